@@ -1,0 +1,51 @@
+"""Everything under /api/. Django tries the patterns in order, so the busiest come first."""
+
+from django.urls import URLPattern, URLResolver, include, path, re_path
+
+from operations.api import artifacts, package_files, packages, probes
+from projects.api import projects
+from projects.api.base import UnknownProjectRoute, unknown_route
+from registry.api import models, versions
+from tracking.api import candidates, experiments, logged_models, logging
+
+Patterns = list[URLPattern | URLResolver]
+
+# An id, or a path such as team/vision. WSGI has already decoded the %2F, so the path ends where a route begins.
+PROJECT = r"(?P<project>[^/]+(?:/(?!(?:packages|ml/ml?flow)(?:/|$))[^/]+)*+)"
+
+mlflow: Patterns = [
+    *logging.routes.urls(),
+    *candidates.routes.urls(),
+    *experiments.routes.urls(),
+    *logged_models.routes.urls(),
+    *artifacts.routes.urls(),
+    *models.routes.urls(),
+    *versions.routes.urls(),
+]
+
+tracking_uri: Patterns = [
+    # MLflow 1.x and older Java clients put `preview/` before their routes.
+    re_path(r"^api/2\.0/(?:preview/)?mlflow/", include(mlflow)),
+    re_path(r"^api/2\.0/(?:preview/)?mlflow-artifacts/", include(artifacts.urlpatterns)),
+    path("api/3.0/mlflow/", include(probes.routes.urls())),
+]
+
+project: Patterns = [
+    # `mflow` is how GitLab first spelled it.
+    re_path(r"^ml/ml?flow/+", include(tracking_uri)),
+    re_path(r"^packages/ml_models/(?P<handle>[^/\x00]+)/files/(?P<path>[\s\S]*)", package_files.ModelFile.as_view()),
+    re_path(
+        r"^packages/generic/(?P<name>[^/]+)/(?P<version>[^/]+)/(?P<path>[\s\S]*)", package_files.GenericFile.as_view()
+    ),
+    path("packages", packages.PackageList.as_view()),
+    path("packages/<package_id>", packages.PackageDetail.as_view()),
+    path("packages/<package_id>/package_files", packages.FileList.as_view()),
+    path("packages/<package_id>/package_files/<file_id>", packages.FileDetail.as_view()),
+    path("", projects.ProjectDetail.as_view()),
+    re_path(r"", UnknownProjectRoute.as_view()),
+]
+
+urlpatterns: Patterns = [
+    re_path(rf"^v4/projects/{PROJECT}/?", include(project)),
+    re_path(r"", unknown_route),
+]

@@ -1,0 +1,88 @@
+"""Turns the SHORTLIST_* variables into the shapes that Django's settings take."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+SQLITE = "django.db.backends.sqlite3"
+POSTGRESQL = "django.db.backends.postgresql"
+
+
+def text(name: str) -> str:
+    return os.environ.get(f"SHORTLIST_{name}", "").strip()
+
+
+def items(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()
+
+
+def number(name: str, default: int) -> int:
+    value = text(name) or str(default)
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"SHORTLIST_{name} must be a positive whole number, not '{value}'.")
+    return int(value)
+
+
+def public_url(url: str) -> SplitResult:
+    parts = urlsplit(url.rstrip("/"))
+    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment):
+        raise ImproperlyConfigured(f"SHORTLIST_PUBLIC_URL must look like https://host/optional/prefix, not '{url}'.")
+    return parts._replace(netloc=parts.netloc.lower())
+
+
+def database(url: str, data_dir: Path) -> dict[str, Any]:
+    scheme = urlsplit(url).scheme
+    if url and scheme not in ("sqlite", "postgres", "postgresql"):
+        raise ImproperlyConfigured("SHORTLIST_DATABASE_URL must start with postgresql:// or sqlite://.")
+    config: dict[str, Any] = (
+        environ.Env.db_url_config(url) if url else {"ENGINE": SQLITE, "NAME": data_dir / "shortlist.sqlite3"}
+    )
+    options = config.setdefault("OPTIONS", {})
+    if config["ENGINE"] == POSTGRESQL:
+        # A connection per thread would take two nodes past PostgreSQL's default limit, and is no faster.
+        options["pool"] = {"min_size": 1, "max_size": 8, "timeout": 15}
+        options.setdefault("connect_timeout", 5)
+    else:
+        config["CONN_MAX_AGE"] = None
+        # In any other mode, a transaction that reads and then writes fails at once instead of waiting its turn.
+        options["transaction_mode"] = "IMMEDIATE"
+        options["timeout"] = 60
+        options["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+    return config
+
+
+def storage(url: str, data_dir: Path) -> dict[str, Any]:
+    parts = urlsplit(url)
+    if parts.scheme in ("", "file") and not parts.netloc:
+        folder = Path(unquote(parts.path) if parts.scheme else url).expanduser() if url else data_dir / "files"
+        return {"BACKEND": "packages_app.storage.folder.FolderStorage", "OPTIONS": {"location": folder.resolve()}}
+    if parts.scheme != "s3" or not parts.netloc:
+        raise ImproperlyConfigured("SHORTLIST_STORAGE_URL must be a folder, file:///folder or s3://bucket/prefix.")
+    options = dict(parse_qsl(parts.query))
+    if unknown := sorted(options.keys() - {"endpoint_url", "region_name", "addressing_style"}):
+        raise ImproperlyConfigured(
+            f"SHORTLIST_STORAGE_URL takes endpoint_url, region_name and addressing_style, not {unknown[0]}."
+        )
+    return {
+        "BACKEND": "packages_app.storage.bucket.BucketStorage",
+        "OPTIONS": {"bucket_name": parts.netloc, "location": parts.path.strip("/"), **options},
+    }
+
+
+def stored_secret_key(data_dir: Path) -> str:
+    path = data_dir / "secret_key"
+    if not path.exists():
+        # A link appears whole or not at all, so processes that start together end up with the same key.
+        with tempfile.NamedTemporaryFile("w", dir=data_dir) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+    return path.read_text().strip()

@@ -1,0 +1,90 @@
+"""What every request passes through, in the order of the settings."""
+
+import logging
+import re
+import secrets
+import time
+from collections.abc import Callable
+
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponseBadRequest
+from django.http.response import HttpResponseBase
+from django.urls import resolve
+from django.utils.encoding import escape_uri_path
+
+from projects.api.bodies import Body
+from projects.api.responses import error_response
+from protocol.errors import BadRequest
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+API_PREFIX = "/api/"
+PROBES = ("/health", "/health/ready")
+REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+
+logger = logging.getLogger("shortlist.requests")
+
+
+def log_requests(get_response: Handler) -> Handler:
+    """One line per request. It leaves out the query string and the headers, where secrets travel."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        started = time.perf_counter()
+        given = request.META.get("HTTP_X_REQUEST_ID", "")
+        request_id = given if REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
+        response = get_response(request)
+        response["X-Request-ID"] = request_id
+        logger.info(
+            "%s %s %s %s %d %.0fms",
+            request_id,
+            request.META.get("REMOTE_ADDR"),
+            request.method,
+            escape_uri_path(request.path),
+            response.status_code,
+            (time.perf_counter() - started) * 1000,
+        )
+        return response
+
+    return middleware
+
+
+def check_request(get_response: Handler) -> Handler:
+    """Refuses a foreign Host, and keeps NUL, which PostgreSQL cannot compare, out of the pages' queries."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        # Load balancers probe a node by its address.
+        if request.path_info in PROBES:
+            return _call_view(request)
+        is_api = request.path_info.startswith(API_PREFIX)
+        try:
+            request.get_host()
+        except DisallowedHost:
+            problem = (
+                f"This server does not answer to the host {request.META.get('HTTP_HOST', '')!r}. Set "
+                "SHORTLIST_PUBLIC_URL to the address that people use, or add the host to SHORTLIST_ALLOWED_HOSTS."
+            )
+        else:
+            if is_api or ("\0" not in request.path_info and "%00" not in request.META.get("QUERY_STRING", "")):
+                return get_response(request)
+            problem = "The address contains a NUL character."
+        if is_api:
+            Body(request).drain()
+            return error_response(BadRequest(problem))
+        return HttpResponseBadRequest(problem, content_type="text/plain; charset=utf-8")
+
+    return middleware
+
+
+def serve_api(get_response: Handler) -> Handler:
+    """The API takes no cookies, so its requests skip the session, CSRF and message middleware."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        return _call_view(request) if request.path_info.startswith(API_PREFIX) else get_response(request)
+
+    return middleware
+
+
+def _call_view(request: HttpRequest) -> HttpResponseBase:
+    request.resolver_match = match = resolve(request.path_info)
+    response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
+    return response

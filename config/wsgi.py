@@ -1,0 +1,34 @@
+"""The WSGI application: Django, told where it stands behind a proxy."""
+
+from collections.abc import Iterable
+from ipaddress import ip_address, ip_network
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+
+_django = get_wsgi_application()
+_proxies = [ip_network(proxy, strict=False) for proxy in settings.TRUSTED_PROXIES]
+
+
+def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    prefix = settings.PATH_PREFIX
+    # Some proxies pass the prefix on, and some cut it off.
+    if prefix and f"{environ['PATH_INFO']}/".startswith(f"{prefix}/"):
+        environ["PATH_INFO"] = environ["PATH_INFO"].removeprefix(prefix)
+    if _proxies:
+        environ["REMOTE_ADDR"] = _client_address(environ["REMOTE_ADDR"], environ.get("HTTP_X_FORWARDED_FOR", ""))
+    return _django(environ, start_response)
+
+
+def _client_address(peer: str, forwarded_for: str) -> str:
+    """The nearest hop that is not a trusted proxy. Whatever stands further left, the client could have made up."""
+    client = ip_address(peer)
+    for hop in reversed(forwarded_for.split(",")):
+        if not any(client in proxy for proxy in _proxies):
+            break
+        try:
+            client = ip_address(hop.strip())
+        except ValueError:
+            break
+    return str(client)
