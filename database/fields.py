@@ -1,0 +1,46 @@
+"""Columns and expressions that compare and sort alike on both databases."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+if TYPE_CHECKING:
+    _CharField = models.CharField[str, str]
+else:
+    _CharField = models.CharField
+
+INT64 = range(-(2**63), 2**63)
+
+
+class ByteOrderedText(_CharField):
+    """Text that sorts by its bytes. SQLite always does; PostgreSQL would follow the database's locale."""
+
+    def db_parameters(self, connection: BaseDatabaseWrapper) -> dict[str, Any]:
+        parameters = dict(super().db_parameters(connection))
+        if connection.vendor == "postgresql":
+            parameters["collation"] = "C"
+        return parameters
+
+
+class Head(models.Func):
+    """The start of a text: PostgreSQL cannot index a long one whole.
+
+    The length is part of the SQL, since SQLite uses an index on an expression only if the query spells it the same way.
+    """
+
+    LENGTH = 100
+    template = f"substr(%(expressions)s, 1, {LENGTH})"
+    output_field = models.TextField()
+
+
+def now_ms() -> int:
+    """The time as MLflow counts it. Times that go on the wire are stored in this form."""
+    return time.time_ns() // 1_000_000
+
+
+def as_id(value: object) -> int:
+    """The number in a client's id, or else -1, which no row has."""
+    digits = str(value)
+    return int(digits) if digits.isascii() and digits.isdecimal() and len(digits) <= 18 else -1

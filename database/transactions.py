@@ -1,0 +1,46 @@
+"""Write transactions, and the handling of connections around slow work and outages."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any, TypeVar
+
+from django.db import connection, models, transaction
+
+Row = TypeVar("Row", bound=models.Model)
+
+# SQLite's waiting writers poll, so an unlucky one can lose for seconds. Threads queue here instead.
+_sqlite_writer = threading.Lock()
+
+
+@contextmanager
+def write_transaction() -> Iterator[None]:
+    """The transaction of a service. Use it as a decorator or in a `with`; it nests."""
+    queue = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_writer if queue else nullcontext(), transaction.atomic():
+        yield
+
+
+def locked(rows: models.QuerySet[Row]) -> models.QuerySet[Row]:
+    """These rows, held against other writers until the transaction ends. On SQLite there is no other writer.
+
+    Take locks in this order: model, experiment, candidate, logged model, package.
+    """
+    return rows.select_for_update(of=["self"], no_key=True)
+
+
+def release_connection() -> None:
+    """Hands the connection back to PostgreSQL's small pool, before work that may take minutes."""
+    if _pool() is not None and not connection.in_atomic_block:
+        connection.close()
+
+
+def drop_pooled_connections() -> None:
+    """After PostgreSQL has restarted, each pooled connection would fail one request."""
+    if (pool := _pool()) is not None:
+        release_connection()
+        pool.drain()
+
+
+def _pool() -> Any:
+    return getattr(connection, "pool", None)

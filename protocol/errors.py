@@ -1,0 +1,88 @@
+"""Every way in which Shortlist says no. Each class is one of MLflow's error codes with its HTTP status."""
+
+import json
+
+
+class Refusal(Exception):
+    """The message is for the user: the API, the pages and the commands all show it."""
+
+    status = 400
+    code: str | None = "BAD_REQUEST"
+
+
+class BadRequest(Refusal):
+    pass
+
+
+class InvalidParameter(Refusal):
+    code = "INVALID_PARAMETER_VALUE"
+
+
+class AlreadyExists(Refusal):
+    code = "RESOURCE_ALREADY_EXISTS"
+
+
+class Unauthorized(Refusal):
+    # gitlab-mlops recognises this error by its text, and only if it has no code.
+    status, code = 401, None
+
+    def __init__(self, reason: str = "") -> None:
+        super().__init__(f"401 Unauthorized: {reason}" if reason else "401 Unauthorized")
+
+
+class PermissionDenied(Refusal):
+    status, code = 403, "PERMISSION_DENIED"
+
+
+class NotFound(Refusal):
+    status, code = 404, "RESOURCE_DOES_NOT_EXIST"
+
+
+class EndpointNotFound(NotFound):
+    code = "ENDPOINT_NOT_FOUND"
+
+
+class MethodNotAllowed(Refusal):
+    status = 405
+
+
+class Conflict(Refusal):
+    status, code = 409, "RESOURCE_CONFLICT"
+
+
+class RangeNotSatisfiable(InvalidParameter):
+    status = 416
+
+
+class TooManyRequests(Refusal):
+    status, code = 429, "REQUEST_LIMIT_EXCEEDED"
+
+
+class InternalError(Refusal):
+    status, code = 500, "INTERNAL_ERROR"
+
+
+class Unsupported(Refusal):
+    status, code = 501, "NOT_IMPLEMENTED"
+
+
+class Unavailable(Refusal):
+    status, code = 503, "TEMPORARILY_UNAVAILABLE"
+
+
+# Users' code matches on MLflow's wording, so these two keep it.
+
+
+def missing_value(name: str) -> InvalidParameter:
+    return InvalidParameter(f"Missing value for required parameter '{name}'.")
+
+
+def invalid_value(name: str, value: object, reason: str) -> InvalidParameter:
+    shown = shorten(json.dumps(value, separators=(",", ":")))
+    return InvalidParameter(f"Invalid value {shown} for parameter '{name}' supplied: {reason}")
+
+
+def shorten(text: object, limit: int = 300) -> str:
+    """A client's value, cut to a length that suits a message."""
+    whole = str(text)
+    return whole if len(whole) <= limit else f"{whole[:limit]}..."

@@ -1,0 +1,71 @@
+"""How large input may be (docs/limits.md), and the checks on text that all services share."""
+
+import re
+from collections.abc import Mapping
+
+from protocol.errors import InvalidParameter, invalid_value, missing_value
+
+BODY_BYTES = 32 * 1024**2
+
+KEY = 250
+VALUE = 65_536
+REGISTRY_TAG_VALUE = 100_000
+NAME = 500
+MODEL_NAME = 256
+ALIAS = 255
+SEMVER = 255
+DESCRIPTION = 65_536
+URI = 2048
+PATH_BYTES = 1024
+PATH_SEGMENT_BYTES = 255
+
+BATCH_METRICS = 1000
+BATCH_PARAMS = 100
+BATCH_TAGS = 100
+BATCH_TOTAL = 1000
+LIST_ITEMS = 10_000
+
+DATASET_FIELDS = {
+    "name": 500,
+    "digest": 36,
+    "source_type": 500,
+    "source": 65_535,
+    "schema": 1_048_575,
+    "profile": 16_777_215,
+}
+
+FILTER = 100_000
+FILTER_TERMS = 100
+FILTER_VALUES = 5000
+FILTER_DEPTH = 10
+FILTER_PATTERN = 1000
+SORT_KEYS = 10
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+
+
+def check_text(field: str, text: str, limit: int) -> str:
+    """Any text that both databases can hold. It is kept as it is or refused, never cut or trimmed."""
+    if len(text) > limit:
+        raise InvalidParameter(f"'{field}' exceeds the maximum length of {limit} characters: it has {len(text)}.")
+    if _UNSTORABLE.search(text):
+        raise invalid_value(field, text, "Text cannot contain NUL or a lone surrogate.")
+    return text
+
+
+def check_name(field: str, name: str, limit: int) -> str:
+    """Text that names something: not empty, and on one line."""
+    if not name:
+        raise missing_value(field)
+    # The first test passes nearly every name, and is many times cheaper.
+    if (len(name) > limit or not name.isprintable()) and CONTROL_CHARACTERS.search(check_text(field, name, limit)):
+        raise invalid_value(field, name, "It cannot contain control characters.")
+    return name
+
+
+def check_pairs(kind: str, pairs: Mapping[str, str], value_limit: int = VALUE) -> None:
+    """Params or tags; `kind` is "Param" or "Tag"."""
+    for key, value in pairs.items():
+        check_name(f"{kind} key", key, KEY)
+        check_text(f"{kind} value of {key}", value, value_limit)

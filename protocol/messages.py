@@ -1,0 +1,98 @@
+"""The shapes and values that many of MLflow's requests and replies share."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from enum import Enum
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from protocol import limits
+from protocol.errors import InvalidParameter, invalid_value, shorten
+
+Reply = dict[str, Any]
+
+Required = Annotated[str, Meta(min_length=1)]
+"""As in MLflow, an empty required field counts as missing."""
+Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+Id = Required | int
+"""`experiment_id` and `version` are text, but GitLab's clients send them as numbers."""
+Ids = Annotated[list[Id], Meta(max_length=limits.LIST_ITEMS)]
+
+
+class Pair(Struct, gc=False):
+    key: Required
+    value: str = ""
+
+
+Pairs = Annotated[list[Pair], Meta(max_length=limits.LIST_ITEMS)]
+
+
+class Metric(Struct, gc=False):
+    key: Required
+    value: float
+    timestamp: Int64
+    step: Int64 | None = 0
+    model_id: str | None = None
+    dataset_name: str | None = None
+    dataset_digest: str | None = None
+
+
+class Search(Struct, kw_only=True):
+    filter: str = ""
+    order_by: list[str] = []
+    max_results: int | None = None
+    page_token: str = ""
+
+
+class ViewType(Enum):
+    ACTIVE_ONLY = 1
+    DELETED_ONLY = 2
+    ALL = 3
+
+
+def view_type(field: str, value: str | int) -> ViewType:
+    return ViewType[enum_name(field, value, list(ViewType.__members__))]
+
+
+def enum_name(field: str, value: str | int, names: Sequence[str]) -> str:
+    """Protobuf's JSON gives an enum by name, or by its number, which counts from 1."""
+    for number, name in enumerate(names, 1):
+        if str(value).upper() in (name, str(number)):
+            return name
+    raise invalid_value(field, value, f"It must be one of {', '.join(names)}.")
+
+
+def as_tags(pairs: Iterable[Pair]) -> dict[str, str]:
+    """Of two tags with one key, the later wins."""
+    return {pair.key: pair.value for pair in pairs}
+
+
+def as_params(pairs: Sequence[Pair]) -> dict[str, str]:
+    params = as_tags(pairs)
+    if len(params) < len(pairs):
+        twice = [key for key, count in Counter(pair.key for pair in pairs).items() if count > 1]
+        raise InvalidParameter(
+            f"Duplicate parameter keys have been submitted: {shorten(twice)}. "
+            "Please ensure the request contains only one param value per param key."
+        )
+    return params
+
+
+def wire_pairs(rows: Iterable[Any]) -> list[Pair]:
+    return [Pair(row.key, row.value) for row in rows]
+
+
+def wire_number(value: float, is_nan: bool) -> float | str:
+    """JSON has no NaN or infinity, and protobuf spells them as text."""
+    if is_nan:
+        return "NaN"
+    if math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return value
+
+
+def reply(**fields: Any) -> Reply:
+    """A message as MLflow writes it: without its unset fields and empty lists."""
+    return {name: value for name, value in fields.items() if value is not None and value != []}

@@ -1,0 +1,41 @@
+"""The one rule for file paths, on every route that reads or writes a file."""
+
+from protocol import limits
+from protocol.errors import invalid_value
+
+
+def clean_path(path: str) -> str:
+    """The path as it is stored: relative, with no empty or `.` segment. The root is the empty path.
+
+    The web server has decoded the path once, and nothing decodes it again: `%2e` is three characters of a name.
+    """
+    segments = [segment for segment in path.split("/") if segment not in ("", ".")]
+    cleaned = "/".join(segments)
+    if problem := _problem(path, segments, cleaned):
+        raise invalid_value("path", path, f"Invalid path: {problem}.")
+    return cleaned
+
+
+def join(*paths: str) -> str:
+    return "/".join(path for path in paths if path)
+
+
+def _problem(path: str, segments: list[str], cleaned: str) -> str | None:
+    if path.startswith("/") or (cleaned[1:3] == ":/" and cleaned[0].isascii() and cleaned[0].isalpha()):
+        return "it must be relative"
+    if ".." in segments:
+        return "it cannot contain '..'"
+    if "\\" in path:
+        return "it cannot contain a backslash"
+    if limits.CONTROL_CHARACTERS.search(path):
+        return "it cannot contain control characters"
+    try:
+        encoded = cleaned.encode()
+    except UnicodeEncodeError:
+        return "it must be valid UTF-8"
+    if len(encoded) > limits.PATH_BYTES:
+        return f"it is longer than {limits.PATH_BYTES} bytes"
+    # A longer name could be stored, but no client could save the file.
+    if any(len(segment) > limits.PATH_SEGMENT_BYTES for segment in encoded.split(b"/")):
+        return f"a name in it is longer than {limits.PATH_SEGMENT_BYTES} bytes"
+    return None

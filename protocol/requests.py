@@ -1,0 +1,118 @@
+"""Reads a request's arguments, from JSON, a form or the query string, into the Struct that its route declares."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import parse_qs
+
+import msgspec
+import msgspec.inspect
+
+from protocol.errors import InvalidParameter, invalid_value, missing_value, shorten
+
+Message = TypeVar("Message", bound=msgspec.Struct)
+Fields = dict[str, msgspec.Raw]
+
+FORM = "application/x-www-form-urlencoded"
+_NUL = re.compile(rb"(?<!\\)(?:\\\\)*+\\u0000")
+_NULL = msgspec.Raw(b"null")
+# Each field stays raw until its type is known, so that a huge or deep value of the wrong type is never built.
+_split_object = msgspec.json.Decoder(Fields).decode
+
+
+def parse(shape: type[Message], *, query: bytes, body: bytes, content_type: str, path: Mapping[str, str]) -> Message:
+    """Where an argument is given twice, the path wins over the body, and the body over the query string."""
+    spellings, lists = _describe(shape)
+    given = _form_fields(query, lists) if query else {}
+    if body:
+        # `curl -d '{...}'` labels JSON as a form.
+        is_form = content_type == FORM and not body.lstrip().startswith((b"{", b"["))
+        given |= _form_fields(body, lists) if is_form else _json_fields(body)
+    given |= {name: _raw(value) for name, value in path.items()}
+
+    fields = {spellings[name]: value for name, value in given.items() if name in spellings and value != _NULL}
+    for name in lists & fields.keys():
+        # GitLab's clients send `order_by` as one string.
+        if memoryview(fields[name])[0] == ord('"'):
+            fields[name] = _raw([fields[name]])
+    document = msgspec.json.encode(fields)
+    if b"\\u0000" in document:
+        for name, value in fields.items():
+            if _NUL.search(value):
+                raise InvalidParameter(f"Parameter '{name}' contains a NUL character, which text cannot hold.")
+    try:
+        return msgspec.json.decode(document, type=shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise _explain(str(error), fields) from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise _not_json(error) from None
+
+
+@cache
+def _describe(shape: type[msgspec.Struct]) -> tuple[dict[str, str], frozenset[str]]:
+    """Each field by both of protobuf's spellings, and the fields that are lists."""
+    info = msgspec.inspect.type_info(shape)
+    assert isinstance(info, msgspec.inspect.StructType)
+    spellings = {field.name: field.name for field in info.fields}
+    spellings |= {re.sub("_(.)", lambda match: match[1].upper(), name): name for name in spellings}
+    return spellings, frozenset(f.name for f in info.fields if isinstance(f.type, msgspec.inspect.ListType))
+
+
+def _raw(value: object) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.json.encode(value))
+
+
+def _json_fields(body: bytes) -> Fields:
+    try:
+        return _split_object(body.removeprefix(b"\xef\xbb\xbf"))
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise _not_json(error) from None
+
+
+def _not_json(error: Exception) -> InvalidParameter:
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+    return InvalidParameter(f"The request body is not a valid JSON object: {cause}")
+
+
+def _form_fields(encoded: bytes, lists: frozenset[str]) -> Fields:
+    try:
+        form = parse_qs(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=10_000)
+    except ValueError as error:
+        raise InvalidParameter(f"The query string or form cannot be read: {error}") from None
+    fields = {}
+    for given, values in form.items():
+        name = given.removesuffix("[]")
+        if "[" in name:
+            raise InvalidParameter(f"A form cannot hold the nested field '{shorten(given)}'. Send JSON instead.")
+        fields[name] = _raw(values if name in lists else values[-1])
+    return fields
+
+
+def _explain(problem: str, fields: Fields) -> InvalidParameter:
+    """Says in MLflow's words what msgspec found, such as "Expected `str`, got `int` - at `$.tags[0].key`"."""
+    reason, _, place = problem.partition(" - at `$.")
+    name = place.removesuffix("`")
+    if missing := re.fullmatch("Object missing required field `(.+)`", reason):
+        return missing_value(f"{name}.{missing[1]}".removeprefix("."))
+    if reason == "Expected `str` of length >= 1":
+        return missing_value(name)
+    if not name:
+        return InvalidParameter(reason)
+    return invalid_value(name, _value_at(name, fields), f"{reason}.")
+
+
+def _value_at(name: str, fields: Fields) -> Any:
+    field, *steps = re.findall(r"\w+", name)
+    value = fields[field]
+    try:
+        for step in steps:
+            is_index = step.isdecimal()
+            value = (
+                msgspec.json.decode(value, type=list[msgspec.Raw])[int(step)]
+                if is_index
+                else _split_object(value)[step]
+            )
+        return msgspec.json.decode(value) if len(value) < 10_000 else "..."
+    except (msgspec.DecodeError, LookupError, UnicodeError, RecursionError):
+        return "..."
