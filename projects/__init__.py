@@ -1,0 +1,1 @@
+"""Users, projects, members, tokens and feature flags."""

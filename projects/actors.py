@@ -1,0 +1,51 @@
+"""The actor: who is acting, in which project, with which rights. Every service takes one."""
+
+from dataclasses import dataclass
+
+from projects.models import Feature, Project, Role, Visibility
+from protocol.errors import EndpointNotFound, NotFound, PermissionDenied
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    project: Project
+    role: Role
+    name: str
+    """Recorded as the author of what the actor writes."""
+    user_id: int | None = None
+    token_id: int | None = None
+    read_only: bool = False
+    disabled_features: frozenset[Feature] = frozenset()
+
+    @classmethod
+    def operator(cls, project: Project, name: str = "operator") -> "Actor":
+        """Someone at the server's command line, who may do anything."""
+        return cls(project, Role.OWNER, name)
+
+    def can(self, role: Role) -> bool:
+        return self.role >= role and not (self.read_only and role > Role.REPORTER)
+
+    def require(self, role: Role) -> None:
+        if self.role < role:
+            raise PermissionDenied(
+                f"This needs the {role.name.lower()} role in {self.project.path}; yours is {self.role.name.lower()}."
+            )
+        if not self.can(role):
+            raise PermissionDenied("This needs a token with the api scope; yours has read_api.")
+
+    def require_feature(self, feature: Feature) -> None:
+        if feature in self.disabled_features:
+            raise EndpointNotFound(f"404 Not Found: the feature {feature.value} is disabled for this project.")
+
+
+def effective_role(project: Project, granted: int | None, *, signed_in: bool = True) -> Role:
+    """The role of someone who was granted this one, or none. To outsiders, a project they cannot read is not there."""
+    if granted is not None:
+        return Role(granted)
+    if project.visibility == Visibility.PUBLIC or (project.visibility == Visibility.INTERNAL and signed_in):
+        return Role.GUEST
+    raise project_not_found()
+
+
+def project_not_found() -> NotFound:
+    return NotFound("404 Project Not Found")

@@ -1,0 +1,38 @@
+"""JSON replies, and the one place where an exception becomes MLflow's error JSON."""
+
+import logging
+
+import msgspec
+from django.db import InterfaceError, OperationalError
+from django.http import HttpResponse
+
+from database.transactions import drop_pooled_connections
+from protocol.errors import InternalError, Refusal, Unauthorized, Unavailable
+from protocol.messages import reply
+
+logger = logging.getLogger("shortlist.api")
+
+
+def json_response(content: object, status: int = 200) -> HttpResponse:
+    body = msgspec.json.encode(content)
+    headers = {"Content-Type": "application/json", "Content-Length": len(body), "X-Content-Type-Options": "nosniff"}
+    return HttpResponse(body, status=status, headers=headers)
+
+
+def error_response(error: Exception) -> HttpResponse:
+    refusal = as_refusal(error)
+    response = json_response(reply(error_code=refusal.code, message=str(refusal)), refusal.status)
+    if isinstance(refusal, Unauthorized):
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.error("The database failed: %s", error)
+        drop_pooled_connections()
+        return Unavailable("The database is unavailable or full. Try again.")
+    logger.error("A request failed", exc_info=error)
+    return InternalError("The server failed. Its log has the cause.")

@@ -1,0 +1,28 @@
+"""Absolute addresses, for people to copy."""
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from projects.models import Project
+
+
+def site_url(origin: str) -> str:
+    """The server's address without a final slash. `origin` (scheme and host) counts only if no public URL is set."""
+    return settings.PUBLIC_URL or origin
+
+
+def request_origin(request: HttpRequest) -> str:
+    return f"{request.scheme}://{request.get_host()}"
+
+
+def absolute_url(request: HttpRequest) -> str:
+    """The request's own address, as the client knows it."""
+    return site_url(request_origin(request)) + request.get_full_path_info()
+
+
+def tracking_uri(origin: str, project: Project) -> str:
+    return f"{site_url(origin)}/api/v4/projects/{project.pk}/ml/mlflow"
+
+
+def export_lines(origin: str, project: Project, secret: str) -> str:
+    return f"export MLFLOW_TRACKING_URI={tracking_uri(origin, project)}\nexport MLFLOW_TRACKING_TOKEN={secret}"

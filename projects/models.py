@@ -1,0 +1,133 @@
+"""Who may do what, and where."""
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from database.fields import ByteOrderedText
+
+
+class Role(models.IntegerChoices):
+    """GitLab's roles, with its numbers. Each includes the ones before it."""
+
+    GUEST = 10
+    REPORTER = 20
+    DEVELOPER = 30
+    MAINTAINER = 40
+    OWNER = 50
+
+
+class Visibility(models.TextChoices):
+    PRIVATE = "private"
+    INTERNAL = "internal"
+    PUBLIC = "public"
+
+
+class Scope(models.TextChoices):
+    API = "api", "api"
+    READ_API = "read_api", "read_api"
+
+
+class Feature(models.TextChoices):
+    TRACKING = "ml_experiment_tracking", "Model experiments"
+    REGISTRY = "model_registry", "Model Registry"
+
+
+class User(AbstractUser):
+    pass
+
+
+class Project(models.Model):
+    path = ByteOrderedText(max_length=255)
+    description = models.TextField(blank=True)
+    visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.PRIVATE)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("path"), name="project_path_unique")]
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+class Member(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="members", db_index=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.PositiveSmallIntegerField(choices=Role)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="member_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.project}"
+
+
+class Token(models.Model):
+    """A personal token acts as its user. A project token has a project and a role instead."""
+
+    name = models.CharField(max_length=150)
+    digest = models.CharField(max_length=64, editable=False)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.API)
+    user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="tokens")
+    project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="tokens")
+    role = models.PositiveSmallIntegerField(choices=Role, null=True, blank=True)
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    last_used_on = models.DateField(null=True, blank=True, editable=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["digest"], name="token_digest_unique"),
+            models.CheckConstraint(
+                condition=Q(user__isnull=False, project=None, role=None)
+                | Q(user=None, project__isnull=False, role__isnull=False),
+                name="token_is_personal_or_of_a_project",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_active(self) -> bool:
+        return self.revoked_at is None and (self.expires_at is None or self.expires_at > timezone.now())
+
+
+class FeatureFlag(models.Model):
+    """A project's row wins over the instance's, which has no project. With neither, the feature is on."""
+
+    name = models.CharField(max_length=50, choices=Feature)
+    project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="feature_flags")
+    enabled = models.BooleanField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["name", "project"], name="project_flag_unique"),
+            models.UniqueConstraint(fields=["name"], condition=Q(project=None), name="instance_flag_unique"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name} in {self.project or 'all projects'}"
+
+
+class Counter(models.Model):
+    """The last number that a project has given to one kind of thing. Unlike max() + 1, it never repeats."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="counters", db_index=False)
+    name = models.CharField(max_length=50)
+    value = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="counter_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.name} of {self.project}"

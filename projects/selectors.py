@@ -1,0 +1,45 @@
+"""Finds projects, and what a person is in them."""
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import F, Q, QuerySet
+
+from database.fields import as_id
+from projects.actors import Actor, effective_role, project_not_found
+from projects.models import Feature, FeatureFlag, Member, Project, Role, User, Visibility
+
+
+def get_project(id_or_path: int | str) -> Project:
+    key = str(id_or_path).strip()
+    project = Project.objects.filter(Q(pk=as_id(key)) if key.isdecimal() else Q(path__iexact=key)).first()
+    if project is None:
+        raise project_not_found()
+    return project
+
+
+def visible_projects(user: User | AnonymousUser) -> QuerySet[Project]:
+    projects = Project.objects.order_by("path")
+    if isinstance(user, AnonymousUser):
+        return projects.filter(visibility=Visibility.PUBLIC)
+    if user.is_superuser:
+        return projects
+    return projects.filter(~Q(visibility=Visibility.PRIVATE) | Q(pk__in=user.memberships.values("project")))
+
+
+def actor_for_user(user: User | AnonymousUser, project: Project) -> Actor:
+    """Raises NotFound if the person may not see the project."""
+    if isinstance(user, AnonymousUser):
+        role = effective_role(project, None, signed_in=False)
+    elif user.is_superuser:
+        role = Role.OWNER
+    else:
+        granted = Member.objects.filter(project=project, user=user).values_list("role", flat=True).first()
+        role = effective_role(project, granted)
+    disabled = frozenset(feature for feature, enabled in features(project).items() if not enabled)
+    return Actor(project, role, user.get_username(), user_id=user.pk, disabled_features=disabled)
+
+
+def features(project: Project | None) -> dict[Feature, bool]:
+    """Which features are on in this project, or with None, in the instance."""
+    flags = FeatureFlag.objects.filter(Q(project=None) | Q(project=project))
+    instance_first = flags.order_by(F("project").asc(nulls_first=True))
+    return dict.fromkeys(Feature, True) | {Feature(flag.name): flag.enabled for flag in instance_first}

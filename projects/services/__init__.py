@@ -1,0 +1,1 @@
+"""Every write to projects, members, tokens and feature flags."""

@@ -1,0 +1,65 @@
+"""Projects themselves. Callers make one through operations.projects, which also gives it its first experiment."""
+
+import re
+
+from django.db import IntegrityError
+
+from database.transactions import write_transaction
+from projects.actors import Actor
+from projects.models import Member, Project, Role, User, Visibility
+from protocol import limits
+from protocol.errors import AlreadyExists, invalid_value
+
+_SEGMENT = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]*[A-Za-z0-9_])?")
+# A project's pages start with its path, and in the API its routes follow the path.
+_RESERVED = re.compile(r"^(?:admin|api|health|projects|static|users)(?:/|$)|/(?:packages|ml/ml?flow)(?:/|$)", re.I)
+
+
+def insert_project(path: str, *, owner: User | None, description: str, visibility: str) -> Project:
+    project = Project(path=check_path(path))
+    _describe(project, description, visibility)
+    _save(project)
+    if owner:
+        Member.objects.create(project=project, user=owner, role=Role.OWNER)
+    return project
+
+
+def update_project(
+    actor: Actor, *, description: str | None = None, visibility: str | None = None, path: str | None = None
+) -> Project:
+    """Changes what is given. A new path or visibility takes an owner."""
+    actor.require(Role.MAINTAINER)
+    project = Project.objects.get(pk=actor.project.pk)
+    if path not in (None, project.path) or visibility not in (None, project.visibility):
+        actor.require(Role.OWNER)
+    project.path = project.path if path is None else check_path(path)
+    _describe(project, project.description if description is None else description, visibility or project.visibility)
+    _save(project)
+    return project
+
+
+def check_path(path: str) -> str:
+    """The path without stray spaces and slashes."""
+    path = limits.check_name("path", path.strip().strip("/"), 255)
+    if not all(_SEGMENT.fullmatch(segment) for segment in path.split("/")):
+        raise invalid_value("path", path, "Use letters, digits, '_', '-' and '.', with '/' between names: team/vision.")
+    if path.isdecimal():
+        raise invalid_value("path", path, "A number would read as a project's id.")
+    if reserved := _RESERVED.search(path):
+        raise invalid_value("path", path, f"'{reserved[0].strip('/')}' is reserved there for the server's own routes.")
+    return path
+
+
+def _describe(project: Project, description: str, visibility: str) -> None:
+    if visibility not in Visibility.values:
+        raise invalid_value("visibility", visibility, f"It must be one of {', '.join(Visibility.values)}.")
+    project.description = limits.check_text("description", description, limits.DESCRIPTION)
+    project.visibility = visibility
+
+
+def _save(project: Project) -> None:
+    try:
+        with write_transaction():
+            project.save()
+    except IntegrityError:
+        raise AlreadyExists(f"The project {project.path} already exists.") from None

@@ -1,0 +1,107 @@
+"""Makes, checks and revokes tokens. Only a token's SHA-256 is stored, so its secret can be shown just once."""
+
+import hashlib
+import secrets
+from contextlib import suppress
+from datetime import datetime
+
+from django.db import OperationalError
+from django.utils import timezone
+
+from database.transactions import write_transaction
+from projects import sql
+from projects.actors import Actor, effective_role, project_not_found
+from projects.models import Feature, Project, Role, Scope, Token, User
+from protocol import limits
+from protocol.errors import NotFound, Unauthorized, invalid_value
+
+# gitlab-mlops refuses a token that starts in any other way.
+PREFIX = "glpat-"
+
+
+def create_project_token(
+    actor: Actor,
+    *,
+    name: str,
+    role: Role = Role.DEVELOPER,
+    scope: str = Scope.API,
+    expires_at: datetime | None = None,
+) -> tuple[Token, str]:
+    """The token and its secret."""
+    actor.require(max(Role.MAINTAINER, role))
+    return _issue(Token(project=actor.project, role=role, created_by_id=actor.user_id), name, scope, expires_at)
+
+
+def create_personal_token(
+    user: User, *, name: str, scope: str = Scope.API, expires_at: datetime | None = None
+) -> tuple[Token, str]:
+    """The token and its secret."""
+    return _issue(Token(user=user, created_by=user), name, scope, expires_at)
+
+
+def revoke_project_token(actor: Actor, token: Token) -> None:
+    if token.project_id != actor.project.pk or token.role is None:
+        raise NotFound("This project has no such token.")
+    actor.require(max(Role.MAINTAINER, Role(token.role)))
+    _revoke(token)
+
+
+def revoke_personal_token(user: User, token: Token) -> None:
+    if token.user_id is None or (token.user_id != user.pk and not user.is_superuser):
+        raise NotFound("You have no such token.")
+    _revoke(token)
+
+
+def authenticate(secret: str, project: str) -> Actor:
+    """What the holder of this secret is in the project with this id or path."""
+    now = timezone.now()
+    grant = sql.grant(digest(secret), project, now, now.date())
+    if grant is None:
+        raise Unauthorized
+    if grant.is_revoked:
+        raise Unauthorized("the token was revoked")
+    if grant.is_expired:
+        raise Unauthorized("the token has expired")
+    if grant.user_id and not grant.user_is_active:
+        raise Unauthorized("the token's user is deactivated")
+    if not grant.was_used_today:
+        # Reads go on working when the disk is full.
+        with suppress(OperationalError), write_transaction():
+            Token.objects.filter(pk=grant.token_id).update(last_used_on=now.date())
+    if grant.project_id is None:
+        raise project_not_found()
+    # The other fields load when something reads them.
+    found = Project.from_db("default", ["id", "path", "visibility"], [grant.project_id, grant.path, grant.visibility])
+    enabled = {Feature.TRACKING: grant.tracking, Feature.REGISTRY: grant.registry}
+    return Actor(
+        project=found,
+        role=effective_role(found, Role.OWNER if grant.is_superuser else grant.role),
+        name=grant.username or f"{grant.token_name} (token)",
+        user_id=grant.user_id,
+        token_id=grant.token_id,
+        read_only=grant.scope != Scope.API,
+        disabled_features=frozenset(feature for feature, is_on in enabled.items() if not is_on),
+    )
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+@write_transaction()
+def _issue(token: Token, name: str, scope: str, expires_at: datetime | None) -> tuple[Token, str]:
+    if scope not in Scope.values:
+        raise invalid_value("scope", scope, f"It must be one of {', '.join(Scope.values)}.")
+    if expires_at and expires_at <= timezone.now():
+        raise invalid_value("expires_at", expires_at.isoformat(), "It must be in the future.")
+    secret = PREFIX + secrets.token_urlsafe(32)
+    token.name = limits.check_name("name", name, 150)
+    token.scope, token.expires_at, token.digest = scope, expires_at, digest(secret)
+    token.save()
+    return token, secret
+
+
+@write_transaction()
+def _revoke(token: Token) -> None:
+    token.revoked_at = token.revoked_at or timezone.now()
+    token.save(update_fields=["revoked_at"])

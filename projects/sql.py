@@ -1,0 +1,78 @@
+"""The statements that nearly every API request runs."""
+
+from datetime import date, datetime
+from typing import NamedTuple
+
+from django.db import connection
+
+from database.fields import as_id
+from database.statements import fetch
+from projects.models import Feature
+
+
+class Grant(NamedTuple):
+    """What a token is, and what it is to one project. The project's fields are None if there is no such project."""
+
+    token_id: int
+    token_name: str
+    scope: str
+    is_revoked: bool
+    is_expired: bool | None
+    was_used_today: bool | None
+    user_id: int | None
+    username: str | None
+    user_is_active: bool | None
+    is_superuser: bool | None
+    role: int | None
+    project_id: int | None
+    path: str
+    visibility: str
+    tracking: bool
+    registry: bool
+
+
+def _is_enabled(feature: Feature) -> str:
+    flag = f"SELECT enabled FROM projects_featureflag WHERE name = '{feature.value}' AND project_id"
+    return f"coalesce(({flag} = p.id), ({flag} IS NULL), TRUE)"
+
+
+_GRANT = f"""
+    SELECT t.id, t.name, t.scope, t.revoked_at IS NOT NULL, t.expires_at <= %s, t.last_used_on >= %s,
+           u.id, u.username, u.is_active, u.is_superuser,
+           CASE WHEN t.project_id = p.id THEN t.role ELSE m.role END,
+           p.id, p.path, p.visibility, {_is_enabled(Feature.TRACKING)}, {_is_enabled(Feature.REGISTRY)}
+    FROM projects_token t
+    LEFT JOIN projects_project p ON {{}} = %s
+    LEFT JOIN projects_user u ON u.id = t.user_id
+    LEFT JOIN projects_member m ON m.project_id = p.id AND m.user_id = t.user_id
+    WHERE t.digest = %s
+"""
+_GRANT_BY_ID, _GRANT_BY_PATH = _GRANT.format("p.id"), _GRANT.format("lower(p.path)")
+
+
+def grant(digest: str, project: str, now: datetime, today: date) -> Grant | None:
+    """`project` is an id or a path."""
+    by_path = project.isprintable() and not project.isdecimal()
+    rows = fetch(
+        _GRANT_BY_PATH if by_path else _GRANT_BY_ID,
+        [
+            connection.ops.adapt_datetimefield_value(now),
+            today.isoformat(),
+            project.lower() if by_path else as_id(project),
+            digest,
+        ],
+    )
+    return Grant(*rows[0]) if rows else None
+
+
+def next_number(project_id: int, name: str, *, first: int = 1) -> int:
+    """Call it in the transaction that uses the number."""
+    [(number,)] = fetch(
+        """
+        INSERT INTO projects_counter AS c (project_id, name, value) VALUES (%s, %s, %s)
+        ON CONFLICT (project_id, name) DO UPDATE SET value = c.value + 1
+        RETURNING value
+        """,
+        [project_id, name, first],
+    )
+    return int(number)
