@@ -1,0 +1,1 @@
+"""Packages, their files, and the blobs that hold the bytes."""

@@ -1,0 +1,1 @@
+"""Files over HTTP, for the API and the pages alike."""

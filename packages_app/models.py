@@ -1,0 +1,69 @@
+"""A package is a set of paths, each pointing at a blob. Users' paths are values here, never keys in the storage."""
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from database.fields import ByteOrderedText
+from projects.models import Project
+from protocol import limits
+
+
+class PackageType(models.TextChoices):
+    ML_MODEL = "ml_model", "ml_model"
+    GENERIC = "generic", "generic"
+
+
+class Blob(models.Model):
+    """The bytes of one upload. They never change, and several files may share them."""
+
+    key = models.CharField(max_length=64)
+    size = models.BigIntegerField(default=0)
+    sha256 = models.CharField("SHA-256", max_length=64, blank=True)
+    # The row is written before the first byte, so that no object in the storage is ever unknown to the database.
+    is_pending = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key"], name="blob_key_unique")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Package(models.Model):
+    project = models.ForeignKey(Project, models.PROTECT, related_name="packages")
+    type = models.CharField(max_length=10, choices=PackageType)
+    name = ByteOrderedText(max_length=limits.NAME)
+    version = ByteOrderedText(max_length=255)
+    is_read_only = models.BooleanField(default=False)
+    author = models.CharField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            # Only a generic package is looked up by these. An ml_model package is found through its owner.
+            models.UniqueConstraint(
+                fields=["project", "name", "version"], condition=Q(type="generic"), name="generic_package_unique"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+
+class PackageFile(models.Model):
+    package = models.ForeignKey(Package, models.CASCADE, related_name="files", db_index=False)
+    path = ByteOrderedText(max_length=limits.PATH_BYTES)
+    blob = models.ForeignKey(Blob, models.PROTECT, related_name="files")
+    uploaded_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["package", "path"], name="package_file_unique")]
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]

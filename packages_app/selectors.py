@@ -1,0 +1,93 @@
+"""Reads packages, and the files in them as a tree of folders."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from database.fields import as_id
+from packages_app.models import Package, PackageFile
+from projects.models import Project
+from protocol.errors import InvalidParameter, NotFound, shorten
+from protocol.paths import clean_path, join
+
+
+def packages(project: Project) -> QuerySet[Package]:
+    return Package.objects.filter(project=project)
+
+
+def get_package(project: Project, package_id: int | str) -> Package:
+    if package := packages(project).filter(pk=as_id(package_id)).first():
+        return package
+    raise NotFound("404 Package Not Found")
+
+
+def inside(folder: str) -> Q:
+    """The files at any depth in a folder, as a range that the index can walk: '0' is the character after '/'."""
+    return Q(path__gt=f"{folder}/", path__lt=f"{folder}0") if folder else Q()
+
+
+@dataclass(slots=True)
+class Entry:
+    """A file, or a folder with the totals of what is in it."""
+
+    name: str
+    is_dir: bool
+    size: int
+    file_count: int
+    sha256: str
+    uploaded_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """What an owner shows as its files: a package, a folder in it, or one file. With no package, it is empty.
+
+    The methods take and give paths relative to `root`, and apply the path rule to those they take.
+    """
+
+    package_id: int | None = None
+    root: str = ""
+    only: str | None = None
+
+    @classmethod
+    def at(cls, package_id: int | None, path: str) -> "Tree":
+        """The folder at this path, or the file at it, alone."""
+        if path and cls(package_id).files().filter(path=path).exists():
+            return cls(package_id, path.rpartition("/")[0], only=path)
+        return cls(package_id, path)
+
+    def files(self, folder: str = "") -> QuerySet[PackageFile]:
+        """The files at any depth. Their `path` is the package's: see `relative`."""
+        scope = inside(join(self.root, clean_path(folder)))
+        if self.package_id is None:
+            return PackageFile.objects.none()
+        files = PackageFile.objects.filter(scope, package=self.package_id).order_by("path")
+        return files.filter(path=self.only) if self.only else files
+
+    def relative(self, file: PackageFile) -> str:
+        return file.path.removeprefix(f"{self.root}/") if self.root else file.path
+
+    def find(self, path: str) -> PackageFile | None:
+        return self.files().filter(path=join(self.root, clean_path(path))).select_related("blob").first()
+
+    def file(self, path: str) -> PackageFile:
+        if found := self.find(path):
+            return found
+        if self.files(path).exists():
+            raise InvalidParameter(f"Artifact path refers to a directory, not a file: '{shorten(path)}'")
+        raise NotFound(f"404 Not Found: there is no file '{shorten(path)}'.")
+
+    def entries(self, folder: str = "") -> list[Entry]:
+        """One level, by name. A file or a missing folder has none: clients list a path before they download it."""
+        prefix = join(self.root, clean_path(folder))
+        start = len(prefix) + 1 if prefix else 0
+        entries: dict[str, Entry] = {}
+        rows = self.files(folder).values_list("path", "blob__size", "blob__sha256", "uploaded_at")
+        for path, size, sha256, uploaded_at in rows:
+            name, slash, _ = path[start:].partition("/")
+            entry = entries.setdefault(name, Entry(name, bool(slash), 0, 0, "" if slash else sha256, uploaded_at))
+            entry.size += size
+            entry.file_count += 1
+            entry.uploaded_at = max(entry.uploaded_at, uploaded_at)
+        return [entries[name] for name in sorted(entries)]

@@ -1,0 +1,59 @@
+"""Streams bytes into a new blob, hashing them on the way."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from django.db import Error as DatabaseError
+from django.db.models import QuerySet
+
+from database.transactions import release_connection, write_transaction
+from packages_app.models import Blob
+from packages_app.storage import blob_storage
+from protocol.errors import InvalidParameter, Unavailable
+
+
+@contextmanager
+def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
+    """Stores the bytes durably, and then opens the transaction in which the caller points a file at them.
+
+    Until then it holds no transaction and no pooled connection. If anything fails, the blob is removed; what
+    cannot be removed stays pending, for `gc`.
+    """
+    name = secrets.token_hex(16)
+    with write_transaction():
+        blob = Blob.objects.create(key=f"{name[:2]}/{name}")
+    release_connection()
+    may_be_committed = False
+    try:
+        blob_storage().write(blob.key, _measured(chunks, blob))
+        if sha256 and sha256.strip().lower() != blob.sha256:
+            raise InvalidParameter(f"The upload's SHA-256 is {blob.sha256}, not the one that was sent with it.")
+        with write_transaction():
+            if not _pending(blob).update(size=blob.size, sha256=blob.sha256, is_pending=False):
+                raise Unavailable("The upload took so long that gc removed it. Try again.")
+            blob.is_pending = False
+            yield blob
+            may_be_committed = True
+    except BaseException:
+        # A commit that reports an error may still have happened, and then the bytes are in use.
+        if not may_be_committed:
+            with suppress(DatabaseError, Unavailable):
+                blob_storage().remove(blob.key)
+                with write_transaction():
+                    _pending(blob).delete()
+        raise
+
+
+def _pending(blob: Blob) -> QuerySet[Blob]:
+    return Blob.objects.filter(pk=blob.pk, is_pending=True)
+
+
+def _measured(chunks: Iterable[bytes], blob: Blob) -> Iterator[bytes]:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+        blob.size += len(chunk)
+        yield chunk
+    blob.sha256 = digest.hexdigest()

@@ -1,0 +1,113 @@
+"""Packages and their file rows. No byte is copied or deleted here: `gc` removes the blobs that nothing uses."""
+
+import re
+from itertools import accumulate
+
+from django.db.models import Q
+from django.utils import timezone
+
+from database.transactions import locked, write_transaction
+from packages_app import selectors
+from packages_app.models import Blob, Package, PackageFile, PackageType
+from packages_app.selectors import Tree
+from projects.actors import Actor
+from projects.models import Role
+from protocol.errors import Conflict, InvalidParameter, invalid_value, missing_value
+from protocol.paths import clean_path
+
+_GENERIC_NAME = re.compile(r"[A-Za-z0-9._+~@-]{1,255}")
+
+
+def create_package(actor: Actor, type: PackageType, name: str, version: str) -> Package:
+    actor.require(Role.DEVELOPER)
+    return Package.objects.create(project=actor.project, type=type, name=name, version=version, author=actor.name)
+
+
+def check_generic_name(name: str, version: str) -> None:
+    for field, value in (("package_name", name), ("package_version", version)):
+        if not _GENERIC_NAME.fullmatch(value) or value in (".", ".."):
+            raise invalid_value(field, value, "Use up to 255 letters, digits and . _ + ~ @ -")
+
+
+def ensure_generic_package(actor: Actor, name: str, version: str) -> Package:
+    actor.require(Role.DEVELOPER)
+    check_generic_name(name, version)
+    return Package.objects.get_or_create(
+        project=actor.project, type=PackageType.GENERIC, name=name, version=version, defaults={"author": actor.name}
+    )[0]
+
+
+def check_file_path(package_id: int | None, path: str) -> str:
+    """The clean path, if a file may be written there. No client could download both `a` and `a/b`."""
+    if not (path := clean_path(path)):
+        raise missing_value("path")
+    folders = list(accumulate(path.split("/")[:-1], lambda folder, name: f"{folder}/{name}"))
+    files = Tree(package_id).files().values_list("path", flat=True)
+    if folders and (file := files.filter(path__in=folders).first()):
+        raise InvalidParameter(f"Cannot write '{path}': '{file}' is a file, not a folder.")
+    if files.filter(selectors.inside(path)).exists():
+        raise InvalidParameter(f"Cannot write the file '{path}': it is a folder.")
+    return path
+
+
+@write_transaction()
+def put_file(actor: Actor, package_id: int, path: str, blob: Blob) -> PackageFile:
+    package = _lock_writable(actor, package_id)
+    file = PackageFile(package=package, path=check_file_path(package_id, path), blob=blob, uploaded_at=timezone.now())
+    PackageFile.objects.bulk_create(
+        [file], update_conflicts=True, unique_fields=["package", "path"], update_fields=["blob", "uploaded_at"]
+    )
+    return file
+
+
+@write_transaction()
+def delete_files(actor: Actor, package_id: int, path: str) -> int:
+    """Deletes a file, or a folder with all that is in it, and gives the number of files."""
+    path = clean_path(path)
+    files = _lock_writable(actor, package_id).files.all()
+    return (files.filter(Q(path=path) | selectors.inside(path)) if path else files).delete()[0]
+
+
+@write_transaction()
+def delete_package(actor: Actor, package_id: int) -> None:
+    """Its owner, if it has one, is left with no files."""
+    actor.require(Role.MAINTAINER)
+    _lock_writable(actor, package_id).delete()
+
+
+@write_transaction()
+def freeze(actor: Actor, tree: Tree, name: str, version: str) -> Package | None:
+    """A read-only package with the tree's files as they are now, or None if it has none."""
+    actor.require(Role.DEVELOPER)
+    if not (files := list(tree.files())):
+        return None
+    package = Package.objects.create(
+        project=actor.project,
+        type=PackageType.ML_MODEL,
+        name=name,
+        version=version,
+        author=actor.name,
+        is_read_only=True,
+    )
+    PackageFile.objects.bulk_create(
+        (
+            PackageFile(package=package, path=tree.relative(f), blob_id=f.blob_id, uploaded_at=f.uploaded_at)
+            for f in files
+        ),
+        batch_size=1000,
+    )
+    return package
+
+
+def read_only_refusal(what: object) -> Conflict:
+    return Conflict(f"The files of {what} are locked. To change them, register a new version.")
+
+
+def _lock_writable(actor: Actor, package_id: int) -> Package:
+    actor.require(Role.DEVELOPER)
+    package = locked(selectors.packages(actor.project)).filter(pk=package_id).first()
+    if package is None:
+        raise Conflict("The package has just been deleted. Try again.")
+    if package.is_read_only:
+        raise read_only_refusal(package)
+    return package

@@ -1,0 +1,52 @@
+"""What Shortlist needs from a storage beyond Django's interface: a durable streaming write, and a ranged read."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Protocol, cast
+
+from django.core.files.storage import storages
+
+from protocol.errors import InternalError, Unavailable
+
+logger = logging.getLogger("shortlist.storage")
+
+
+class Reader(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+    def close(self) -> None: ...
+
+
+class BlobStorage(Protocol):
+    """Each method raises Unavailable if the storage is down or full."""
+
+    def write(self, key: str, chunks: Iterable[bytes]) -> None:
+        """Returns once the bytes would survive a power loss."""
+
+    def read(self, key: str, start: int, length: int) -> Reader:
+        """A stream that begins at `start`, and has at least `length` bytes. Raises DamagedBlob if it has not."""
+
+    def remove(self, key: str) -> None:
+        """A key that is not there is no error."""
+
+    def check(self) -> None:
+        """Returns if the storage can be reached."""
+
+
+class DamagedBlob(InternalError):
+    def __init__(self, key: str) -> None:
+        super().__init__(f"The bytes of this file (blob {key}) are missing from the storage, or cut short.")
+
+
+def blob_storage() -> BlobStorage:
+    return cast(BlobStorage, storages["default"])
+
+
+@contextmanager
+def outages(*errors: type[Exception]) -> Iterator[None]:
+    """Turns a backend's own errors into the refusal that clients retry."""
+    try:
+        yield
+    except errors as error:
+        logger.error("The file storage failed: %s", error)
+        raise Unavailable("The file storage is unavailable or full. Try again.") from error

@@ -1,0 +1,75 @@
+"""Blobs in an S3 bucket. Credentials come from boto3's usual places."""
+
+import io
+import threading
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from storages.backends.s3 import S3Storage
+
+from packages_app.storage import DamagedBlob, Reader, outages
+from protocol.paths import join
+from protocol.streams import ChunkStream
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+S3_ERRORS = (Boto3Error, BotoCoreError, ClientError)
+# With threads, boto3 reads ahead by more than 100 MB per upload.
+ONE_PART_AT_A_TIME = TransferConfig(use_threads=False)
+CLIENT = Config(max_pool_connections=32, connect_timeout=5, retries={"mode": "standard", "total_max_attempts": 2})
+
+
+class BucketStorage(S3Storage):  # type: ignore[misc]
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.client_config: Config = self.client_config.merge(CLIENT)
+        self._client: S3Client | None = None
+        self._client_lock = threading.Lock()
+
+    @property
+    def client(self) -> "S3Client":
+        """One for all threads. django-storages would make one for each, at 16 MB apiece."""
+        with self._client_lock:
+            if self._client is None:
+                self._client = self.connection.meta.client
+            return self._client
+
+    @outages(*S3_ERRORS)
+    def write(self, key: str, chunks: Iterable[bytes]) -> None:
+        source = ChunkStream(chunks)
+        # boto3 takes a short read for the end of the file, and a BufferedReader never gives one.
+        self.client.upload_fileobj(io.BufferedReader(source), **self._object(key), Config=ONE_PART_AT_A_TIME)
+        stored = self.client.head_object(**self._object(key))["ContentLength"]
+        if stored != source.tell():
+            raise Boto3Error(f"S3 kept {stored} of the {source.tell()} bytes of {key}")
+
+    @outages(*S3_ERRORS)
+    def read(self, key: str, start: int, length: int) -> Reader:
+        try:
+            # No range can select nothing.
+            selection: dict[str, Any] = {"Range": f"bytes={start}-{start + length - 1}"} if length else {}
+            found = self.client.get_object(**self._object(key), **selection)
+        except ClientError as error:
+            if error.response["Error"]["Code"] in ("NoSuchKey", "InvalidRange"):
+                raise DamagedBlob(key) from None
+            raise
+        if found["ContentLength"] < length:
+            found["Body"].close()
+            raise DamagedBlob(key)
+        return found["Body"]
+
+    @outages(*S3_ERRORS)
+    def remove(self, key: str) -> None:
+        self.client.delete_object(**self._object(key))
+
+    @outages(*S3_ERRORS)
+    def check(self) -> None:
+        self.client.head_bucket(Bucket=self.bucket_name)
+
+    def _object(self, key: str) -> dict[str, Any]:
+        return {"Bucket": self.bucket_name, "Key": join(self.location, key)}

@@ -1,0 +1,54 @@
+"""Blobs in a local folder."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from django.core.files.storage import FileSystemStorage
+
+from packages_app.storage import DamagedBlob, Reader, outages
+
+
+class FolderStorage(FileSystemStorage):
+    @outages(OSError)
+    def write(self, key: str, chunks: Iterable[bytes]) -> None:
+        path = Path(self.path(key))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            for chunk in chunks:
+                file.write(chunk)
+            file.flush()
+            os.fsync(file.fileno())
+        # A new file survives a power loss only if each new name on the way to it does.
+        _sync_folder(path.parent)
+        _sync_folder(path.parent.parent)
+
+    @outages(OSError)
+    def read(self, key: str, start: int, length: int) -> Reader:
+        path = Path(self.path(key))
+        if not path.is_file() or path.stat().st_size < start + length:
+            raise DamagedBlob(key)
+        file = path.open("rb", buffering=0)
+        file.seek(start)
+        return file
+
+    @outages(OSError)
+    def remove(self, key: str) -> None:
+        self.delete(key)
+
+    @outages(OSError)
+    def check(self) -> None:
+        root = Path(self.location)
+        if not root.is_dir():
+            root.mkdir(parents=True, exist_ok=True)
+            _sync_folder(root.parent)
+        if not os.access(root, os.R_OK | os.W_OK | os.X_OK):
+            raise PermissionError(f"{root} is not writable")
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
