@@ -1,0 +1,1 @@
+"""Experiments, candidates, metrics, datasets, logged models, and search."""

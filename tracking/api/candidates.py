@@ -1,0 +1,118 @@
+"""runs/*: a candidate's life, and searches. What it logs is in logging.py."""
+
+from django.db.models import QuerySet
+from msgspec import Struct
+
+from database.fields import as_id
+from projects.actors import Actor
+from projects.api.routing import Routes
+from protocol import paging
+from protocol.messages import Id, Ids, Int64, Pairs, Reply, Required, Search, as_tags, enum_name, reply, view_type
+from tracking import selectors
+from tracking.api.experiments import render as render_experiment
+from tracking.api.runs import RunRequest, get_row, render_info, render_runs
+from tracking.models import Experiment, Status
+from tracking.search.schemas import CANDIDATES, EXPERIMENTS
+from tracking.services import candidates
+from tracking.sql import candidates as sql
+
+routes = Routes()
+
+
+class Create(Struct):
+    experiment_id: Id
+    run_name: str = ""
+    user_id: str = ""
+    start_time: Int64 = 0
+    tags: Pairs = []
+
+
+class Update(RunRequest):
+    status: str | int | None = None
+    end_time: Int64 | None = None
+    run_name: str = ""
+
+
+class DeleteTag(RunRequest):
+    key: Required
+
+
+class SearchRuns(Search):
+    experiment_ids: Ids = []
+    run_view_type: str | int = "ACTIVE_ONLY"
+
+
+class ListRuns(SearchRuns):
+    experiment_id: Id | None = None
+
+
+@routes.get("runs/get")
+def get_run(actor: Actor, request: RunRequest) -> Reply:
+    return {"run": render_runs([get_row(actor, request.eid)])[0]}
+
+
+@routes.post("runs/create")
+def create_run(actor: Actor, request: Create) -> Reply:
+    candidate = candidates.create_candidate(
+        actor,
+        selectors.get_experiment(actor.project, request.experiment_id),
+        name=request.run_name,
+        user_id=request.user_id,
+        start_time=request.start_time,
+        tags=as_tags(request.tags),
+    )
+    return {"run": render_runs([get_row(actor, candidate.eid)])[0]}
+
+
+@routes.post("runs/update")
+def update_run(actor: Actor, request: Update) -> Reply:
+    status = None if request.status is None else Status(enum_name("status", request.status, Status.values))
+    candidates.update_candidate(actor, request.eid, status=status, end_time=request.end_time, name=request.run_name)
+    return {"run_info": render_info(get_row(actor, request.eid))}
+
+
+@routes.post("runs/delete")
+def delete_run(actor: Actor, request: RunRequest) -> None:
+    candidates.delete_candidate(actor, request.eid)
+
+
+@routes.post("runs/restore")
+def restore_run(actor: Actor, request: RunRequest) -> None:
+    candidates.restore_candidate(actor, request.eid)
+
+
+@routes.post("runs/delete-tag")
+def delete_run_tag(actor: Actor, request: DeleteTag) -> None:
+    candidates.delete_candidate_tag(actor, request.eid, request.key)
+
+
+@routes.search("runs/search")
+def search_runs(actor: Actor, request: SearchRuns) -> Reply:
+    return _search(actor, request, experiments_with_ids(actor, request.experiment_ids))
+
+
+@routes.get("runs/list")
+def list_runs(actor: Actor, request: ListRuns) -> Reply:
+    """GitLab's first route for runs. Given no experiment, it covers them all, and lists them too."""
+    if request.experiment_id is not None:
+        request.experiment_ids = [selectors.get_experiment(actor.project, request.experiment_id).number]
+    if request.experiment_ids:
+        return {"runs": [], **search_runs(actor, request)}
+    listed = EXPERIMENTS.search(selectors.listed_experiments(actor.project)).prefetch_related("tags")
+    runs = _search(actor, request, selectors.experiments(actor.project))
+    return {"runs": [], **runs, "experiments": [render_experiment(experiment) for experiment in listed]}
+
+
+def experiments_with_ids(actor: Actor, ids: Ids) -> QuerySet[Experiment]:
+    """As in MLflow, a search passes over ids that it does not know."""
+    return selectors.experiments(actor.project).filter(number__in={as_id(number) for number in ids})
+
+
+def _search(actor: Actor, request: SearchRuns, experiments: QuerySet[Experiment]) -> Reply:
+    size = paging.page_size(request.max_results, default=1000, most=50_000)
+    visible = selectors.candidates(actor.project, view_type("run_view_type", request.run_view_type))
+    # With the ids spelled out, the database sees that the index already has one experiment's rows in order.
+    scope = visible.filter(experiment__in=list(experiments.values_list("pk", flat=True)))
+    found = CANDIDATES.search(scope, request.filter, request.order_by)
+    ids, token = paging.page(found.values_list("pk", flat=True), size, request.page_token)
+    return reply(runs=render_runs(sql.load(ids)), next_page_token=token)

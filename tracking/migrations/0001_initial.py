@@ -1,0 +1,518 @@
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+import database.fields
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("packages_app", "0001_initial"),
+        ("projects", "0001_initial"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Experiment",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.BigIntegerField(help_text="MLflow's experiment_id. It counts per project.")),
+                ("name", database.fields.ByteOrderedText(max_length=500)),
+                ("artifact_location", models.CharField()),
+                ("author", models.CharField(blank=True)),
+                ("created_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="experiments",
+                        to="projects.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Dataset",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", database.fields.ByteOrderedText(max_length=500)),
+                ("digest", database.fields.ByteOrderedText(max_length=36)),
+                ("source_type", models.CharField()),
+                ("source", models.TextField()),
+                ("schema", models.TextField(blank=True)),
+                ("profile", models.TextField(blank=True)),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="datasets",
+                        to="tracking.experiment",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Candidate",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("eid", database.fields.ByteOrderedText(max_length=36, verbose_name="run id")),
+                ("iid", models.BigIntegerField(help_text="It counts per project.")),
+                ("name", database.fields.ByteOrderedText()),
+                (
+                    "status",
+                    database.fields.ByteOrderedText(
+                        choices=[
+                            ("RUNNING", "Running"),
+                            ("SCHEDULED", "Scheduled"),
+                            ("FINISHED", "Finished"),
+                            ("FAILED", "Failed"),
+                            ("KILLED", "Killed"),
+                        ],
+                        default="RUNNING",
+                        max_length=10,
+                    ),
+                ),
+                ("start_time", models.BigIntegerField(help_text="Milliseconds since 1970, by the client's clock.")),
+                ("end_time", models.BigIntegerField(blank=True, null=True)),
+                (
+                    "user_id",
+                    database.fields.ByteOrderedText(blank=True, help_text="What the client says its user is called."),
+                ),
+                ("author", models.CharField(blank=True, help_text="The user or project token that made it.")),
+                ("artifact_uri", database.fields.ByteOrderedText()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_activity_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "package",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="candidate",
+                        to="packages_app.package",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="children",
+                        to="tracking.candidate",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="candidates",
+                        to="projects.project",
+                    ),
+                ),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="candidates",
+                        to="tracking.experiment",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ExperimentTag",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("value", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tags",
+                        to="tracking.experiment",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["key"],
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="LoggedModel",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("eid", database.fields.ByteOrderedText(max_length=36, verbose_name="model id")),
+                ("name", database.fields.ByteOrderedText(max_length=500)),
+                ("model_type", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "status",
+                    database.fields.ByteOrderedText(
+                        choices=[("PENDING", "Pending"), ("READY", "Ready"), ("FAILED", "Failed")],
+                        default="PENDING",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "source_run_id",
+                    database.fields.ByteOrderedText(
+                        blank=True, help_text="As sent, even if the project has no such run."
+                    ),
+                ),
+                ("artifact_uri", models.CharField()),
+                ("author", models.CharField(blank=True)),
+                ("created_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="logged_models",
+                        to="tracking.candidate",
+                    ),
+                ),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="logged_models",
+                        to="tracking.experiment",
+                    ),
+                ),
+                (
+                    "package",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="logged_model",
+                        to="packages_app.package",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="logged_models",
+                        to="projects.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="LoggedModelMetric",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("value", models.FloatField()),
+                ("is_nan", models.BooleanField(default=False)),
+                ("step", models.BigIntegerField()),
+                ("timestamp", models.BigIntegerField()),
+                ("run_id", models.CharField(max_length=36)),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("dataset_name", models.CharField(blank=True)),
+                ("dataset_digest", models.CharField(blank=True)),
+                (
+                    "logged_model",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="metrics",
+                        to="tracking.loggedmodel",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="LoggedModelParam",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("value", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "number",
+                    models.FloatField(blank=True, help_text="The value as a number, if it reads as one.", null=True),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="params",
+                        to="tracking.loggedmodel",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["key"],
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="LoggedModelTag",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("value", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tags",
+                        to="tracking.loggedmodel",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["key"],
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="MetricSeries",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("value", models.FloatField()),
+                ("is_nan", models.BooleanField(default=False)),
+                ("step", models.BigIntegerField()),
+                ("timestamp", models.BigIntegerField()),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("minimum", models.FloatField(blank=True, null=True)),
+                ("minimum_step", models.BigIntegerField(blank=True, null=True)),
+                ("maximum", models.FloatField(blank=True, null=True)),
+                ("maximum_step", models.BigIntegerField(blank=True, null=True)),
+                ("count", models.BigIntegerField()),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="metrics",
+                        to="tracking.candidate",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "metric series",
+            },
+        ),
+        migrations.CreateModel(
+            name="MetricPoint",
+            fields=[
+                ("value", models.FloatField()),
+                ("is_nan", models.BooleanField(default=False)),
+                ("step", models.BigIntegerField()),
+                ("timestamp", models.BigIntegerField()),
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "series",
+                        "timestamp",
+                        "step",
+                        "value",
+                        "is_nan",
+                        blank=True,
+                        editable=False,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "series",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="points",
+                        to="tracking.metricseries",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="ModelLink",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("is_output", models.BooleanField()),
+                ("model_id", models.CharField(max_length=250)),
+                ("step", models.BigIntegerField(default=0)),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="model_links",
+                        to="tracking.candidate",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Param",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("value", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "number",
+                    models.FloatField(blank=True, help_text="The value as a number, if it reads as one.", null=True),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="params",
+                        to="tracking.candidate",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["key"],
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="CandidateTag",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("value", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tags",
+                        to="tracking.candidate",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["key"],
+                "abstract": False,
+                "indexes": [
+                    models.Index(
+                        models.F("key"), database.fields.Head("value"), models.F("owner"), name="candidate_tag_search"
+                    )
+                ],
+                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="candidatetag_unique")],
+            },
+        ),
+        migrations.CreateModel(
+            name="DatasetInput",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("tags", models.JSONField(blank=True, default=dict)),
+                (
+                    "context",
+                    database.fields.ByteOrderedText(blank=True, help_text="A copy of the context tag, for searches."),
+                ),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="dataset_inputs",
+                        to="tracking.candidate",
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="inputs", to="tracking.dataset"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("candidate", "dataset"), name="dataset_input_unique")],
+            },
+        ),
+        migrations.AddConstraint(
+            model_name="experiment",
+            constraint=models.UniqueConstraint(fields=("project", "number"), name="experiment_number_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="experiment",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("deleted_at", None)), fields=("project", "name"), name="experiment_name_unique"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="dataset",
+            constraint=models.UniqueConstraint(fields=("experiment", "name", "digest"), name="dataset_unique"),
+        ),
+        migrations.AddIndex(
+            model_name="candidate",
+            index=models.Index(fields=["experiment", "-start_time", "eid"], name="candidate_newest_first"),
+        ),
+        migrations.AddConstraint(
+            model_name="candidate",
+            constraint=models.UniqueConstraint(fields=("project", "eid"), name="candidate_eid_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="candidate",
+            constraint=models.UniqueConstraint(fields=("project", "iid"), name="candidate_iid_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="experimenttag",
+            constraint=models.UniqueConstraint(fields=("owner", "key"), name="experimenttag_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="loggedmodel",
+            constraint=models.UniqueConstraint(fields=("project", "eid"), name="logged_model_eid_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="loggedmodelmetric",
+            constraint=models.UniqueConstraint(
+                fields=("logged_model", "key", "timestamp", "step", "value", "is_nan", "run_id", "dataset_digest"),
+                name="logged_model_metric_unique",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="loggedmodelparam",
+            constraint=models.UniqueConstraint(fields=("owner", "key"), name="loggedmodelparam_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="loggedmodeltag",
+            constraint=models.UniqueConstraint(fields=("owner", "key"), name="loggedmodeltag_unique"),
+        ),
+        migrations.AddIndex(
+            model_name="metricseries",
+            index=models.Index(fields=["key", "is_nan", "value", "candidate"], name="metric_series_search"),
+        ),
+        migrations.AddConstraint(
+            model_name="metricseries",
+            constraint=models.UniqueConstraint(fields=("candidate", "key"), name="metric_series_unique"),
+        ),
+        migrations.AddConstraint(
+            model_name="modellink",
+            constraint=models.UniqueConstraint(fields=("candidate", "is_output", "model_id"), name="model_link_unique"),
+        ),
+        migrations.AddIndex(
+            model_name="param",
+            index=models.Index(models.F("key"), database.fields.Head("value"), models.F("owner"), name="param_search"),
+        ),
+        migrations.AddConstraint(
+            model_name="param",
+            constraint=models.UniqueConstraint(fields=("owner", "key"), name="param_unique"),
+        ),
+    ]

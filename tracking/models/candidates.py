@@ -1,0 +1,83 @@
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from database.fields import ByteOrderedText, Head
+from packages_app.models import Package
+from projects.models import Project
+from tracking.models.experiments import Experiment
+from tracking.models.pairs import KeyValue, KeyValueNumber
+
+
+class Status(models.TextChoices):
+    """In the order of MLflow's enum."""
+
+    RUNNING = "RUNNING"
+    SCHEDULED = "SCHEDULED"
+    FINISHED = "FINISHED"
+    FAILED = "FAILED"
+    KILLED = "KILLED"
+
+
+class CandidateQuerySet(models.QuerySet["Candidate"]):
+    """An experiment's deletion is not copied to its candidates, so that restoring it leaves theirs as it was."""
+
+    def active(self) -> "CandidateQuerySet":
+        return self.filter(deleted_at=None, experiment__deleted_at=None)
+
+    def deleted(self) -> "CandidateQuerySet":
+        return self.filter(Q(deleted_at__isnull=False) | Q(experiment__deleted_at__isnull=False))
+
+
+class Candidate(models.Model):
+    """What MLflow calls a run."""
+
+    NAME_TAG = "mlflow.runName"
+    PARENT_TAG = "mlflow.parentRunId"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="candidates", db_index=False)
+    experiment = models.ForeignKey(Experiment, models.PROTECT, related_name="candidates", db_index=False)
+    eid = ByteOrderedText("run id", max_length=36)
+    iid = models.BigIntegerField(help_text="It counts per project.")
+    name = ByteOrderedText()
+    status = ByteOrderedText(max_length=10, choices=Status, default=Status.RUNNING)
+    start_time = models.BigIntegerField(help_text="Milliseconds since 1970, by the client's clock.")
+    end_time = models.BigIntegerField(null=True, blank=True)
+    user_id = ByteOrderedText(blank=True, help_text="What the client says its user is called.")
+    author = models.CharField(blank=True, help_text="The user or project token that made it.")
+    artifact_uri = ByteOrderedText()
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="children")
+    package = models.OneToOneField(Package, models.SET_NULL, null=True, blank=True, related_name="candidate")
+    created_at = models.DateTimeField(default=timezone.now)
+    last_activity_at = models.DateTimeField(default=timezone.now)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+
+    objects = CandidateQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "eid"], name="candidate_eid_unique"),
+            models.UniqueConstraint(fields=["project", "iid"], name="candidate_iid_unique"),
+        ]
+        indexes = [models.Index(fields=["experiment", "-start_time", "eid"], name="candidate_newest_first")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_deleted(self) -> bool:
+        return self.deleted_at is not None or self.experiment.deleted_at is not None
+
+
+class Param(KeyValueNumber):
+    owner = models.ForeignKey(Candidate, models.CASCADE, related_name="params", db_index=False)
+
+    class Meta(KeyValueNumber.Meta):
+        indexes = [models.Index(F("key"), Head("value"), F("owner"), name="param_search")]
+
+
+class CandidateTag(KeyValue):
+    owner = models.ForeignKey(Candidate, models.CASCADE, related_name="tags", db_index=False)
+
+    class Meta(KeyValue.Meta):
+        indexes = [models.Index(F("key"), Head("value"), F("owner"), name="candidate_tag_search")]

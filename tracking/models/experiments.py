@@ -1,0 +1,40 @@
+from django.db import models
+from django.db.models import Q
+
+from database.fields import ByteOrderedText, now_ms
+from projects.models import Project
+from protocol import limits
+from tracking.models.pairs import KeyValue
+
+
+class Experiment(models.Model):
+    DEFAULT_NUMBER = 0
+    MODEL_PREFIX = "[model]"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="experiments", db_index=False)
+    number = models.BigIntegerField(help_text="MLflow's experiment_id. It counts per project.")
+    name = ByteOrderedText(max_length=limits.NAME)
+    artifact_location = models.CharField()
+    author = models.CharField(blank=True)
+    created_ms = models.BigIntegerField(default=now_ms)
+    updated_ms = models.BigIntegerField(default=now_ms)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "number"], name="experiment_number_unique"),
+            models.UniqueConstraint(
+                fields=["project", "name"], condition=Q(deleted_at=None), name="experiment_name_unique"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def belongs_to_model(self) -> bool:
+        return self.name.startswith(self.MODEL_PREFIX)
+
+
+class ExperimentTag(KeyValue):
+    owner = models.ForeignKey(Experiment, models.CASCADE, related_name="tags", db_index=False)

@@ -1,0 +1,56 @@
+"""What went into a candidate, and what came out."""
+
+from django.db import models
+
+from database.fields import ByteOrderedText
+from protocol import limits
+from tracking.models.candidates import Candidate
+from tracking.models.experiments import Experiment
+
+
+class Dataset(models.Model):
+    """A description of data, not the data. As in MLflow, the first one with a name and digest stands."""
+
+    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="datasets", db_index=False)
+    name = ByteOrderedText(max_length=limits.DATASET_FIELDS["name"])
+    digest = ByteOrderedText(max_length=limits.DATASET_FIELDS["digest"])
+    source_type = models.CharField()
+    source = models.TextField()
+    schema = models.TextField(blank=True)
+    profile = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["experiment", "name", "digest"], name="dataset_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.digest})"
+
+
+class DatasetInput(models.Model):
+    CONTEXT_TAG = "mlflow.data.context"
+
+    candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="dataset_inputs", db_index=False)
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="inputs")
+    tags = models.JSONField(default=dict, blank=True)
+    context = ByteOrderedText(blank=True, help_text="A copy of the context tag, for searches.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["candidate", "dataset"], name="dataset_input_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.dataset} in {self.candidate}"
+
+
+class ModelLink(models.Model):
+    """A logged model that a candidate used or made. Like MLflow, Shortlist keeps an id that it does not know."""
+
+    candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="model_links", db_index=False)
+    is_output = models.BooleanField()
+    model_id = models.CharField(max_length=limits.KEY)
+    step = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["candidate", "is_output", "model_id"], name="model_link_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.model_id} {'from' if self.is_output else 'into'} {self.candidate}"

@@ -1,0 +1,73 @@
+from django.db import models
+
+from database.fields import ByteOrderedText, now_ms
+from packages_app.models import Package
+from projects.models import Project
+from protocol import limits
+from tracking.models.candidates import Candidate
+from tracking.models.experiments import Experiment
+from tracking.models.metrics import Measurement
+from tracking.models.pairs import KeyValue, KeyValueNumber
+
+
+class LoggedModelStatus(models.TextChoices):
+    """As MLflow's filters spell them, in the order of its enum."""
+
+    PENDING = "PENDING"
+    READY = "READY"
+    FAILED = "FAILED"
+
+
+class LoggedModel(models.Model):
+    """What MLflow 3's `log_model` makes. Its files are its own, not the candidate's."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="logged_models", db_index=False)
+    experiment = models.ForeignKey(Experiment, models.PROTECT, related_name="logged_models")
+    eid = ByteOrderedText("model id", max_length=36)
+    name = ByteOrderedText(max_length=limits.NAME)
+    model_type = ByteOrderedText(blank=True)
+    status = ByteOrderedText(max_length=10, choices=LoggedModelStatus, default=LoggedModelStatus.PENDING)
+    source_run_id = ByteOrderedText(blank=True, help_text="As sent, even if the project has no such run.")
+    candidate = models.ForeignKey(Candidate, models.SET_NULL, null=True, blank=True, related_name="logged_models")
+    artifact_uri = models.CharField()
+    package = models.OneToOneField(Package, models.SET_NULL, null=True, blank=True, related_name="logged_model")
+    author = models.CharField(blank=True)
+    created_ms = models.BigIntegerField(default=now_ms)
+    updated_ms = models.BigIntegerField(default=now_ms)
+    deleted_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "eid"], name="logged_model_eid_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.eid})"
+
+
+class LoggedModelParam(KeyValueNumber):
+    owner = models.ForeignKey(LoggedModel, models.CASCADE, related_name="params", db_index=False)
+
+
+class LoggedModelTag(KeyValue):
+    owner = models.ForeignKey(LoggedModel, models.CASCADE, related_name="tags", db_index=False)
+
+
+class LoggedModelMetric(Measurement):
+    """A point that a candidate logged about a model. The candidate's own series has it too."""
+
+    logged_model = models.ForeignKey(LoggedModel, models.CASCADE, related_name="metrics", db_index=False)
+    # The figure outlives the candidate that measured it, since a version may show it.
+    run_id = models.CharField(max_length=36)
+    key = ByteOrderedText(max_length=limits.KEY)
+    dataset_name = models.CharField(blank=True)
+    dataset_digest = models.CharField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["logged_model", "key", "timestamp", "step", "value", "is_nan", "run_id", "dataset_digest"],
+                name="logged_model_metric_unique",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.number}"

@@ -1,0 +1,54 @@
+"""Metrics. SQLite would store NaN as NULL, so on both databases it is stored as 0 with `is_nan` set."""
+
+import math
+
+from django.db import models
+
+from database.fields import ByteOrderedText
+from protocol import limits
+from tracking.models.candidates import Candidate
+
+
+class Measurement(models.Model):
+    value = models.FloatField()
+    is_nan = models.BooleanField(default=False)
+    step = models.BigIntegerField()
+    timestamp = models.BigIntegerField()
+
+    class Meta:
+        abstract = True
+
+    @property
+    def number(self) -> float:
+        return math.nan if self.is_nan else self.value
+
+
+class MetricSeries(Measurement):
+    """One metric of one candidate. Its own measurement is the latest: the highest step, then time, then value."""
+
+    candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="metrics", db_index=False)
+    key = ByteOrderedText(max_length=limits.KEY)
+    # NaN counts for neither. Of equal values, the one at the earliest step is kept.
+    minimum = models.FloatField(null=True, blank=True)
+    minimum_step = models.BigIntegerField(null=True, blank=True)
+    maximum = models.FloatField(null=True, blank=True)
+    maximum_step = models.BigIntegerField(null=True, blank=True)
+    count = models.BigIntegerField()
+
+    class Meta:
+        verbose_name_plural = "metric series"
+        constraints = [models.UniqueConstraint(fields=["candidate", "key"], name="metric_series_unique")]
+        indexes = [models.Index(fields=["key", "is_nan", "value", "candidate"], name="metric_series_search")]
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.number}"
+
+
+class MetricPoint(Measurement):
+    """The whole row is its key, in the order of MLflow's history. So a repeated point is a no-op."""
+
+    pk = models.CompositePrimaryKey("series", "timestamp", "step", "value", "is_nan")
+    series = models.ForeignKey(MetricSeries, models.CASCADE, related_name="points", db_index=False)
+
+    def __str__(self) -> str:
+        return f"{self.number} at step {self.step}"

@@ -1,0 +1,180 @@
+"""The kinds of field that a search can name.
+
+As in MLflow, a row that lacks a key matches no comparison on it, not even `!=`; NaN matches `!=` alone; and in both
+directions the order is values, then NaN, then missing. Conditions on other tables are `IN` subqueries, which both
+databases answer from the key-first indexes.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from django.db.models import F, FilteredRelation, Model, OrderBy, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.lookups import In
+
+from database.fields import Head, as_id
+from database.patterns import like
+from protocol import limits
+from protocol.errors import shorten
+from protocol.filters import Term
+from tracking.models import DatasetInput, KeyValue, KeyValueNumber, LoggedModelMetric, MetricSeries
+
+_LOOKUPS = {"=": "exact", "!=": "exact", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte", "IN": "in", "NOT IN": "in"}
+_NEGATIONS = ("!=", "NOT IN")
+_PRESENCE = ("IS NULL", "IS NOT NULL")
+
+
+class Unanswerable(Exception):
+    """The compiler adds where in the filter or the order it is."""
+
+
+class Searchable(Protocol):
+    def condition(self, key: str, term: Term) -> Q: ...
+
+    def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
+        """It may add what it needs to `joins`, under `alias`."""
+
+
+@dataclass(frozen=True)
+class Text:
+    column: str
+
+    def condition(self, key: str, term: Term) -> Q:
+        return _compare_text(self.column, term)
+
+    def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
+        return [OrderBy(F(self.column), descending=descending)]
+
+
+@dataclass(frozen=True)
+class Number:
+    column: str
+    is_id: bool = False
+    """MLflow's ids are text, so these may be quoted."""
+
+    def condition(self, key: str, term: Term) -> Q:
+        if term.operator in _PRESENCE:
+            return Q((f"{self.column}__isnull", term.operator == "IS NULL"))
+        if self.is_id:
+            numbers = [as_id(value) if isinstance(value, str) else value for value in term.values]
+            term = Term(term.field, term.operator, tuple(numbers), term.position)
+        return _compare_number(self.column, term) & Q((f"{self.column}__isnull", False))
+
+    def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
+        return _missing_last(descending, F(self.column))
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Tags or params. A param compares as a number with a number, and as text with text."""
+
+    table: type[KeyValue]
+    relation: str
+    sort_as_numbers: bool = False
+    """For the pages. MLflow sorts params as text, which puts 1e-05 after 0.01."""
+
+    def condition(self, key: str, term: Term) -> Q:
+        rows = self.table._default_manager.filter(key=key).order_by()
+        if term.operator in _PRESENCE:
+            return _among(rows, "owner", term)
+        if issubclass(self.table, KeyValueNumber) and not any(isinstance(value, str) for value in term.values):
+            return _among(rows.filter(_compare_number("number", term)), "owner", term)
+        rows = rows.filter(_compare_text("value", term))
+        if term.operator in ("=", "IN"):
+            rows = rows.filter(In(Head("value"), [str(value)[: Head.LENGTH] for value in term.values]))
+        return _among(rows, "owner", term)
+
+    def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
+        joins[alias] = FilteredRelation(self.relation, condition=Q((f"{self.relation}__key", key)))
+        columns = ["number", "value"] if self.sort_as_numbers else ["value"]
+        return _missing_last(descending, *(F(f"{alias}__{column}") for column in columns))
+
+
+class CandidateMetrics:
+    """Each by its latest value."""
+
+    def condition(self, key: str, term: Term) -> Q:
+        return _among(MetricSeries.objects.filter(_compare_metric(term), key=key), "candidate", term)
+
+    def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
+        joins[alias] = FilteredRelation("metrics", condition=Q(metrics__key=key))
+        return [F(f"{alias}__is_nan").asc(nulls_last=True), *_missing_last(descending, F(f"{alias}__value"))]
+
+
+@dataclass(frozen=True)
+class LoggedModelMetrics:
+    """Each by its latest value among the points that `datasets` lets through."""
+
+    datasets: Q
+
+    def condition(self, key: str, term: Term) -> Q:
+        latest = LoggedModelMetric.objects.filter(key=key, pk=self._latest(key, "logged_model", "pk"))
+        return _among(latest.filter(_compare_metric(term)), "logged_model", term)
+
+    def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
+        is_nan, value = (self._latest(key, "pk", column) for column in ("is_nan", "value"))
+        return [is_nan.asc(nulls_last=True), *_missing_last(descending, value)]
+
+    def _latest(self, key: str, model: str, column: str) -> Subquery:
+        points = LoggedModelMetric.objects.filter(self.datasets, logged_model=OuterRef(model), key=key)
+        return Subquery(points.order_by("-step", "-timestamp", "-value", "pk").values(column)[:1])
+
+
+class Datasets:
+    COLUMNS = {"name": "dataset__name", "digest": "dataset__digest", "context": "context"}
+
+    def condition(self, key: str, term: Term) -> Q:
+        if key not in self.COLUMNS:
+            raise Unanswerable(f"Invalid dataset key '{shorten(key)}' specified. Valid keys are name, digest, context.")
+        column = self.COLUMNS[key]
+        inputs = DatasetInput.objects.filter(_compare_text(column, term), ~Q((column, "")))
+        return _among(inputs, "candidate", term)
+
+    def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
+        raise Unanswerable("A run can have many datasets, so they cannot order it.")
+
+
+def _among(rows: QuerySet[Model], owner: str, term: Term) -> Q:
+    found = Q(pk__in=rows.values(owner))
+    return ~found if term.operator == "IS NULL" else found
+
+
+def _missing_last(descending: bool, *expressions: F | Subquery) -> list[OrderBy]:
+    return [OrderBy(expression, descending=descending, nulls_last=True) for expression in expressions]
+
+
+def _compare_metric(term: Term) -> Q:
+    if term.operator in _PRESENCE:
+        return Q()
+    comparison = _compare_number("value", term)
+    return comparison | Q(is_nan=True) if term.operator in _NEGATIONS else comparison & Q(is_nan=Value(False))
+
+
+def _compare_number(column: str, term: Term) -> Q:
+    if term.operator not in _LOOKUPS:
+        raise Unanswerable(f"Invalid comparator '{term.operator}' for a number. Use =, !=, <, <=, >, >= or IN.")
+    for value in term.values:
+        if isinstance(value, str):
+            raise Unanswerable(f"Expected numeric value type. Found '{shorten(value)}'; write a number without quotes.")
+    # As plain values, Django would round a fraction to suit an integer column.
+    return _lookup(column, term, [Value(value) for value in term.values])
+
+
+def _compare_text(column: str, term: Term) -> Q:
+    for value in term.values:
+        if not isinstance(value, str):
+            raise Unanswerable(f"Expected a quoted string value, such as '{value}'. Got value {value}.")
+    if term.operator in ("LIKE", "ILIKE"):
+        pattern = str(term.values[0])
+        if len(pattern) > limits.FILTER_PATTERN:
+            raise Unanswerable(f"A pattern holds at most {limits.FILTER_PATTERN} characters.")
+        return Q(like(column, pattern, ignore_case=term.operator == "ILIKE"))
+    if term.operator not in ("=", "IN", *_NEGATIONS):
+        hint = " To compare a param as a number, leave the quotes out." if term.operator in _LOOKUPS else ""
+        raise Unanswerable(f"Invalid comparator '{term.operator}' for text. Use =, !=, LIKE, ILIKE or IN.{hint}")
+    return _lookup(column, term, list(term.values))
+
+
+def _lookup(column: str, term: Term, values: list[Any]) -> Q:
+    lookup = _LOOKUPS[term.operator]
+    comparison = Q((f"{column}__{lookup}", values if lookup == "in" else values[0]))
+    return ~comparison if term.operator in _NEGATIONS else comparison

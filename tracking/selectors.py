@@ -1,0 +1,99 @@
+"""Finds experiments, candidates and logged models, always within one project."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Left
+
+from database.fields import as_id
+from projects.models import Project
+from protocol.errors import NotFound, shorten
+from protocol.messages import ViewType
+from tracking.models import Candidate, Experiment, LoggedModel
+from tracking.models.candidates import CandidateQuerySet
+
+
+def experiments(project: Project, view: ViewType = ViewType.ALL) -> QuerySet[Experiment]:
+    found = Experiment.objects.filter(project=project)
+    return found if view is ViewType.ALL else found.filter(deleted_at__isnull=view is ViewType.ACTIVE_ONLY)
+
+
+def listed_experiments(project: Project, view: ViewType = ViewType.ACTIVE_ONLY) -> QuerySet[Experiment]:
+    """A model's experiment is listed only once it has a candidate, so that MLflow's users never meet it."""
+    has_candidate = Exists(Candidate.objects.filter(experiment=OuterRef("pk")))
+    named = experiments(project, view).alias(prefix=Left("name", len(Experiment.MODEL_PREFIX)))
+    return named.filter(~Q(prefix=Experiment.MODEL_PREFIX) | has_candidate)
+
+
+def get_experiment(project: Project, number: int | str) -> Experiment:
+    """Deleted ones too."""
+    try:
+        return Experiment.objects.get(project=project, number=as_id(number))
+    except Experiment.DoesNotExist:
+        raise experiment_not_found(number) from None
+
+
+def get_experiment_by_name(project: Project, name: str) -> Experiment:
+    try:
+        return experiments(project, ViewType.ACTIVE_ONLY).get(name=name)
+    except Experiment.DoesNotExist:
+        raise NotFound(f"Could not find experiment with name '{shorten(name)}'") from None
+
+
+def experiment_not_found(number: int | str) -> NotFound:
+    return NotFound(f"No Experiment with id={shorten(number)} exists")
+
+
+def candidates(project: Project, view: ViewType = ViewType.ALL) -> CandidateQuerySet:
+    found = Candidate.objects.filter(project=project)
+    if view is ViewType.ALL:
+        return found
+    return found.active() if view is ViewType.ACTIVE_ONLY else found.deleted()
+
+
+def find_candidate(project: Project, run_id: str) -> Candidate | None:
+    """Deleted ones too."""
+    try:
+        return candidates(project).select_related("experiment").get(eid=run_id) if run_id else None
+    except Candidate.DoesNotExist:
+        return None
+
+
+def get_candidate(project: Project, run_id: str) -> Candidate:
+    if candidate := find_candidate(project, run_id):
+        return candidate
+    raise candidate_not_found(run_id)
+
+
+def get_candidate_by_iid(project: Project, iid: int | str) -> Candidate:
+    try:
+        return candidates(project).select_related("experiment").get(iid=as_id(iid))
+    except Candidate.DoesNotExist:
+        raise NotFound(f"Candidate with iid={shorten(iid)} not found") from None
+
+
+def get_candidate_by_key(project: Project, key: str) -> Candidate:
+    """By what follows `candidate:` in an address: an iid or a run id."""
+    return get_candidate_by_iid(project, key) if as_id(key) >= 0 else get_candidate(project, key)
+
+
+def candidate_not_found(run_id: str) -> NotFound:
+    return NotFound(f"Run with id={shorten(run_id)} not found")
+
+
+def logged_models(project: Project, *, deleted_too: bool = False) -> QuerySet[LoggedModel]:
+    found = LoggedModel.objects.filter(project=project)
+    return found if deleted_too else found.filter(deleted_at=None)
+
+
+def get_logged_model(project: Project, model_id: str, *, deleted_too: bool = False) -> LoggedModel:
+    try:
+        return logged_models(project, deleted_too=deleted_too).select_related("experiment").get(eid=model_id)
+    except LoggedModel.DoesNotExist:
+        raise logged_model_not_found(model_id) from None
+
+
+def newest_logged_model(candidate: Candidate, name: str) -> LoggedModel | None:
+    return candidate.logged_models.filter(name=name, deleted_at=None).order_by("-created_ms", "-pk").first()
+
+
+def logged_model_not_found(model_id: str) -> NotFound:
+    return NotFound(f"Logged model with ID '{shorten(model_id)}' not found.")

@@ -1,0 +1,1 @@
+"""Every write to experiments, candidates and logged models."""

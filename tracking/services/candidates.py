@@ -1,0 +1,155 @@
+"""A candidate's life and its tags. These take the run id, so that a write needs no read before it."""
+
+from collections.abc import Mapping
+from uuid import uuid4
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from database.fields import now_ms
+from database.transactions import locked, write_transaction
+from projects.actors import Actor
+from projects.models import Role
+from projects.sql import next_number
+from protocol import addresses, limits
+from protocol.errors import InvalidParameter, NotFound, shorten
+from tracking import selectors
+from tracking.models import Candidate, CandidateTag, Dataset, Experiment, Status
+from tracking.services import experiments, pairs
+from tracking.services.names import random_name
+from tracking.sql import candidates as sql
+
+
+@write_transaction()
+def create_candidate(
+    actor: Actor,
+    experiment: Experiment,
+    *,
+    name: str = "",
+    user_id: str = "",
+    start_time: int | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> Candidate:
+    experiments.check_open_to(actor, experiment)
+    tags = dict(tags or {})
+    tagged_name = tags.get(Candidate.NAME_TAG)
+    if name and tagged_name and name != tagged_name:
+        raise InvalidParameter(
+            f"Both 'run_name' argument and '{Candidate.NAME_TAG}' tag are specified, but with different values "
+            f"(run_name='{shorten(name)}', {Candidate.NAME_TAG}='{shorten(tagged_name)}')."
+        )
+    tags[Candidate.NAME_TAG] = limits.check_text("run_name", name or tagged_name or random_name(), limits.VALUE)
+    run_id = uuid4().hex
+    candidate = Candidate.objects.create(
+        project=actor.project,
+        experiment=experiment,
+        eid=run_id,
+        iid=next_number(actor.project.pk, "candidate"),
+        name=tags[Candidate.NAME_TAG],
+        start_time=now_ms() if start_time is None else start_time,
+        user_id=limits.check_text("user_id", user_id, limits.NAME),
+        author=actor.name,
+        artifact_uri=addresses.candidate_uri(experiment.artifact_location, run_id),
+        parent=selectors.find_candidate(actor.project, tags.get(Candidate.PARENT_TAG, "")),
+    )
+    pairs.set_tags(CandidateTag, candidate.pk, tags)
+    return candidate
+
+
+@write_transaction()
+def update_candidate(
+    actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None, name: str = ""
+) -> None:
+    """Any status may follow any other, as in MLflow."""
+    pk = claim(actor, run_id)
+    if changes := {field: value for field, value in (("status", status), ("end_time", end_time)) if value is not None}:
+        _row(pk).update(**changes)
+    if name:
+        write_tags(actor, pk, {Candidate.NAME_TAG: name})
+
+
+@write_transaction()
+def delete_candidate(actor: Actor, run_id: str) -> None:
+    """To the trash. Doing it twice is no error."""
+    actor.require(Role.DEVELOPER)
+    _row(selectors.get_candidate(actor.project, run_id).pk).filter(deleted_at=None).update(deleted_at=timezone.now())
+
+
+@write_transaction()
+def restore_candidate(actor: Actor, run_id: str) -> None:
+    candidate = selectors.get_candidate(actor.project, run_id)
+    experiments.check_open_to(actor, candidate.experiment)
+    if not _row(candidate.pk).update(deleted_at=None):
+        raise selectors.candidate_not_found(run_id)
+
+
+@write_transaction()
+def move_candidate(actor: Actor, run_id: str, experiment: Experiment) -> None:
+    """It takes its logged models and datasets along. Every URI stays as it is."""
+    experiments.check_open_to(actor, experiment)
+    candidate = check_active(locked(_row(selectors.get_candidate(actor.project, run_id).pk)).get())
+    _row(candidate.pk).update(experiment=experiment)
+    candidate.logged_models.update(experiment=experiment)
+    for used in candidate.dataset_inputs.select_related("dataset"):
+        fields = {field: getattr(used.dataset, field) for field in limits.DATASET_FIELDS}
+        used.dataset = ensure_dataset(experiment.pk, fields)
+        used.save(update_fields=["dataset"])
+
+
+@write_transaction()
+def set_candidate_tags(actor: Actor, run_id: str, tags: Mapping[str, str]) -> None:
+    write_tags(actor, claim(actor, run_id), tags)
+
+
+@write_transaction()
+def delete_candidate_tag(actor: Actor, run_id: str, key: str) -> None:
+    pk = claim(actor, run_id)
+    if not pairs.delete_tag(CandidateTag, pk, key):
+        raise NotFound(f"No tag with name: {shorten(key)} in run with id {run_id}")
+    if key == Candidate.PARENT_TAG:
+        _row(pk).update(parent=None)
+
+
+def claim(actor: Actor, run_id: str) -> int:
+    """The first step of a write to a candidate, inside its transaction. Gives the candidate's primary key."""
+    actor.require(Role.DEVELOPER)
+    if (pk := sql.touch(actor.project.pk, run_id)) is None:
+        raise _not_active(selectors.get_candidate(actor.project, run_id))
+    return pk
+
+
+def check_active(candidate: Candidate) -> Candidate:
+    if candidate.is_deleted:
+        raise _not_active(candidate)
+    return candidate
+
+
+def write_tags(actor: Actor, pk: int, tags: Mapping[str, str]) -> None:
+    """For a claimed candidate. Two of MLflow's tags are also columns."""
+    pairs.set_tags(CandidateTag, pk, tags)
+    if Candidate.NAME_TAG in tags:
+        _row(pk).update(name=tags[Candidate.NAME_TAG])
+    if Candidate.PARENT_TAG in tags:
+        parent = selectors.find_candidate(actor.project, tags[Candidate.PARENT_TAG])
+        _row(pk).update(parent=None if _would_loop(pk, parent) else parent)
+
+
+def ensure_dataset(experiment_id: int, fields: Mapping[str, str]) -> Dataset:
+    unique = {"experiment_id": experiment_id, "name": fields["name"], "digest": fields["digest"]}
+    return Dataset.objects.only("pk").get_or_create(**unique, defaults=fields)[0]
+
+
+def _would_loop(pk: int, ancestor: Candidate | None) -> bool:
+    seen = {pk}
+    while ancestor and ancestor.pk not in seen:
+        seen.add(ancestor.pk)
+        ancestor = ancestor.parent
+    return ancestor is not None
+
+
+def _row(pk: int) -> QuerySet[Candidate]:
+    return Candidate.objects.filter(pk=pk)
+
+
+def _not_active(candidate: Candidate) -> InvalidParameter:
+    return InvalidParameter(f"The run {candidate.eid} must be in the 'active' state. Current state is deleted.")

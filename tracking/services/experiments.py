@@ -1,0 +1,144 @@
+"""Experiments. The registry passes `for_model` to keep a model's own experiment in step with the model."""
+
+from collections.abc import Mapping
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from database.fields import now_ms
+from database.transactions import locked, write_transaction
+from projects.actors import Actor
+from projects.models import Role
+from projects.sql import next_number
+from protocol import addresses, limits
+from protocol.errors import AlreadyExists, InvalidParameter, NotFound, invalid_value, shorten
+from protocol.paths import clean_path
+from tracking import selectors
+from tracking.models import Experiment, ExperimentTag
+from tracking.services import pairs
+
+
+@write_transaction()
+def create_experiment(
+    actor: Actor,
+    name: str,
+    *,
+    artifact_location: str = "",
+    tags: Mapping[str, str] | None = None,
+    for_model: bool = False,
+) -> Experiment:
+    """The first experiment of a project gets the number 0."""
+    actor.require(Role.DEVELOPER)
+    _check_name("name", name, for_model)
+    number = next_number(actor.project.pk, "experiment", first=Experiment.DEFAULT_NUMBER)
+    location = _check_location(artifact_location) if artifact_location else addresses.experiment_location(number)
+    experiment = Experiment(
+        project=actor.project, number=number, name=name, artifact_location=location, author=actor.name
+    )
+    experiment.updated_ms = experiment.created_ms
+    _save(experiment)
+    pairs.set_tags(ExperimentTag, experiment.pk, tags)
+    return experiment
+
+
+@write_transaction()
+def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_model: bool = False) -> None:
+    experiment = _lock(actor, experiment)
+    _check_owner(experiment, "rename", for_model)
+    if experiment.deleted_at and not for_model:
+        raise InvalidParameter("Cannot rename a non-active experiment.")
+    experiment.name = _check_name("new_name", name, for_model)
+    _save_change(experiment)
+
+
+@write_transaction()
+def delete_experiment(actor: Actor, experiment: Experiment, *, for_model: bool = False) -> None:
+    """To the trash. Its name is free at once."""
+    experiment = _lock(actor, experiment)
+    if experiment.deleted_at:
+        raise selectors.experiment_not_found(experiment.number)
+    _check_owner(experiment, "delete", for_model)
+    if experiment.number == Experiment.DEFAULT_NUMBER:
+        raise InvalidParameter("Cannot delete experiment 0: clients log to it when no experiment is set.")
+    experiment.deleted_at = timezone.now()
+    _save_change(experiment)
+
+
+@write_transaction()
+def restore_experiment(actor: Actor, experiment: Experiment, *, for_model: bool = False) -> None:
+    experiment = _lock(actor, experiment)
+    if not experiment.deleted_at:
+        raise selectors.experiment_not_found(experiment.number)
+    _check_owner(experiment, "restore", for_model)
+    experiment.deleted_at = None
+    _save_change(experiment)
+
+
+@write_transaction()
+def set_experiment_tags(actor: Actor, experiment: Experiment, tags: Mapping[str, str]) -> None:
+    pairs.set_tags(ExperimentTag, check_active(_lock(actor, experiment)).pk, tags)
+
+
+@write_transaction()
+def delete_experiment_tag(actor: Actor, experiment: Experiment, key: str) -> None:
+    if not pairs.delete_tag(ExperimentTag, check_active(_lock(actor, experiment)).pk, key):
+        raise NotFound(f"No tag with name: {shorten(key)} in experiment with id {experiment.number}")
+
+
+def check_active(experiment: Experiment) -> Experiment:
+    if experiment.deleted_at:
+        raise InvalidParameter(
+            f"The experiment {experiment.number} must be in the 'active' state. Current state is deleted."
+        )
+    return experiment
+
+
+def check_open_to(actor: Actor, experiment: Experiment) -> None:
+    """Whether the actor may put something into this experiment."""
+    actor.require(Role.DEVELOPER)
+    if experiment.project_id != actor.project.pk:
+        raise selectors.experiment_not_found(experiment.number)
+    check_active(experiment)
+
+
+def _lock(actor: Actor, experiment: Experiment) -> Experiment:
+    actor.require(Role.DEVELOPER)
+    if found := locked(selectors.experiments(actor.project)).filter(pk=experiment.pk).first():
+        return found
+    raise selectors.experiment_not_found(experiment.number)
+
+
+def _check_name(field: str, name: str, for_model: bool) -> str:
+    if name.startswith(Experiment.MODEL_PREFIX) and not for_model:
+        raise invalid_value(field, name, f"The prefix {Experiment.MODEL_PREFIX} is reserved for models' experiments.")
+    return limits.check_name(field, name, limits.NAME)
+
+
+def _check_owner(experiment: Experiment, verb: str, for_model: bool) -> None:
+    if experiment.belongs_to_model and not for_model:
+        raise InvalidParameter(f"Cannot {verb} an experiment associated to a model. It follows its model.")
+
+
+def _check_location(location: str) -> str:
+    parts = addresses.check_uri("artifact_location", location)
+    if parts.scheme in ("runs", "models"):
+        raise InvalidParameter(f"Artifact location cannot be a {parts.scheme}:/ URI. Given: '{shorten(location)}'")
+    if parts.scheme == addresses.SCHEME:
+        run_id = "0" * 32
+        probe = addresses.parse_address(clean_path(f"{parts.path.lstrip('/')}/{run_id}/artifacts".lstrip("/")))
+        if parts.query or parts.fragment or probe != addresses.Address(addresses.Owner.CANDIDATE, run_id):
+            raise invalid_value("artifact_location", location, "Runs' files could not be found there.")
+    return location
+
+
+def _save_change(experiment: Experiment) -> None:
+    experiment.updated_ms = now_ms()
+    _save(experiment)
+
+
+def _save(experiment: Experiment) -> None:
+    try:
+        with transaction.atomic():
+            experiment.save()
+    except IntegrityError:
+        raise AlreadyExists(f"Experiment(name={experiment.name}) already exists.") from None

@@ -1,0 +1,102 @@
+"""MLflow 3's logged models."""
+
+from collections.abc import Mapping
+from uuid import uuid4
+
+from django.utils import timezone
+
+from database.fields import now_ms
+from database.transactions import locked, write_transaction
+from projects.actors import Actor
+from projects.models import Role
+from protocol import addresses, limits
+from protocol.errors import InvalidParameter, NotFound, shorten
+from tracking import selectors
+from tracking.models import Experiment, LoggedModel, LoggedModelParam, LoggedModelStatus, LoggedModelTag
+from tracking.services import experiments, pairs
+from tracking.services.names import random_name
+
+_NOT_IN_NAMES = ("/", ":", ".", "%", '"', "'")
+
+
+@write_transaction()
+def create_logged_model(
+    actor: Actor,
+    experiment: Experiment,
+    *,
+    name: str = "",
+    model_type: str = "",
+    source_run_id: str = "",
+    params: Mapping[str, str] | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> LoggedModel:
+    experiments.check_open_to(actor, experiment)
+    if any(character in name for character in _NOT_IN_NAMES):
+        raise InvalidParameter(
+            f"Invalid model name ({shorten(name)!r}) provided. Model name must be a non-empty string and cannot "
+            f"contain the following characters: {_NOT_IN_NAMES}"
+        )
+    model_id, now = f"m-{uuid4().hex}", now_ms()
+    model = LoggedModel.objects.create(
+        project=actor.project,
+        experiment=experiment,
+        eid=model_id,
+        name=limits.check_name("name", name or random_name(), limits.NAME),
+        model_type=limits.check_text("model_type", model_type, limits.NAME),
+        source_run_id=limits.check_text("source_run_id", source_run_id, limits.KEY),
+        candidate=selectors.find_candidate(actor.project, source_run_id),
+        artifact_uri=addresses.logged_model_uri(experiment.artifact_location, model_id),
+        author=actor.name,
+        created_ms=now,
+        updated_ms=now,
+    )
+    pairs.add_params(LoggedModelParam, model.pk, params, of=f"model ID='{model_id}'")
+    pairs.set_tags(LoggedModelTag, model.pk, tags)
+    return model
+
+
+@write_transaction()
+def finalize_logged_model(actor: Actor, model_id: str, status: LoggedModelStatus) -> LoggedModel:
+    model = claim(actor, model_id)
+    model.status, model.updated_ms = status, now_ms()
+    model.save(update_fields=["status", "updated_ms"])
+    return model
+
+
+@write_transaction()
+def delete_logged_model(actor: Actor, model_id: str) -> None:
+    """To the trash."""
+    model = claim(actor, model_id)
+    model.deleted_at, model.updated_ms = timezone.now(), now_ms()
+    model.save(update_fields=["deleted_at", "updated_ms"])
+
+
+@write_transaction()
+def restore_logged_model(actor: Actor, model_id: str) -> None:
+    model = selectors.get_logged_model(actor.project, model_id, deleted_too=True)
+    experiments.check_open_to(actor, model.experiment)
+    LoggedModel.objects.filter(pk=model.pk).update(deleted_at=None, updated_ms=now_ms())
+
+
+@write_transaction()
+def log_logged_model_params(actor: Actor, model_id: str, params: Mapping[str, str]) -> None:
+    pairs.add_params(LoggedModelParam, claim(actor, model_id).pk, params, of=f"model ID='{model_id}'")
+
+
+@write_transaction()
+def set_logged_model_tags(actor: Actor, model_id: str, tags: Mapping[str, str]) -> None:
+    pairs.set_tags(LoggedModelTag, claim(actor, model_id).pk, tags)
+
+
+@write_transaction()
+def delete_logged_model_tag(actor: Actor, model_id: str, key: str) -> None:
+    if not pairs.delete_tag(LoggedModelTag, claim(actor, model_id).pk, key):
+        raise NotFound(f"No tag with key {shorten(key)!r} found for model with ID {model_id!r}.")
+
+
+def claim(actor: Actor, model_id: str) -> LoggedModel:
+    """The first step of a write to a logged model, inside its transaction."""
+    actor.require(Role.DEVELOPER)
+    if model := locked(selectors.logged_models(actor.project)).filter(eid=model_id).first():
+        return model
+    raise selectors.logged_model_not_found(model_id)

@@ -1,0 +1,123 @@
+"""What a training script records. Each call is stored whole or not at all, and is safe to repeat."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from database.transactions import write_transaction
+from projects.actors import Actor
+from protocol import limits
+from protocol.errors import invalid_value
+from protocol.messages import Metric
+from tracking import selectors
+from tracking.models import Candidate, CandidateTag, DatasetInput, LoggedModelMetric, ModelLink, Param
+from tracking.services import candidates, pairs
+from tracking.sql import metrics as metrics_sql
+
+MODEL_HISTORY_TAG = "mlflow.log-model.history"
+# The server writes this tag, and it grows with every model, so it gets more room than a client's.
+MODEL_HISTORY_LIMIT = 16 * limits.VALUE
+
+
+def log_batch(
+    actor: Actor,
+    run_id: str,
+    *,
+    metrics: Sequence[Metric] = (),
+    params: Mapping[str, str] | None = None,
+    tags: Mapping[str, str] | None = None,
+) -> None:
+    _check_metrics(metrics)
+    with write_transaction():
+        pk = candidates.claim(actor, run_id)
+        pairs.add_params(Param, pk, params, of=f"run ID='{run_id}'")
+        candidates.write_tags(actor, pk, tags or {})
+        if metrics:
+            metrics_sql.append(pk, metrics)
+        if of_models := [metric for metric in metrics if metric.model_id]:
+            _link_metrics(actor, run_id, of_models)
+
+
+@write_transaction()
+def log_inputs(
+    actor: Actor,
+    run_id: str,
+    *,
+    datasets: Sequence[tuple[Mapping[str, str], Mapping[str, str]]] = (),
+    model_ids: Sequence[str] = (),
+) -> None:
+    """Each dataset is its fields and its tags. If the candidate has one with that name and digest, that one stands."""
+    candidate = Candidate.objects.only("experiment").get(pk=candidates.claim(actor, run_id))
+    for fields, tags in sorted(datasets, key=lambda dataset: (dataset[0]["name"], dataset[0]["digest"])):
+        for field, limit in limits.DATASET_FIELDS.items():
+            limits.check_text(field, fields[field], limit)
+        limits.check_pairs("Tag", tags)
+        DatasetInput.objects.get_or_create(
+            candidate=candidate,
+            dataset=candidates.ensure_dataset(candidate.experiment_id, fields),
+            defaults={"tags": tags, "context": tags.get(DatasetInput.CONTEXT_TAG, "")},
+        )
+    _link_models(candidate.pk, [(model_id, 0) for model_id in model_ids], is_output=False)
+
+
+@write_transaction()
+def log_outputs(actor: Actor, run_id: str, models: Sequence[tuple[str, int]]) -> None:
+    """Each is a logged model's id and the step that it was saved at."""
+    _link_models(candidates.claim(actor, run_id), models, is_output=True)
+
+
+@write_transaction()
+def record_model(actor: Actor, run_id: str, description: Mapping[str, Any]) -> None:
+    """MLflow 1 and 2 keep a run's models as a JSON list in a tag."""
+    pk = candidates.claim(actor, run_id)
+    stored = CandidateTag.objects.filter(owner=pk, key=MODEL_HISTORY_TAG).values_list("value", flat=True).first()
+    try:
+        history = json.loads(stored or "[]")
+    except (ValueError, RecursionError):
+        history = None
+    if not isinstance(history, list):
+        raise invalid_value(MODEL_HISTORY_TAG, stored, "The run's tag must be a JSON list. Delete it, and log again.")
+    if description not in history:
+        pairs.set_tags(CandidateTag, pk, {MODEL_HISTORY_TAG: json.dumps([*history, description])}, MODEL_HISTORY_LIMIT)
+
+
+def _check_metrics(metrics: Sequence[Metric]) -> None:
+    for key in {metric.key for metric in metrics}:
+        limits.check_name("Metric name", key, limits.KEY)
+    for metric in metrics:
+        if metric.timestamp < 0:
+            reason = (
+                f"metric '{metric.key}' (value={metric.value}). Timestamp must be a nonnegative long (64-bit integer)"
+            )
+            raise invalid_value("timestamp", metric.timestamp, reason)
+
+
+def _link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
+    models = {
+        model_id: selectors.get_logged_model(actor.project, str(model_id), deleted_too=True)
+        for model_id in {metric.model_id for metric in metrics}
+    }
+    rows = [
+        LoggedModelMetric(
+            logged_model=models[metric.model_id],
+            run_id=run_id,
+            key=metric.key,
+            dataset_name=limits.check_text("dataset_name", metric.dataset_name or "", limits.DATASET_FIELDS["name"]),
+            dataset_digest=limits.check_text(
+                "dataset_digest", metric.dataset_digest or "", limits.DATASET_FIELDS["digest"]
+            ),
+            **dict(zip(("step", "timestamp", "value", "is_nan"), metrics_sql.as_point(metric), strict=True)),
+        )
+        for metric in metrics
+    ]
+    LoggedModelMetric.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def _link_models(pk: int, models: Sequence[tuple[str, int]], *, is_output: bool) -> None:
+    links = [
+        ModelLink(
+            candidate_id=pk, is_output=is_output, model_id=limits.check_name("model_id", eid, limits.KEY), step=step
+        )
+        for eid, step in models
+    ]
+    ModelLink.objects.bulk_create(links, ignore_conflicts=True)

@@ -1,0 +1,39 @@
+"""Gives a candidate or a logged model its one package. The owner's lock makes racing first uploads agree on it."""
+
+from database.transactions import write_transaction
+from packages_app.models import PackageType
+from packages_app.services.packages import create_package
+from projects.actors import Actor
+from tracking.models import Candidate, Experiment
+from tracking.services import candidates, logged_models
+
+
+def generic_package_name(experiment: Experiment) -> str:
+    return f"ml_experiment_{experiment.number}"
+
+
+@write_transaction()
+def ensure_candidate_package(actor: Actor, run_id: str, type: PackageType = PackageType.ML_MODEL) -> int:
+    """The package's id. It is named as in GitLab; `type` counts only if the candidate has none yet."""
+    candidate = Candidate.objects.select_related("experiment").get(pk=candidates.claim(actor, run_id))
+    if candidate.package_id is not None:
+        return candidate.package_id
+    experiment = candidate.experiment
+    name, version = generic_package_name(experiment), str(candidate.iid)
+    if type == PackageType.ML_MODEL:
+        name = experiment.name.removeprefix(Experiment.MODEL_PREFIX) if experiment.belongs_to_model else name
+        version = f"candidate_{candidate.iid}"
+    candidate.package = package = create_package(actor, type, name, version)
+    candidate.save(update_fields=["package"])
+    return package.pk
+
+
+@write_transaction()
+def ensure_logged_model_package(actor: Actor, model_id: str) -> int:
+    """The package's id."""
+    model = logged_models.claim(actor, model_id)
+    if model.package_id is not None:
+        return model.package_id
+    model.package = package = create_package(actor, PackageType.ML_MODEL, model.name, model.eid)
+    model.save(update_fields=["package"])
+    return package.pk

@@ -1,0 +1,1 @@
+"""The statements of the busy paths, by hand. Everything else uses the ORM."""

@@ -1,0 +1,96 @@
+"""Writes points in bulk, keeping each series' summary true, and reads a history."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import connection
+from django.db.models import F
+
+from database.statements import fetch, insert
+from protocol.messages import Metric
+from tracking.models import MetricSeries
+
+Point = tuple[int, int, float, bool]
+"""Step, timestamp, value and the NaN flag."""
+
+_IS_LATER = "(excluded.step, excluded.timestamp, excluded.value) > (s.step, s.timestamp, s.value)"
+_IS_LOWER = "s.minimum IS NULL OR (excluded.minimum, excluded.minimum_step) < (s.minimum, s.minimum_step)"
+_IS_HIGHER = "s.maximum IS NULL OR (excluded.maximum, s.maximum_step) > (s.maximum, excluded.maximum_step)"
+_REPLACED_WHEN = {
+    **dict.fromkeys(["step", "timestamp", "value", "is_nan"], _IS_LATER),
+    **dict.fromkeys(["minimum", "minimum_step"], _IS_LOWER),
+    **dict.fromkeys(["maximum", "maximum_step"], _IS_HIGHER),
+}
+_MERGE = ", ".join(f"{c} = CASE WHEN {when} THEN excluded.{c} ELSE s.{c} END" for c, when in _REPLACED_WHEN.items())
+_UPSERT_SERIES = f"""
+    INSERT INTO tracking_metricseries AS s (candidate_id, key, count, {", ".join(_REPLACED_WHEN)}) VALUES {{rows}}
+    ON CONFLICT (candidate_id, key) DO UPDATE SET count = s.count + excluded.count, {_MERGE}
+    RETURNING id, key
+"""
+_INSERT_POINTS = "INSERT INTO tracking_metricpoint (series_id, step, timestamp, value, is_nan)"
+
+
+def as_point(metric: Metric) -> Point:
+    is_nan = metric.value != metric.value
+    # Adding 0.0 turns -0.0, which only PostgreSQL would keep, into 0.0.
+    return metric.step or 0, metric.timestamp, 0.0 if is_nan else metric.value + 0.0, is_nan
+
+
+def append(candidate_id: int, metrics: Iterable[Metric]) -> None:
+    """The caller holds the candidate's lock. The cost does not depend on how long the histories are."""
+    by_key: defaultdict[str, list[Point]] = defaultdict(list)
+    for metric in metrics:
+        by_key[metric.key].append(as_point(metric))
+    summaries = [(candidate_id, key, len(points), *_summary(points)) for key, points in by_key.items()]
+    by_series = {series_id: by_key[key] for series_id, key in insert(_UPSERT_SERIES, summaries)}
+    inserted = _insert_on_sqlite(by_series) if connection.vendor == "sqlite" else _insert_on_postgresql(by_series)
+    # A repeated point changes nothing in the summary but the count.
+    for series_id, points in by_series.items():
+        if repeated := len(points) - inserted[series_id]:
+            MetricSeries.objects.filter(pk=series_id).update(count=F("count") - repeated)
+
+
+def history(project_id: int, run_id: str, key: str, after: Point | None, limit: int | None) -> list[Point]:
+    """By timestamp, step and value, from behind the point `after`."""
+    sql = """
+        SELECT step, timestamp, value, is_nan FROM tracking_metricpoint WHERE series_id = (
+            SELECT s.id FROM tracking_metricseries s JOIN tracking_candidate c ON c.id = s.candidate_id
+            WHERE c.project_id = %s AND c.eid = %s AND s.key = %s)
+    """
+    params: list[Any] = [project_id, run_id, key]
+    if after:
+        sql += " AND (timestamp, step, value, is_nan) > (%s, %s, %s, %s)"
+        params += [after[1], after[0], *after[2:]]
+    return fetch(f"{sql} ORDER BY timestamp, step, value, is_nan LIMIT %s", [*params, limit or 2**62])
+
+
+def _summary(points: list[Point]) -> tuple[Any, ...]:
+    latest = max(points, key=lambda point: point[:3])
+    numbers = [(value, step) for step, _, value, is_nan in points if not is_nan]
+    if not numbers:
+        return *latest, None, None, None, None
+    highest = max(numbers)[0]
+    return *latest, *min(numbers), highest, min(step for value, step in numbers if value == highest)
+
+
+def _insert_on_sqlite(by_series: dict[int, list[Point]]) -> dict[int, int]:
+    inserted = {}
+    with connection.cursor() as cursor:
+        for series_id, points in by_series.items():
+            rows = [(series_id, *point) for point in points]
+            cursor.executemany(f"{_INSERT_POINTS} VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING", rows)
+            inserted[series_id] = cursor.rowcount
+    return inserted
+
+
+def _insert_on_postgresql(by_series: dict[int, list[Point]]) -> dict[int, int]:
+    rows = [(series_id, *point) for series_id, points in by_series.items() for point in points]
+    # Five array literals cost far less to build and to parse than thousands of parameters.
+    arrays = [f"{{{','.join(map(repr, column))}}}" for column in zip(*rows, strict=True)]
+    inserted = fetch(
+        f"{_INSERT_POINTS} SELECT * FROM unnest(%s::int8[], %s::int8[], %s::int8[], %s::float8[], %s::bool[]) "
+        "ON CONFLICT DO NOTHING RETURNING series_id",
+        arrays,
+    )
+    return Counter(series_id for (series_id,) in inserted)
