@@ -1,0 +1,119 @@
+"""Finds models and versions within one project, and says which files a version shows."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db.models import Max, Q, QuerySet
+
+from database.fields import as_id
+from packages_app.selectors import Tree
+from projects.models import Project
+from protocol.errors import InvalidParameter, NotFound, shorten
+from registry import labels
+from registry.models import Model, Version
+from tracking import selectors as tracking
+from tracking.models import Candidate, LoggedModel
+
+
+def models(project: Project) -> QuerySet[Model]:
+    """Prompts too, but not the trash."""
+    return Model.objects.filter(project=project, deleted_at=None)
+
+
+def get_model(project: Project, name: str) -> Model:
+    try:
+        return models(project).get(name=name)
+    except Model.DoesNotExist:
+        raise model_not_found(name) from None
+
+
+def model_not_found(name: str) -> NotFound:
+    return NotFound(f"Registered Model with name={shorten(name)} not found")
+
+
+def versions(project: Project) -> QuerySet[Version]:
+    return Version.objects.filter(project=project, deleted_at=None, model__deleted_at=None).select_related("model")
+
+
+def get_version(project: Project, name: str, number_or_semver: int | str) -> Version:
+    key = str(number_or_semver)
+    if not labels.is_semver(key) and not key.removeprefix("-").isdecimal():
+        raise InvalidParameter(f"Parameter 'version' must be an integer, got '{shorten(key)}'. A semver works too.")
+    which = Q(semver=key) if labels.is_semver(key) else Q(number=as_id(key))
+    if version := versions(project).filter(which, model__name=name).first():
+        return version
+    raise version_not_found(name, key)
+
+
+def get_version_by_id(project: Project, public_id: int | str) -> Version:
+    if version := versions(project).filter(public_id=as_id(public_id)).first():
+        return version
+    hint = ""
+    if as_id(public_id) < Version.FIRST_ID:
+        hint = f" A version's id (model_version.id) counts from {Version.FIRST_ID}; it is not the version's number."
+    raise NotFound(f"Model Version with id={shorten(public_id)} not found.{hint}")
+
+
+def get_version_by_alias(model: Model, alias: str) -> Version:
+    """`latest` and a semver work as aliases too."""
+    candidates = versions(model.project).filter(model=model)
+    if alias.lower() == labels.LATEST:
+        if version := candidates.order_by("-number").first():
+            return version
+        raise NotFound(f"Latest version not found for model {model.name}.")
+    which = Q(semver=alias) if labels.is_semver(alias) else Q(aliases__name=labels.check_alias(alias))
+    if version := candidates.filter(which).first():
+        return version
+    raise InvalidParameter(f"Registered model alias {alias} not found.")
+
+
+def version_not_found(name: str, version: int | str) -> NotFound:
+    return NotFound(f"Model Version (name={shorten(name)}, version={shorten(version)}) not found")
+
+
+def latest_versions(project: Project, of: Iterable[Model]) -> QuerySet[Version]:
+    """Each model's highest version in each stage, newest first."""
+    live = versions(project).filter(model__in=of)
+    # A model's versions get their numbers and their ids in the same order.
+    newest = live.values("model", "stage").annotate(newest=Max("public_id")).values("newest")
+    return live.filter(public_id__in=newest).order_by("-number")
+
+
+def latest_in_stages(model: Model, stages: Sequence[str]) -> QuerySet[Version]:
+    """Clients read `models:/m/1.2.0` as the stage 1.2.0, so a semver stands for its version here."""
+    latest = latest_versions(model.project, [model])
+    if not stages:
+        return latest
+    semvers = set(filter(labels.is_semver, stages))
+    in_stages = latest.filter(stage__in={labels.parse_stage(stage) for stage in stages if stage not in semvers})
+    wanted = Q(pk__in=in_stages.values("pk")) | Q(semver__in=semvers)
+    return versions(model.project).filter(wanted, model=model).order_by("-number")
+
+
+def taken_semvers(model: Model) -> set[str]:
+    return {*model.versions.exclude(semver="").values_list("semver", flat=True), *model.purged_labels}
+
+
+def version_tree(version: Version) -> Tree:
+    return Tree(version.package_id) if version.is_locked else source_tree(version)
+
+
+def source_tree(version: Version) -> Tree:
+    """The files at the version's source as they are now, which a locked version no longer follows."""
+    owner, path = source_owner(version)
+    return Tree.at(owner.package_id, path) if owner else Tree()
+
+
+def source_owner(version: Version) -> tuple[Candidate | LoggedModel | None, str]:
+    """Whose files the source is among, and where."""
+    candidate, path = version.source_candidate, version.source_path
+    if version.outside_uri:
+        return None, ""
+    if candidate is None:
+        return version.logged_model, path
+    # As in the client, `runs:/<id>/<name>` with no such folder means the run's newest logged model of that name.
+    name, _, below = path.partition("/")
+    if name and not Tree.at(candidate.package_id, name).files().exists():
+        logged_model = tracking.newest_logged_model(candidate, name)
+        if logged_model:
+            return logged_model, below
+    return candidate, path

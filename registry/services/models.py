@@ -1,0 +1,139 @@
+"""Models. A model's default experiment follows it through rename, delete and restore."""
+
+from collections.abc import Mapping
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from database.fields import now_ms
+from database.transactions import locked, write_transaction
+from projects.actors import Actor
+from projects.models import Role
+from protocol import limits
+from protocol.errors import AlreadyExists, InvalidParameter, invalid_value, missing_value
+from registry import selectors
+from registry.models import Model, ModelTag
+from tracking.models import Experiment
+from tracking.services import experiments, pairs
+
+
+@write_transaction()
+def create_model(actor: Actor, name: str, *, description: str = "", tags: Mapping[str, str] | None = None) -> Model:
+    actor.require(Role.DEVELOPER)
+    now = now_ms()
+    model = Model(
+        project=actor.project,
+        name=_check_name("name", name),
+        description=limits.check_text("description", description, limits.DESCRIPTION),
+        is_prompt=_marks_prompt((tags or {}).get(Model.PROMPT_TAG, "")),
+        author=actor.name,
+        created_ms=now,
+        updated_ms=now,
+    )
+    _save(model)
+    pairs.set_tags(ModelTag, model.pk, tags, limits.REGISTRY_TAG_VALUE)
+    if not model.is_prompt:
+        model.default_experiment = experiments.create_experiment(actor, Experiment.MODEL_PREFIX + name, for_model=True)
+        model.save(update_fields=["default_experiment"])
+    return model
+
+
+@write_transaction()
+def update_model(actor: Actor, model: Model, *, description: str) -> Model:
+    model = claim(actor, model)
+    model.description = limits.check_text("description", description, limits.DESCRIPTION)
+    return touch(model)
+
+
+@write_transaction()
+def rename_model(actor: Actor, model: Model, name: str) -> Model:
+    model = claim(actor, model)
+    model.name = _check_name("new_name", name)
+    touch(model)
+    model.versions.update(updated_ms=model.updated_ms)
+    if model.default_experiment:
+        experiments.rename_experiment(actor, model.default_experiment, Experiment.MODEL_PREFIX + name, for_model=True)
+    return model
+
+
+@write_transaction()
+def delete_model(actor: Actor, model: Model) -> None:
+    """To the trash, with its versions and aliases. Its name is free at once."""
+    model = claim(actor, model)
+    model.deleted_at = timezone.now()
+    touch(model)
+    if model.default_experiment:
+        experiments.delete_experiment(actor, model.default_experiment, for_model=True)
+
+
+@write_transaction()
+def restore_model(actor: Actor, model: Model) -> Model:
+    model = claim(actor, model, deleted=True)
+    model.deleted_at = None
+    touch(model)
+    if model.default_experiment:
+        experiments.restore_experiment(actor, model.default_experiment, for_model=True)
+    return model
+
+
+@write_transaction()
+def set_model_tags(actor: Actor, model: Model, tags: Mapping[str, str]) -> None:
+    model = claim(actor, model)
+    if Model.PROMPT_TAG in tags:
+        _check_kind_stays(model, tags[Model.PROMPT_TAG])
+    pairs.set_tags(ModelTag, model.pk, tags, limits.REGISTRY_TAG_VALUE)
+
+
+@write_transaction()
+def delete_model_tag(actor: Actor, model: Model, key: str) -> None:
+    """As in MLflow, a tag that is not there is no error."""
+    model = claim(actor, model)
+    if key == Model.PROMPT_TAG:
+        _check_kind_stays(model, "")
+    pairs.delete_tag(ModelTag, model.pk, key)
+
+
+def claim(actor: Actor, model: Model, *, deleted: bool = False) -> Model:
+    """The first step of a write to a model or its versions, inside its transaction. Gives the model as it is now."""
+    actor.require(Role.DEVELOPER)
+    if found := locked(
+        Model.objects.filter(project=actor.project, deleted_at__isnull=not deleted, pk=model.pk)
+    ).first():
+        return found
+    raise selectors.model_not_found(model.name)
+
+
+def touch(model: Model) -> Model:
+    """Saves a claimed model as changed now."""
+    model.updated_ms = now_ms()
+    _save(model)
+    return model
+
+
+def _check_name(field: str, name: str) -> str:
+    if not limits.check_name(field, name, limits.MODEL_NAME).strip():
+        raise missing_value(field)
+    if "/" in name or ":" in name:
+        raise InvalidParameter(f"Invalid model name '{name}'. Names cannot contain '/' or ':'.")
+    if name in (".", ".."):
+        raise invalid_value(field, name, "It would not work in a models:/ URI.")
+    return name
+
+
+def _marks_prompt(tag_value: str) -> bool:
+    return tag_value.lower() == "true"
+
+
+def _check_kind_stays(model: Model, tag_value: str) -> None:
+    if _marks_prompt(tag_value) != model.is_prompt:
+        raise InvalidParameter(
+            f"The tag {Model.PROMPT_TAG} cannot turn a model into a prompt, or a prompt into a model."
+        )
+
+
+def _save(model: Model) -> None:
+    try:
+        with transaction.atomic():
+            model.save()
+    except IntegrityError:
+        raise AlreadyExists(f"Registered Model (name={model.name}) already exists.") from None
