@@ -1,0 +1,1 @@
+"""The two file APIs, and the probes that MLflow clients send."""

@@ -1,0 +1,23 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from operations.projects import create_project
+from projects.management.base import ShortlistCommand
+from projects.models import User, Visibility
+
+
+class Command(ShortlistCommand):
+    help = "Makes a project, and prints its id."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", help="such as team/vision")
+        parser.add_argument("--visibility", type=str.lower, choices=Visibility.values, default="private")
+        parser.add_argument("--owner", metavar="USERNAME", help="superusers own every project anyway")
+
+    def handle(self, *args: Any, path: str, visibility: str, owner: str | None, **options: Any) -> None:
+        user = User.objects.filter(username=owner).first() if owner else None
+        if owner and not user:
+            raise CommandError(f"No user is named '{owner}'.")
+        self.stdout.write(str(create_project(path, owner=user, visibility=visibility).pk))

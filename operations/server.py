@@ -1,0 +1,77 @@
+"""gunicorn, with the settings that keep Shortlist answering under slow, idle and stalled clients."""
+
+import hashlib
+import socket
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.urls import get_resolver
+from django.utils.module_loading import import_string
+from gunicorn.app.base import BaseApplication
+
+# Transfers may take 24 of them (packages_app.api.transfers). An idle thread costs well under 1 MB.
+THREADS_PER_WORKER = 32
+HEADER_SECONDS = 10
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, listener: socket.socket, workers: int, on_ready: Callable[[], None]) -> None:
+        self._options = {
+            "bind": f"fd://{listener.detach()}",
+            "workers": workers,
+            "worker_class": "gthread",
+            "threads": THREADS_PER_WORKER,
+            # Workers share the loaded code, which saves memory and start-up time.
+            "preload_app": True,
+            # Longer than proxies keep theirs. A client that reuses a connection just as it closes loses its POST.
+            "keepalive": 75,
+            "limit_request_line": 8190,
+            "forwarded_allow_ips": ",".join(settings.TRUSTED_PROXIES),
+            "forwarder_headers": "",
+            "control_socket_disable": True,
+            "loglevel": "warning",
+            "proc_name": "shortlist",
+            "when_ready": lambda arbiter: on_ready(),
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        application = import_string(settings.WSGI_APPLICATION)
+        get_resolver().check()  # Imports every view, and compiles every route, before the fork.
+        connection.close()
+        if hasattr(connection, "close_pool"):
+            connection.close_pool()
+        return application
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, backlog=2048)
+    # Accepted connections inherit this, so headers that stop halfway give their thread back.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", HEADER_SECONDS, 0))
+    if hasattr(socket, "TCP_DEFER_ACCEPT"):
+        # A connection that says nothing waits in the kernel, not in a thread.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 60)
+    return listener
+
+
+def collect_static_files() -> None:
+    """Gives them hashed names and compresses them for WhiteNoise, unless that is done for these very files."""
+    digest = hashlib.sha256(f"{django.__version__} {settings.STATIC_URL}".encode())
+    for path in sorted(path for folder in settings.STATICFILES_DIRS for path in folder.rglob("*") if path.is_file()):
+        digest.update(path.name.encode() + path.read_bytes())
+    stamp = settings.DATA_DIR / "static.sha256"
+    if not (settings.STATIC_ROOT.is_dir() and stamp.exists() and stamp.read_text() == digest.hexdigest()):
+        # Django's admin ships these only for DEBUG.
+        unused = ["jquery.js", "select2.full.js", "xregexp.js", "select2.css"]
+        call_command("collectstatic", interactive=False, clear=True, verbosity=0, ignore_patterns=unused)
+        stamp.write_text(digest.hexdigest())
