@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CLIENTS := $(foreach n,1 2 3,.cache/clients/mlflow$(n)/installed)
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile $(PYTEST_FLAGS)
+
+.PHONY: run test lint constraints
+
+# make run PORT=8080
+run: .venv/server-installed
+	@$(BIN)/python manage.py serve --port $(or $(PORT),8000)
+
+# make test PYTEST_FLAGS=--no-skips fails a test that lacks PostgreSQL, an S3 server, nginx or Chromium.
+test: .venv/dev-installed $(CLIENTS)
+	TEST_DATABASE=sqlite $(PYTEST)
+	TEST_DATABASE=postgresql $(PYTEST)
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	data=$$(mktemp -d); trap 'rm -r "$$data"' EXIT; export SHORTLIST_DATA_DIR="$$data"; \
+		$(BIN)/python manage.py check --fail-level WARNING && $(BIN)/python manage.py makemigrations --check --dry-run
+
+# Moves the pins to the newest versions. Commit them once CI has passed.
+constraints: .venv/dev-installed
+	$(BIN)/uv pip compile -q --upgrade --no-header --no-annotate --all-extras --python-version 3.11 \
+		pyproject.toml -o constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/server-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints.txt -e .
+	@touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints.txt uv
+	$(BIN)/uv pip install -q --python $(BIN)/python -c constraints.txt -e '.[dev]'
+	@touch $@ .venv/server-installed
+
+# MLflow 1, 2 and 3, each in an environment of its own.
+.cache/clients/%/installed: tests/clients/environments/%.txt | .venv/dev-installed
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install -q --python $(@D)/bin/python -r $<
+	@touch $@

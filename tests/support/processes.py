@@ -1,0 +1,59 @@
+"""Starts and stops the programs that tests need. All listen on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def program(*names, also_in=()):
+    """The path of the first of these programs that is installed. Skips the test if none is."""
+    path = os.pathsep.join([os.environ["PATH"], *map(str, also_in)])
+    for name in names:
+        if found := shutil.which(name, path=path):
+            return found
+    pytest.skip(f"{names[0]} is not installed")
+
+
+def client_program(client, name):
+    """A program from the environment that `make test` builds for mlflow1, mlflow2 or mlflow3."""
+    path = ROOT / ".cache/clients" / client / "bin" / name
+    if not path.exists():
+        pytest.skip(f"the {client} environment is not installed; `make test` installs it")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, what, seconds=90):
+    """Polls until the condition gives something true, and gives that. A failed connection counts as not yet."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            if result := condition():
+                return result
+        time.sleep(0.05)
+    raise TimeoutError(f"Gave up waiting for {what}")
+
+
+def kill_group(process):
+    """Ends a process that was started with start_new_session, and its children."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def clean_environment(**extra):
+    """The environment for a child process, without this process's own instance or MLflow state."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("SHORTLIST_", "DJANGO_", "MLFLOW_"))}
+    return {**inherited, "MLFLOW_DISABLE_TELEMETRY": "true", **{name: str(value) for name, value in extra.items()}}

@@ -1,0 +1,64 @@
+"""A private S3 server: SeaweedFS."""
+
+import json
+import subprocess
+import uuid
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from tests.support.processes import ROOT, free_port, kill_group, program, wait_until
+
+KEYS = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummysecret"}
+
+
+class S3Server:
+    def __init__(self, folder):
+        weed = program("weed", also_in=[ROOT / ".cache/seaweedfs/bin"])
+        credentials = {"accessKey": KEYS["aws_access_key_id"], "secretKey": KEYS["aws_secret_access_key"]}
+        identity = {"name": "test", "credentials": [credentials], "actions": ["Admin", "Read", "Write", "List"]}
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        ports = {
+            f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+        }
+        self._folder = folder
+        self._command = [
+            *(weed, "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
+            *("-s3", "-s3.port.iceberg=0", f"-s3.config={folder / 's3.json'}"),
+            *("-master.volumeSizeLimitMB=1024", "-volume.max=64", "-volume.preStopSeconds=0"),
+            *(f"-{name}={port}" for name, port in ports.items()),
+        ]
+        self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+        self.bucket = "shortlist"
+        impatient = Config(retries={"total_max_attempts": 1}, read_timeout=20)
+        self.client = boto3.client("s3", endpoint_url=self.endpoint, region_name="us-east-1", config=impatient, **KEYS)
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+
+    def start(self):
+        with (self._folder / "log").open("a") as log:
+            self._process = subprocess.Popen(
+                self._command, stdout=log, stderr=log, cwd=self._folder, start_new_session=True
+            )
+        wait_until(self._takes_a_write, "SeaweedFS")
+
+    def stop(self):
+        kill_group(self._process)
+
+    def new_storage_url(self):
+        """A value for SHORTLIST_STORAGE_URL that holds nothing yet."""
+        return f"s3://{self.bucket}/{uuid.uuid4().hex}?endpoint_url={self.endpoint}"
+
+    def _takes_a_write(self):
+        try:
+            if not self.client.list_buckets()["Buckets"]:
+                self.client.create_bucket(Bucket=self.bucket)
+            return self.client.put_object(Bucket=self.bucket, Key="ready", Body=b"x" * 4096)
+        except (BotoCoreError, ClientError):
+            return None
