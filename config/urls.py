@@ -4,10 +4,22 @@ from django.contrib import admin
 from django.urls import include, path
 
 from operations.views import health
+from projects.views import errors, sessions
 
 urlpatterns = [
     path("api/", include("config.api_urls")),
     path("health", health.alive),
     path("health/ready", health.ready),
     path("admin/", admin.site.urls),
+    path("users/sign_in", sessions.sign_in, name="sign_in"),
+    path("users/sign_out", sessions.sign_out, name="sign_out"),
+    path("", include("tracking.views.urls")),
+    path("", include("registry.views.urls")),
+    path("", include("operations.views.urls")),
+    path("", include("projects.views.urls")),
 ]
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error

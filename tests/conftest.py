@@ -14,6 +14,7 @@ from projects.actors import Actor  # noqa: E402
 from projects.models import Role  # noqa: E402
 from projects.services.tokens import create_project_token  # noqa: E402
 from tests.support.api import Api  # noqa: E402
+from tests.support.browser import open_browser  # noqa: E402
 from tests.support.instance import Instance  # noqa: E402
 from tests.support.postgresql import PostgreSQL  # noqa: E402
 from tests.support.s3 import S3Server  # noqa: E402
@@ -127,3 +128,9 @@ def server(tmp_path_factory, database_setting):
 @pytest.fixture
 def live(server):
     return server.new_project()
+
+
+@pytest.fixture
+def browser():
+    with open_browser() as opened:
+        yield opened

@@ -1,0 +1,99 @@
+"""The base of every page in a project: who is looking, whether they may, and how a refusal reaches a form.
+
+@project_page(Feature.TRACKING, post=Role.DEVELOPER)
+def experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse: ...
+
+Its route starts with `<project:project>`. A Refusal that the view lets through becomes an error page.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.urls import register_converter
+from django.urls.converters import StringConverter
+
+from projects import selectors
+from projects.actors import Actor
+from projects.models import Feature, Role
+from projects.views.errors import error_page
+from protocol.errors import NotFound, Refusal
+
+View = Callable[..., HttpResponseBase]
+
+
+class ProjectPath(StringConverter):
+    """No name in a path starts with a dash, so `/-/` ends it."""
+
+    regex = r"(?!(?:admin|api|health|projects|static|users)(?:/|$))\w[\w.-]*(?:/\w[\w.-]*)*"
+
+
+register_converter(ProjectPath, "project")
+
+
+def project_page(*features: Feature, get: Role | None = Role.GUEST, post: Role | None = None) -> Callable[[View], View]:
+    """`get` and `post` are the roles that these methods need. With None, the method is refused."""
+    roles = {method: role for method, role in (("GET", get), ("HEAD", get), ("POST", post)) if role}
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def page(request: HttpRequest, project: str, **arguments: Any) -> HttpResponseBase:
+            try:
+                actor = selectors.actor_for_user(request.user, selectors.get_project(project))
+            except NotFound:
+                # The same answer for a private project as for none.
+                if request.user.is_authenticated:
+                    raise NotFound("There is no such project, or you are not a member of it.") from None
+                return redirect_to_login(request.get_full_path())
+            request.actor = actor  # type: ignore[attr-defined]
+            for feature in features:
+                if feature in actor.disabled_features:
+                    raise NotFound(f"{feature.label} is switched off for this project.")
+            if (role := roles.get(str(request.method))) is None:
+                response = error_page(request, 405, f"This address takes only {', '.join(roles)}.")
+                response["Allow"] = ", ".join(roles)
+                return response
+            if not actor.can(role) and not request.user.is_authenticated:
+                return redirect_to_login(request.get_full_path())
+            actor.require(role)
+            return view(request, actor, **arguments)
+
+        return page
+
+    return decorate
+
+
+def project_context(request: HttpRequest) -> dict[str, Any]:
+    """What every template of a project's page can use."""
+    actor: Actor | None = getattr(request, "actor", None)
+    if actor is None:
+        return {}
+    return {
+        "actor": actor,
+        "project": actor.project,
+        "can_write": actor.can(Role.DEVELOPER),
+        "can_manage": actor.can(Role.MAINTAINER),
+        "has_tracking": Feature.TRACKING not in actor.disabled_features,
+        "has_registry": Feature.REGISTRY not in actor.disabled_features,
+    }
+
+
+def posted(request: HttpRequest) -> Any:
+    """The data for a form: None on a GET, which leaves it unbound."""
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusals_into(form: forms.BaseForm, field: str | None = None) -> Iterator[None]:
+    """Shows a service's refusal of the input on the form, which keeps what was typed. The view goes on below."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.status not in (400, 404, 409):
+            raise
+        form.add_error(field, str(refusal))

@@ -1,0 +1,57 @@
+"""Numbers and lengths of time as people read them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+MISSING = "\N{EN DASH}"
+DIGITS = 4
+COLUMN_DIGITS = 6
+
+
+def readable(value: float | None, digits: int = DIGITS, *, padded: bool = False) -> str:
+    """To so many significant digits. `padded` keeps the zeros at the end, so that a column lines up."""
+    if value is None:
+        return MISSING
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "∞" if value > 0 else "-∞"
+    if value == 0:
+        return "0"
+    if not 1e-3 <= abs(value) < 1e12:
+        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+        return f"{mantissa if padded else _trim(mantissa)}e{int(exponent)}"
+    text = f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    return text if padded else _trim(text)
+
+
+def readable_column(values: Iterable[float | None]) -> list[str]:
+    """As short as they can be while values that differ still read differently."""
+    values = list(values)
+    finite = {value for value in values if value is not None and math.isfinite(value)}
+    padded = any(value % 1 for value in finite)
+    texts: dict[float | None, str] = {}
+    alike = finite
+    for digits in range(DIGITS, 19):
+        # Past a point, only the values that still collide grow: one near tie must not widen the whole column.
+        texts |= {v: readable(v, digits, padded=padded) for v in (finite if digits <= COLUMN_DIGITS else alike)}
+        uses = Counter(texts.values())
+        if not (alike := {value for value in finite if uses[texts[value]] > 1}):
+            break
+    return [texts.get(value) or readable(value) for value in values]
+
+
+def readable_duration(milliseconds: float | None) -> str:
+    if milliseconds is None or milliseconds < 0:
+        return MISSING
+    if milliseconds < 10_000:
+        return f"{milliseconds / 1000:.1f}s"
+    minutes, seconds = divmod(round(milliseconds / 1000), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days or hours:
+        return f"{days}d {hours}h" if days else f"{hours}h {minutes}m"
+    return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
+
+
+def _trim(text: str) -> str:
+    return text.rstrip("0").rstrip(".") if "." in text else text

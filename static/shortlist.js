@@ -1,0 +1,33 @@
+// Conveniences for every page. Tables, forms and links work without them.
+"use strict";
+
+for (const element of document.querySelectorAll("[data-needs-script]")) element.hidden = false;
+
+// The server writes UTC, since it does not know the reader's time zone.
+for (const time of document.querySelectorAll("time[datetime]")) time.title = new Date(time.dateTime).toLocaleString();
+
+async function copy(button) {
+  const source = button.parentElement.querySelector("code");
+  const label = (button.dataset.label ??= button.textContent);
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // Browsers offer the clipboard only over HTTPS and on localhost.
+    getSelection().selectAllChildren(source);
+    button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  }
+  setTimeout(() => (button.textContent = label), 1500);
+}
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("[data-copy]")) copy(target);
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  const menu = document.querySelector(".menu[open]");
+  if (key !== "Escape" || !menu) return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
