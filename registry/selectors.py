@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from database.fields import as_id
 from packages_app.selectors import Tree
@@ -72,10 +72,11 @@ def version_not_found(name: str, version: int | str) -> NotFound:
 
 def latest_versions(project: Project, of: Iterable[Model]) -> QuerySet[Version]:
     """Each model's highest version in each stage, newest first."""
-    live = versions(project).filter(model__in=of)
-    # A model's versions get their numbers and their ids in the same order.
-    newest = live.values("model", "stage").annotate(newest=Max("public_id")).values("newest")
-    return live.filter(public_id__in=newest).order_by("-number")
+    # By number, not by id: an import may bring a version after a higher one.
+    higher = Version.objects.filter(
+        model=OuterRef("model"), stage=OuterRef("stage"), number__gt=OuterRef("number"), deleted_at=None
+    )
+    return versions(project).filter(~Exists(higher), model__in=of).order_by("-number")
 
 
 def latest_in_stages(model: Model, stages: Sequence[str]) -> QuerySet[Version]:

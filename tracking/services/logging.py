@@ -35,7 +35,7 @@ def log_batch(
         if metrics:
             metrics_sql.append(pk, metrics)
         if of_models := [metric for metric in metrics if metric.model_id]:
-            _link_metrics(actor, run_id, of_models)
+            link_metrics(actor, run_id, of_models)
 
 
 @write_transaction()
@@ -48,6 +48,12 @@ def log_inputs(
 ) -> None:
     """Each dataset is its fields and its tags. If the candidate has one with that name and digest, that one stands."""
     candidate = Candidate.objects.only("experiment").get(pk=candidates.claim(actor, run_id))
+    link_datasets(candidate, datasets)
+    link_models(candidate.pk, [(model_id, 0) for model_id in model_ids], is_output=False)
+
+
+def link_datasets(candidate: Candidate, datasets: Sequence[tuple[Mapping[str, str], Mapping[str, str]]]) -> None:
+    """For a claimed candidate."""
     for fields, tags in sorted(datasets, key=lambda dataset: (dataset[0]["name"], dataset[0]["digest"])):
         for field, limit in limits.DATASET_FIELDS.items():
             limits.check_text(field, fields[field], limit)
@@ -57,13 +63,12 @@ def log_inputs(
             dataset=candidates.ensure_dataset(candidate.experiment_id, fields),
             defaults={"tags": tags, "context": tags.get(DatasetInput.CONTEXT_TAG, "")},
         )
-    _link_models(candidate.pk, [(model_id, 0) for model_id in model_ids], is_output=False)
 
 
 @write_transaction()
 def log_outputs(actor: Actor, run_id: str, models: Sequence[tuple[str, int]]) -> None:
     """Each is a logged model's id and the step that it was saved at."""
-    _link_models(candidates.claim(actor, run_id), models, is_output=True)
+    link_models(candidates.claim(actor, run_id), models, is_output=True)
 
 
 @write_transaction()
@@ -92,7 +97,7 @@ def _check_metrics(metrics: Sequence[Metric]) -> None:
             raise invalid_value("timestamp", metric.timestamp, reason)
 
 
-def _link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
+def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
     models = {
         model_id: selectors.get_logged_model(actor.project, str(model_id), deleted_too=True)
         for model_id in {metric.model_id for metric in metrics}
@@ -113,7 +118,7 @@ def _link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
     LoggedModelMetric.objects.bulk_create(rows, ignore_conflicts=True)
 
 
-def _link_models(pk: int, models: Sequence[tuple[str, int]], *, is_output: bool) -> None:
+def link_models(pk: int, models: Sequence[tuple[str, int]], *, is_output: bool) -> None:
     links = [
         ModelLink(
             candidate_id=pk, is_output=is_output, model_id=limits.check_name("model_id", eid, limits.KEY), step=step

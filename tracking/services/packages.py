@@ -4,7 +4,7 @@ from database.transactions import write_transaction
 from packages_app.models import PackageType
 from packages_app.services.packages import create_package
 from projects.actors import Actor
-from tracking.models import Candidate, Experiment
+from tracking.models import Candidate, Experiment, LoggedModel
 from tracking.services import candidates, logged_models
 
 
@@ -16,6 +16,11 @@ def generic_package_name(experiment: Experiment) -> str:
 def ensure_candidate_package(actor: Actor, run_id: str, type: PackageType = PackageType.ML_MODEL) -> int:
     """The package's id. It is named as in GitLab; `type` counts only if the candidate has none yet."""
     candidate = Candidate.objects.select_related("experiment").get(pk=candidates.claim(actor, run_id))
+    return candidate_package(actor, candidate, type)
+
+
+def candidate_package(actor: Actor, candidate: Candidate, type: PackageType = PackageType.ML_MODEL) -> int:
+    """For a candidate whose lock the caller holds."""
     if candidate.package_id is not None:
         return candidate.package_id
     experiment = candidate.experiment
@@ -31,7 +36,11 @@ def ensure_candidate_package(actor: Actor, run_id: str, type: PackageType = Pack
 @write_transaction()
 def ensure_logged_model_package(actor: Actor, model_id: str) -> int:
     """The package's id."""
-    model = logged_models.claim(actor, model_id)
+    return logged_model_package(actor, logged_models.claim(actor, model_id))
+
+
+def logged_model_package(actor: Actor, model: LoggedModel) -> int:
+    """For a logged model whose lock the caller holds."""
     if model.package_id is not None:
         return model.package_id
     model.package = package = create_package(actor, PackageType.ML_MODEL, model.name, model.eid)

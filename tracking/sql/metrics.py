@@ -1,7 +1,7 @@
 """Writes points in bulk, keeping each series' summary true, and reads a history."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.db import connection
@@ -42,6 +42,11 @@ def append(candidate_id: int, metrics: Iterable[Metric]) -> None:
     by_key: defaultdict[str, list[Point]] = defaultdict(list)
     for metric in metrics:
         by_key[metric.key].append(as_point(metric))
+    append_points(candidate_id, by_key)
+
+
+def append_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
+    """Like `append`, and gives the number of points that were new."""
     summaries = [(candidate_id, key, len(points), *_summary(points)) for key, points in by_key.items()]
     by_series = {series_id: by_key[key] for series_id, key in insert(_UPSERT_SERIES, summaries)}
     inserted = _insert_on_sqlite(by_series) if connection.vendor == "sqlite" else _insert_on_postgresql(by_series)
@@ -49,6 +54,7 @@ def append(candidate_id: int, metrics: Iterable[Metric]) -> None:
     for series_id, points in by_series.items():
         if repeated := len(points) - inserted[series_id]:
             MetricSeries.objects.filter(pk=series_id).update(count=F("count") - repeated)
+    return sum(inserted.values())
 
 
 def history(project_id: int, run_id: str, key: str, after: Point | None, limit: int | None) -> list[Point]:
