@@ -1,9 +1,14 @@
-"""Makes a project whole: MLflow's clients expect an experiment 0 in each."""
+"""Makes a project whole, with the experiment 0 that MLflow's clients expect, and removes one whole."""
+
+from django.db import IntegrityError
+from django.utils import timezone
 
 from database.transactions import write_transaction
+from operations.purge import purge
 from projects.actors import Actor
-from projects.models import Project, User, Visibility
+from projects.models import Project, Role, User, Visibility
 from projects.services.projects import insert_project
+from protocol.errors import Conflict, InvalidParameter
 from tracking.services.experiments import create_experiment
 
 
@@ -14,3 +19,32 @@ def create_project(
     project = insert_project(path, owner=owner, description=description, visibility=visibility)
     create_experiment(Actor.operator(project, name=owner.username if owner else ""), "Default")
     return project
+
+
+def remove_project(actor: Actor, *, confirmation: str) -> None:
+    """For good, with all that it holds; the blobs go with the next `gc`. `confirmation` is the path, typed again.
+
+    It first shuts out everyone but the owners, and then purges piece by piece, so that other projects' writers get
+    their turn. If it is stopped, calling it again finishes the work.
+    """
+    actor.require(Role.OWNER)
+    project = actor.project
+    if confirmation.strip().lower() != project.path.lower():
+        raise InvalidParameter(f"Type the project's path, {project.path}, to confirm.")
+    with write_transaction():
+        Project.objects.filter(pk=project.pk).update(visibility=Visibility.PRIVATE)
+        project.tokens.all().delete()
+        project.invitations.all().delete()
+        project.members.exclude(role=Role.OWNER).delete()
+        project.models.filter(deleted_at=None).update(deleted_at=timezone.now())
+        project.experiments.filter(deleted_at=None).update(deleted_at=timezone.now())
+    for model in project.models.all():
+        purge(actor, model)
+    for experiment in project.experiments.all():
+        purge(actor, experiment)
+    try:
+        with write_transaction():
+            project.packages.all().delete()
+            Project.objects.filter(pk=project.pk).delete()
+    except IntegrityError:
+        raise Conflict(f"Something was written to {project} while it was being removed. Remove it again.") from None

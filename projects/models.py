@@ -91,6 +91,7 @@ class Token(models.Model):
                 condition=Q(user__isnull=False, project=None, role=None)
                 | Q(user=None, project__isnull=False, role__isnull=False),
                 name="token_is_personal_or_of_a_project",
+                violation_error_message="Choose either a user, or a project and a role.",
             ),
         ]
 
@@ -100,6 +101,31 @@ class Token(models.Model):
     @property
     def is_active(self) -> bool:
         return self.revoked_at is None and (self.expires_at is None or self.expires_at > timezone.now())
+
+
+class Invitation(models.Model):
+    """A link that makes one person a member. Only the SHA-256 of its secret is stored."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
+    name = models.CharField(max_length=150, help_text="Whom it is for.")
+    role = models.PositiveSmallIntegerField(choices=Role)
+    digest = models.CharField(max_length=64, editable=False)
+    created_by = models.ForeignKey(User, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    expires_at = models.DateTimeField()
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    accepted_at = models.DateTimeField(null=True, blank=True)
+    accepted_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["digest"], name="invitation_digest_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_active(self) -> bool:
+        return self.revoked_at is None and self.accepted_at is None and self.expires_at > timezone.now()
 
 
 class FeatureFlag(models.Model):

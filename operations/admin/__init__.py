@@ -1,0 +1,1 @@
+"""The admin site itself, and the actions that span apps."""

@@ -1,0 +1,31 @@
+"""The admin site. It shows every project, whoever its members are, so only superusers enter."""
+
+from typing import Any
+
+from django.contrib.admin import AdminSite
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+
+class Site(AdminSite):
+    site_header = site_title = "Shortlist admin"
+    index_title = "Everything on this server"
+
+    def __init__(self, name: str = "admin") -> None:
+        super().__init__(name)
+        # It would go around the services.
+        self.disable_action("delete_selected")
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_active and request.user.is_superuser
+
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        """The server has one sign-in page."""
+        if self.has_permission(request):
+            return redirect("admin:index")
+        if request.user.is_authenticated:
+            raise PermissionDenied("The admin is for superusers.")
+        return redirect_to_login(request.GET.get("next") or reverse("admin:index"))

@@ -1,0 +1,37 @@
+"""The admin's actions on whatever can go to the trash."""
+
+from django.http import HttpRequest
+
+from operations import trash
+from operations.purge import Purgeable, purge
+from projects.admin.actions import actor_in, service_action
+from protocol.errors import Conflict
+
+
+def _purge(request: HttpRequest, thing: Purgeable) -> None:
+    if kept := purge(actor_in(request, thing.project), thing).kept:
+        raise Conflict(" ".join(kept[-3:]))
+
+
+TRASH_ACTIONS = [
+    service_action(
+        "move_to_trash",
+        "Move to the trash",
+        lambda request, thing: trash.move_to_trash(actor_in(request, thing.project), thing),
+        done="Moved to the trash",
+        warning="Clients stop seeing these, and all that they hold, until they are restored. Versions lose aliases.",
+    ),
+    service_action(
+        "restore",
+        "Restore from the trash",
+        lambda request, thing: trash.restore(actor_in(request, thing.project), thing),
+        done="Restored",
+    ),
+    service_action(
+        "purge",
+        "Purge from the trash",
+        _purge,
+        done="Purged",
+        warning="These go for good, with all their metrics, params and files. What a version came from stays.",
+    ),
+]

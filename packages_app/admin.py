@@ -1,0 +1,32 @@
+"""The admin of packages, their files and the blobs behind them. Files go with their owners, and blobs with `gc`."""
+
+from django.contrib import admin
+from django.template.defaultfilters import filesizeformat
+
+from packages_app.models import Blob, Package, PackageFile
+from projects.admin.base import ProjectFilter, ReadOnlyAdmin
+
+
+@admin.register(Package)
+class PackageAdmin(ReadOnlyAdmin):
+    list_display = ["name", "version", "project", "type", "is_read_only", "author", "created_at"]
+    list_filter = [ProjectFilter, "type", "is_read_only"]
+    search_fields = ["name", "version__exact"]
+
+
+@admin.register(PackageFile)
+class PackageFileAdmin(ReadOnlyAdmin):
+    project_field = "package__project"
+    list_display = ["path", "package", "size", "blob", "uploaded_at"]
+    search_fields = ["path"]
+
+    def size(self, file: PackageFile) -> str:
+        return filesizeformat(file.blob.size)
+
+
+@admin.register(Blob)
+class BlobAdmin(ReadOnlyAdmin):
+    list_display = ["key", "size", "sha256", "is_pending", "created_at"]
+    list_filter = ["is_pending", "created_at"]
+    search_fields = ["key__exact", "sha256__exact"]
+    search_help_text = "A whole key or SHA-256."

@@ -1,0 +1,100 @@
+"""Invitations by a one-time link. One makes a new account or adds a signed-in one: it never changes an account."""
+
+import secrets
+from datetime import timedelta
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from database.transactions import locked, write_transaction
+from projects import selectors
+from projects.actors import Actor
+from projects.models import Invitation, Member, Role, User
+from projects.services import members
+from projects.services.tokens import digest
+from protocol import limits
+from protocol.errors import AlreadyExists, InvalidParameter, NotFound, PermissionDenied, invalid_value
+
+MOST_DAYS = 30
+
+
+@write_transaction()
+def create_invitation(actor: Actor, *, name: str, role: Role, days: int = 7) -> tuple[Invitation, str]:
+    """The invitation and its secret."""
+    actor.require(max(Role.MAINTAINER, role))
+    if actor.user_id is None:
+        raise PermissionDenied("Only a person can invite.")
+    if not 1 <= days <= MOST_DAYS:
+        raise invalid_value("days", days, f"An invitation lasts from 1 to {MOST_DAYS} days.")
+    secret = secrets.token_urlsafe(32)
+    invitation = Invitation.objects.create(
+        project=actor.project,
+        name=limits.check_name("name", name, 150),
+        role=role,
+        digest=digest(secret),
+        created_by_id=actor.user_id,
+        expires_at=timezone.now() + timedelta(days=days),
+    )
+    return invitation, secret
+
+
+@write_transaction()
+def revoke_invitation(actor: Actor, invitation: Invitation) -> None:
+    actor.require(max(Role.MAINTAINER, Role(invitation.role)))
+    found = locked(actor.project.invitations.all()).filter(pk=invitation.pk).first()
+    if found is None:
+        raise NotFound("This project has no such invitation.")
+    if found.accepted_at:
+        raise InvalidParameter(f"The invitation for {found} has been used. Remove the member instead.")
+    found.revoked_at = found.revoked_at or timezone.now()
+    found.save(update_fields=["revoked_at"])
+
+
+def check_invitation(secret: str) -> Invitation:
+    """The invitation, if it can still be accepted."""
+    return _open(Invitation.objects.all(), secret)[0]
+
+
+@write_transaction()
+def accept_invitation(secret: str, user: User) -> Invitation:
+    """`user` is signed in, or new and not yet saved. A member keeps a role that is higher."""
+    invitation, inviter = _open(locked(Invitation.objects.all()), secret)
+    if user.pk is None:
+        _insert(user)
+    if not Member.objects.filter(project=invitation.project, user=user, role__gte=invitation.role).exists():
+        members.set_member(inviter, user, Role(invitation.role))
+    invitation.accepted_at, invitation.accepted_by = timezone.now(), user
+    invitation.save(update_fields=["accepted_at", "accepted_by"])
+    return invitation
+
+
+def _open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitation, Actor]:
+    """A link is worth no more than its author's rights are now."""
+    invitation = invitations.select_related("project", "created_by").filter(digest=digest(secret.strip())).first()
+    if invitation is None:
+        raise NotFound("This is not an invitation. Check that you copied the whole link.")
+    if invitation.accepted_at:
+        raise NotFound("This invitation has been used. Sign in, or ask for a new one.")
+    if invitation.expires_at <= timezone.now():
+        raise NotFound("This invitation has expired. Ask for a new one.")
+    withdrawn = NotFound("This invitation was withdrawn. Ask for a new one.")
+    try:
+        inviter = selectors.actor_for_user(invitation.created_by, invitation.project)
+    except NotFound:
+        raise withdrawn from None
+    may_invite = invitation.created_by.is_active and inviter.can(max(Role.MAINTAINER, Role(invitation.role)))
+    if invitation.revoked_at or not may_invite:
+        raise withdrawn
+    return invitation, inviter
+
+
+def _insert(user: User) -> None:
+    taken = AlreadyExists(f"The username {user.username} is taken. If it is yours, sign in first.")
+    if User.objects.filter(username__iexact=user.username).exists():
+        raise taken
+    try:
+        with transaction.atomic():
+            user.save(force_insert=True)
+    except IntegrityError:
+        raise taken from None

@@ -1,0 +1,14 @@
+import pytest
+
+from projects.models import User
+from tests.support.furnish import client_of
+
+
+@pytest.fixture
+def root(project):
+    return User.objects.create_superuser("root")
+
+
+@pytest.fixture
+def browse(root):
+    return client_of(root)

@@ -1,0 +1,102 @@
+import dataclasses
+import re
+
+import pytest
+from django.apps import apps
+from django.contrib import admin
+from django.contrib.auth.models import Permission
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from operations.projects import create_project
+from projects.actors import Actor
+from projects.admin import base
+from projects.admin.base import admin_url
+from projects.models import Feature, Role, User
+from projects.services import features, invitations, tokens
+from tests.support.furnish import client_of, person, registered, text_of, trained
+from tracking.models import Candidate, MetricPoint
+from tracking.services import experiments, logging
+
+APPS = ("operations", "registry", "tracking", "packages_app", "projects")
+TABLES = [model for model in apps.get_models() if model._meta.app_label in APPS and model is not MetricPoint]
+
+
+def fill(actor, name):
+    """Gives the tables another row each."""
+    user = person(actor, Role.MAINTAINER, name)
+    version = registered(actor, name)
+    tokens.create_project_token(actor, name=name)
+    invitations.create_invitation(dataclasses.replace(actor, user_id=user.pk), name=name, role=Role.GUEST)
+    features.set_project_feature(Actor.operator(create_project(name)), Feature.REGISTRY, enabled=False)
+    experiments.create_experiment(actor, name, tags={"a": "b"})
+    dataset = {"name": name, "digest": "d", "source_type": "local", "source": "x", "schema": "", "profile": ""}
+    logging.log_inputs(actor, version.run_id, datasets=[(dataset, {})], model_ids=[version.logged_model_eid])
+
+
+def queries(client, url):
+    with CaptureQueriesContext(connection) as captured:
+        text_of(client.get(url))
+    return [query["sql"] for query in captured]
+
+
+def test_every_model_but_metric_points_has_an_admin_with_search_and_filters():
+    assert not admin.site.is_registered(MetricPoint)
+    assert [model for model in TABLES if not admin.site.is_registered(model)] == []
+    for model in TABLES:
+        assert admin.site.get_model_admin(model).search_fields, model
+        assert admin.site.get_model_admin(model).list_filter, model
+
+
+def test_every_page_loads_with_data_and_every_related_link_leads_to_a_list(actor, browse):
+    fill(actor, "one")
+    for model in TABLES:
+        listing = admin_url(model, "changelist")
+        row = model.objects.first()
+        assert row, f"fill() makes no {model.__name__}"
+        assert admin_url(model, "change", row.pk) in text_of(browse.get(listing))
+        text_of(browse.get(listing, {"q": "one 1"}))
+        page = text_of(browse.get(admin_url(model, "change", row.pk)))
+        for link in re.findall(r'href="([^"]+__id__exact=\d+)"', page):
+            text_of(browse.get(link))
+        assert browse.get(admin_url(model, "add")).status_code in (200, 403)
+        assert browse.get(admin_url(model, "delete", row.pk)).status_code == 403
+
+
+def test_lists_count_no_whole_table_and_take_no_more_queries_for_more_rows(actor, browse):
+    fill(actor, "one")
+    few = {model: len(queries(browse, admin_url(model, "changelist"))) for model in TABLES}
+    fill(actor, "two")
+    for model in TABLES:
+        more = queries(browse, admin_url(model, "changelist"))
+        assert len(more) == few[model], model
+        assert all("LIMIT" in sql for sql in more if "COUNT(" in sql), model
+
+
+def test_the_project_filter_leaves_out_other_projects(actor, browse):
+    fill(actor, "one")
+    empty = create_project("empty")
+    for model in TABLES:
+        if base.ProjectFilter in admin.site.get_model_admin(model).list_filter:
+            rows = browse.get(admin_url(model, "changelist"), {"project": empty.pk}).context["cl"].result_list
+            assert all(row.project == empty for row in rows), model
+
+
+def test_a_list_that_is_cut_says_so(actor, browse, monkeypatch):
+    monkeypatch.setattr(base, "MOST_ROWS", 2)
+    for _ in range(3):
+        trained(actor)
+    Candidate.objects.update(start_time=2**62)
+    assert "Only the first 2 are counted" in text_of(browse.get(admin_url(Candidate, "changelist")))
+
+
+@pytest.mark.parametrize("url", ["/admin/", "/admin/tracking/candidate/", "/admin/projects/user/{root}/password/"])
+def test_staff_with_every_permission_reach_nothing_unless_they_are_superusers(root, url):
+    staff = User.objects.create_user("staff", is_staff=True)
+    staff.user_permissions.set(Permission.objects.all())
+    url = url.format(root=root.pk)
+    assert client_of(staff).get(url, follow=True).status_code == 403
+    client_of(staff).post(url, {"password1": "taken over at last", "password2": "taken over at last"})
+    assert User.objects.get(pk=root.pk).password == root.password
+    assert Client().get(url).status_code == 302

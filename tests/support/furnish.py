@@ -1,0 +1,71 @@
+"""Fills a project through the services, for tests of the pages and the admin."""
+
+from django.test import Client
+
+from operations import files
+from projects.models import User
+from projects.services.members import set_member
+from protocol.messages import Metric
+from registry.services import aliases, models, versions
+from tracking.services import candidates, logged_models, logging
+
+PASSWORD = "a long enough phrase"
+MLMODEL = b"""flavors:
+  python_function: {loader_module: mlflow.sklearn, python_version: 3.11.7}
+  sklearn: {sklearn_version: 1.5.0}
+mlflow_version: 3.18.0
+signature:
+  inputs: '[{"type": "double", "name": "alcohol", "required": true}]'
+  outputs: '[{"type": "tensor", "tensor-spec": {"dtype": "float64", "shape": [-1]}}]'
+  params: null
+"""
+
+
+def person(actor, role, username=None):
+    """A member with this role, or with None, someone who is no member."""
+    user = User.objects.create_user(username or (role.name.lower() if role else "outsider"), password=PASSWORD)
+    if role:
+        set_member(actor, user, role)
+    return user
+
+
+def client_of(user):
+    client = Client()
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client
+
+
+def put(actor, owner, contents):
+    for path, content in contents.items():
+        files.upload(actor, owner, path, [content])
+    owner.refresh_from_db()
+    return owner
+
+
+def trained(actor, experiment=None, name="trial", rmse=0.5, alpha="0.1"):
+    """A candidate and its logged model, which was logged without a step after three steps of training."""
+    experiment = experiment or actor.project.experiments.get(number=0)
+    candidate = candidates.create_candidate(actor, experiment, name=name)
+    model = logged_models.create_logged_model(
+        actor, experiment, name="model", source_run_id=candidate.eid, params={"alpha": alpha}, tags={"kind": "linear"}
+    )
+    points = [
+        Metric(key="rmse", value=9.0, timestamp=1, step=0, model_id=model.eid),
+        Metric(key="rmse", value=rmse, timestamp=2, step=3),
+    ]
+    logging.log_batch(actor, candidate.eid, metrics=points, params={"alpha": alpha})
+    put(actor, model, {"MLmodel": MLMODEL, "requirements.txt": b"scikit-learn==1.5.0\n", "model.pkl": alpha.encode()})
+    return put(actor, candidate, {"notes/readme.md": b"# Notes"}), model
+
+
+def registered(actor, name="wine"):
+    """A locked version with an alias and tags, of a new model."""
+    model = models.create_model(actor, name, description="Predicts **quality**.", tags={"team": "vision"})
+    version = versions.create_version(actor, model, source=f"models:/{trained(actor)[1].eid}", tags={"checked": "yes"})
+    aliases.set_alias(actor, version, "champion")
+    return version
+
+
+def text_of(response, status=200):
+    assert response.status_code == status, response.content.decode()[-3000:]
+    return response.content.decode()
