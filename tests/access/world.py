@@ -1,0 +1,106 @@
+"""A project that holds one of everything, and a caller of every kind."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
+
+from operations import files
+from operations.projects import create_project
+from projects.actors import Actor
+from projects.models import Role, Scope, Token, User
+from projects.services import members, tokens
+from protocol.messages import Metric
+from registry.services import aliases, models, versions
+from tracking.services import candidates, experiments, logged_models, logging
+
+
+@dataclass
+class Caller:
+    name: str
+    role: Role | None = None
+    """In the project. None is an outsider."""
+    token: str | None = None
+    user: User | None = None
+    is_known: bool = True
+    read_only: bool = False
+
+
+def fill(actor):
+    """Gives the names that routes may use."""
+    tag = {"k": "v"}
+    experiment = experiments.create_experiment(actor, "sweep", tags=tag)
+    trashed_experiment = experiments.create_experiment(actor, "trashed")
+    experiments.delete_experiment(actor, trashed_experiment)
+    candidate, other, trashed = (candidates.create_candidate(actor, experiment, tags=tag) for _ in range(3))
+    candidates.delete_candidate(actor, trashed.eid)
+    logging.log_batch(actor, candidate.eid, metrics=[Metric("loss", 0.5, 1)], params={"lr": "0.1"})
+    file = files.upload(actor, candidate, "model/a.txt", [b"a"])
+    logged_model = logged_models.create_logged_model(actor, experiment, source_run_id=candidate.eid, tags=tag)
+    files.upload(actor, files.generic_owner(actor, "tool", "1.0"), "a.txt", [b"a"])
+    model = models.create_model(actor, "ranker", tags=tag)
+    locked = versions.create_version(actor, model, source=f"runs:/{candidate.eid}/model", tags=tag)
+    aliases.set_alias(actor, locked, "champion")
+    still_open = versions.create_version(actor, model, run_id=candidate.eid)
+    member = members.set_member(actor, User.objects.create_user("member"), Role.REPORTER)
+    return {
+        "id": actor.project.pk,
+        "path": actor.project.path,
+        "experiment": experiment.number,
+        "trashed_experiment": trashed_experiment.number,
+        "run": candidate.eid,
+        "iid": candidate.iid,
+        "other_iid": other.iid,
+        "trashed_run": trashed.eid,
+        "trashed_iid": trashed.iid,
+        "logged_model": logged_model.eid,
+        "package": file.package_id,
+        "file": file.pk,
+        "model_pk": model.pk,
+        "locked_version": locked.public_id,
+        "open_version": still_open.public_id,
+        "member_pk": member.pk,
+        "member_user_pk": member.user_id,
+        "token_pk": tokens.create_project_token(actor, name="spare", role=Role.GUEST)[0].pk,
+    }
+
+
+def people(actor):
+    """Each can sign in, and has a personal token."""
+
+    def person(name, role=None, **attributes):
+        user = User.objects.create_user(name, **attributes)
+        if role and not user.is_superuser:
+            members.set_member(actor, user, role)
+        return Caller(name, role, tokens.create_personal_token(user, name="own")[1], user)
+
+    return [
+        *(person(role.name.lower(), role) for role in Role),
+        person("outsider"),
+        person("staff", is_staff=True),
+        person("superuser", Role.OWNER, is_superuser=True, is_staff=True),
+    ]
+
+
+def token_holders(actor, owner):
+    """The callers that only the API knows. `owner` is the user whose tokens some of them hold."""
+
+    def project_token(of=actor, *, role=Role.OWNER, scope=Scope.API, **changes):
+        token, secret = tokens.create_project_token(of, name="bot", role=role, scope=scope)
+        Token.objects.filter(pk=token.pk).update(**changes)
+        return secret
+
+    gone = User.objects.create_user("deactivated", is_superuser=True, is_active=False)
+    read_api = tokens.create_personal_token(owner, name="read", scope=Scope.READ_API)[1]
+    return [
+        *(Caller(f"{role.name.lower()} project token", role, project_token(role=role)) for role in Role),
+        Caller("read_api project token", Role.OWNER, project_token(scope=Scope.READ_API), read_only=True),
+        Caller("read_api personal token", Role.OWNER, read_api, read_only=True),
+        Caller("another project's token", None, project_token(Actor.operator(create_project("team/other")))),
+        Caller("no token", is_known=False),
+        Caller("an owner's cookie", user=owner, is_known=False),
+        Caller("made-up token", token="glpat-" + "x" * 43, is_known=False),
+        Caller("revoked token", token=project_token(revoked_at=timezone.now()), is_known=False),
+        Caller("expired token", token=project_token(expires_at=timezone.now() - timedelta(seconds=1)), is_known=False),
+        Caller("deactivated user", token=tokens.create_personal_token(gone, name="own")[1], is_known=False),
+    ]
