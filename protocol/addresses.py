@@ -40,7 +40,7 @@ _FORMS = [
 
 def parse_address(address: str) -> Address | None:
     """None if it has no form that Shortlist hands out."""
-    address = clean_path(address)
+    clean_path(address)
     for pattern, owner, is_handle in _FORMS:
         if match := pattern.fullmatch(address):
             key = match["key"]

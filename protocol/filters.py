@@ -42,7 +42,8 @@ _EXPECTATIONS = {
     "OPERATOR": "a comparison (=, !=, <, <=, >, >=, LIKE, ILIKE, IN, NOT IN, IS NULL or IS NOT NULL)",
     "TEXT": "a number, or text in quotes",
     "COMMA": "a comma or a closing parenthesis",
-    "_AND": "AND, OR, a closing parenthesis for each opening one, or the end",
+    "RPAR": "AND, OR or a closing parenthesis",
+    "_AND": "AND, OR or the end",
     "LPAR": "a list in parentheses",
 }
 
@@ -90,7 +91,7 @@ def parse_filter(text: str) -> Term | Group | None:
         tree: Term | Group = _parser().parse(text)  # type: ignore[assignment]  # the transformer made it
     except lark.UnexpectedInput as error:
         at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
-        wanted = getattr(error, "expected", None) or getattr(error, "allowed", ())
+        wanted = error.interactive_parser.accepts()
         expectation = next(words for terminal, words in _EXPECTATIONS.items() if terminal in wanted)
         raise FilterError(text, len(text) if at_end else error.pos_in_stream or 0, f"Expected {expectation}.") from None
     values = 0

@@ -16,6 +16,7 @@ Fields = dict[str, msgspec.Raw]
 
 FORM = "application/x-www-form-urlencoded"
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*+\\u0000")
+_LONE_SURROGATE = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 _NULL = msgspec.Raw(b"null")
 # Each field stays raw until its type is known, so that a huge or deep value of the wrong type is never built.
 _split_object = msgspec.json.Decoder(Fields).decode
@@ -46,7 +47,7 @@ def parse(shape: type[Message], *, query: bytes, body: bytes, content_type: str,
     except msgspec.ValidationError as error:
         raise _explain(str(error), fields) from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise _not_json(error) from None
+        raise _not_json(body, error) from None
 
 
 @cache
@@ -67,11 +68,14 @@ def _json_fields(body: bytes) -> Fields:
     try:
         return _split_object(body.removeprefix(b"\xef\xbb\xbf"))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise _not_json(error) from None
+        raise _not_json(body, error) from None
 
 
-def _not_json(error: Exception) -> InvalidParameter:
-    cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+def _not_json(body: bytes, error: Exception) -> InvalidParameter:
+    cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+    # msgspec calls one near the end "truncated".
+    if _LONE_SURROGATE.search(body):
+        cause = "text cannot hold a lone surrogate"
     return InvalidParameter(f"The request body is not a valid JSON object: {cause}")
 
 

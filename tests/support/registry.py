@@ -1,0 +1,27 @@
+"""Short forms of the registry's calls."""
+
+from tests.support.api import pairs
+
+
+def register(api, name="m", *, semver=None, **arguments):
+    tags = pairs({"gitlab.version": semver} if semver else {})
+    return api.post("model-versions/create", name=name, tags=tags, **arguments)["model_version"]
+
+
+def fetch(api, version):
+    return api.get("model-versions/get", name=version["name"], version=version["version"])["model_version"]
+
+
+def download_uri(api, version):
+    return api.get("model-versions/get-download-uri", name=version["name"], version=version["version"])["artifact_uri"]
+
+
+def files_of(api, version):
+    """Path and content of each, found as a client finds them."""
+
+    def walk(address):
+        for name in api.names(address):
+            yield from walk(f"{address}/{name}") if api.names(f"{address}/{name}") else [f"{address}/{name}"]
+
+    root = download_uri(api, version).removeprefix("mlflow-artifacts:/")
+    return {address.removeprefix(f"{root}/"): api.download(address) for address in walk(root)}

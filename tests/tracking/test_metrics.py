@@ -1,0 +1,134 @@
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.api import assert_invalid, assert_missing
+from tests.support.database import nothing_stored, recorded_writes
+from tracking.models import MetricPoint, MetricSeries
+
+SPELLED = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
+
+
+def log(api, run_id, *points, key="m", **extra):
+    metrics = [{"key": key, "step": step, "timestamp": time, "value": value, **extra} for step, time, value in points]
+    return api.post("runs/log-batch", run_id=run_id, metrics=metrics)
+
+
+def history(api, run_id, **arguments):
+    reply = api.get("metrics/get-history", run_id=run_id, metric_key="m", **arguments)
+    return [(p["step"], p["timestamp"], p["value"]) for p in reply.get("metrics", [])], reply.get("next_page_token")
+
+
+@pytest.mark.parametrize("value", [*SPELLED, 0.1 + 0.2, 5e-324, 1.7976931348623157e308, -1e22, 0.7777686546200001])
+def test_a_value_comes_back_exactly_in_valid_json(api, value):
+    run_id = api.new_run(metrics={"m": value})
+
+    assert history(api, run_id) == ([(0, 1, value)], None)
+    assert api.run(run_id)["data"]["metrics"][0]["value"] == value
+
+
+def test_steps_and_times_take_all_64_bits(api):
+    run_id = api.new_run()
+    log(api, run_id, (-(2**63), 0, 1), (2**63 - 1, 2**63 - 1, 2))
+
+    assert history(api, run_id)[0] == [(-(2**63), 0, 1), (2**63 - 1, 2**63 - 1, 2)]
+
+
+def test_a_repeated_batch_keeps_only_its_new_point_in_a_few_statements(api):
+    run_id = api.new_run()
+    batch = [{"key": f"k{n}", "value": n, "timestamp": 1} for n in range(150)]
+    api.post("runs/log-batch", run_id=run_id, metrics=batch)
+    api.post("runs/log-batch", run_id=run_id, metrics=[*batch, {"key": "k0", "value": 9, "timestamp": 2}])
+
+    assert MetricPoint.objects.count() == 151
+    assert dict(MetricSeries.objects.values_list("key", "count")) == {f"k{n}": 1 for n in range(150)} | {"k0": 2}
+    with recorded_writes() as writes:
+        log(api, run_id, *((step, 1, step) for step in range(1000)))
+    assert len(writes) == 3
+
+
+def test_the_summary_and_the_history_agree_with_the_points_however_they_arrive(api):
+    points = st.tuples(st.integers(-1, 2), st.integers(0, 2), st.sampled_from([*SPELLED, 0.0, -0.0, 1.5, -2.0]))
+
+    @settings(max_examples=60)
+    @given(st.lists(st.lists(points, min_size=1, max_size=6), min_size=1, max_size=4))
+    def check(batches):
+        run_id = api.new_run()
+        for batch in batches:
+            log(api, run_id, *batch)
+
+        def number(point):
+            return 0 if point[2] == "NaN" else SPELLED.get(point[2], point[2])
+
+        distinct = list(dict.fromkeys(point for batch in batches for point in batch))
+        in_order = sorted(distinct, key=lambda point: (point[1], point[0], number(point), point[2] == "NaN"))
+        paged, token = history(api, run_id, max_results=2)
+        while token:
+            page, token = history(api, run_id, max_results=2, page_token=token)
+            paged += page
+        assert history(api, run_id)[0] == paged == in_order
+
+        latest = max(distinct, key=lambda point: (*point[:2], number(point)))
+        [shown] = api.run(run_id)["data"]["metrics"]
+        assert (shown["step"], shown["timestamp"], shown["value"]) == latest
+
+        series = MetricSeries.objects.get(candidate__eid=run_id)
+        by_step = [(number(point), point[0]) for point in sorted(distinct, key=lambda p: p[0]) if point[2] != "NaN"]
+        assert series.count == len(distinct)
+        for pick, stored in (
+            (min, (series.minimum, series.minimum_step)),
+            (max, (series.maximum, series.maximum_step)),
+        ):
+            assert stored == pick(by_step, key=lambda pair: pair[0], default=(None, None))
+
+    check()
+
+
+def test_a_history_without_max_results_is_whole(api):
+    run_id = api.new_run()
+    for start in range(0, 26_000, 1000):
+        log(api, run_id, *((step, 1, 0.5) for step in range(start, start + 1000)))
+
+    points, token = history(api, run_id)
+    assert (len(points), token) == (26_000, None)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"timestamp": -1}, "nonnegative"),
+        ({"timestamp": None}, "parameter 'metrics[1].timestamp'"),
+        ({"value": "high"}, "Invalid value \"high\" for parameter 'metrics[1].value'"),
+        ({"value": True}, "parameter 'metrics[1].value'"),
+        ({"step": 1.5}, "parameter 'metrics[1].step'"),
+        ({"key": "k" * 251}, "maximum length of 250"),
+    ],
+)
+def test_one_bad_point_fails_its_batch(api, change, words):
+    run_id, good = api.new_run(), {"key": "m", "value": 1, "timestamp": 1}
+
+    with nothing_stored():
+        assert_invalid(api.call("POST", "runs/log-batch", run_id=run_id, metrics=[good, good | change]), words)
+
+
+def test_a_point_sent_again_for_a_model_is_linked_but_not_doubled(api):
+    run_id = api.new_run()
+    model_id = api.post("logged-models", experiment_id="0")["model"]["info"]["model_id"]
+    log(api, run_id, (0, 1, "NaN"))
+    for _ in range(2):
+        log(api, run_id, (0, 1, "NaN"), model_id=model_id)
+
+    assert history(api, run_id)[0] == [(0, 1, "NaN")]
+    assert api.get(f"logged-models/{model_id}")["model"]["data"]["metrics"] == [
+        {"key": "m", "value": "NaN", "timestamp": 1, "step": 0, "model_id": model_id, "run_id": run_id}
+    ]
+
+
+def test_a_point_for_an_unknown_model_is_refused(api):
+    run_id = api.new_run()
+
+    with nothing_stored():
+        response = api.call("POST", "runs/log-metric", run_id=run_id, key="m", value=1, timestamp=1, model_id="m-0")
+    assert_missing(response, "Logged model with ID 'm-0' not found")
