@@ -48,7 +48,7 @@ class Origin(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "kind", "key"], name="origin_unique")]
 
     def __str__(self) -> str:
-        return f"{self.get_kind_display()} {self.key}"
+        return f"{self.kind} {self.key}"
 
 
 class OriginFile(models.Model):
