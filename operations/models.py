@@ -1,4 +1,7 @@
-"""What imports remember, so that the next one brings only what changed and undoes nothing that people did here."""
+"""What the instance knows about itself, and what imports remember.
+
+By the latter, the next import brings only what changed and undoes nothing that people did here.
+"""
 
 from django.db import models
 
@@ -64,3 +67,20 @@ class OriginFile(models.Model):
 
     def __str__(self) -> str:
         return self.path
+
+
+class Fact(models.Model):
+    """One thing about the whole instance."""
+
+    FIRST_START = "first_start"
+    """The number of rows in each table after the first start."""
+    RESTORING = "restoring"
+    """The backup of a restore that has not finished."""
+    SECRET_KEY = "secret_key"
+    """A fingerprint of the key of the node that started last."""
+
+    name = models.CharField(max_length=50, primary_key=True)
+    value = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from django.db.models import Q
 
 from database.transactions import locked, write_transaction
-from packages_app.models import Package
+from packages_app.services.packages import drop_package
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import InvalidParameter
@@ -132,5 +132,5 @@ def _is_behind_a_version(what: str, uses: Q, outcome: Outcome) -> bool:
 def _delete_with_package(owner: Candidate | LoggedModel | Version, outcome: Outcome) -> None:
     owner.delete()
     if owner.package_id is not None:
-        Package.objects.filter(pk=owner.package_id).delete()
+        drop_package(owner.package_id)
     outcome.purged += 1

@@ -1,7 +1,7 @@
 """A package is a set of paths, each pointing at a blob. Users' paths are values here, never keys in the storage."""
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from database.fields import ByteOrderedText
@@ -14,8 +14,24 @@ class PackageType(models.TextChoices):
     GENERIC = "generic", "generic"
 
 
+class BlobQuerySet(models.QuerySet["Blob"]):
+    def used(self) -> "BlobQuerySet":
+        return self.filter(self._is_used())
+
+    def unused(self) -> "BlobQuerySet":
+        return self.filter(~self._is_used())
+
+    def _is_used(self) -> Q:
+        """Any table that points at a blob keeps it, and puts it in backups."""
+        keys = [each.field for each in self.model._meta.related_objects]
+        uses = [Exists(key.model._base_manager.filter(**{key.name: OuterRef("pk")})) for key in keys]
+        return Q(*uses, _connector=Q.OR)
+
+
 class Blob(models.Model):
     """The bytes of one upload. They never change, and several files may share them."""
+
+    KEY_PATTERN = r"[0-9a-f]{2}/[0-9a-f]{32}"
 
     key = models.CharField(max_length=64)
     size = models.BigIntegerField(default=0)
@@ -23,9 +39,23 @@ class Blob(models.Model):
     # The row is written before the first byte, so that no object in the storage is ever unknown to the database.
     is_pending = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(
+        default=timezone.now, help_text="When its bytes last arrived, or a file last let go of it."
+    )
+
+    objects = BlobQuerySet.as_manager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key"], name="blob_key_unique")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class DiscardedObject(models.Model):
+    """Takes a blob's place from when `gc` deletes its row until its object is gone too."""
+
+    key = models.CharField(max_length=64, primary_key=True)
 
     def __str__(self) -> str:
         return self.key

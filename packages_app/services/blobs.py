@@ -1,17 +1,22 @@
-"""Streams bytes into a new blob, hashing them on the way."""
+"""Streams bytes into a new blob, hashing them on the way; and notes when files let go of one."""
 
 import hashlib
 import secrets
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from django.db import Error as DatabaseError
 from django.db.models import QuerySet
+from django.utils import timezone
 
-from database.transactions import release_connection, write_transaction
-from packages_app.models import Blob
+from database.transactions import locked, release_connection, write_transaction
+from packages_app.models import Blob, PackageFile
 from packages_app.storage import blob_storage
 from protocol.errors import InvalidParameter, Unavailable
+
+# A running upload marks its blob this often, so that `gc` can tell it from an abandoned one.
+HEARTBEAT_SECONDS = 300
 
 
 @contextmanager
@@ -46,13 +51,27 @@ def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
         raise
 
 
+def release(files: QuerySet[PackageFile]) -> None:
+    """Call it before these files are deleted or repointed. A blob's grace period counts from then."""
+    # Packages share blobs, so the locks are taken in one order.
+    held = locked(Blob.objects.filter(pk__in=files.values("blob")).order_by("pk"))
+    Blob.objects.filter(pk__in=held.values("pk")).update(last_used_at=timezone.now())
+
+
 def _pending(blob: Blob) -> QuerySet[Blob]:
     return Blob.objects.filter(pk=blob.pk, is_pending=True)
 
 
 def _measured(chunks: Iterable[bytes], blob: Blob) -> Iterator[bytes]:
     digest = hashlib.sha256()
+    marked = time.monotonic()
     for chunk in chunks:
+        if time.monotonic() - marked >= HEARTBEAT_SECONDS:
+            marked = time.monotonic()
+            # An upload outlasts a restart of the database.
+            with suppress(DatabaseError), write_transaction():
+                _pending(blob).update(last_used_at=timezone.now())
+            release_connection()
         digest.update(chunk)
         blob.size += len(chunk)
         yield chunk

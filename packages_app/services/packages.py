@@ -10,6 +10,7 @@ from database.transactions import locked, write_transaction
 from packages_app import selectors
 from packages_app.models import Blob, Package, PackageFile, PackageType
 from packages_app.selectors import Tree
+from packages_app.services import blobs
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import Conflict, InvalidParameter, invalid_value, missing_value
@@ -54,6 +55,8 @@ def check_file_path(package_id: int | None, path: str) -> str:
 def put_file(actor: Actor, package_id: int, path: str, blob: Blob) -> PackageFile:
     package = _lock_writable(actor, package_id)
     file = PackageFile(package=package, path=check_file_path(package_id, path), blob=blob, uploaded_at=timezone.now())
+    if (replaced := package.files.filter(path=file.path)).exists():
+        blobs.release(replaced)
     PackageFile.objects.bulk_create(
         [file], update_conflicts=True, unique_fields=["package", "path"], update_fields=["blob", "uploaded_at"]
     )
@@ -65,20 +68,31 @@ def delete_files(actor: Actor, package_id: int, path: str) -> int:
     """Deletes a file, or a folder with all that is in it, and gives the number of files."""
     path = clean_path(path)
     files = _lock_writable(actor, package_id).files.all()
-    return (files.filter(Q(path=path) | selectors.inside(path)) if path else files).delete()[0]
+    files = files.filter(Q(path=path) | selectors.inside(path)) if path else files
+    blobs.release(files)
+    return files.delete()[0]
 
 
 @write_transaction()
 def delete_package(actor: Actor, package_id: int) -> None:
     """Its owner, if it has one, is left with no files."""
     actor.require(Role.MAINTAINER)
-    _lock_writable(actor, package_id).delete()
+    drop_package(_lock_writable(actor, package_id).pk)
+
+
+def drop_package(package_id: int) -> None:
+    """For the transaction that deletes its owner. It takes a read-only package too."""
+    if package := locked(Package.objects.filter(pk=package_id)).first():
+        blobs.release(package.files.all())
+        package.delete()
 
 
 @write_transaction()
 def freeze(actor: Actor, tree: Tree, name: str, version: str) -> Package | None:
     """A read-only package with the tree's files as they are now, or None if it has none."""
     actor.require(Role.DEVELOPER)
+    # While the source is held, its files keep their blobs from `gc`.
+    locked(Package.objects.filter(pk=tree.package_id or -1)).exists()
     if not (files := list(tree.files())):
         return None
     package = Package.objects.create(

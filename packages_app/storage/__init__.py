@@ -32,10 +32,16 @@ class BlobStorage(Protocol):
     def check(self) -> None:
         """Returns if the storage can be reached."""
 
+    def unfinished_writes(self) -> Iterator[tuple[str, str]]:
+        """The key and a handle of each write whose parts take up room without being an object yet."""
+
+    def abort_write(self, key: str, handle: str) -> None:
+        """One that has ended meanwhile is no error."""
+
 
 class DamagedBlob(InternalError):
-    def __init__(self, key: str) -> None:
-        super().__init__(f"The bytes of this file (blob {key}) are missing from the storage, or cut short.")
+    def __init__(self, key: str, fault: str = "are missing from the storage, or cut short") -> None:
+        super().__init__(f"The bytes of this file (blob {key}) {fault}.")
 
 
 def blob_storage() -> BlobStorage:

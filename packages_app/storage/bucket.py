@@ -2,7 +2,8 @@
 
 import io
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from boto3.exceptions import Boto3Error
@@ -70,6 +71,19 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
     @outages(*S3_ERRORS)
     def check(self) -> None:
         self.client.head_bucket(Bucket=self.bucket_name)
+
+    def unfinished_writes(self) -> Iterator[tuple[str, str]]:
+        prefix = f"{self.location}/" if self.location else ""
+        with outages(*S3_ERRORS):
+            pages = self.client.get_paginator("list_multipart_uploads").paginate(Bucket=self.bucket_name, Prefix=prefix)
+            for page in pages:
+                for upload in page.get("Uploads", []):
+                    yield upload["Key"].removeprefix(prefix), upload["UploadId"]
+
+    @outages(*S3_ERRORS)
+    def abort_write(self, key: str, handle: str) -> None:
+        with suppress(self.client.exceptions.NoSuchUpload):
+            self.client.abort_multipart_upload(**self._object(key), UploadId=handle)
 
     def _object(self, key: str) -> dict[str, Any]:
         return {"Bucket": self.bucket_name, "Key": join(self.location, key)}

@@ -1,7 +1,7 @@
 """Blobs in a local folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from django.core.files.storage import FileSystemStorage
@@ -20,8 +20,8 @@ class FolderStorage(FileSystemStorage):
             file.flush()
             os.fsync(file.fileno())
         # A new file survives a power loss only if each new name on the way to it does.
-        _sync_folder(path.parent)
-        _sync_folder(path.parent.parent)
+        sync_folder(path.parent)
+        sync_folder(path.parent.parent)
 
     @outages(OSError)
     def read(self, key: str, start: int, length: int) -> Reader:
@@ -41,12 +41,19 @@ class FolderStorage(FileSystemStorage):
         root = Path(self.location)
         if not root.is_dir():
             root.mkdir(parents=True, exist_ok=True)
-            _sync_folder(root.parent)
+            sync_folder(root.parent)
         if not os.access(root, os.R_OK | os.W_OK | os.X_OK):
             raise PermissionError(f"{root} is not writable")
 
+    def unfinished_writes(self) -> Iterator[tuple[str, str]]:
+        """None: a write goes straight to its key."""
+        return iter(())
 
-def _sync_folder(folder: Path) -> None:
+    def abort_write(self, key: str, handle: str) -> None:
+        self.remove(key)
+
+
+def sync_folder(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
