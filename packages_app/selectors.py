@@ -76,7 +76,8 @@ class Tree:
             return found
         if self.files(path).exists():
             raise InvalidParameter(f"Artifact path refers to a directory, not a file: '{shorten(path)}'")
-        raise NotFound(f"404 Not Found: there is no file '{shorten(path)}'.")
+        what = f"is no file '{shorten(path)}'" if path else "are no files here"
+        raise NotFound(f"404 Not Found: there {what}.")
 
     def entries(self, folder: str = "") -> list[Entry]:
         """One level, by name. A file or a missing folder has none: clients list a path before they download it."""

@@ -1,9 +1,10 @@
 """Reads a request's arguments, from JSON, a form or the query string, into the Struct that its route declares."""
 
 import re
-from collections.abc import Mapping
+from codecs import BOM_UTF8
+from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import parse_qs
 
 import msgspec
@@ -18,21 +19,27 @@ FORM = "application/x-www-form-urlencoded"
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*+\\u0000")
 _LONE_SURROGATE = re.compile(rb"\\ud[89ab]..(?!\\ud[c-f])", re.IGNORECASE)
 _NULL = msgspec.Raw(b"null")
-# Each field stays raw until its type is known, so that a huge or deep value of the wrong type is never built.
-_split_object = msgspec.json.Decoder(Fields).decode
+
+
+class _Layout(NamedTuple):
+    spellings: dict[str, str]
+    """Each field by both of protobuf's names for it."""
+    lists: frozenset[str]
+    split: Callable[[bytes], msgspec.Struct]
+    """Takes a JSON object apart. Values stay raw and unknown ones are skipped, so a huge wrong one is never built."""
 
 
 def parse(shape: type[Message], *, query: bytes, body: bytes, content_type: str, path: Mapping[str, str]) -> Message:
     """Where an argument is given twice, the path wins over the body, and the body over the query string."""
-    spellings, lists = _describe(shape)
+    spellings, lists, split = _layout(shape)
     given = _form_fields(query, lists) if query else {}
     if body:
         # `curl -d '{...}'` labels JSON as a form.
         is_form = content_type == FORM and not body.lstrip().startswith((b"{", b"["))
-        given |= _form_fields(body, lists) if is_form else _json_fields(body)
+        given |= _form_fields(body, lists) if is_form else _json_fields(body, split)
     given |= {name: _raw(value) for name, value in path.items()}
 
-    fields = {spellings[name]: value for name, value in given.items() if name in spellings and value != _NULL}
+    fields = {spellings[name]: value for name, value in given.items() if name in spellings}
     for name in lists & fields.keys():
         # GitLab's clients send `order_by` as one string.
         if memoryview(fields[name])[0] == ord('"'):
@@ -51,22 +58,24 @@ def parse(shape: type[Message], *, query: bytes, body: bytes, content_type: str,
 
 
 @cache
-def _describe(shape: type[msgspec.Struct]) -> tuple[dict[str, str], frozenset[str]]:
-    """Each field by both of protobuf's spellings, and the fields that are lists."""
+def _layout(shape: type[msgspec.Struct]) -> _Layout:
     info = msgspec.inspect.type_info(shape)
     assert isinstance(info, msgspec.inspect.StructType)
     spellings = {field.name: field.name for field in info.fields}
     spellings |= {re.sub("_(.)", lambda match: match[1].upper(), name): name for name in spellings}
-    return spellings, frozenset(f.name for f in info.fields if isinstance(f.type, msgspec.inspect.ListType))
+    lists = frozenset(field.name for field in info.fields if isinstance(field.type, msgspec.inspect.ListType))
+    raw = msgspec.defstruct("RawFields", [(name, msgspec.Raw, _NULL) for name in spellings])
+    return _Layout(spellings, lists, msgspec.json.Decoder(raw).decode)
 
 
 def _raw(value: object) -> msgspec.Raw:
     return msgspec.Raw(msgspec.json.encode(value))
 
 
-def _json_fields(body: bytes) -> Fields:
+def _json_fields(body: bytes, split: Callable[[bytes], msgspec.Struct]) -> Fields:
     try:
-        return _split_object(body.removeprefix(b"\xef\xbb\xbf"))
+        fields = msgspec.structs.asdict(split(body.removeprefix(BOM_UTF8)))
+        return {name: value for name, value in fields.items() if value != _NULL}
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise _not_json(body, error) from None
 
@@ -107,16 +116,14 @@ def _explain(problem: str, fields: Fields) -> InvalidParameter:
 
 
 def _value_at(name: str, fields: Fields) -> Any:
+    """The value to quote in a message, unless it is too costly to find."""
     field, *steps = re.findall(r"\w+", name)
-    value = fields[field]
-    try:
-        for step in steps:
-            is_index = step.isdecimal()
-            value = (
-                msgspec.json.decode(value, type=list[msgspec.Raw])[int(step)]
-                if is_index
-                else _split_object(value)[step]
-            )
-        return msgspec.json.decode(value) if len(value) < 10_000 else "..."
-    except (msgspec.DecodeError, LookupError, UnicodeError, RecursionError):
+    if len(fields[field]) > 1024**2:
         return "..."
+    try:
+        value = msgspec.json.decode(fields[field])
+        for step in steps:
+            value = value[int(step) if step.isdecimal() else step]
+    except (msgspec.DecodeError, LookupError, TypeError, UnicodeError, RecursionError):
+        return "..."
+    return value

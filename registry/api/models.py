@@ -9,7 +9,7 @@ from projects.api.routing import Routes
 from projects.models import Feature
 from protocol import limits, paging
 from protocol.messages import Pairs, Reply, Required, Search, as_tags, reply
-from registry import search, selectors
+from registry import labels, search, selectors
 from registry.api.shapes import ModelRequest, VersionRequest, model_reply, render_models, render_versions, version_reply
 from registry.services import aliases, models
 
@@ -104,7 +104,8 @@ def get_version_by_alias(actor: Actor, request: AliasRequest) -> Reply:
 
 @routes.post("registered-models/alias")
 def set_alias(actor: Actor, request: SetAlias) -> None:
-    aliases.set_alias(actor, request.model_version(actor), request.alias)
+    alias = labels.check_settable_alias(request.alias)
+    aliases.set_alias(actor, request.model_version(actor), alias)
 
 
 @routes.delete("registered-models/alias")

@@ -70,7 +70,7 @@ def render_info(row: sql.Row) -> Reply:
         user_id=row.user_id,
         status=row.status,
         start_time=row.start_time,
-        end_time=row.end_time,
+        end_time=row.end_time or None,
         artifact_uri=row.artifact_uri,
         lifecycle_stage="deleted" if row.is_deleted else "active",
     )

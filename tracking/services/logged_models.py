@@ -65,10 +65,10 @@ def finalize_logged_model(actor: Actor, model_id: str, status: LoggedModelStatus
 
 @write_transaction()
 def delete_logged_model(actor: Actor, model_id: str) -> None:
-    """To the trash."""
-    model = claim(actor, model_id)
-    model.deleted_at, model.updated_ms = timezone.now(), now_ms()
-    model.save(update_fields=["deleted_at", "updated_ms"])
+    """To the trash. Doing it twice is no error."""
+    actor.require(Role.DEVELOPER)
+    model = selectors.get_logged_model(actor.project, model_id, deleted_too=True)
+    LoggedModel.objects.filter(pk=model.pk, deleted_at=None).update(deleted_at=timezone.now(), updated_ms=now_ms())
 
 
 @write_transaction()
