@@ -36,7 +36,7 @@ $(BIN)/python:
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install -q -c constraints.txt uv
-	$(BIN)/uv pip install -q --python $(BIN)/python -c constraints.txt -e '.[dev]'
+	$(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/server-installed
 
 # MLflow 1, 2 and 3, each in an environment of its own.

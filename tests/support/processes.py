@@ -55,5 +55,7 @@ def kill_group(process):
 
 def clean_environment(**extra):
     """The environment for a child process, without this process's own instance or MLflow state."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("SHORTLIST_", "DJANGO_", "MLFLOW_"))}
+    # Without cached bytecode, an MLflow client takes three times as long to start.
+    dropped = ("SHORTLIST_", "DJANGO_", "MLFLOW_", "PYTHONDONTWRITEBYTECODE")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return {**inherited, "MLFLOW_DISABLE_TELEMETRY": "true", **{name: str(value) for name, value in extra.items()}}

@@ -53,7 +53,7 @@ with mlflow.start_run() as outer:
         mlflow.log_table({"row": [row]}, "table.json")
     image = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
     mlflow.log_image(image, "plain.png")
-    mlflow.log_image(image, key="samples/keyed", step=1, synchronous=True)
+    mlflow.log_image(image, key="keyed", step=1, synchronous=True)
     mlflow.log_dict({"a": 1}, "config.yaml")
 
     os.environ["MLFLOW_ENABLE_PROXY_MULTIPART_UPLOAD"] = "true"
