@@ -3,7 +3,7 @@
 from django.contrib import admin
 from django.template.defaultfilters import filesizeformat
 
-from packages_app.models import Blob, Package, PackageFile
+from packages_app.models import Blob, DiscardedObject, Package, PackageFile
 from projects.admin.base import ProjectFilter, ReadOnlyAdmin
 
 
@@ -30,3 +30,10 @@ class BlobAdmin(ReadOnlyAdmin):
     list_filter = ["is_pending", "created_at"]
     search_fields = ["key__exact", "sha256__exact"]
     search_help_text = "A whole key or SHA-256."
+
+
+@admin.register(DiscardedObject)
+class DiscardedObjectAdmin(ReadOnlyAdmin):
+    list_display = ["key"]
+    list_filter = []
+    search_fields = ["key__exact"]

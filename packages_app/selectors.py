@@ -68,6 +68,11 @@ class Tree:
     def relative(self, file: PackageFile) -> str:
         return file.path.removeprefix(f"{self.root}/") if self.root else file.path
 
+    def checksums(self) -> dict[str, str]:
+        """Each file's SHA-256, by its path."""
+        start = len(self.root) + 1 if self.root else 0
+        return {path[start:]: sha256 for path, sha256 in self.files().values_list("path", "blob__sha256")}
+
     def find(self, path: str) -> PackageFile | None:
         return self.files().filter(path=join(self.root, clean_path(path))).select_related("blob").first()
 

@@ -1,5 +1,7 @@
 """Absolute addresses, for people to copy."""
 
+from urllib.parse import urljoin
+
 from django.conf import settings
 from django.http import HttpRequest
 
@@ -18,6 +20,11 @@ def request_origin(request: HttpRequest) -> str:
 def absolute_url(request: HttpRequest) -> str:
     """The request's own address, as the client knows it."""
     return site_url(request_origin(request)) + request.get_full_path_info()
+
+
+def page_url(request: HttpRequest, path: str) -> str:
+    """`path` is from `reverse`, so it has the prefix already."""
+    return urljoin(site_url(request_origin(request)), path)
 
 
 def tracking_uri(origin: str, project: Project) -> str:

@@ -118,3 +118,10 @@ def source_owner(version: Version) -> tuple[Candidate | LoggedModel | None, str]
         if logged_model:
             return logged_model, below
     return candidate, path
+
+
+def source_has_changed(version: Version) -> bool:
+    """Whether a locked version's source now has other files. One with none left offers nothing to register."""
+    if not version.is_locked or not (now := source_tree(version).checksums()):
+        return False
+    return now != version_tree(version).checksums()

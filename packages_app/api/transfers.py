@@ -77,6 +77,13 @@ def download(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
     return response
 
 
+def read_start(blob: Blob, limit: int) -> bytes:
+    """The first bytes, for a page that shows them."""
+    release_connection()
+    with closing(_Download(blob, range(min(blob.size, limit)))) as source:
+        return b"".join(iter(lambda: source.read(limit), b""))
+
+
 def _wanted_range(request: HttpRequest, size: int, etag: str) -> range | None:
     """None for the whole file, which RFC 9110 also allows for several ranges or a malformed one."""
     match = _RANGE.fullmatch(request.headers.get("Range", "").strip())

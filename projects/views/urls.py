@@ -1,24 +1,31 @@
 """The routes of projects and people. They come last, since a project's own address matches nearly anything."""
 
-from django.contrib.auth.decorators import login_required
-from django.shortcuts import redirect, render
 from django.urls import path
 
-from projects.models import Role
-from projects.views.base import project_page
+from projects.views import account, invitations, members, projects, settings, tokens
+
+SETTINGS = "<project:project>/-/settings"
 
 app_name = "projects"
 urlpatterns = [
-    path("", lambda request: render(request, "base.html"), name="list"),
-    path("users/account", login_required(lambda request: render(request, "base.html")), name="account"),
-    path(
-        "<project:project>/-/settings",
-        project_page(get=Role.MAINTAINER)(lambda request, actor: render(request, "project.html")),
-        name="settings",
-    ),
-    path(
-        "<project:project>",
-        project_page()(lambda request, actor: redirect("tracking:experiments", actor.project.path)),
-        name="home",
-    ),
+    path("", projects.project_list, name="list"),
+    path("projects/new", projects.new, name="new"),
+    path("users/account", account.overview, name="account"),
+    path("users/account/password", account.change_password, name="change_password"),
+    path("users/account/tokens/new", tokens.new_personal, name="new_personal_token"),
+    path("users/account/tokens/<int:pk>/revoke", tokens.revoke_personal, name="revoke_personal_token"),
+    path("users/account/projects/<int:pk>/leave", members.leave, name="leave"),
+    path("users/invitation", invitations.accept, name="invitation"),
+    path(SETTINGS, settings.general, name="settings"),
+    path(f"{SETTINGS}/remove", settings.remove, name="remove"),
+    path(f"{SETTINGS}/members", members.member_list, name="members"),
+    path(f"{SETTINGS}/members/new", members.add, name="add_member"),
+    path(f"{SETTINGS}/members/<int:pk>", members.change_role, name="change_role"),
+    path(f"{SETTINGS}/members/<int:pk>/remove", members.remove, name="remove_member"),
+    path(f"{SETTINGS}/invitations/new", invitations.new, name="invite"),
+    path(f"{SETTINGS}/invitations/<int:pk>/revoke", invitations.revoke, name="revoke_invitation"),
+    path(f"{SETTINGS}/tokens", tokens.token_list, name="tokens"),
+    path(f"{SETTINGS}/tokens/new", tokens.new, name="new_token"),
+    path(f"{SETTINGS}/tokens/<int:pk>/revoke", tokens.revoke, name="revoke_token"),
+    path("<project:project>", projects.home, name="home"),
 ]

@@ -1,6 +1,6 @@
 """A project that holds one of everything, and a caller of every kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from django.utils import timezone
@@ -9,7 +9,7 @@ from operations import files
 from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
-from projects.services import members, tokens
+from projects.services import invitations, members, tokens
 from protocol.messages import Metric
 from registry.services import aliases, models, versions
 from tracking.services import candidates, experiments, logged_models, logging
@@ -43,6 +43,9 @@ def fill(actor):
     aliases.set_alias(actor, locked, "champion")
     still_open = versions.create_version(actor, model, run_id=candidate.eid)
     member = members.set_member(actor, User.objects.create_user("member"), Role.REPORTER)
+    inviter = replace(actor, user_id=User.objects.create_superuser("inviter").pk)
+    invitation, invitation_secret = invitations.create_invitation(inviter, name="new", role=Role.GUEST)
+    files.upload(actor, candidate, "model/since.txt", [b"after the version was locked"])
     return {
         "id": actor.project.pk,
         "path": actor.project.path,
@@ -59,6 +62,9 @@ def fill(actor):
         "model_pk": model.pk,
         "locked_version": locked.public_id,
         "open_version": still_open.public_id,
+        "trashed_pk": trashed.pk,
+        "invitation_pk": invitation.pk,
+        "invitation_secret": invitation_secret,
         "member_pk": member.pk,
         "member_user_pk": member.user_id,
         "token_pk": tokens.create_project_token(actor, name="spare", role=Role.GUEST)[0].pk,

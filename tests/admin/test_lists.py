@@ -9,7 +9,9 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from operations.models import Fact, Origin
 from operations.projects import create_project
+from packages_app.models import DiscardedObject
 from projects.actors import Actor
 from projects.admin import base
 from projects.admin.base import admin_url
@@ -31,6 +33,10 @@ def fill(actor, name):
     invitations.create_invitation(dataclasses.replace(actor, user_id=user.pk), name=name, role=Role.GUEST)
     features.set_project_feature(Actor.operator(create_project(name)), Feature.REGISTRY, enabled=False)
     experiments.create_experiment(actor, name, tags={"a": "b"})
+    origin = Origin.objects.create(project=actor.project, kind="version", key=name, version=version)
+    origin.files.create(path="a.txt")
+    Fact.objects.create(name=name, value={})
+    DiscardedObject.objects.create(key=name)
     dataset = {"name": name, "digest": "d", "source_type": "local", "source": "x", "schema": "", "profile": ""}
     logging.log_inputs(actor, version.run_id, datasets=[(dataset, {})], model_ids=[version.logged_model_eid])
 
@@ -46,7 +52,7 @@ def test_every_model_but_metric_points_has_an_admin_with_search_and_filters():
     assert [model for model in TABLES if not admin.site.is_registered(model)] == []
     for model in TABLES:
         assert admin.site.get_model_admin(model).search_fields, model
-        assert admin.site.get_model_admin(model).list_filter, model
+        assert admin.site.get_model_admin(model).list_filter or len(model._meta.fields) == 1, model
 
 
 def test_every_page_loads_with_data_and_every_related_link_leads_to_a_list(actor, browse):

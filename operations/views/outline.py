@@ -1,0 +1,82 @@
+"""The tree beside the artifact browser: each folder on the way to the open one, with its neighbours."""
+
+from dataclasses import dataclass
+
+from operations.views.places import Place
+from protocol.paths import join
+from tracking.models import LoggedModel
+
+NEIGHBOURS = 12
+"""On each side. The folder's own page lists all."""
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    kind: str
+    """model, folder or file"""
+    url: str
+
+
+@dataclass(frozen=True)
+class Level:
+    """The next level is nested in `opened`."""
+
+    before: list[Node]
+    opened: Node | None
+    after: list[Node]
+    skipped_before: int
+    skipped_after: int
+
+
+def outline(place: Place, path: str) -> list[Level]:
+    top = place.within(None) if place.logged_model else place
+    names = path.split("/") if path else []
+    models = list(place.logged_models())
+    levels = []
+    if place.logged_model:
+        levels.append(_level(top, "", [*models, *_children(_paths(top))], place.logged_model))
+        models = []
+    paths, folder = _paths(place), ""
+    for name in [*names, None]:
+        children = _children(paths)
+        opened = next((child for child in children if child[1] == name), None)
+        if models or children:
+            levels.append(_level(place, folder, [*models, *children], opened))
+        paths = [each.removeprefix(f"{name}/") for each in paths if each.startswith(f"{name}/")]
+        models, folder = [], join(folder, name or "")
+    return levels
+
+
+def _paths(place: Place) -> list[str]:
+    start = len(place.tree.root) + 1 if place.tree.root else 0
+    return [path[start:] for path in place.tree.files().values_list("path", flat=True)]
+
+
+def _children(paths: list[str]) -> list[tuple[bool, str]]:
+    """Whether each is a file, and its name; folders first."""
+    return sorted({("/" not in path, path.partition("/")[0]) for path in paths})
+
+
+def _level(
+    place: Place,
+    folder: str,
+    items: list[LoggedModel | tuple[bool, str]],
+    opened: LoggedModel | tuple[bool, str] | None,
+) -> Level:
+    def node(item: LoggedModel | tuple[bool, str]) -> Node:
+        if isinstance(item, LoggedModel):
+            return Node(item.name, "model", place.within(item).url())
+        return Node(item[1], "file" if item[0] else "folder", place.url(join(folder, item[1])))
+
+    at = items.index(opened) if opened else 0
+    start = max(at - NEIGHBOURS, 0)
+    end = min(start + 2 * NEIGHBOURS + 1, len(items))
+    after = items[at + 1 if opened else 0 : end]
+    return Level(
+        list(map(node, items[start:at])),
+        node(opened) if opened else None,
+        list(map(node, after)),
+        start,
+        len(items) - end,
+    )

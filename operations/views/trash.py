@@ -1,0 +1,119 @@
+"""The trash. Developers, who can delete, restore; maintainers purge."""
+
+from collections.abc import Iterable
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from operations import trash
+from operations.purge import Outcome, Purgeable, purge
+from projects.actors import Actor
+from projects.models import Role
+from projects.views.base import project_page
+from projects.views.forms import confirm, counted, done
+from protocol.errors import AlreadyExists, NotFound, shorten
+from registry.models import Model
+from tracking.models import Experiment
+
+PAGE_SIZE = 50
+MOST_NAMED = 8
+STAYS = "What a version came from stays, so that the version keeps its files and figures."
+
+purging = project_page(get=Role.MAINTAINER, post=Role.MAINTAINER)
+
+
+@project_page(get=Role.DEVELOPER)
+def contents(request: HttpRequest, actor: Actor) -> HttpResponse:
+    kinds = trash.contents(actor)
+    counts = {kind: count for kind, rows in kinds.items() if (count := rows.count())}
+    kind = asked if (asked := request.GET.get("kind")) in counts else next(iter(counts), None)
+    context = {
+        "section": "projects",
+        "tab": "trash",
+        "kind": kind,
+        "kinds": [(each, each.replace("-", " "), count) for each, count in counts.items()],
+        "page": Paginator(kinds[kind], PAGE_SIZE).get_page(request.GET.get("page")) if kind else None,
+    }
+    return render(request, "operations/trash.html", context)
+
+
+@project_page(get=None, post=Role.DEVELOPER)
+def restore(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpResponse:
+    thing = _find(actor, kind, pk)
+    try:
+        trash.restore(actor, thing)
+    except AlreadyExists:
+        messages.error(request, f"The name {thing} is in use again. Rename or delete the newer one first.")
+        return redirect(_trash_url(actor, kind))
+    return done(request, f"Restored {shorten(thing)}.", _trash_url(actor, kind))
+
+
+@purging
+def purge_one(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpResponse:
+    thing = _find(actor, kind, pk)
+    back = _trash_url(actor, kind)
+    return confirm(
+        request,
+        lambda: _purge(request, actor, [thing], back),
+        f"It goes for good, with {_holdings(thing)}.",
+        STAYS,
+        title=f"Purge {shorten(thing)}?",
+        submit="Purge",
+        cancel_url=back,
+        section="projects",
+    )
+
+
+@purging
+def empty(request: HttpRequest, actor: Actor) -> HttpResponse:
+    kinds = trash.contents(actor)
+    counts = [counted(n, kind.replace("-", " ")[:-1]) for kind, rows in kinds.items() if (n := rows.count())]
+    # Versions go first, since they keep what they came from.
+    things = (thing for rows in reversed(kinds.values()) for thing in rows)
+    back = _trash_url(actor)
+    return confirm(
+        request,
+        lambda: _purge(request, actor, things, back),
+        f"This removes {', '.join(counts) or 'nothing'} for good, with all that they hold.",
+        STAYS,
+        title="Empty the trash?",
+        submit="Purge all",
+        cancel_url=back,
+        section="projects",
+    )
+
+
+def _find(actor: Actor, kind: str, pk: int) -> Purgeable:
+    rows = trash.contents(actor).get(kind)
+    if rows is None or (thing := rows.filter(pk=pk).first()) is None:
+        raise NotFound("That is not in the trash. It may have been restored or purged.")
+    return thing
+
+
+def _holdings(thing: Purgeable) -> str:
+    if isinstance(thing, Model):
+        return f"its {counted(thing.versions.count(), 'version')}, its own experiment and their files"
+    if isinstance(thing, Experiment):
+        return f"its {counted(thing.candidates.count(), 'candidate')} and their metrics, logged models and files"
+    return "its files and all that was logged to it"
+
+
+def _purge(request: HttpRequest, actor: Actor, things: Iterable[Purgeable], back: str) -> HttpResponse:
+    outcome = Outcome()
+    for thing in things:
+        purge(actor, thing, outcome)
+    if outcome.purged:
+        messages.success(request, f"Purged {counted(outcome.purged, 'item')}.")
+    kept = list(dict.fromkeys(outcome.kept))
+    for reason in kept[:MOST_NAMED]:
+        messages.warning(request, shorten(reason, 600))
+    if len(kept) > MOST_NAMED:
+        messages.warning(request, f"{len(kept) - MOST_NAMED:,} more stay for the same reason.")
+    return redirect(back)
+
+
+def _trash_url(actor: Actor, kind: str = "") -> str:
+    return reverse("operations:trash", args=[actor.project.path], query={"kind": kind} if kind else None)

@@ -1,0 +1,46 @@
+"""A person's own page, and changing one's password."""
+
+from typing import cast
+
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import PasswordChangeForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from database.transactions import write_transaction
+from projects.models import User
+from projects.views.base import posted
+from projects.views.forms import done, form_page
+from projects.views.tokens import token_page
+
+
+@login_required
+@require_safe
+def overview(request: HttpRequest) -> HttpResponse:
+    user = cast(User, request.user)
+    memberships = user.memberships.select_related("project").order_by("project__path")
+    context = {"page": token_page(request, user.tokens.all()), "memberships": memberships}
+    return render(request, "projects/account.html", context)
+
+
+@login_required
+def change_password(request: HttpRequest) -> HttpResponse:
+    form = PasswordChangeForm(cast(User, request.user), posted(request))
+    form.fields["new_password1"].help_text = "At least 8 characters, and not a common password."
+    form.fields["new_password2"].help_text = ""
+    back = reverse("projects:account")
+
+    def save(**fields: str) -> HttpResponse:
+        user = form.save(commit=False)
+        with write_transaction():
+            user.save(update_fields=["password"])
+        update_session_auth_hash(request, user)
+        return done(request, "Changed your password.", back)
+
+    intro = "This signs you out everywhere else. Your tokens keep working."
+    return form_page(
+        request, form, save, title="Change password", intro=intro, submit="Change password", cancel_url=back
+    )

@@ -1,0 +1,89 @@
+"""Inviting someone by a link, and accepting. The secret travels in the query string, which the log leaves out."""
+
+from typing import Any
+
+from django import forms
+from django.contrib.auth import login
+from django.contrib.auth.forms import UserCreationForm
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from projects import links
+from projects.actors import Actor
+from projects.models import Role, User
+from projects.services import invitations
+from projects.views.base import posted
+from projects.views.forms import RoleChoice, confirm, done, form_page, show_once
+from projects.views.members import members_url
+from projects.views.settings import managing
+from protocol.errors import NotFound
+
+
+class InvitationForm(forms.Form):
+    name = forms.CharField(label="For whom", help_text="So that you can tell your invitations apart.")
+    days = forms.IntegerField(label="Days until it expires", initial=7, min_value=1, max_value=invitations.MOST_DAYS)
+
+
+class SignUpForm(UserCreationForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ["username"]
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.fields["username"].help_text = "Letters, digits and @ . + - _"
+        self.fields["password1"].help_text = "At least 8 characters, and not a common password."
+        self.fields["password2"].help_text = ""
+
+
+@managing
+def new(request: HttpRequest, actor: Actor) -> HttpResponse:
+    def save(name: str, days: int, role: Role) -> HttpResponse:
+        invitation, secret = invitations.create_invitation(actor, name=name, role=role, days=days)
+        return show_once(
+            request,
+            title=f"The invitation for {invitation}",
+            secret=links.page_url(request, reverse("projects:invitation", query={"secret": secret})),
+            note=f"Send it privately: whoever opens it first can join as {role.label.lower()}. It works once, until "
+            f"{invitation.expires_at:%d %b %Y, %H:%M} UTC.",
+            back=members_url(actor),
+        )
+
+    form = InvitationForm(posted(request))
+    form.fields["role"] = RoleChoice(actor)
+    intro = "You get a link to pass on. With it, someone makes an account, or joins with the one that they have."
+    context = {"title": "Invite someone", "intro": intro, "cancel_url": members_url(actor)}
+    return form_page(request, form, save, submit="Create link", **context)
+
+
+@managing
+def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    if (invitation := actor.project.invitations.filter(pk=pk).first()) is None:
+        raise NotFound("This project has no such invitation.")
+
+    def act() -> HttpResponse:
+        invitations.revoke_invitation(actor, invitation)
+        return done(request, f"Revoked the invitation for {invitation}.", members_url(actor))
+
+    context = {"title": f"Revoke the invitation for {invitation}?", "cancel_url": members_url(actor)}
+    return confirm(request, act, "Its link stops working at once.", submit="Revoke", **context)
+
+
+def accept(request: HttpRequest) -> HttpResponse:
+    """Opening the link uses nothing up, since chat programs open links to draw a preview."""
+    secret = request.GET.get("secret", "")
+    invitation = invitations.check_invitation(secret)
+    sign_up = SignUpForm(posted(request))
+
+    def save(**fields: str) -> HttpResponse:
+        user = request.user if isinstance(request.user, User) else sign_up.save(commit=False)
+        invitations.accept_invitation(secret, user)
+        if not request.user.is_authenticated:
+            login(request, user, "django.contrib.auth.backends.ModelBackend")
+        project = invitation.project
+        return done(request, f"You are a member of {project}.", reverse("projects:home", args=[project.path]))
+
+    form = forms.Form(posted(request)) if request.user.is_authenticated else sign_up
+    response = form_page(request, form, save, "projects/invitation.html", invitation=invitation)
+    response["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,124 @@
+"""Who belongs to a project, and in which role."""
+
+from typing import cast
+
+from django import forms
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+
+from projects import selectors
+from projects.actors import Actor
+from projects.models import Member, Role, User
+from projects.services import members
+from projects.views.base import posted, project_page
+from projects.views.forms import RoleChoice, confirm, done, form_page
+from projects.views.settings import managing
+from protocol.errors import AlreadyExists, NotFound
+
+PAGE_SIZE = 50
+
+
+class MemberForm(forms.Form):
+    username = forms.CharField(help_text="Of someone who has an account here. Invite anyone else.")
+
+    def clean_username(self) -> User:
+        name = self.cleaned_data["username"].removeprefix("@")
+        found = list(User.objects.filter(is_active=True, username__iexact=name))
+        if exact := [user for user in found if user.username == name or len(found) == 1]:
+            return exact[0]
+        raise forms.ValidationError(f"Nobody has the username {name}. Check its spelling, or send an invitation.")
+
+
+@project_page(get=Role.MAINTAINER)
+def member_list(request: HttpRequest, actor: Actor) -> HttpResponse:
+    found = actor.project.members.select_related("user").order_by("-role", "user__username")
+    if query := request.GET.get("q", "").strip():
+        found = found.filter(user__username__icontains=query)
+    pending = actor.project.invitations.filter(accepted_at=None, revoked_at=None, expires_at__gt=timezone.now())
+    context = {
+        "tab": "members",
+        "query": query,
+        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
+        "invitations": Paginator(pending.select_related("created_by").order_by("-pk"), PAGE_SIZE).get_page(
+            request.GET.get("invitations")
+        ),
+    }
+    return render(request, "projects/members.html", context)
+
+
+@managing
+def add(request: HttpRequest, actor: Actor) -> HttpResponse:
+    def save(username: User, role: Role) -> HttpResponse:
+        if actor.project.members.filter(user=username).exists():
+            raise AlreadyExists(f"{username} is a member already. Change the role in the list of members.")
+        members.set_member(actor, username, role)
+        return done(request, f"Added {username}.", members_url(actor))
+
+    form = MemberForm(posted(request))
+    form.fields["role"] = RoleChoice(actor)
+    return form_page(request, form, save, title="Add a member", submit="Add member", cancel_url=members_url(actor))
+
+
+@managing
+def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    member = _find(actor, pk)
+
+    def save(role: Role) -> HttpResponse:
+        members.set_member(actor, member.user, role)
+        stepped_down = member.user_id == actor.user_id and role < Role.MAINTAINER
+        back = reverse("projects:home", args=[actor.project.path]) if stepped_down else members_url(actor)
+        return done(request, f"The role of {member.user} is now {role.label}.", back)
+
+    form = forms.Form(posted(request), initial={"role": member.role})
+    form.fields["role"] = RoleChoice(actor)
+    return form_page(request, form, save, title=f"Role of {member.user}", submit="Save", cancel_url=members_url(actor))
+
+
+@managing
+def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    user = _find(actor, pk).user
+
+    def act() -> HttpResponse:
+        members.remove_member(actor, user)
+        back = reverse("projects:list") if user.pk == actor.user_id else members_url(actor)
+        return done(request, f"Removed {user} from {actor.project}.", back)
+
+    return confirm(
+        request,
+        act,
+        "They lose their role at once, in the pages and with their personal tokens. Their open invitations end.",
+        "What they logged stays, and so do the project tokens that they made.",
+        title=f"Remove {user}?",
+        submit="Remove member",
+        cancel_url=members_url(actor),
+    )
+
+
+@login_required
+def leave(request: HttpRequest, pk: int) -> HttpResponse:
+    user = cast(User, request.user)
+    if (member := user.memberships.filter(project=pk).first()) is None:
+        raise NotFound("You are not a member of that project.")
+    actor = selectors.actor_for_user(user, member.project)
+    back = reverse("projects:account")
+
+    def act() -> HttpResponse:
+        members.remove_member(actor, user)
+        return done(request, f"You have left {actor.project}.", back)
+
+    consequence = "You and your personal tokens lose your role. Only a maintainer can give it back."
+    return confirm(request, act, consequence, title=f"Leave {actor.project}?", submit="Leave", cancel_url=back)
+
+
+def members_url(actor: Actor) -> str:
+    return reverse("projects:members", args=[actor.project.path])
+
+
+def _find(actor: Actor, pk: int) -> Member:
+    if member := actor.project.members.select_related("user").filter(pk=pk).first():
+        return member
+    raise NotFound("This project has no such member.")

@@ -1,0 +1,126 @@
+"""A project's tokens and a person's own. A secret is shown once."""
+
+from datetime import datetime, timedelta
+from typing import Any, cast
+
+from django import forms
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Page, Paginator
+from django.db.models import F, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+
+from database.fields import as_id
+from projects import links, selectors
+from projects.actors import Actor
+from projects.models import Role, Scope, Token, User
+from projects.services import tokens
+from projects.views.base import posted, project_page
+from projects.views.forms import RoleChoice, confirm, done, form_page, show_once
+from projects.views.settings import managing
+from protocol.errors import NotFound
+
+PAGE_SIZE = 50
+STOPS = "Every script and job that uses it stops working at once."
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(help_text="Where it is used, such as laptop or nightly-training.")
+    scope = forms.ChoiceField(
+        choices=[(Scope.API.value, "api: reads and writes"), (Scope.READ_API.value, "read_api: only reads")],
+        initial=Scope.API.value,
+        widget=forms.RadioSelect,
+    )
+    expires_at = forms.ChoiceField(
+        label="Expires",
+        choices=[(7, "In 7 days"), (30, "In 30 days"), (90, "In 90 days"), (365, "In a year"), ("", "Never")],
+        initial=365,
+        required=False,
+    )
+
+    def clean_expires_at(self) -> datetime | None:
+        days = self.cleaned_data["expires_at"]
+        return timezone.now() + timedelta(days=int(days)) if days else None
+
+
+def token_page(request: HttpRequest, found: QuerySet[Token]) -> Page[Token]:
+    ordered = found.select_related("created_by").order_by(F("revoked_at").desc(nulls_first=True), "-pk")
+    return Paginator(ordered, PAGE_SIZE).get_page(request.GET.get("page"))
+
+
+@project_page(get=Role.MAINTAINER)
+def token_list(request: HttpRequest, actor: Actor) -> HttpResponse:
+    context = {"tab": "tokens", "page": token_page(request, actor.project.tokens.all())}
+    return render(request, "projects/tokens.html", context)
+
+
+@managing
+def new(request: HttpRequest, actor: Actor) -> HttpResponse:
+    back = reverse("projects:tokens", args=[actor.project.path])
+
+    def save(**fields: Any) -> HttpResponse:
+        token, secret = tokens.create_project_token(actor, **fields)
+        lines = links.export_lines(links.request_origin(request), actor.project, secret)
+        note = "With these two lines in your shell, the MLflow client logs to this project."
+        return show_once(request, title=f"The token {token}", secret=lines, note=note, back=back)
+
+    form = TokenForm(posted(request))
+    form.fields["role"] = RoleChoice(actor)
+    intro = "It works in this project alone, and belongs to no person, so it suits CI and shared machines."
+    return form_page(
+        request, form, save, title="New project token", intro=intro, submit="Create token", cancel_url=back
+    )
+
+
+@managing
+def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    token = _find(actor.project.tokens.all(), pk)
+    back = reverse("projects:tokens", args=[actor.project.path])
+
+    def act() -> HttpResponse:
+        tokens.revoke_project_token(actor, token)
+        return done(request, f"Revoked {token}.", back)
+
+    return confirm(request, act, STOPS, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
+
+
+@login_required
+def new_personal(request: HttpRequest) -> HttpResponse:
+    """`?project=` says which project the `export` lines are for."""
+    user = cast(User, request.user)
+    back = reverse("projects:account")
+
+    def save(**fields: Any) -> HttpResponse:
+        token, secret = tokens.create_personal_token(user, **fields)
+        note = "Set MLFLOW_TRACKING_TOKEN to it. Each project's home page has the tracking URI."
+        visible = selectors.visible_projects(user)
+        asked = visible.filter(pk=as_id(request.GET.get("project"))).first()
+        if project := asked or visible.filter(members__user=user).first() or visible.first():
+            secret = links.export_lines(links.request_origin(request), project, secret)
+            note = f"These lines are for {project}. The same token works with any other project's tracking URI."
+        return show_once(request, title=f"The token {token}", secret=secret, note=note, back=back)
+
+    intro = "It acts as you, in every project, with the role that you have there at the time."
+    context = {"title": "New personal token", "intro": intro, "cancel_url": back}
+    return form_page(request, TokenForm(posted(request)), save, submit="Create token", **context)
+
+
+@login_required
+def revoke_personal(request: HttpRequest, pk: int) -> HttpResponse:
+    user = cast(User, request.user)
+    token = _find(user.tokens.all(), pk)
+    back = reverse("projects:account")
+
+    def act() -> HttpResponse:
+        tokens.revoke_personal_token(user, token)
+        return done(request, f"Revoked {token}.", back)
+
+    return confirm(request, act, STOPS, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
+
+
+def _find(among: QuerySet[Token], pk: int) -> Token:
+    if token := among.filter(pk=pk).first():
+        return token
+    raise NotFound("There is no such token here.")

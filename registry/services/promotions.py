@@ -1,0 +1,50 @@
+"""Registers files that this server holds: a logged model, or a folder or a file of a candidate."""
+
+from database.transactions import write_transaction
+from packages_app.selectors import Tree
+from projects.actors import Actor
+from protocol.errors import InvalidParameter, shorten
+from protocol.paths import clean_path, join
+from registry import selectors
+from registry.models import Model, Version
+from registry.services import aliases, models, versions
+from tracking.models import Candidate, LoggedModel
+from tracking.services import candidates
+
+
+@write_transaction()
+def promote(
+    actor: Actor,
+    owner: Candidate | LoggedModel,
+    path: str,
+    model: Model | str,
+    *,
+    semver: str = "",
+    description: str = "",
+    alias: str = "",
+) -> Version:
+    """A name in place of a model makes that model. A candidate without files gives an open version."""
+    path = clean_path(path)
+    has_files = Tree.at(owner.package_id, path).files().exists()
+    if path and not has_files:
+        raise InvalidParameter(f"{owner} has no file or folder '{shorten(path)}'.")
+    if isinstance(owner, LoggedModel):
+        source = join(owner.artifact_uri, path) if path else f"models:/{owner.eid}"
+    else:
+        candidates.check_active(owner)
+        # A bare runs:/ would leave the version open.
+        source = owner.artifact_uri if has_files and not path else join(f"runs:/{owner.eid}", path)
+    model = models.create_model(actor, model) if isinstance(model, str) else model
+    tags = {Version.SEMVER_TAG: semver} if semver else {}
+    version = versions.create_version(actor, model, source=source, description=description, tags=tags)
+    if alias:
+        aliases.set_alias(actor, version, alias)
+    return version
+
+
+def register_again(actor: Actor, version: Version) -> Version:
+    """A new version from what is at this one's source now."""
+    owner, path = selectors.source_owner(version)
+    if owner is None or not selectors.source_has_changed(version):
+        raise InvalidParameter(f"The source of {version} has no other files than the version has.")
+    return promote(actor, owner, path, version.model, description=version.description)

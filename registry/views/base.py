@@ -1,0 +1,44 @@
+"""What the registry's pages share: finding the model or version in the address, and the addresses of their pages."""
+
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from projects.actors import Actor
+from projects.models import Feature, Project, Role
+from projects.views.base import project_page
+from protocol.errors import NotFound
+from registry import selectors
+from registry.models import Model, Version
+
+PAGE_SIZE = 50
+
+reading = project_page(Feature.REGISTRY)
+writing = project_page(Feature.REGISTRY, get=Role.DEVELOPER, post=Role.DEVELOPER)
+
+
+def listed_models(project: Project) -> QuerySet[Model]:
+    return selectors.models(project).filter(is_prompt=False)
+
+
+def get_model(actor: Actor, pk: int) -> Model:
+    if model := listed_models(actor.project).select_related("default_experiment").filter(pk=pk).first():
+        return model
+    raise NotFound("This project has no such model. It may be in the trash.")
+
+
+def versions_of(actor: Actor, model: Model) -> QuerySet[Version]:
+    return selectors.versions(actor.project).filter(model=model).order_by("-number")
+
+
+def get_version(actor: Actor, pk: int, public_id: int) -> Version:
+    versions = selectors.versions(actor.project).select_related("candidate__experiment", "logged_model")
+    if version := versions.filter(model=pk, model__is_prompt=False, public_id=public_id).first():
+        return version
+    raise NotFound("This model has no such version. It may be in the trash.")
+
+
+def page_url(actor: Actor, thing: Model | Version, name: str = "") -> str:
+    """The thing's own page, or the route of this name."""
+    if isinstance(thing, Model):
+        return reverse(name or "registry:model", args=[actor.project.path, thing.pk])
+    return reverse(name or "registry:version", args=[actor.project.path, thing.model_id, thing.public_id])

@@ -1,0 +1,97 @@
+"""Setting and removing aliases, stages and tags."""
+
+from django.http import HttpRequest, HttpResponse
+
+from projects.actors import Actor
+from projects.views.base import posted
+from projects.views.forms import confirm, done, form_page
+from protocol.errors import NotFound, shorten
+from registry.models import Model, Stage, Version
+from registry.services import aliases, models, versions
+from registry.views.base import get_model, get_version, page_url, writing
+from registry.views.forms import AliasForm, StageForm, TagForm
+
+
+@writing
+def set_alias(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+    back = page_url(actor, version)
+
+    def save(alias: str) -> HttpResponse:
+        holder = Version.objects.filter(model=version.model, aliases__name=alias).exclude(pk=version.pk).first()
+        aliases.set_alias(actor, version, alias)
+        moved = f" It was on version {holder.number}." if holder else ""
+        return done(request, f"@{alias} now loads version {version.number}.{moved}", back)
+
+    context = {"title": f"Add an alias to {version}", "intro": _locks(version, "An alias"), "cancel_url": back}
+    return form_page(request, AliasForm(posted(request)), save, submit="Add alias", **context)
+
+
+@writing
+def remove_alias(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+    back = page_url(actor, version)
+    if (alias := version.aliases.filter(name=request.GET.get("name", "")).first()) is None:
+        raise NotFound(f"{version} has no such alias. It may have moved to another version.")
+
+    def act() -> HttpResponse:
+        aliases.delete_alias(actor, version.model, alias.name)
+        return done(request, f"Removed {alias}.", back)
+
+    consequence = f"Code that loads models:/{version.model}{alias} stops working."
+    return confirm(request, act, consequence, title=f"Remove {alias}?", submit="Remove alias", cancel_url=back)
+
+
+@writing
+def set_stage(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+    back = page_url(actor, version)
+
+    def save(stage: Stage, archive_existing: bool) -> HttpResponse:
+        versions.transition_stage(actor, version, stage, archive_existing=archive_existing)
+        return done(request, f"The stage is now {stage.value}.", back)
+
+    context = {"title": f"Stage of {version}", "intro": _locks(version, "A stage"), "cancel_url": back}
+    form = StageForm(posted(request), initial={"stage": version.stage})
+    return form_page(request, form, save, submit="Save", **context)
+
+
+@writing
+def set_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | None = None) -> HttpResponse:
+    owner = _tagged(actor, pk, public_id)
+    back = page_url(actor, owner)
+
+    def save(key: str, value: str) -> HttpResponse:
+        if isinstance(owner, Model):
+            models.set_model_tags(actor, owner, {key: value})
+        else:
+            versions.set_version_tags(actor, owner, {key: value})
+        return done(request, f"Set the tag {key}.", back)
+
+    return form_page(request, TagForm(posted(request)), save, title=f"Tag {owner}", submit="Set tag", cancel_url=back)
+
+
+@writing
+def remove_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | None = None) -> HttpResponse:
+    owner = _tagged(actor, pk, public_id)
+    back = page_url(actor, owner)
+    if (tag := owner.tags.filter(key=request.GET.get("key", "")).first()) is None:
+        raise NotFound(f"{owner} has no such tag.")
+
+    def act() -> HttpResponse:
+        if isinstance(owner, Model):
+            models.delete_model_tag(actor, owner, tag.key)
+        else:
+            versions.delete_version_tag(actor, owner, tag.key)
+        return done(request, f"Removed the tag {tag.key}.", back)
+
+    consequence = f"{owner} loses the tag {shorten(tag)}."
+    return confirm(request, act, consequence, title=f"Remove {tag.key}?", submit="Remove tag", cancel_url=back)
+
+
+def _tagged(actor: Actor, pk: int, public_id: int | None) -> Model | Version:
+    return get_model(actor, pk) if public_id is None else get_version(actor, pk, public_id)
+
+
+def _locks(version: Version, label: str) -> str:
+    return "" if version.is_locked or version.outside_uri else f"{label} locks this version's files, if it has any."

@@ -1,0 +1,131 @@
+"""The list of models, and a model with its three tabs."""
+
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Prefetch, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from database.transactions import write_transaction
+from packages_app.models import PackageFile
+from projects.actors import Actor
+from projects.views.base import posted
+from projects.views.forms import confirm, counted, done, form_page
+from protocol.messages import ViewType
+from registry import selectors
+from registry.models import Alias, Model
+from registry.services import models
+from registry.views.base import PAGE_SIZE, get_model, listed_models, page_url, reading, versions_of, writing
+from registry.views.figures import score_columns
+from registry.views.forms import ModelForm
+from tracking import selectors as tracking
+
+
+@reading
+def model_list(request: HttpRequest, actor: Actor) -> HttpResponse:
+    query = request.GET.get("q", "").strip()
+    found = listed_models(actor.project)
+    if query:
+        has_alias = Q(pk__in=Alias.objects.filter(name__iexact=query.lstrip("@")).values("model"))
+        found = found.filter(Q(name__icontains=query) | Q(description__icontains=query) | has_alias)
+    by_name = request.GET.get("sort") == "name"
+    found = found.order_by("name" if by_name else "-updated_ms", "pk").annotate(
+        version_count=Count("versions", filter=Q(versions__deleted_at=None))
+    )
+    found = found.prefetch_related(
+        Prefetch("aliases", Alias.objects.select_related("version")),
+        Prefetch("versions", selectors.versions(actor.project).order_by("-number")[:1], to_attr="latest"),
+    )
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    return render(request, "registry/models.html", {"page": page, "query": query, "by_name": by_name})
+
+
+@reading
+def card(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    model = get_model(actor, pk)
+    aliases = list(model.aliases.select_related("version"))
+    uri = f"models:/{model.name}" + (f"@{aliases[0].name}" if aliases else "/latest")
+    latest = versions_of(actor, model).first()
+    return _tab(request, actor, model, "card", aliases=aliases, latest=latest, uri=repr(uri), tags=model.tags.all())
+
+
+@reading
+def version_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    model = get_model(actor, pk)
+    found = versions_of(actor, model).select_related("candidate").prefetch_related("aliases")
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    keys, scores = score_columns([version.candidate_id for version in page])
+    return _tab(request, actor, model, "versions", page=page, keys=keys, rows=list(zip(page, scores, strict=True)))
+
+
+@reading
+def candidate_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    """Those in the model's own experiment, and those elsewhere that a version came from."""
+    model = get_model(actor, pk)
+    versions = versions_of(actor, model)
+    own = Q(experiment=model.default_experiment) | Q(pk__in=versions.values("candidate"))
+    found = tracking.candidates(actor.project, ViewType.ACTIVE_ONLY).filter(own).order_by("-iid")
+    found = found.prefetch_related(Prefetch("versions", versions, to_attr="promoted"))
+    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    keys, scores = score_columns([candidate.pk for candidate in page])
+    files = PackageFile.objects.filter(package__in=[candidate.package_id for candidate in page])
+    counts = dict(files.values_list("package").annotate(Count("pk")))
+    rows = [(each, row, counts.get(each.package_id)) for each, row in zip(page, scores, strict=True)]
+    experiment = repr(str(model.default_experiment))
+    return _tab(request, actor, model, "candidates", page=page, keys=keys, rows=rows, experiment=experiment)
+
+
+@writing
+def new(request: HttpRequest, actor: Actor) -> HttpResponse:
+    def save(name: str, description: str) -> HttpResponse:
+        model = models.create_model(actor, name, description=description)
+        return done(request, f"Created {model}.", page_url(actor, model))
+
+    back = reverse("registry:models", args=[actor.project.path])
+    return form_page(request, ModelForm(posted(request)), save, title="New model", submit="Create", cancel_url=back)
+
+
+@writing
+def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    model = get_model(actor, pk)
+    back = page_url(actor, model)
+
+    def save(name: str, description: str) -> HttpResponse:
+        with write_transaction():
+            if name != model.name.strip():
+                models.rename_model(actor, model, name)
+            models.update_model(actor, model, description=description)
+        return done(request, "Saved.", back)
+
+    form = ModelForm(posted(request), initial={"name": model.name, "description": model.description})
+    form.fields["name"].help_text = "After a rename, code that loads the model by its old name stops working."
+    return form_page(request, form, save, title=f"Edit {model}", submit="Save", cancel_url=back)
+
+
+@writing
+def delete(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    model = get_model(actor, pk)
+
+    def act() -> HttpResponse:
+        models.delete_model(actor, model)
+        return done(request, f"Moved {model} to the trash.", reverse("registry:models", args=[actor.project.path]))
+
+    own = tracking.candidates(actor.project, ViewType.ACTIVE_ONLY).filter(experiment=model.default_experiment)
+    return confirm(
+        request,
+        act,
+        f"It goes to the trash with {counted(versions_of(actor, model).count(), 'version')}, its aliases, and "
+        f"{counted(own.count(), 'candidate')} in its own experiment.",
+        f"Code that loads models:/{model} stops working.",
+        "It can be restored from the trash until a maintainer purges it.",
+        title=f"Delete {model}?",
+        submit="Delete model",
+        cancel_url=page_url(actor, model),
+    )
+
+
+def _tab(request: HttpRequest, actor: Actor, model: Model, tab: str, **context: Any) -> HttpResponse:
+    context |= {"model": model, "tab": tab, "version_count": versions_of(actor, model).count()}
+    return render(request, f"registry/model_{tab}.html", {"quoted_name": repr(model.name), **context})

@@ -1,0 +1,105 @@
+"""Making, editing, locking and deleting a version."""
+
+from django.http import HttpRequest, HttpResponse
+
+from projects.actors import Actor
+from projects.views.base import posted
+from projects.views.forms import confirm, counted, done, form_page
+from registry import labels, selectors
+from registry.models import Stage, Version
+from registry.services import promotions, versions
+from registry.views.base import get_model, get_version, page_url, writing
+from registry.views.forms import NewVersionForm, VersionForm
+
+
+@writing
+def new(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    model = get_model(actor, pk)
+
+    def save(semver: str, description: str) -> HttpResponse:
+        tags = {Version.SEMVER_TAG: semver} if semver else {}
+        version = versions.create_version(actor, model, description=description, tags=tags)
+        return done(request, f"Created {version}.", page_url(actor, version, "operations:version_upload"))
+
+    form = NewVersionForm(posted(request))
+    form.fields["semver"].widget.attrs["placeholder"] = labels.next_semver(selectors.taken_semvers(model))
+    return form_page(
+        request,
+        form,
+        save,
+        title=f"New version of {model}",
+        intro="You upload its files next. To register what a training run made, promote that candidate instead.",
+        submit="Create",
+        cancel_url=page_url(actor, model),
+    )
+
+
+@writing
+def edit(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+    back = page_url(actor, version)
+
+    def save(description: str) -> HttpResponse:
+        versions.update_version(actor, version, description=description)
+        return done(request, "Saved.", back)
+
+    form = VersionForm(posted(request), initial={"description": version.description})
+    return form_page(request, form, save, title=f"Edit {version}", submit="Save", cancel_url=back)
+
+
+@writing
+def lock(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+    back = page_url(actor, version)
+    return confirm(
+        request,
+        lambda: done(request, f"Locked {versions.lock_version(actor, version)}.", back),
+        f"It keeps its {counted(selectors.version_tree(version).files().count(), 'file')} as they are now, for good.",
+        "After that, other files need a new version.",
+        title=f"Lock {version}?",
+        submit="Lock",
+        danger=False,
+        cancel_url=back,
+    )
+
+
+@writing
+def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+
+    def act() -> HttpResponse:
+        successor = promotions.register_again(actor, version)
+        return done(request, f"Registered {successor}.", page_url(actor, successor))
+
+    return confirm(
+        request,
+        act,
+        f"A new version gets the {counted(selectors.source_tree(version).files().count(), 'file')} at the source now.",
+        f"Version {version.number} keeps its files, aliases and stage.",
+        title=f"Register the source of {version} again?",
+        submit="Register",
+        danger=False,
+        cancel_url=page_url(actor, version),
+    )
+
+
+@writing
+def delete(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+
+    def act() -> HttpResponse:
+        versions.delete_version(actor, version)
+        back = page_url(actor, version.model, "registry:model_versions")
+        return done(request, f"Moved {version} to the trash.", back)
+
+    lost = [*map(str, version.aliases.all()), *([f"the stage {version.stage}"] if version.stage != Stage.NONE else [])]
+    return confirm(
+        request,
+        act,
+        "It goes to the trash, and code that loads it stops working. Its candidate stays.",
+        *([f"It loses {', '.join(lost)}, even if it is restored."] if lost else []),
+        "It can be restored from the trash until a maintainer purges it.",
+        title=f"Delete {version}?",
+        submit="Delete version",
+        cancel_url=page_url(actor, version),
+    )
