@@ -7,6 +7,7 @@ from projects.api import projects
 from projects.api.base import UnknownProjectRoute, unknown_route
 from registry.api import models, versions
 from tracking.api import candidates, experiments, logged_models, logging
+from tracking.views import client_links
 
 Patterns = list[URLPattern | URLResolver]
 
@@ -33,6 +34,7 @@ tracking_uri: Patterns = [
 project: Patterns = [
     # `mflow` is how GitLab first spelled it.
     re_path(r"^ml/ml?flow/+", include(tracking_uri)),
+    re_path(r"^ml/ml?flow/*$", client_links.tracking_uri_page),
     re_path(r"^packages/ml_models/(?P<handle>[^/\x00]+)/files/(?P<path>[\s\S]*)", package_files.ModelFile.as_view()),
     re_path(
         r"^packages/generic/(?P<name>[^/]+)/(?P<version>[^/]+)/(?P<path>[\s\S]*)", package_files.GenericFile.as_view()

@@ -95,7 +95,7 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "projects.views.base.project_context",
             ],
-            "libraries": {"shortlist": "projects.views.tags"},
+            "libraries": {"shortlist": "projects.views.tags", "leaderboard": "tracking.views.tags"},
         },
     },
 ]

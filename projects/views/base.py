@@ -17,6 +17,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.urls import register_converter
 from django.urls.converters import StringConverter
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from projects import selectors
 from projects.actors import Actor
@@ -86,6 +87,12 @@ def project_context(request: HttpRequest) -> dict[str, Any]:
 def posted(request: HttpRequest) -> Any:
     """The data for a form: None on a GET, which leaves it unbound."""
     return request.POST if request.method == "POST" else None
+
+
+def next_url(request: HttpRequest, default: str) -> str:
+    """Where the form's `next` leads, if that is a page of this site."""
+    url = request.POST.get("next") or request.GET.get("next", "")
+    return url if url.startswith("/") and url_has_allowed_host_and_scheme(url, None) else default
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 
 MISSING = "\N{EN DASH}"
 DIGITS = 4
@@ -51,6 +52,14 @@ def readable_duration(milliseconds: float | None) -> str:
     if days or hours:
         return f"{days}d {hours}h" if days else f"{hours}h {minutes}m"
     return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
+
+
+def as_datetime(milliseconds: int | None) -> datetime | None:
+    """None too for a time beyond the calendar, which a client is free to send."""
+    try:
+        return None if milliseconds is None else datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=milliseconds)
+    except OverflowError:
+        return None
 
 
 def _trim(text: str) -> str:

@@ -1,6 +1,6 @@
 """The template library `shortlist`. Django's own `querystring` and `filesizeformat` make links and sizes."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import nh3
@@ -12,14 +12,13 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from projects import links
-from projects.views.numbers import MISSING, readable, readable_column, readable_duration
+from projects.views.numbers import MISSING, as_datetime, readable, readable_column, readable_duration
 
 register = template.Library()
 register.filter("number", readable)
 register.filter("numbers", readable_column)
 register.filter("duration", readable_duration)
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
@@ -27,10 +26,9 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 def when(moment: datetime | int | None) -> str:
     """A datetime, or milliseconds since 1970: how long ago it was, or its date once that says more."""
     if isinstance(moment, int):
-        try:
-            moment = _EPOCH + timedelta(milliseconds=moment)
-        except OverflowError:
+        if not as_datetime(moment):
             return str(moment)
+        moment = as_datetime(moment)
     if not moment:
         return MISSING
     minutes = (timezone.now() - moment) / timedelta(minutes=1)

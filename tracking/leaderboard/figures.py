@@ -1,0 +1,66 @@
+"""The values that a leaderboard shows, and the keys that are worth a column."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from tracking.leaderboard.objectives import Objective, by_interest, is_device_metric
+from tracking.sql import leaderboard as sql
+
+_SEED = re.compile(r"(?:(?<![a-zA-Z])(?i:seeds?|random_state|seed_everything)|[a-z]Seed)$")
+
+Figures = defaultdict[str, dict[int, tuple[float, int]]]
+"""By key and candidate, a value and its step."""
+
+
+@dataclass(frozen=True, slots=True)
+class Keys:
+    metrics: list[str]
+    """The most telling first."""
+    params: list[str]
+    varying: list[str]
+
+    @property
+    def main_metrics(self) -> list[str]:
+        return [key for key in self.metrics if not is_device_metric(key)]
+
+    @property
+    def seeds(self) -> list[str]:
+        return [key for key in self.params if _SEED.search(key)]
+
+
+def keys_of(ids: Collection[int]) -> Keys:
+    params = sorted(sql.param_keys(ids))
+    # A param that only some have varies too, unless they are so few that its column would be nearly empty.
+    usual = max((count for _, count, differs in params if differs), default=len(ids))
+    varying = [key for key, _, differs in params if differs]
+    varying += [key for key, count, differs in params if not differs and usual / 4 <= count < usual]
+    return Keys(by_interest({key for _, key, _ in sql.metric_keys(ids)}), [key for key, *_ in params], varying)
+
+
+def figures_of(ids: Collection[int], keys: Collection[str], objective: Objective | None) -> Figures:
+    """Last values. If the objective counts its min or max, the other metrics are read at that same step."""
+    if objective is None or objective.summary == "last":
+        rows = sql.summaries(ids, keys, "last")
+    else:
+        rows = sql.summaries(ids, [objective.metric], objective.summary) if objective.metric in keys else []
+        if others := set(keys) - {objective.metric}:
+            rows += sql.at_best_step(ids, others, objective.metric, objective.summary)
+    figures: Figures = defaultdict(dict)
+    for pk, key, value, step in rows:
+        figures[key][pk] = (math.nan if value is None else value, step)
+    return figures
+
+
+def values_of(ids: Collection[int], key: str, objective: Objective | None) -> dict[int, float]:
+    return {pk: value for pk, (value, _) in figures_of(ids, [key], objective)[key].items()}
+
+
+def params_of(ids: Collection[int], keys: Collection[str]) -> defaultdict[str, dict[int, str]]:
+    """By key and candidate."""
+    params: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for pk, key, value in sql.params(ids, keys):
+        params[key][pk] = value
+    return params

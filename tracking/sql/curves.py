@@ -1,0 +1,76 @@
+"""Thins a long series inside the database, to points that were really logged."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from database.statements import fetch, placeholders
+
+Point = tuple[int, int, float, bool]
+"""Timestamp, step, value and the NaN flag: a point's key, in the order of the index."""
+
+_KEY = "timestamp, step, value, is_nan"
+_KEY_BACKWARDS = "timestamp DESC, step DESC, value DESC, is_nan DESC"
+
+
+class Span(NamedTuple):
+    """Some of the points of one series. Every field is a whole number, so they can stand in the SQL itself."""
+
+    series_id: int
+    first_step: int | None = None
+    last_step: int | None = None
+    last_timestamp: int | None = None
+
+    @property
+    def condition(self) -> str:
+        bounds = zip(("series_id =", "step >=", "step <=", "timestamp <="), self, strict=True)
+        return " AND ".join(f"{comparison} {bound:d}" for comparison, bound in bounds if bound is not None)
+
+
+def whole(series_ids: Sequence[int]) -> list[tuple[Any, ...]]:
+    """The series' id, then the point."""
+    among = f"series_id IN ({placeholders(series_ids)})"
+    return fetch(f"SELECT series_id, {_KEY} FROM tracking_metricpoint WHERE {among}", series_ids) if series_ids else []
+
+
+def extent(span: Span, start: Point) -> tuple[int, int | None, int | None]:
+    """How many points there are from `start` on, and their first and last timestamp."""
+    count, first, last = fetch(f"SELECT count(*), min(timestamp), max(timestamp) {_from(span, '%s,%s,%s,%s')}", start)[
+        0
+    ]
+    return count, first, last
+
+
+def last(span: Span) -> list[Point]:
+    return fetch(f"SELECT {_KEY} FROM tracking_metricpoint WHERE {span.condition} ORDER BY {_KEY_BACKWARDS} LIMIT 1")
+
+
+def blocks(span: Span, start: Point, width: int) -> list[list[Point]]:
+    """Cuts the points from `start` on into blocks of `width`, and gives the first, lowest and highest of each."""
+    onwards = f"SELECT {_KEY} {_from(span, _key_of('edge'))} ORDER BY {_KEY}"
+    extreme = f"SELECT {_KEY} FROM ({onwards} LIMIT {width:d}) block WHERE NOT is_nan ORDER BY value"
+
+    def point(alias: str, key: str) -> str:
+        return (
+            f"tracking_metricpoint {alias} ON {alias}.series_id = {span.series_id:d} AND ({_key_of(alias)}) = ({key})"
+        )
+
+    rows = fetch(
+        f"""
+        WITH RECURSIVE edge AS (
+            SELECT * FROM (SELECT {_KEY} {_from(span, "%s,%s,%s,%s")} ORDER BY {_KEY} LIMIT 1) head
+            UNION ALL
+            SELECT {_key_of("next")} FROM edge JOIN {point("next", f"{onwards} LIMIT 1 OFFSET {width:d}")})
+        SELECT {_key_of("edge")}, {_key_of("low")}, {_key_of("high")} FROM edge
+        LEFT JOIN {point("low", f"{extreme} LIMIT 1")} LEFT JOIN {point("high", f"{extreme} DESC LIMIT 1")}
+        """,
+        start,
+    )
+    return sorted([row[at : at + 4] for at in (0, 4, 8) if row[at] is not None] for row in rows)
+
+
+def _from(span: Span, start: str) -> str:
+    return f"FROM tracking_metricpoint WHERE {span.condition} AND ({_KEY}) >= ({start})"
+
+
+def _key_of(alias: str) -> str:
+    return ", ".join(f"{alias}.{column}" for column in _KEY.split(", "))

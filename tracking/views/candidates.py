@@ -1,0 +1,109 @@
+"""A candidate's page, and changing its name, notes and tags."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from projects.actors import Actor
+from projects.models import Feature
+from projects.views.base import posted, project_page, refusals_into
+from projects.views.numbers import readable_column
+from protocol.errors import shorten
+from registry import selectors as registry
+from tracking import selectors
+from tracking.leaderboard.objectives import Objective, by_interest, higher_is_better
+from tracking.leaderboard.silence import silent_among
+from tracking.models import Candidate
+from tracking.services import candidates as services
+from tracking.views.board import children_board
+from tracking.views.charts import charts_context, lines_of
+from tracking.views.experiments import writing_page
+from tracking.views.forms import NOTES_TAG, NameAndNotesForm
+from tracking.views.lineage import lineage
+
+MOST_LISTED = 20
+
+
+@project_page(Feature.TRACKING)
+def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
+    found = selectors.get_candidate_by_iid(actor.project, iid)
+    tags = dict(found.tags.values_list("key", "value"))
+    board = children_board(request, found)
+    metrics = _metrics(found, board.saved_objective)
+    charts = charts_context(lines_of([found]), board.saved_objective)
+    curves = {metric["series"].key for metric in metrics if metric["series"].count > 1}
+    sections = [(prefix, [key for key in keys if key in curves]) for prefix, keys in charts["sections"]]
+    inputs = found.model_links.filter(is_output=False).values("model_id")
+    context = {
+        **charts,
+        "sections": [(prefix, keys) for prefix, keys in sections if keys],
+        "candidate": found,
+        "tab": "overview",
+        "is_silent": not found.is_deleted and silent_among([found]),
+        "duration": None if found.end_time is None else found.end_time - found.start_time,
+        "metrics": metrics,
+        "params": list(found.params.values_list("key", "value")),
+        "notes": tags.get(NOTES_TAG, ""),
+        "tags": [(key, value) for key, value in tags.items() if not key.startswith("mlflow.")],
+        "system_tags": [(key, value) for key, value in tags.items() if key.startswith("mlflow.") and key != NOTES_TAG],
+        "lineage": lineage(tags),
+        "datasets": found.dataset_inputs.values("dataset__name", "dataset__digest", "context")[:MOST_LISTED],
+        "logged_models": found.logged_models.filter(deleted_at=None).order_by("-created_ms")[:MOST_LISTED],
+        "used_models": selectors.logged_models(actor.project)
+        .filter(eid__in=inputs)
+        .select_related("candidate")[:MOST_LISTED],
+        "versions": registry.versions(actor.project)
+        .filter(candidate=found)
+        .prefetch_related("aliases")
+        .order_by("-pk")[:MOST_LISTED],
+        "board": board,
+        "children": board.candidates.count(),
+    }
+    return render(request, "tracking/candidate.html", context)
+
+
+@writing_page
+def edit_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
+    found = selectors.get_candidate_by_iid(actor.project, iid)
+    notes = found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first()
+    form = NameAndNotesForm(posted(request), initial={"name": found.name, "notes": notes})
+    url = reverse("tracking:candidate", args=[actor.project.path, iid])
+    if form.is_valid():
+        with refusals_into(form):
+            tag_of = {"name": Candidate.NAME_TAG, "notes": NOTES_TAG}
+            services.set_candidate_tags(
+                actor, found.eid, {tag_of[name]: form.cleaned_data[name] for name in form.changed_data}
+            )
+            return redirect(url)
+    context = {"title": "Edit the candidate", "form": form, "submit": "Save", "cancel_url": url}
+    return render(request, "form_page.html", context)
+
+
+@writing_page
+def remove_tag(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
+    found = selectors.get_candidate_by_iid(actor.project, iid)
+    key, url = request.GET.get("key", ""), reverse("tracking:candidate", args=[actor.project.path, iid])
+    if request.method == "POST":
+        services.delete_candidate_tag(actor, found.eid, key)
+        return redirect(url)
+    context = {
+        "title": "Remove the tag?",
+        "intro": f"The tag “{shorten(key)}” and its value leave {shorten(found.name, 80)} for good.",
+        "submit": "Remove the tag",
+        "danger": True,
+        "cancel_url": url,
+    }
+    return render(request, "form_page.html", context)
+
+
+def _metrics(found: Candidate, objective: Objective | None) -> list[dict[str, Any]]:
+    series = {each.key: each for each in found.metrics.all()}
+    rows = []
+    for key in sorted(by_interest(series), key=lambda key: not objective or key != objective.metric):
+        each = series[key]
+        last, lowest, highest = readable_column([each.number, each.minimum, each.maximum])
+        maximize = higher_is_better(key, objective)
+        rows.append({"series": each, "last": last, "lowest": lowest, "highest": highest, "maximize": maximize})
+    return rows

@@ -1,0 +1,144 @@
+"""The Charts tab, what other pages need to draw curves, and the points that static/charts.js asks for."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from database.fields import as_id
+from projects.actors import Actor
+from projects.api.responses import json_response
+from projects.models import Feature
+from projects.views.base import project_page
+from protocol.errors import InvalidParameter
+from tracking import selectors
+from tracking.leaderboard import curves
+from tracking.leaderboard.curves import Curve, Window
+from tracking.leaderboard.figures import keys_of
+from tracking.leaderboard.objectives import Objective, by_interest
+from tracking.models import Candidate, Status
+from tracking.views import tables
+from tracking.views.board import Board
+from tracking.views.experiments import experiment_context
+from tracking.views.scatter import scatter_context
+
+LINE_COUNTS = (5, 10, 20, 50)
+MOST_CURVES = 200
+MOST_DOTS = 500
+# With ten colours, these tell fifty lines apart.
+DASHES = ("", "6 3", "2 2", "9 3 2 3", "12 5")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """One candidate, or a group that is drawn as its mean within a band."""
+
+    label: str
+    members: Sequence[Candidate]
+    position: int
+
+    @property
+    def colour(self) -> int:
+        return self.position % 10
+
+    @property
+    def dash(self) -> str:
+        return DASHES[self.position // 10]
+
+
+def charts_context(lines: Sequence[Line], objective: Objective | None) -> dict[str, Any]:
+    """For tracking/parts/charts.html."""
+    members = [each for line in lines for each in line.members]
+    keys = keys_of([each.pk for each in members]).metrics
+    return {
+        "lines": lines,
+        "sections": _sections(keys, objective),
+        "is_live": any(each.status == Status.RUNNING for each in members),
+    }
+
+
+def lines_of(candidates: Iterable[Candidate]) -> list[Line]:
+    return [Line(each.name or "Unnamed", [each], position) for position, each in enumerate(candidates)]
+
+
+@project_page(Feature.TRACKING)
+def experiment_charts(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    context = experiment_context(request, actor, number)
+    board: Board = context["board"]
+    count = as_id(request.GET.get("lines")) if as_id(request.GET.get("lines")) in LINE_COUNTS else 10
+    if board.groups:
+        lines = _group_lines(board, count)
+    else:
+        found = Candidate.objects.in_bulk(board.ranking.order[:count])
+        lines = lines_of(found[pk] for pk in board.ranking.order[:count] if pk in found)
+    context |= charts_context(lines, board.objective)
+    context |= scatter_context(request, board.ranking.order[:MOST_DOTS], board.keys, board.objective)
+    context |= {"count": count, "line_counts": LINE_COUNTS, "available": len(board.groups or board.ranking.order)}
+    return render(request, "tracking/experiment_charts.html", context)
+
+
+@project_page(Feature.TRACKING)
+def curve_points(request: HttpRequest, actor: Actor) -> HttpResponse:
+    iids = [as_id(iid) for iid in request.GET.get("c", "").split(",")]
+    if len(iids) > MOST_CURVES:
+        raise InvalidParameter(f"A chart holds at most {MOST_CURVES} candidates.")
+    candidates = selectors.candidates(actor.project).filter(iid__in=iids)
+    by_time = request.GET.get("x") == "time"
+    sampled = curves.sample(candidates, request.GET.get("metric", ""), _window(request, by_time))
+    # A script that gives no step logs everything at step 0.
+    stepless = all(len({point[1] for point in curve.points}) <= 1 for curve in sampled)
+    if stepless and "from" not in request.GET and any(len(curve.points) > 1 for curve in sampled):
+        by_time = True
+    return json_response(
+        {
+            "x": "time" if by_time else "step",
+            "running": candidates.filter(status=Status.RUNNING).exists(),
+            "thinned": any(curve.is_thinned for curve in sampled),
+            "curves": {str(curve.iid): _columns(curve, by_time) for curve in sampled},
+        }
+    )
+
+
+def _window(request: HttpRequest, by_time: bool) -> Window | None:
+    if "from" not in request.GET:
+        return None
+    try:
+        low, high = (float(request.GET.get(name, "")) * (1000 if by_time else 1) for name in ("from", "to"))
+        bounds = [min(max(bound, -(2**62)), 2**62) for bound in (math.floor(low), math.ceil(high))]
+    except (ValueError, OverflowError):
+        raise InvalidParameter("'from' and 'to' must be numbers.") from None
+    return Window(by_time, *bounds)
+
+
+def _columns(curve: Curve, by_time: bool) -> tuple[list[float], list[float | None]]:
+    """The xs and the ys. JSON has no NaN or infinity: they go out as null, and leave a gap."""
+    points = curve.points if by_time else sorted(curve.points, key=lambda point: point[1])
+    xs = [(timestamp - curve.began_ms) / 1000 if by_time else step for timestamp, step, _, _ in points]
+    return xs, [None if is_nan else float(f"{value:.7g}") for _, _, value, is_nan in points]
+
+
+def _group_lines(board: Board, count: int) -> list[Line]:
+    groups = [group for group in board.groups[:count] if group.sound]
+    room = MOST_CURVES // max(len(groups), 1)
+    found = Candidate.objects.in_bulk([pk for group in groups for pk in (*group.sound[:room], group.parent) if pk])
+    keys = tables.group_keys(board)
+    lines = []
+    for position, group in enumerate(groups):
+        values = tables.readable_params([group.params.get(key) for key in keys])
+        label = ", ".join(f"{key}={value}" for key, value in zip(keys, values, strict=True) if value is not None)
+        label = found[group.parent].name if group.parent else label or "Others"
+        size = f"{room} of {len(group.sound):,}" if len(group.sound) > room else len(group.sound)
+        lines.append(Line(f"{label[:100]} ({size})", [found[pk] for pk in group.sound[:room]], position))
+    return lines
+
+
+def _sections(keys: Sequence[str], objective: Objective | None) -> list[tuple[str, list[str]]]:
+    """By prefix, the objective's first."""
+    sections = defaultdict(list)
+    for key in sorted(by_interest(keys), key=lambda key: not objective or key != objective.metric):
+        sections[key.partition("/")[0] if "/" in key else ""].append(key)
+    return list(sections.items())

@@ -1,0 +1,148 @@
+"""The list of experiments, an experiment's leaderboard, and making, changing and deleting one."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, F, Max, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from database.patterns import contains
+from database.transactions import write_transaction
+from projects.actors import Actor
+from projects.models import Feature, Role
+from projects.views.base import next_url, posted, project_page, refusals_into
+from protocol import limits
+from protocol.errors import InvalidParameter, shorten
+from tracking import selectors
+from tracking.leaderboard import objectives
+from tracking.leaderboard.objectives import Objective
+from tracking.models import Experiment, Status
+from tracking.services import experiments as services
+from tracking.sql import leaderboard as sql
+from tracking.views.board import Board
+from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm
+
+PAGE_SIZE = 20
+_ORDERS: dict[str, Any] = {"activity": F("last_activity").desc(nulls_last=True), "name": "name", "count": "-total"}
+
+writing_page = project_page(Feature.TRACKING, get=Role.DEVELOPER, post=Role.DEVELOPER)
+
+
+@project_page(Feature.TRACKING)
+def experiment_list(request: HttpRequest, actor: Actor) -> HttpResponse:
+    search = request.GET.get("search", "").strip()
+    sort = request.GET.get("sort", "") if request.GET.get("sort") in _ORDERS else "activity"
+    found = selectors.listed_experiments(actor.project).filter(contains("name", search[: limits.NAME]))
+    active = Q(candidates__deleted_at=None)
+    counted = found.annotate(
+        total=Count("candidates", filter=active),
+        running=Count("candidates", filter=active & Q(candidates__status=Status.RUNNING)),
+        failed=Count("candidates", filter=active & Q(candidates__status=Status.FAILED)),
+        last_activity=Max("candidates__last_activity_at", filter=active),
+    )
+    paginator = Paginator(counted.order_by(_ORDERS[sort], "-number"), PAGE_SIZE)
+    paginator.count = found.count()
+    page = paginator.get_page(request.GET.get("page"))
+    aims = objectives.objectives_of(list(page))
+    best = sql.best_scores({pk: (each.metric, each.summary, each.maximize) for pk, each in aims.items()})
+    context = {
+        "search": search,
+        "sort": sort,
+        "page": page,
+        "rows": [(each, aims.get(each.pk), best.get(each.pk)) for each in page],
+        "is_new": not selectors.candidates(actor.project).exists(),
+    }
+    return render(request, "tracking/experiments.html", context)
+
+
+@project_page(Feature.TRACKING)
+def experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    return render(request, "tracking/experiment.html", experiment_context(request, actor, number))
+
+
+def experiment_context(request: HttpRequest, actor: Actor, number: int) -> dict[str, Any]:
+    """For the header that the experiment's tabs share."""
+    found = selectors.get_experiment(actor.project, number)
+    board = Board(request, found)
+    return {"experiment": found, "board": board, "total": board.candidates.count(), "notes": _notes(found)}
+
+
+@writing_page
+def new_experiment(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = NameAndNotesForm(posted(request))
+    if form.is_valid():
+        with refusals_into(form):
+            notes = form.cleaned_data["notes"]
+            made = services.create_experiment(
+                actor, form.cleaned_data["name"], tags={NOTES_TAG: notes} if notes else {}
+            )
+            return redirect(_url(actor, made))
+    cancel_url = reverse("tracking:experiments", args=[actor.project.path])
+    context = {"title": "New experiment", "form": form, "submit": "Create", "cancel_url": cancel_url}
+    return render(request, "form_page.html", context)
+
+
+@writing_page
+def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    found = services.check_active(selectors.get_experiment(actor.project, number))
+    form = NameAndNotesForm(posted(request), initial={"name": found.name, "notes": _notes(found)})
+    form.fields["name"].disabled = found.belongs_to_model
+    form.fields["name"].help_text = (
+        "It follows its model." if found.belongs_to_model else "A script that sets the old name makes a new experiment."
+    )
+    if form.is_valid():
+        with refusals_into(form), write_transaction():
+            if form.cleaned_data["name"] != found.name.strip():
+                services.rename_experiment(actor, found, form.cleaned_data["name"])
+            if "notes" in form.changed_data:
+                services.set_experiment_tags(actor, found, {NOTES_TAG: form.cleaned_data["notes"]})
+            return redirect(_url(actor, found))
+    context = {"title": "Edit the experiment", "form": form, "submit": "Save", "cancel_url": _url(actor, found)}
+    return render(request, "form_page.html", context)
+
+
+@writing_page
+def delete_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    found = services.check_active(selectors.get_experiment(actor.project, number))
+    if request.method == "POST":
+        services.delete_experiment(actor, found)
+        messages.success(request, f"The experiment {shorten(found.name, 80)} is in the trash.")
+        return redirect("tracking:experiments", actor.project.path)
+    count = found.candidates.filter(deleted_at=None).count()
+    context = {
+        "title": f"Delete {shorten(found.name, 80)}?",
+        "consequences": [
+            f"The experiment goes to the trash with its {count:,} candidate{pluralize(count)}, and can be restored.",
+            "Scripts that still log to it will fail. Its name is free at once.",
+            "Model versions that came from it stay as they are.",
+        ],
+        "submit": "Delete the experiment",
+        "danger": True,
+        "cancel_url": _url(actor, found),
+    }
+    return render(request, "form_page.html", context)
+
+
+@project_page(Feature.TRACKING, get=None, post=Role.DEVELOPER)
+def set_objective(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    found = selectors.get_experiment(actor.project, number)
+    form = ObjectiveForm(request.POST)
+    if not form.is_valid():
+        raise InvalidParameter("An objective is a metric, minimize or maximize, and last, min or max.")
+    metric = limits.check_name("metric", form.cleaned_data["metric"], limits.KEY)
+    objective = Objective(metric, form.cleaned_data["direction"] == "maximize", form.cleaned_data["summary"])
+    services.set_experiment_tags(actor, found, objective.as_tags())
+    messages.success(request, "The objective is saved.")
+    return redirect(next_url(request, _url(actor, found)))
+
+
+def _notes(found: Experiment) -> str:
+    return found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first() or ""
+
+
+def _url(actor: Actor, found: Experiment) -> str:
+    return reverse("tracking:experiment", args=[actor.project.path, found.number])

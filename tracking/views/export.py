@@ -1,0 +1,86 @@
+"""A leaderboard as CSV, streamed, with every param and metric."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from database.statements import batches
+from database.transactions import release_connection
+from projects.actors import Actor
+from projects.models import Feature
+from projects.views.base import project_page
+from projects.views.numbers import as_datetime
+from protocol.errors import InvalidParameter
+from tracking import selectors
+from tracking.leaderboard.figures import figures_of, keys_of, params_of
+from tracking.models import Candidate
+from tracking.sql.pairs import as_number
+from tracking.views.board import Board, children_board
+
+_FIXED = ["iid", "run_id", "name", "parent_run_id", "status", "start_time", "end_time", "place", "objective_step"]
+
+
+@project_page(Feature.TRACKING)
+def export(request: HttpRequest, actor: Actor, number: int) -> StreamingHttpResponse:
+    if parent := request.GET.get("children_of"):
+        board = children_board(request, selectors.get_candidate_by_iid(actor.project, parent))
+    else:
+        board = Board(request, selectors.get_experiment(actor.project, number))
+    if board.problem:
+        raise InvalidParameter(board.problem)
+    name = f"{slugify(board.experiment.name)[:100] or 'candidates'}.csv"
+    return StreamingHttpResponse(
+        _chunks(board),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": str(content_disposition_header(True, name))},
+    )
+
+
+def _chunks(board: Board) -> Iterator[str]:
+    ranking, objective = board.ranking, board.objective
+    keys = keys_of(ranking.order)
+    yield _lines([[*_FIXED, *(f"metrics.{key}" for key in keys.metrics), *(f"params.{key}" for key in keys.params)]])
+    for ids in batches(ranking.order):
+        found = Candidate.objects.select_related("parent").in_bulk(ids)
+        figures, params = figures_of(ids, keys.metrics, objective), params_of(ids, keys.params)
+        scores = figures[objective.metric] if objective else {}
+        # The reader may be slow.
+        release_connection()
+        yield _lines(
+            [
+                each.iid,
+                each.eid,
+                _as_text(each.name),
+                each.parent and each.parent.eid,
+                each.status,
+                _moment(each.start_time),
+                _moment(each.end_time),
+                ranking.places.get(pk),
+                scores[pk][1] if pk in scores else None,
+                *(figures[key][pk][0] if pk in figures[key] else None for key in keys.metrics),
+                *(_as_text(params[key].get(pk, "")) for key in keys.params),
+            ]
+            for pk in ids
+            if (each := found.get(pk))
+        )
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+def _as_text(text: str) -> str:
+    """A spreadsheet would run what starts like a formula."""
+    is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_formula and as_number(text) is None else text
+
+
+def _moment(milliseconds: int | None) -> str | int | None:
+    moment = as_datetime(milliseconds)
+    return moment.isoformat(timespec="milliseconds") if moment else milliseconds

@@ -1,0 +1,44 @@
+"""The forms of the tracking pages. The services have the rules; these only take text as a browser sends it."""
+
+from typing import Any
+
+from django import forms
+
+from tracking.leaderboard.objectives import SUMMARIES
+from tracking.models import Experiment
+
+NOTES_TAG = "mlflow.note.content"
+
+
+class NameAndNotesForm(forms.Form):
+    name = forms.CharField()
+    notes = forms.CharField(required=False, widget=forms.Textarea({"rows": 8}), help_text="Markdown.")
+
+    def clean_notes(self) -> str:
+        return str(self.cleaned_data["notes"]).replace("\r\n", "\n")
+
+
+class ObjectiveForm(forms.Form):
+    metric = forms.CharField(strip=False)
+    direction = forms.ChoiceField(choices=[(each, each) for each in ("minimize", "maximize")])
+    summary = forms.ChoiceField(choices=[(each, each) for each in SUMMARIES])
+
+
+class TagForm(forms.Form):
+    key = forms.CharField(help_text="A tag with this key is replaced.")
+    value = forms.CharField(required=False)
+
+
+class FamilyForm(forms.Form):
+    with_children = forms.BooleanField(required=False, initial=True)
+
+    def __init__(self, data: Any, children: int) -> None:
+        super().__init__(data)
+        self.fields["with_children"].label = f"Also the {children:,} nested below"
+        if not children:
+            del self.fields["with_children"]
+
+
+class MoveForm(FamilyForm):
+    field_order = ["experiment"]
+    experiment = forms.ModelChoiceField(Experiment.objects.none(), to_field_name="number", empty_label="Choose one")

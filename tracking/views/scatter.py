@@ -1,0 +1,110 @@
+"""A param against a metric. The server places the dots, so that each is a link and none needs a script."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+
+from projects.views.numbers import readable
+from tracking.leaderboard.figures import Keys, params_of, values_of
+from tracking.leaderboard.objectives import Objective
+from tracking.models import Candidate
+from tracking.sql.pairs import as_number
+
+MOST_LABELS = 8
+# Further out, the distance between two values may itself be too large or too small for a float.
+LARGEST, SMALLEST = 1e150, 1e-150
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    places: dict[int, float]
+    """By candidate, in percent of the axis."""
+    ticks: list[tuple[float, str]]
+
+
+def scatter_context(
+    request: HttpRequest, ids: Sequence[int], keys: Keys, objective: Objective | None
+) -> dict[str, Any]:
+    """For tracking/parts/scatter.html."""
+    if not keys.params or not keys.metrics:
+        return {}
+    usual = next((key for key in keys.varying if key not in keys.seeds), keys.params[0])
+    param = request.GET.get("param") or usual
+    metric = request.GET.get("metric") or (objective.metric if objective else keys.metrics[0])
+    texts, values = params_of(ids, [param])[param], values_of(ids, metric, objective)
+    numbers = {pk: number for pk, text in texts.items() if (number := as_number(text)) is not None}
+    is_numeric = len(numbers) == len(texts)
+    log_x, log_y = "log_param" in request.GET, "log_metric" in request.GET
+    if "param" not in request.GET and numbers:
+        log_x = 0 < min(numbers.values()) * 100 <= max(numbers.values())
+
+    x = _number_axis(numbers, log_x) if is_numeric else _text_axis(texts)
+    y = _number_axis(values, log_y)
+    shown = [pk for pk in ids if pk in x.places and pk in y.places]
+    is_objective = objective is not None and metric == objective.metric
+    best = (max if objective and objective.maximize else min)(shown, key=values.__getitem__, default=None)
+    names = Candidate.objects.filter(pk__in=shown).values_list("pk", "iid", "name")
+    dots = [
+        {
+            "iid": iid,
+            "x": f"{x.places[pk]:.2f}",
+            "y": f"{100 - y.places[pk]:.2f}",
+            "label": f"{name[:80]}: {texts[pk][:80]}, {readable(values[pk], 6)}",
+            "is_best": is_objective and pk == best,
+        }
+        for pk, iid, name in names.order_by("pk")
+    ]
+    return {
+        "scatter": {
+            "keys": keys,
+            "most": len(ids),
+            "param": param,
+            "metric": metric,
+            "log_x": log_x,
+            "log_y": log_y,
+            "dots": sorted(dots, key=lambda dot: bool(dot["is_best"])),
+            "left_out": len(ids) - len(shown),
+            "x_ticks": [(f"{place:.2f}", label) for place, label in x.ticks],
+            "y_ticks": [(f"{100 - place:.2f}", label) for place, label in y.ticks],
+        }
+    }
+
+
+def _text_axis(texts: dict[int, str]) -> Axis:
+    labels = sorted(set(texts.values()))
+    places = {label: (position + 0.5) * 100 / len(labels) for position, label in enumerate(labels)}
+    ticks = [(places[label], label[:14]) for label in labels[:: math.ceil(len(labels) / MOST_LABELS)]]
+    return Axis({pk: places[text] for pk, text in texts.items()}, ticks)
+
+
+def _number_axis(values: dict[int, float], log: bool) -> Axis:
+    drawable = {pk: value for pk, value in values.items() if abs(value) < LARGEST and (value > SMALLEST or not log)}
+    if not drawable:
+        return Axis({}, [])
+    scale = math.log10 if log else float
+    low, high = scale(min(drawable.values())), scale(max(drawable.values()))
+    margin = max((high - low) * 0.06 or abs(low) * 0.1 or 1, abs(low) * 1e-12, SMALLEST)
+    low, high = low - margin, high + margin
+
+    def place(value: float) -> float:
+        return (scale(value) - low) / (high - low) * 100
+
+    if log and high - low >= 1:
+        powers = range(math.ceil(low), math.floor(high) + 1)
+        ticks = [10.0**power for power in powers[:: math.ceil(len(powers) / MOST_LABELS)]]
+    else:
+        ticks = [tick for tick in _round_numbers(*((10**low, 10**high) if log else (low, high))) if tick > 0 or not log]
+    digits = next((n for n in range(4, 17) if len({readable(tick, n) for tick in ticks}) == len(ticks)), 17)
+    labelled = [(place(tick), readable(tick, digits)) for tick in ticks]
+    return Axis({pk: place(value) for pk, value in drawable.items()}, labelled)
+
+
+def _round_numbers(low: float, high: float) -> list[float]:
+    if high <= low:
+        return [low]
+    unit = 10.0 ** math.floor(math.log10((high - low) / 6))
+    step = next(unit * factor for factor in (1, 2, 5, 10, 20) if (high - low) / (unit * factor) <= 6)
+    return [step * multiple for multiple in range(math.ceil(low / step), math.floor(high / step) + 1)]

@@ -1,0 +1,29 @@
+"""The template library `leaderboard`."""
+
+from django import template
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
+
+from tracking.views import tables
+from tracking.views.board import Board
+
+register = template.Library()
+register.simple_tag(tables.verdict, name="verdict")
+
+
+@register.simple_tag
+def table_of(board: Board) -> tables.Table:
+    return tables.group_table(board) if board.groups else tables.candidate_table(board)
+
+
+@register.filter
+def param(value: str) -> str | None:
+    return tables.readable_params([value])[0]
+
+
+@register.simple_tag(takes_context=True)
+def keep_query(context: template.Context, *replaced: str) -> SafeString:
+    """Hidden fields that carry the rest of the view through a GET form, which starts again at the first page."""
+    query = context["request"].GET
+    pairs = [(name, value) for name, values in query.lists() if name not in {*replaced, "page"} for value in values]
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', pairs)
