@@ -14,9 +14,10 @@ from django.urls import get_resolver
 from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 
+from operations.worker import HEADER_SECONDS
+
 # Transfers may take 24 of them (packages_app.api.transfers). An idle thread costs well under 1 MB.
 THREADS_PER_WORKER = 32
-HEADER_SECONDS = 10
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -24,7 +25,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         self._options = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
-            "worker_class": "gthread",
+            "worker_class": "operations.worker.Worker",
             "threads": THREADS_PER_WORKER,
             # Workers share the loaded code, which saves memory and start-up time.
             "preload_app": True,
@@ -56,10 +57,11 @@ class Server(BaseApplication):  # type: ignore[misc]
 def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family, backlog=2048)
-    # Accepted connections inherit this, so headers that stop halfway give their thread back.
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", HEADER_SECONDS, 0))
+    # Accepted connections inherit these, so a client that stops sending a form or reading a page gives its thread back.
+    for option, seconds in ((socket.SO_RCVTIMEO, HEADER_SECONDS), (socket.SO_SNDTIMEO, settings.IDLE_TIMEOUT)):
+        listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", seconds, 0))
     if hasattr(socket, "TCP_DEFER_ACCEPT"):
-        # A connection that says nothing waits in the kernel, not in a thread.
+        # A connection that says nothing waits in the kernel, not in a worker.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 60)
     return listener
 

@@ -1,0 +1,107 @@
+"""gunicorn's threaded worker, changed so that a connection has a thread only while it has a request to serve.
+
+As it comes, the worker gives a thread to headers that are still arriving, waits on its main thread for each closing
+client to close too, and lets idle connections hold up a stop. Here all three wait in its poller.
+"""
+
+import os
+import selectors
+import socket
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+from gunicorn.workers.gthread import TConn, ThreadWorker
+
+HEADER_SECONDS = 10
+HEADER_BYTES = 32 * 1024
+CLOSING_SECONDS = 2
+# A client may be sending its next request just as the stop begins.
+STOPPING_SECONDS = 0.5
+
+
+class Worker(ThreadWorker):  # type: ignore[misc]
+    def enqueue_req(self, conn: TConn, seen: int = -1) -> None:
+        """`seen` is how much of the headers had arrived at the last look."""
+        try:
+            head = conn.sock.recv(HEADER_BYTES, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+            is_ready = b"\r\n\r\n" in head or len(head) in (0, seen, HEADER_BYTES)
+        except OSError as error:
+            head, is_ready = b"", not isinstance(error, BlockingIOError)
+        if is_ready or (conn.parser and conn.parser.unreader.buf.getvalue()):
+            if seen > 0:
+                _wake_at(conn, 1)
+            super().enqueue_req(conn)
+            return
+        if seen < 0:
+            conn.timeout = time.monotonic() + HEADER_SECONDS
+        _wake_at(conn, len(head) + 1)
+        self._park(conn, lambda: self.enqueue_req(conn, len(head)))
+
+    def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
+        if fs.cancelled() or fs.exception() or fs.result():
+            super().finish_request(conn, fs)
+            return
+        conn.timeout = time.monotonic() + CLOSING_SECONDS
+        with suppress(OSError):
+            conn.sock.shutdown(socket.SHUT_WR)
+        self._close_after_client(conn)
+
+    def wait_for_and_dispatch_events(self, timeout: float) -> None:
+        if self.alive:
+            super().wait_for_and_dispatch_events(timeout)
+            return
+        self._stop_listening()
+        for conn in (*self.keepalived_conns, *self.pending_conns):
+            conn.timeout = min(conn.timeout, time.monotonic() + STOPPING_SECONDS)
+        super().wait_for_and_dispatch_events(0.1)
+
+    def handle_quit(self, sig: int, frame: FrameType | None) -> None:
+        """Ctrl-C. Python's own exit would wait for every transfer; whatever was acknowledged is on disk."""
+        os._exit(0)
+
+    def _stop_listening(self) -> None:
+        """A proxy that is refused turns to another node at once. In the backlog, it would wait for a reset."""
+        self.set_accept_enabled(False)
+        while self.sockets:
+            listener, before = self.sockets[-1], self.nr_conns
+            self.accept(listener)
+            if self.nr_conns == before:
+                self.sockets.pop().close()
+
+    def _close_after_client(self, conn: TConn) -> None:
+        """Closing on unread bytes would reset the connection, and could take the reply with it."""
+        try:
+            conn.sock.setblocking(False)
+            is_open = bool(conn.sock.recv(HEADER_BYTES))
+        except OSError as error:
+            is_open = isinstance(error, BlockingIOError)
+        if is_open:
+            self._park(conn, lambda: self._close_after_client(conn))
+        else:
+            self.nr_conns -= 1
+            conn.close()
+
+    def _park(self, conn: TConn, on_bytes: Callable[[], None]) -> None:
+        """gunicorn closes a pending connection once its `timeout` has passed."""
+
+        def resume(_: object) -> None:
+            self.poller.unregister(conn.sock)
+            self.pending_conns.remove(conn)
+            on_bytes()
+
+        if conn.timeout <= time.monotonic():
+            self.nr_conns -= 1
+            conn.close()
+            return
+        self.pending_conns.append(conn)
+        self.poller.register(conn.sock, selectors.EVENT_READ, resume)
+
+
+def _wake_at(conn: TConn, size: int) -> None:
+    """The bytes that were only looked at are still there, and must not wake the poller again."""
+    with suppress(OSError):
+        conn.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
