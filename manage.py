@@ -16,7 +16,7 @@ def main() -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, get_commands
-    from django.db import OperationalError
+    from django.db import DatabaseError
 
     argv = ["shortlist" if Path(sys.argv[0]).name == "__main__.py" else sys.argv[0], *sys.argv[1:]]
     try:
@@ -29,7 +29,9 @@ def main() -> None:
                 instance.migrate()
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")
-    except OperationalError as error:
+    except OSError as error:
+        sys.exit(f"Error: the data folder or the database's folder cannot be used: {error}")
+    except DatabaseError as error:
         sys.exit(f"Error: the database cannot be used (see SHORTLIST_DATABASE_URL): {error}")
     execute_from_command_line(argv)
 

@@ -4,6 +4,7 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
@@ -30,15 +31,24 @@ def number(name: str, default: int) -> int:
     return int(value)
 
 
+def networks(name: str) -> list[str]:
+    try:
+        return [str(ip_network(item, strict=False)) for item in items(name)]
+    except ValueError as error:
+        raise ImproperlyConfigured(
+            f"SHORTLIST_{name} takes addresses and networks, such as 10.0.0.0/8: {error}."
+        ) from None
+
+
 def public_url(url: str) -> SplitResult:
-    parts = urlsplit(url.rstrip("/"))
+    parts = _split("PUBLIC_URL", url.rstrip("/"))
     if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment):
         raise ImproperlyConfigured(f"SHORTLIST_PUBLIC_URL must look like https://host/optional/prefix, not '{url}'.")
     return parts._replace(netloc=parts.netloc.lower())
 
 
 def database(url: str, data_dir: Path) -> dict[str, Any]:
-    scheme = urlsplit(url).scheme
+    scheme = _split("DATABASE_URL", url).scheme
     if url and scheme not in ("sqlite", "postgres", "postgresql"):
         raise ImproperlyConfigured("SHORTLIST_DATABASE_URL must start with postgresql:// or sqlite://.")
     config: dict[str, Any] = (
@@ -54,12 +64,13 @@ def database(url: str, data_dir: Path) -> dict[str, Any]:
         # In any other mode, a transaction that reads and then writes fails at once instead of waiting its turn.
         options["transaction_mode"] = "IMMEDIATE"
         options["timeout"] = 60
-        options["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+        # The log grows while a backup holds its snapshot, and the limit lets it shrink again.
+        options["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864"
     return config
 
 
 def storage(url: str, data_dir: Path) -> dict[str, Any]:
-    parts = urlsplit(url)
+    parts = _split("STORAGE_URL", url)
     if parts.scheme in ("", "file") and not parts.netloc:
         folder = Path(unquote(parts.path) if parts.scheme else url).expanduser() if url else data_dir / "files"
         return {"BACKEND": "packages_app.storage.folder.FolderStorage", "OPTIONS": {"location": folder.resolve()}}
@@ -86,3 +97,15 @@ def stored_secret_key(data_dir: Path) -> str:
             os.fsync(draft.fileno())
             os.link(draft.name, path)
     return path.read_text().strip()
+
+
+def _split(name: str, url: str) -> SplitResult:
+    """The message leaves the URL out, since it may hold a password."""
+    try:
+        parts = urlsplit(url)
+        _ = parts.port
+    except ValueError:
+        raise ImproperlyConfigured(
+            f"SHORTLIST_{name} has a host or port that cannot be read. In a password, write / ? # as %2F %3F %23."
+        ) from None
+    return parts

@@ -1,27 +1,34 @@
 """Brings an instance from nothing, or from an older release, to ready. Several processes may do so at once."""
 
-import fcntl
 import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+from django.utils.crypto import salted_hmac
 
+from database.locks import file_lock, process_lock
+from database.tables import models_by_table
 from database.transactions import write_transaction
+from operations.models import Fact
 from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Project, User
 from projects.services import tokens
+from protocol.errors import Conflict
 
 FIRST_USER = "admin"
 FIRST_PROJECT = "default"
-_ADVISORY_LOCK = int.from_bytes(b"shortlst")
 
 
 @dataclass
@@ -46,18 +53,24 @@ def make_data_folder() -> None:
 def migrate() -> None:
     with alone():
         executor = MigrationExecutor(connection)
-        graph, applied = executor.loader.graph, executor.loader.applied_migrations
-        own_apps = {app for app, _ in graph.nodes if app in settings.INSTALLED_APPS}
-        known = {*graph.nodes, *(old for each in executor.loader.replacements.values() for old in each.replaces)}
-        if any(key not in known for key in applied if key[0] in own_apps):
+        if unknown_migrations(executor.loader.applied_migrations, executor.loader):
             raise ImproperlyConfigured("The database was written by a newer Shortlist. Install that version.")
-        if executor.migration_plan(graph.leaf_nodes()):
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def unknown_migrations(applied: Iterable[tuple[str, str]], loader: MigrationLoader | None = None) -> list[str]:
+    loader = loader or MigrationLoader(None)
+    own_apps = {app for app, _ in loader.graph.nodes if app in settings.INSTALLED_APPS}
+    known = {*loader.graph.nodes, *(old for each in loader.replacements.values() for old in each.replaces)}
+    return [".".join(key) for key in applied if key[0] in own_apps and key not in known]
 
 
 def make_first_things() -> FirstStart:
     made = FirstStart()
     with alone(), write_transaction():
+        check_not_restoring()
+        is_new = not (User.objects.exists() or Project.objects.exists())
         if not User.objects.filter(is_superuser=True).exists():
             if User.objects.filter(username=FIRST_USER).exists():
                 raise ImproperlyConfigured(f"No superuser exists, and '{FIRST_USER}' is taken. Run createsuperuser.")
@@ -66,20 +79,52 @@ def make_first_things() -> FirstStart:
         if not Project.objects.exists():
             made.project = create_project(FIRST_PROJECT)
             made.token = tokens.create_project_token(Actor.operator(made.project), name="first-start")[1]
+        if is_new:
+            Fact(Fact.FIRST_START, {name: model._base_manager.count() for name, model in _users_tables()}).save()
     return made
+
+
+def signs_of_use() -> list[str]:
+    """The kinds of thing of which there are more than the first start made."""
+    first = _fact(Fact.FIRST_START) or {}
+    return [
+        str(model._meta.verbose_name_plural)
+        for name, model in _users_tables()
+        if model._base_manager.all()[first.get(name, 0) :].exists()
+    ]
+
+
+def check_not_restoring() -> None:
+    if path := _fact(Fact.RESTORING):
+        raise Conflict(f"The restore of {path} into this instance has not finished. If it has stopped, run it again.")
+
+
+def note_secret_key() -> bool:
+    """Whether the node that started before this one had the same key. If not, each rejects the other's sessions."""
+    fingerprint = salted_hmac(Fact.SECRET_KEY, "", algorithm="sha256").hexdigest()[:8]
+    with alone(), write_transaction():
+        before = _fact(Fact.SECRET_KEY)
+        if before != fingerprint:
+            Fact(Fact.SECRET_KEY, fingerprint).save()
+    return before in (None, fingerprint)
 
 
 @contextmanager
 def alone() -> Iterator[None]:
-    """Excludes the other processes on this data folder and, on PostgreSQL, the other nodes."""
-    with (settings.DATA_DIR / "setup.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if connection.vendor != "postgresql":
-            yield
-            return
-        # The pool would wait out its time, and then hide why it cannot connect.
-        with connection.wrap_database_errors:
-            parameters = connection.get_connection_params()
-            with connection.Database.connect(**parameters) as own:  # type: ignore[attr-defined]
-                own.execute(f"SELECT pg_advisory_lock({_ADVISORY_LOCK})")
-                yield
+    """Excludes the other processes on this data folder, and the other nodes on this database."""
+    with file_lock(settings.DATA_DIR / "setup.lock"), process_lock("setup"):
+        yield
+
+
+def _fact(name: str) -> Any:
+    return Fact.objects.filter(name=name).values_list("value", flat=True).first()
+
+
+def _users_tables() -> list[tuple[str, type[Model]]]:
+    """Not those that Django fills by itself, or when someone merely signs in."""
+    automatic = ("axes", "contenttypes", "sessions", "auth.Permission", "operations.Fact")
+    return [
+        (name, model)
+        for name, model in models_by_table(apps).items()
+        if model._meta.app_label not in automatic and model._meta.label not in automatic
+    ]

@@ -12,6 +12,10 @@ def generic_package_name(experiment: Experiment) -> str:
     return f"ml_experiment_{experiment.number}"
 
 
+def candidate_package_version(candidate: Candidate) -> str:
+    return f"candidate_{candidate.iid}"
+
+
 @write_transaction()
 def ensure_candidate_package(actor: Actor, run_id: str, type: PackageType = PackageType.ML_MODEL) -> int:
     """The package's id. It is named as in GitLab; `type` counts only if the candidate has none yet."""
@@ -27,7 +31,7 @@ def candidate_package(actor: Actor, candidate: Candidate, type: PackageType = Pa
     name, version = generic_package_name(experiment), str(candidate.iid)
     if type == PackageType.ML_MODEL:
         name = experiment.name.removeprefix(Experiment.MODEL_PREFIX) if experiment.belongs_to_model else name
-        version = f"candidate_{candidate.iid}"
+        version = candidate_package_version(candidate)
     candidate.package = package = create_package(actor, type, name, version)
     candidate.save(update_fields=["package"])
     return package.pk

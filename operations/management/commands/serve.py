@@ -35,12 +35,19 @@ class Command(ShortlistCommand):
             blob_storage().check()
             with instance.alone():
                 server.collect_static_files()
+            has_the_same_key = instance.note_secret_key()
             made = instance.make_first_things()
         except Unavailable as error:
             raise CommandError(f"The file storage (SHORTLIST_STORAGE_URL) cannot be used: {error.__cause__}") from None
         except ImproperlyConfigured as error:
             raise CommandError(str(error)) from None
 
+        if not has_the_same_key:
+            self.say(
+                "Warning: this database was last served with another secret key. After a restore or a new key, people "
+                "just sign in again. If several nodes share the database, give all of them one SHORTLIST_SECRET_KEY: "
+                "until then, each signs out those who signed in on another."
+            )
         name = "127.0.0.1" if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
         settings.ALLOWED_HOSTS.append(name)
         origin = f"http://{name}:{listener.getsockname()[1]}"

@@ -1,0 +1,100 @@
+"""Fills an empty instance from a backup.
+
+It checks all of the backup, copies the files, and then replaces the tables in one transaction. From the first write
+until that commit, the instance is marked as being restored, and `serve` refuses it.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from django.apps import apps
+from django.apps.registry import Apps
+from django.contrib.contenttypes.models import ContentType
+from django.core.management import call_command
+from django.db import IntegrityError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
+
+from database import tables
+from database.transactions import write_transaction
+from operations import instance, progress
+from operations.backup.folder import Backup, Manifest, damaged, read_lines
+from operations.backup.rows import Codec
+from operations.blobs import Content, Sweep, files_lock
+from operations.models import Fact
+from packages_app.storage import blob_storage
+from protocol.errors import Conflict, InvalidParameter
+
+
+def restore_backup(root: Path) -> Manifest:
+    backup = Backup(root)
+    manifest = backup.read_manifest()
+    if unknown := instance.unknown_migrations(manifest.migrations):
+        raise InvalidParameter(f"The backup was made by a newer Shortlist (it has {unknown[0]}). Install that version.")
+    with files_lock(shared=False):
+        _check_empty()
+        for name, table in manifest.tables.items():
+            backup.check(backup.table(name), table.sha256)
+        backup.check(backup.index, manifest.files.sha256)
+        lost, size = manifest.files.lost, manifest.files.bytes
+        Sweep("Checking", backup.storage).run(backup.contents(lost), size, _refuse)
+        blob_storage().check()
+
+        with write_transaction():
+            Fact(Fact.RESTORING, str(root)).save()
+        Sweep("Files", backup.storage, blob_storage()).run(backup.contents(lost), size, _refuse)
+        with instance.alone(), tables.sole_writer(tables.models_by_table(apps)):
+            # A server that was left running may have taken writes meanwhile.
+            _check_empty()
+            _replace_tables(backup, manifest)
+    return manifest
+
+
+def _check_empty() -> None:
+    if found := instance.signs_of_use():
+        raise Conflict(
+            f"This instance is in use: it holds {', '.join(found)}. Restore into a new data folder "
+            "(SHORTLIST_DATA_DIR) or an empty database (SHORTLIST_DATABASE_URL)."
+        )
+
+
+def _refuse(content: Content, fault: str) -> None:
+    raise damaged(f"files/{content.key} is missing, or does not match its checksum")
+
+
+def _replace_tables(backup: Backup, manifest: Manifest) -> None:
+    """An older backup is loaded into the schema of its day, and then goes through the migrations since."""
+    is_older = set(manifest.migrations) != set(MigrationRecorder(connection).applied_migrations())
+    models = tables.models_by_table(_rebuild_schema(set(manifest.migrations)) if is_older else apps)
+    expected = {(name, column) for name, model in models.items() for column in Codec(model).columns}
+    if odd := expected ^ {(name, column) for name, table in manifest.tables.items() for column in table.columns}:
+        raise damaged(f"its tables and its migrations disagree about {'.'.join(min(odd))}")
+    try:
+        with tables.refilling(list(models)), progress.bar("Tables", manifest.rows, " rows") as bar:
+            for name, table in manifest.tables.items():
+                codec = Codec(models[name], table.columns)
+                tables.load(name, codec.columns, _rows(backup.table(name), codec, bar.update))
+                if table.last_id:
+                    tables.set_last_id(models[name], table.last_id)
+    except IntegrityError as error:
+        raise damaged(f"its rows break a rule of the schema ({error})") from None
+    ContentType.objects.clear_cache()
+    if is_older:
+        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def _rebuild_schema(migrations: set[tuple[str, str]]) -> Apps:
+    """From nothing, since a migration need not be reversible."""
+    tables.drop(tables.models_by_table(apps))
+    MigrationRecorder(connection).flush()
+    executor = MigrationExecutor(connection)
+    every = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    plan = [(each, backwards) for each, backwards in every if (each.app_label, each.name) in migrations]
+    return executor.migrate([], plan).apps
+
+
+def _rows(path: Path, codec: Codec, advance: Callable[[int], object]) -> Iterator[Sequence[Any]]:
+    for batch in read_lines(path, codec.shape):
+        yield from codec.for_database(batch)
+        advance(len(batch))

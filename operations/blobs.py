@@ -1,0 +1,102 @@
+"""What backup, restore, verify and gc share: the lock on the stored files, and a checked pass over many of them."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing
+from itertools import islice
+from typing import NamedTuple
+
+from database.locks import process_lock
+from database.tables import pages
+from operations import progress
+from packages_app.models import Blob
+from packages_app.storage import BlobStorage, DamagedBlob, outages
+
+CHUNK_BYTES = 1024**2
+# They hide S3's latency and a disk's syncs. Each may hold one 8 MB part of an upload.
+THREADS = 4
+
+
+class Content(NamedTuple):
+    """A blob without its row."""
+
+    key: str
+    size: int
+    sha256: str
+
+
+def files_lock(*, shared: bool) -> AbstractContextManager[None]:
+    """Whatever reads all files shares it. Whatever removes or replaces them has it alone. Uploads need none."""
+    others = "gc or restore" if shared else "backup, verify, gc or restore"
+    return process_lock("files", shared=shared, on_wait=lambda: progress.say(f"Waiting for a running {others} to end."))
+
+
+def used_contents() -> Iterator[Content]:
+    for page in pages(Blob.objects.used().only(*Content._fields)):
+        yield from (Content(blob.key, blob.size, blob.sha256) for blob in page)
+
+
+class Sweep:
+    """Reads or copies many blobs, a few at a time, and checks each against its size and checksum."""
+
+    def __init__(self, label: str, source: BlobStorage, target: BlobStorage | None = None) -> None:
+        self._label, self._source, self._target = label, source, target
+        self._stopped = threading.Event()
+        self._bar_lock = threading.Lock()
+
+    def run(self, contents: Iterable[Content], total_bytes: int, on_damage: Callable[[Content, str], None]) -> None:
+        rest = iter(contents)
+        with progress.bar(self._label, total_bytes, "B") as self._bar, ThreadPoolExecutor(THREADS) as threads:
+            try:
+                while batch := list(islice(rest, 200)):
+                    for content, fault in zip(batch, threads.map(self._handle, batch), strict=True):
+                        if fault:
+                            on_damage(content, fault)
+            finally:
+                self._stopped.set()
+
+    def _handle(self, content: Content) -> str | None:
+        if self._target is None:
+            return self._fault(self._source, content, self._count)
+        # What a stopped run left is kept only if it is right.
+        if not self._fault(self._target, content):
+            self._count(content.size)
+            return None
+        try:
+            self._target.write(content.key, self._chunks(self._source, content, self._count))
+        except DamagedBlob as damage:
+            self._target.remove(content.key)
+            return str(damage)
+        return None
+
+    def _fault(self, storage: BlobStorage, content: Content, count: Callable[[int], object] = int) -> str | None:
+        try:
+            for _ in self._chunks(storage, content, count):
+                pass
+        except DamagedBlob as damage:
+            return str(damage)
+        return None
+
+    def _chunks(self, storage: BlobStorage, content: Content, count: Callable[[int], object]) -> Iterator[bytes]:
+        digest, left = hashlib.sha256(), content.size
+        with closing(storage.read(content.key, 0, content.size)) as reader:
+            while left:
+                if self._stopped.is_set():
+                    raise KeyboardInterrupt
+                # The errors of a stream that breaks off come from several libraries.
+                with outages(Exception):
+                    chunk = reader.read(min(CHUNK_BYTES, left))
+                if not chunk:
+                    raise DamagedBlob(content.key)
+                digest.update(chunk)
+                left -= len(chunk)
+                count(len(chunk))
+                yield chunk
+        if digest.hexdigest() != content.sha256:
+            raise DamagedBlob(content.key, "do not match their checksum")
+
+    def _count(self, size: int) -> None:
+        with self._bar_lock:
+            self._bar.update(size)

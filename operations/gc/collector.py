@@ -1,0 +1,123 @@
+"""One run of gc: old trash, unused blobs, what broken uploads left, and expired sessions."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.contrib.sessions.models import Session
+from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+from django.utils import timezone
+
+from database.tables import pages
+from database.transactions import write_transaction
+from operations import instance, progress
+from operations.blobs import files_lock
+from operations.gc import trash
+from packages_app.models import Blob, DiscardedObject, PackageFile
+from packages_app.storage import blob_storage
+
+# An unused blob has no way back into use, so it only has to outlast the downloads that began before.
+LONGEST_GRACE = timedelta(days=1)
+# Many heartbeats (packages_app.services.blobs). No option shortens it, so a running upload is always safe.
+ABANDONED_AFTER = timedelta(hours=1)
+
+
+@dataclass
+class Counts:
+    purged: int = 0
+    kept: int = 0
+    blobs: int = 0
+    bytes: int = 0
+    waiting: int = 0
+    uploads: int = 0
+    multipart_uploads: int = 0
+    sessions: int = 0
+
+
+def collect(older_than: timedelta) -> Counts:
+    instance.check_not_restoring()
+    counts = Counts()
+    with files_lock(shared=False):
+        blob_storage().check()
+        counts.purged, counts.kept = trash.empty_trash(timezone.now() - older_than)
+        counts.blobs, counts.bytes = _discard(_past_grace(older_than))
+        counts.uploads, _ = _discard(_abandoned())
+        _remove_discarded_objects()
+        for key, handle in _unowned_writes():
+            blob_storage().abort_write(key, handle)
+            counts.multipart_uploads += 1
+        for page in pages(_expired_sessions()):
+            with write_transaction():
+                counts.sessions += _expired_sessions().filter(pk__in=[each.pk for each in page]).delete()[0]
+    counts.waiting = _unused().count()
+    return counts
+
+
+def forecast(older_than: timedelta) -> Counts:
+    """What `collect` would count now. It writes nothing."""
+    coming = trash.Forecast(timezone.now() - older_than)
+    counts = Counts(purged=coming.purged(), uploads=_abandoned().count(), sessions=_expired_sessions().count())
+    for line in coming.kept():
+        counts.kept += 1
+        progress.say(line)
+    files = PackageFile.objects.filter(blob=OuterRef("pk"))
+    freed = Blob.objects.filter(Exists(files), ~Exists(files.exclude(package__in=coming.packages())))
+    going = [_past_grace(older_than)] if older_than else [_unused(), freed]
+    for blobs in going:
+        totals = blobs.aggregate(count=Count("pk"), size=Sum("size", default=0))
+        counts.blobs += totals["count"]
+        counts.bytes += totals["size"]
+    counts.waiting = _unused().count() + freed.count() - counts.blobs
+    counts.multipart_uploads = len(_unowned_writes())
+    return counts
+
+
+def _unused() -> QuerySet[Blob]:
+    return Blob.objects.unused().filter(is_pending=False)
+
+
+def _past_grace(older_than: timedelta) -> QuerySet[Blob]:
+    return _unused().filter(last_used_at__lte=timezone.now() - min(older_than, LONGEST_GRACE))
+
+
+def _abandoned() -> QuerySet[Blob]:
+    return Blob.objects.unused().filter(is_pending=True, last_used_at__lte=timezone.now() - ABANDONED_AFTER)
+
+
+def _expired_sessions() -> QuerySet[Session]:
+    return Session.objects.filter(expire_date__lt=timezone.now())
+
+
+def _discard(blobs: QuerySet[Blob]) -> tuple[int, int]:
+    """Trades their rows for notes to remove their objects. Gives their number and size."""
+    count = size = 0
+    for page in pages(blobs.only("pk")):
+        with write_transaction():
+            # The conditions are checked again, under the lock.
+            held = list(blobs.filter(pk__in=[blob.pk for blob in page]).select_for_update(skip_locked=True))
+            DiscardedObject.objects.bulk_create([DiscardedObject(blob.key) for blob in held], ignore_conflicts=True)
+            Blob.objects.filter(pk__in=[blob.pk for blob in held]).delete()
+        count += len(held)
+        size += sum(blob.size for blob in held)
+    return count, size
+
+
+def _remove_discarded_objects() -> None:
+    """Also those of a run that was stopped."""
+    with progress.bar("Files", DiscardedObject.objects.count(), " files") as bar:
+        for page in pages(DiscardedObject.objects.all()):
+            for discarded in page:
+                blob_storage().remove(discarded.key)
+                bar.update()
+            with write_transaction():
+                DiscardedObject.objects.filter(pk__in=[discarded.key for discarded in page]).delete()
+
+
+def _unowned_writes() -> list[tuple[str, str]]:
+    """Those under one of Shortlist's keys that no upload is working on. An upload has its row before it begins."""
+    running = Blob.objects.filter(is_pending=True).exclude(pk__in=_abandoned())
+    return [
+        (key, handle)
+        for key, handle in blob_storage().unfinished_writes()
+        if re.fullmatch(Blob.KEY_PATTERN, key) and not running.filter(key=key).exists()
+    ]

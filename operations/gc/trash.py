@@ -1,0 +1,95 @@
+"""Empties every project's trash of what has lain there long enough, or says what that would do."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+
+from database.tables import pages
+from operations import progress
+from operations.purge import Outcome, purge
+from packages_app.models import Package
+from projects.actors import Actor
+from protocol.errors import InvalidParameter
+from registry.models import Model, Version
+from tracking.models import Candidate, Experiment, LoggedModel
+
+
+def empty_trash(cutoff: datetime) -> tuple[int, int]:
+    """Gives how many things went, and how many stay. It names those."""
+    # Versions come first, since they keep what they came from.
+    due: list[QuerySet[Any]] = [
+        table.objects.filter(deleted_at__lte=cutoff).select_related("project")
+        for table in (Version, Model, Candidate, LoggedModel, Experiment)
+    ]
+    purged, kept = 0, set()
+    with progress.bar("Trash", sum(rows.count() for rows in due), " things") as bar:
+        for thing in (thing for rows in due for page in pages(rows) for thing in page):
+            outcome = Outcome()
+            # Someone has just restored it.
+            with suppress(InvalidParameter):
+                purge(Actor.operator(thing.project), thing, outcome)
+            purged += outcome.purged
+            for sentence in outcome.kept:
+                if (line := f"{thing.project}: {sentence}") not in kept:
+                    kept.add(line)
+                    progress.say(line)
+            bar.update()
+        bar.total = bar.n
+    return purged, len(kept)
+
+
+class Forecast:
+    """The rules of operations.purge as queries. Purging and rolling back would keep all writers waiting."""
+
+    def __init__(self, cutoff: datetime) -> None:
+        due, in_due_experiment = Q(deleted_at__lte=cutoff), Q(experiment__deleted_at__lte=cutoff)
+        version_is_due = due | Q(model__deleted_at__lte=cutoff)
+        staying = Version.objects.exclude(version_is_due)
+        self._models, self._versions = Model.objects.filter(due), Version.objects.filter(version_is_due)
+
+        candidates = Candidate.objects.filter(due | in_due_experiment)
+        is_a_source = Q(
+            *(Exists(staying.filter(**{key: OuterRef("pk")})) for key in ("candidate", "source_candidate")),
+            Exists(staying.filter(logged_model__candidate=OuterRef("pk"))),
+            _connector=Q.OR,
+        )
+        self._candidates = candidates.exclude(is_a_source)
+
+        on_its_own = due | (in_due_experiment & ~Q(candidate__experiment=F("experiment")))
+        is_registered = Exists(staying.filter(logged_model=OuterRef("pk")))
+        self._logged_models = LoggedModel.objects.filter(
+            Q(candidate__in=self._candidates) | on_its_own & ~is_registered
+        )
+
+        experiments = Experiment.objects.filter(due)
+        is_needed = Q(
+            Exists(Candidate.objects.filter(is_a_source, experiment=OuterRef("pk"))),
+            Exists(LoggedModel.objects.filter(experiment=OuterRef("pk")).exclude(pk__in=self._logged_models)),
+            Exists(Model.objects.filter(default_experiment=OuterRef("pk")).exclude(due)),
+            _connector=Q.OR,
+        )
+        self._experiments = experiments.exclude(is_needed)
+        self._kept: list[QuerySet[Any]] = [
+            candidates.filter(is_a_source),
+            LoggedModel.objects.filter(on_its_own, is_registered),
+            experiments.filter(is_needed),
+        ]
+
+    def purged(self) -> int:
+        going = (self._models, self._versions, self._candidates, self._logged_models, self._experiments)
+        return sum(rows.count() for rows in going)
+
+    def kept(self) -> Iterator[str]:
+        for rows in self._kept:
+            for thing in rows.select_related("project").iterator():
+                yield f"{thing.project}: The {thing._meta.verbose_name} {thing} would stay: a version needs it."
+
+    def packages(self) -> QuerySet[Package]:
+        return Package.objects.filter(
+            Q(candidate__in=self._candidates)
+            | Q(logged_model__in=self._logged_models)
+            | Q(model_version__in=self._versions)
+        )

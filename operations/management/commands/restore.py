@@ -1,0 +1,25 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from operations.backup.restore import restore_backup
+from operations.management.base import MaintenanceCommand
+
+
+class Command(MaintenanceCommand):
+    help = "Fills an empty instance from a backup, whichever database and storage that was made from."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("path", help="the folder that `backup` wrote")
+
+    def handle(self, *args: Any, path: str, **options: Any) -> None:
+        manifest = restore_backup(Path(path).expanduser().resolve())
+        files = manifest.files
+        self.say(f"Restored the backup of {manifest.created_at:%Y-%m-%d %H:%M} UTC.")
+        self.print_counts({"rows": manifest.rows, "files": files.count - len(files.lost), "bytes": files.bytes})
+        if files.lost:
+            raise CommandError(
+                f"Already damaged when the backup was made: {len(files.lost)} of the files. `verify` names them."
+            )

@@ -1,0 +1,75 @@
+"""Works out again each value that is stored only for speed, and compares."""
+
+from collections.abc import Iterator
+
+from django.db.models import Count, F, Max, Min, OuterRef, Q, Subquery
+
+from operations.verify.references import finding
+from projects.models import Counter
+from registry.models import Model, Version
+from tracking.models import Candidate, DatasetInput, Experiment, LoggedModelParam, MetricSeries, Param
+from tracking.sql.pairs import as_number
+
+_IS_NUMBER = Q(points__is_nan=False)
+_AT_STEP = Q(points__step=F("step"))
+_AT_TIME = _AT_STEP & Q(points__timestamp=F("timestamp"))
+_IS_LATEST = _AT_TIME & Q(points__value=F("value"), points__is_nan=F("is_nan"))
+_IS_LATER = (
+    Q(points__step__gt=F("step"))
+    | _AT_STEP & Q(points__timestamp__gt=F("timestamp"))
+    | _AT_TIME & Q(points__value__gt=F("value"))
+)
+_SUMMARY = {
+    "count": Count("points__step"),
+    "minimum": Min("points__value", filter=_IS_NUMBER),
+    "maximum": Max("points__value", filter=_IS_NUMBER),
+    "minimum_step": Min("points__step", filter=_IS_NUMBER & Q(points__value=F("minimum"))),
+    "maximum_step": Min("points__step", filter=_IS_NUMBER & Q(points__value=F("maximum"))),
+}
+
+
+def series_summaries() -> Iterator[str]:
+    """One pass over the points."""
+    rows = MetricSeries.objects.values("pk", *_SUMMARY).annotate(
+        **{f"true_{name}": figure for name, figure in _SUMMARY.items()},
+        latest=Count("points__step", filter=_IS_LATEST),
+        later=Count("points__step", filter=_IS_LATER),
+    )
+    for row in rows.iterator():
+        faults = [
+            f"its {name.replace('_', ' ')} is {row[name]}, but its points give {row[f'true_{name}']}"
+            for name in _SUMMARY
+            if row[name] != row[f"true_{name}"]
+        ]
+        if row["later"] or not row["latest"]:
+            faults.append("its latest value is not that of its latest point")
+        if faults:
+            series = MetricSeries.objects.get(pk=row["pk"])
+            run_id = Candidate.objects.filter(pk=series.candidate_id).values_list("eid", flat=True).first()
+            yield finding(series, f"in run {run_id}, {faults[0]}")
+
+
+def counters() -> Iterator[str]:
+    """One that has fallen behind would give out a number twice."""
+    for name, numbered, column in (
+        ("experiment", Experiment.objects, "number"),
+        ("candidate", Candidate.objects, "iid"),
+        ("version", Version.objects, "public_id"),
+    ):
+        counter = Counter.objects.filter(project=OuterRef("project"), name=name).values("value")
+        rows = numbered.values_list("project__path").annotate(highest=Max(column), counter=Subquery(counter))
+        for project, highest, value in rows:
+            if value is None or value < highest:
+                yield f"{project}: the {name} counter stands at {value}, but {highest} has been given out."
+    for model in Model.objects.annotate(highest=Max("versions__number")).filter(highest__gt=F("last_number")):
+        yield finding(model, f"its version counter stands at {model.last_number}, but it has version {model.highest}")
+
+
+def search_columns() -> Iterator[str]:
+    for table in (Param, LoggedModelParam):
+        for pk, value, number in table.objects.values_list("pk", "value", "number").iterator(500):
+            if number != as_number(value):
+                yield finding(table.objects.get(pk=pk), f"searches read it as the number {number}")
+    for used in DatasetInput.objects.iterator(500):
+        if used.context != used.tags.get(DatasetInput.CONTEXT_TAG, ""):
+            yield finding(used, f"searches read its context as '{used.context}', unlike its tag")

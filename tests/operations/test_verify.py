@@ -1,0 +1,74 @@
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.core.management.base import CommandError
+from django.db import transaction
+from django.utils import timezone
+
+from packages_app.models import Blob, Package, PackageFile
+from projects.models import Counter
+from registry.models import Model, Version
+from tests.support import history
+from tests.support.commands import command
+from tracking.models import Candidate, DatasetInput, Experiment, MetricPoint, MetricSeries, Param
+
+
+@pytest.fixture
+def run(api):
+    return history.fill(api)
+
+
+def findings():
+    with pytest.raises(CommandError, match="damaged"):
+        call_command("verify", stdout=(printed := StringIO()))
+    return [line for line in printed.getvalue().splitlines() if line.startswith(("team/", "No project"))]
+
+
+def test_a_sound_instance_passes_with_counts(run):
+    size = sum(map(len, history.FILES.values()))
+    assert command("verify") == {"metric series": 2, "files": 3, "bytes": size, "problems": 0}
+
+
+@pytest.mark.parametrize(("content", "words"), [(b"curvy", "checksum"), (b"cur", "cut short"), (None, "missing")])
+def test_a_damaged_file_is_named_in_each_place_that_has_it(run, tmp_path, content, words):
+    stored = tmp_path / "files" / Blob.objects.get(size=5).key
+    stored.write_bytes(content) if content else stored.unlink()
+
+    in_run, in_version = findings()
+
+    assert in_run.startswith(f"team/vision: model/Křivka a.txt in run {run}: ")
+    assert in_version.startswith("team/vision: Křivka a.txt in package ranker 1: ")
+    assert words in in_run
+
+
+def test_each_kind_of_wrong_row_is_found(run, other_api):
+    series = MetricSeries.objects.filter(candidate__eid=run)
+    foreign = Experiment.objects.get(project__path="team/other")
+    for rows, change, words in (
+        (series, {"count": 8}, f"in run {run}, its count is 8, but its points give 7"),
+        (series, {"minimum": 0}, "its minimum is 0.0, but its points give -inf"),
+        (series, {"maximum": None}, "its maximum is None, but its points give inf"),
+        (series, {"minimum_step": 3}, "its minimum step is 3"),
+        (series, {"maximum_step": 3}, "its maximum step is 3"),
+        (series, {"value": 4}, "its latest value"),
+        (series, {"value": 0, "is_nan": True, "step": 0, "timestamp": 2**62 + 2}, "its latest value"),
+        (MetricPoint.objects.filter(is_nan=True), None, "its count is 7, but its points give 6"),
+        (Counter.objects.filter(name="candidate"), {"value": 1}, "candidate counter stands at 1, but 2"),
+        (Counter.objects.filter(name="experiment", value__gt=0), {"value": 0}, "experiment counter stands at 0"),
+        (Counter.objects.filter(name="version"), None, "version counter stands at None"),
+        (Model.objects.all(), {"last_number": 0}, "(ranker): its version counter stands at 0"),
+        (Param.objects.filter(key="lr"), {"number": 5}, "(lr=0.01): searches read it as the number 5.0"),
+        (DatasetInput.objects.all(), {"context": "eval"}, "its context as 'eval'"),
+        (PackageFile.objects.filter(path="empty"), {"blob": 10**9}, "(empty): its blob, 1000000000, does not exist"),
+        (Candidate.objects.filter(eid=run), {"experiment": foreign}, "its experiment is in another project"),
+        (Blob.objects.filter(size=0), {"is_pending": True}, "(empty): its upload never finished"),
+        (Package.objects.all(), {"is_read_only": False}, "it is locked, but its files can be changed"),
+        (Version.objects.all(), {"deleted_at": timezone.now()}, "(@champion): it names a deleted version"),
+    ):
+        with transaction.atomic():
+            rows.update(**change) if change else rows.delete()
+            [finding] = findings()
+            transaction.set_rollback(True)
+        assert finding.startswith("team/vision: ")
+        assert words in finding

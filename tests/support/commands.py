@@ -1,0 +1,45 @@
+"""Runs the maintenance commands, and reads the counts that they end with."""
+
+import re
+import signal
+from io import StringIO
+
+from django.core.management import call_command
+
+
+def counts_in(printed):
+    return {name: int(count) for name, count in re.findall(r"^([a-z ]+): (\d+)$", printed, re.MULTILINE)}
+
+
+def command(*arguments):
+    """In this process."""
+    call_command(*map(str, arguments), stdout=(printed := StringIO()))
+    return counts_in(printed.getvalue())
+
+
+def assert_sound(instance):
+    result = instance.run("verify", check=False)
+    assert (result.returncode, counts_in(result.stdout).get("problems")) == (0, 0), result.stdout + result.stderr
+
+
+def assert_fails(result, words):
+    assert result.returncode == 1, result.stdout + result.stderr
+    assert words in result.stderr, result.stderr
+    assert "Traceback" not in result.stderr, result.stderr
+
+
+def run_until_killed(instance, *arguments, at, call):
+    """The command gets SIGKILL just as it makes its `call`th call of the function `at`."""
+    code = f"""
+import itertools, os, pkgutil, unittest.mock
+from django.core.management import call_command
+real, calls = pkgutil.resolve_name({at!r}), itertools.count(1)
+def deadly(*args, **kwargs):
+    if next(calls) == {call}:
+        os.kill(os.getpid(), 9)
+    return real(*args, **kwargs)
+with unittest.mock.patch({at!r}, deadly):
+    call_command(*{list(map(str, arguments))!r})
+"""
+    result = instance.run("shell", "--verbosity=0", "-c", code, check=False)
+    assert result.returncode == -signal.SIGKILL, result.stderr
