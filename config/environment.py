@@ -51,13 +51,16 @@ def database(url: str, data_dir: Path) -> dict[str, Any]:
     scheme = _split("DATABASE_URL", url).scheme
     if url and scheme not in ("sqlite", "postgres", "postgresql"):
         raise ImproperlyConfigured("SHORTLIST_DATABASE_URL must start with postgresql:// or sqlite://.")
+    if url and not urlsplit(url).path.strip("/"):
+        raise ImproperlyConfigured("SHORTLIST_DATABASE_URL must end in the database's name, or its file's path.")
     config: dict[str, Any] = (
         environ.Env.db_url_config(url) if url else {"ENGINE": SQLITE, "NAME": data_dir / "shortlist.sqlite3"}
     )
     options = config.setdefault("OPTIONS", {})
     if config["ENGINE"] == POSTGRESQL:
         # A connection per thread would take two nodes past PostgreSQL's default limit, and is no faster.
-        options["pool"] = {"min_size": 1, "max_size": 8, "timeout": 15}
+        # The pool doubles its pause between tries to reconnect. If it soon gives up, the next request starts anew.
+        options["pool"] = {"min_size": 1, "max_size": 8, "timeout": 15, "reconnect_timeout": 3}
         options.setdefault("connect_timeout", 5)
     else:
         config["CONN_MAX_AGE"] = None
@@ -76,7 +79,15 @@ def storage(url: str, data_dir: Path) -> dict[str, Any]:
         return {"BACKEND": "packages_app.storage.folder.FolderStorage", "OPTIONS": {"location": folder.resolve()}}
     if parts.scheme != "s3" or not parts.netloc:
         raise ImproperlyConfigured("SHORTLIST_STORAGE_URL must be a folder, file:///folder or s3://bucket/prefix.")
+    if "@" in parts.netloc:
+        raise ImproperlyConfigured(
+            "SHORTLIST_STORAGE_URL takes no keys. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+        )
     options = dict(parse_qsl(parts.query))
+    if not options.get("endpoint_url", "https://").lower().startswith(("http://", "https://")):
+        raise ImproperlyConfigured("The endpoint_url in SHORTLIST_STORAGE_URL must start with https:// or http://.")
+    if options.get("addressing_style", "auto") not in ("auto", "path", "virtual"):
+        raise ImproperlyConfigured("The addressing_style in SHORTLIST_STORAGE_URL must be auto, path or virtual.")
     if unknown := sorted(options.keys() - {"endpoint_url", "region_name", "addressing_style"}):
         raise ImproperlyConfigured(
             f"SHORTLIST_STORAGE_URL takes endpoint_url, region_name and addressing_style, not {unknown[0]}."

@@ -42,5 +42,12 @@ def drop_pooled_connections() -> None:
         pool.drain()
 
 
+def await_connection(seconds: float) -> None:
+    """Fails if PostgreSQL's pool has no connection to give by then. A query would wait much longer."""
+    if (pool := _pool()) is not None:
+        with connection.wrap_database_errors:
+            pool.putconn(pool.getconn(timeout=seconds))
+
+
 def _pool() -> Any:
     return getattr(connection, "pool", None)

@@ -8,7 +8,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
 from django.utils import timezone
 
-from database.tables import pages
+from database.tables import pages, snapshot
 from database.transactions import write_transaction
 from operations import instance, progress
 from operations.blobs import files_lock
@@ -53,6 +53,7 @@ def collect(older_than: timedelta) -> Counts:
     return counts
 
 
+@snapshot()
 def forecast(older_than: timedelta) -> Counts:
     """What `collect` would count now. It writes nothing."""
     coming = trash.Forecast(timezone.now() - older_than)
@@ -61,7 +62,7 @@ def forecast(older_than: timedelta) -> Counts:
         counts.kept += 1
         progress.say(line)
     files = PackageFile.objects.filter(blob=OuterRef("pk"))
-    freed = Blob.objects.filter(Exists(files), ~Exists(files.exclude(package__in=coming.packages())))
+    freed = Blob.objects.filter(Exists(files), ~Exists(files.exclude(coming.takes_the_file())))
     going = [_past_grace(older_than)] if older_than else [_unused(), freed]
     for blobs in going:
         totals = blobs.aggregate(count=Count("pk"), size=Sum("size", default=0))

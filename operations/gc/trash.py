@@ -10,7 +10,6 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from database.tables import pages
 from operations import progress
 from operations.purge import Outcome, purge
-from packages_app.models import Package
 from projects.actors import Actor
 from protocol.errors import InvalidParameter
 from registry.models import Model, Version
@@ -60,14 +59,13 @@ class Forecast:
 
         on_its_own = due | (in_due_experiment & ~Q(candidate__experiment=F("experiment")))
         is_registered = Exists(staying.filter(logged_model=OuterRef("pk")))
-        self._logged_models = LoggedModel.objects.filter(
-            Q(candidate__in=self._candidates) | on_its_own & ~is_registered
-        )
+        goes = Q(Exists(self._candidates.filter(pk=OuterRef("candidate")))) | on_its_own & ~is_registered
+        self._logged_models = LoggedModel.objects.filter(goes)
 
         experiments = Experiment.objects.filter(due)
         is_needed = Q(
             Exists(Candidate.objects.filter(is_a_source, experiment=OuterRef("pk"))),
-            Exists(LoggedModel.objects.filter(experiment=OuterRef("pk")).exclude(pk__in=self._logged_models)),
+            Exists(LoggedModel.objects.filter(experiment=OuterRef("pk")).exclude(goes)),
             Exists(Model.objects.filter(default_experiment=OuterRef("pk")).exclude(due)),
             _connector=Q.OR,
         )
@@ -87,9 +85,7 @@ class Forecast:
             for thing in rows.select_related("project").iterator():
                 yield f"{thing.project}: The {thing._meta.verbose_name} {thing} would stay: a version needs it."
 
-    def packages(self) -> QuerySet[Package]:
-        return Package.objects.filter(
-            Q(candidate__in=self._candidates)
-            | Q(logged_model__in=self._logged_models)
-            | Q(model_version__in=self._versions)
-        )
+    def takes_the_file(self) -> Q:
+        """A condition on package files."""
+        owners = (self._candidates, self._logged_models, self._versions)
+        return Q(*(Exists(rows.filter(package=OuterRef("package"))) for rows in owners), _connector=Q.OR)

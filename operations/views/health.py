@@ -3,6 +3,7 @@
 from django.http import HttpRequest, HttpResponse
 
 from database.statements import fetch
+from database.transactions import await_connection
 from packages_app.storage import blob_storage
 from projects.api.responses import error_response, json_response
 
@@ -13,6 +14,7 @@ def alive(request: HttpRequest) -> HttpResponse:
 
 def ready(request: HttpRequest) -> HttpResponse:
     try:
+        await_connection(3)
         fetch("SELECT 1 FROM projects_project LIMIT 1")
         blob_storage().check()
     except Exception as error:
