@@ -27,6 +27,8 @@ def main() -> None:
             instance.make_data_folder()
             if argv[1] not in SCHEMA_COMMANDS:
                 instance.migrate()
+    except KeyboardInterrupt:
+        sys.exit(130)
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

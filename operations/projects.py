@@ -5,6 +5,8 @@ from django.utils import timezone
 
 from database.transactions import write_transaction
 from operations.purge import purge
+from packages_app.models import PackageFile
+from packages_app.services import blobs
 from projects.actors import Actor
 from projects.models import Project, Role, User, Visibility
 from projects.services.projects import insert_project
@@ -44,6 +46,7 @@ def remove_project(actor: Actor, *, confirmation: str) -> None:
         purge(actor, experiment)
     try:
         with write_transaction():
+            blobs.release(PackageFile.objects.filter(package__project=project))
             project.packages.all().delete()
             Project.objects.filter(pk=project.pk).delete()
     except IntegrityError:

@@ -1,17 +1,22 @@
 import random
 import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 
 import pytest
 from django.contrib.sessions.models import Session
 from django.core.management.base import CommandError
+from django.db import connection
 from django.utils import timezone
 
 from config import environment
 from operations import files
 from operations.management.commands.gc import parse_age
-from packages_app.models import Blob, DiscardedObject
+from operations.projects import remove_project
+from packages_app.models import Blob, DiscardedObject, Package
+from packages_app.selectors import Tree
 from packages_app.services import blobs
+from packages_app.services.packages import freeze
 from packages_app.storage import blob_storage
 from registry.models import Model, Version
 from tests.support import history
@@ -108,16 +113,17 @@ def test_a_dry_run_foresees_any_mix_of_things_in_the_trash(api, seed):
     assert command("verify")["problems"] == 0
 
 
-@pytest.mark.parametrize("how", ["overwrite", "delete", "delete the package"])
-def test_the_grace_period_counts_from_when_a_file_let_go_of_its_bytes(api, tmp_path, how):
-    api.new_run()
-    api.upload("candidate:1/a.txt", b"old")
+@pytest.mark.parametrize("how", ["overwrite", "delete", "delete the package", "remove the project"])
+def test_the_grace_period_counts_from_when_a_file_let_go_of_its_bytes(api, actor, tmp_path, how):
+    file = f"{api.root}/packages/generic/tools/1/a.txt"
+    ok(api.send("PUT", file, b"old"), 201)
     Blob.objects.update(created_at=ago(days=90), last_used_at=ago(days=90))
     if how == "overwrite":
-        api.upload("candidate:1/a.txt", b"new")
+        api.send("PUT", file, b"new")
+    elif how == "remove the project":
+        remove_project(actor, confirmation="team/vision")
     else:
-        package = f"{api.root}/packages/{Candidate.objects.get().package_id}"
-        api.send("DELETE", f"{api.artifacts}/candidate:1/a.txt" if how == "delete" else package)
+        api.send("DELETE", file if how == "delete" else f"{api.root}/packages/{Package.objects.get().pk}")
 
     assert gc("--older-than", "1h") == {"files in their grace period": 1}
     assert b"old" in stored(tmp_path)
@@ -133,6 +139,34 @@ def test_a_running_download_outlasts_the_removal_of_its_file(api):
 
     assert gc("--older-than", "0")["files removed"] == 1
     assert content_of(running) == b"whole"
+
+
+def test_a_lock_that_is_copying_rows_keeps_their_bytes(api, actor, transactional_db, monkeypatch):
+    api.new_run()
+    api.upload("candidate:1/a.txt", b"kept")
+    owner, relative = Candidate.objects.get(), Tree.relative
+
+    def delete_and_collect():
+        try:
+            files.delete(actor, owner, "a.txt")
+            return command("gc", "--older-than", "0")["files removed"]
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor() as threads:
+        rivals = []
+
+        def between_reading_and_writing(tree, file):
+            rivals.append(threads.submit(delete_and_collect))
+            wait(rivals, timeout=1)
+            return relative(tree, file)
+
+        monkeypatch.setattr(Tree, "relative", between_reading_and_writing)
+        locked = freeze(actor, Tree(owner.package_id), "ranker", "1")
+
+    assert [rival.result() for rival in rivals] == [0]
+    assert locked.files.get().path == "a.txt"
+    assert command("verify") == {"metric series": 0, "files": 1, "bytes": 4, "problems": 0}
 
 
 def test_an_upload_is_safe_however_long_it_has_been_running(api, actor, monkeypatch):

@@ -55,6 +55,8 @@ class Command(ShortlistCommand):
 
     def _greet(self, origin: str, made: instance.FirstStart) -> None:
         self.say(f"\nShortlist is at {links.site_url(origin)}/ with its data in {settings.DATA_DIR}")
+        if settings.PUBLIC_URL:
+            self.say(f"This node listens on {origin}")
         if made.admin_password is None:
             self.say("Sign in there. `changepassword NAME` sets a new password.")
         elif settings.ADMIN_PASSWORD:
