@@ -46,6 +46,7 @@ def await_connection(seconds: float) -> None:
     """Fails if PostgreSQL's pool has no connection to give by then. A query would wait much longer."""
     if (pool := _pool()) is not None:
         with connection.wrap_database_errors:
+            pool.open()  # Django opens it only with the first query.
             pool.putconn(pool.getconn(timeout=seconds))
 
 

@@ -132,6 +132,7 @@ def test_nodes_that_start_together_make_one_instance_and_notice_that_their_keys_
     with ThreadPoolExecutor() as threads:
         list(threads.map(lambda node: node.start("--workers=1"), nodes))
 
+    assert [requests.get(f"{node.url}/health/ready").status_code for node in nodes] == [200, 200]
     logs = nodes[0].log + nodes[1].log
     assert logs.count("export MLFLOW_TRACKING_TOKEN") == 1
     assert logs.count("give all of them one SHORTLIST_SECRET_KEY") == 1
