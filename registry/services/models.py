@@ -23,7 +23,7 @@ def create_model(actor: Actor, name: str, *, description: str = "", tags: Mappin
     now = now_ms()
     model = Model(
         project=actor.project,
-        name=_check_name("name", name),
+        name=check_name("name", name),
         description=limits.check_text("description", description, limits.DESCRIPTION),
         is_prompt=_marks_prompt((tags or {}).get(Model.PROMPT_TAG, "")),
         author=actor.name,
@@ -48,7 +48,7 @@ def update_model(actor: Actor, model: Model, *, description: str) -> Model:
 @write_transaction()
 def rename_model(actor: Actor, model: Model, name: str) -> Model:
     model = claim(actor, model)
-    model.name = _check_name("new_name", name)
+    model.name = check_name("new_name", name)
     touch(model)
     model.versions.update(updated_ms=model.updated_ms)
     if model.default_experiment:
@@ -110,7 +110,7 @@ def touch(model: Model) -> Model:
     return model
 
 
-def _check_name(field: str, name: str) -> str:
+def check_name(field: str, name: str) -> str:
     if not limits.check_name(field, name, limits.MODEL_NAME).strip():
         raise missing_value(field)
     if "/" in name or ":" in name:
