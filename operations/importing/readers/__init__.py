@@ -1,0 +1,60 @@
+"""One reader for each kind of source. None writes to it, and none imports MLflow."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from operations.importing.readers.connections import open_postgresql, open_sqlite
+from operations.importing.readers.database import DatabaseReader
+from operations.importing.readers.folder import FolderReader
+from operations.importing.readers.gitlab import GitLabReader, is_gitlab
+from operations.importing.readers.http import Client
+from operations.importing.readers.locator import Locator
+from operations.importing.readers.roots import local_path
+from operations.importing.readers.server import ServerReader
+from operations.importing.records import Source
+from operations.importing.report import Report, SourceUnavailable
+
+
+@contextmanager
+def open_source(source: str, artifacts: Sequence[str], report: Report) -> Iterator[tuple[Source, str]]:
+    """Gives the reader, and the source's name without credentials."""
+    source = source.strip()
+    match = re.match(r"(\w{2,})(\+\w+)?:(?=/)", source)
+    scheme = match[1].lower() if match else "file"
+    if not source or scheme not in ("http", "https", "postgres", "postgresql", "sqlite", "file"):
+        raise SourceUnavailable(
+            "The source must be an http(s) URL, an mlruns folder, or a sqlite:/// or postgresql:// URL. For any other "
+            "store, start `mlflow server` on it, and import from that server's URL."
+        )
+    if scheme in ("http", "https"):
+        with closing(Client(source)) as client:
+            reader = GitLabReader if is_gitlab(client) else ServerReader
+            yield reader(client, Locator(artifacts, [], report), report), client.url
+    elif scheme.startswith("postgres"):
+        with open_postgresql(f"postgresql:{source.partition(':')[2]}") as database:
+            yield DatabaseReader(database, Locator(artifacts, [], report), report), database.name
+    else:
+        # As in SQLAlchemy, three slashes lead a relative path and four an absolute one.
+        path = local_path(source.partition(":///")[2].partition("?")[0] if scheme == "sqlite" else source)
+        if scheme == "file" and path.is_dir():
+            path = _find_store(path)
+            locator = Locator(artifacts, [path, path / ".trash", path.parent / "mlartifacts"], report)
+            yield FolderReader(path, locator, report), str(path)
+        else:
+            with open_sqlite(path) as database:
+                locator = Locator(artifacts, [path.parent / "mlartifacts", path.parent / "mlruns"], report)
+                yield DatabaseReader(database, locator, report), database.name
+
+
+def _find_store(folder: Path) -> Path:
+    for each in (folder, folder / "mlruns"):
+        if (each / "meta.yaml").exists():
+            raise SourceUnavailable(f"{each} is one experiment or run. Give the mlruns folder that holds it.")
+        if any(each.glob("*/meta.yaml")) or any(each.glob(".trash/*/meta.yaml")):
+            return each
+    hint = ""
+    if database := next((each for each in (folder / "mlflow.db", folder.parent / "mlflow.db") if each.is_file()), None):
+        hint = f" The runs may be in sqlite:///{database}."
+    raise SourceUnavailable(f"{folder} is not an mlruns folder: no folder in it has a meta.yaml.{hint}")

@@ -1,0 +1,220 @@
+"""Reads an `mlruns` folder: MLflow's file store."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import repeat
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from database.fields import INT64
+from operations.importing.readers import fields
+from operations.importing.readers.locator import Locator
+from operations.importing.readers.roots import holds_something
+from operations.importing.records import (
+    ExperimentRecord,
+    File,
+    History,
+    LoggedModelRecord,
+    ModelRecord,
+    Pairs,
+    Place,
+    RunRecord,
+    VersionRecord,
+)
+from operations.importing.report import Report, Unreadable
+from protocol.errors import shorten
+from protocol.messages import Metric
+from tracking.sql.metrics import Point
+
+_NOT_RUNS = {"tags", "datasets", "traces", "models"}
+# What file managers and notebooks leave in the folders that they open.
+_LITTER = re.compile(r"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*|\.ipynb_checkpoints/.*)$")
+_LINES_BYTES = 256 * 1024
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class FolderReader:
+    """An id is its folder's name, whatever meta.yaml says: people move runs between experiments by hand."""
+
+    def __init__(self, folder: Path, locator: Locator, report: Report) -> None:
+        self._root, self._locator, self._disk, self._report = folder, locator, locator.disk, report
+        self._folders: dict[str | tuple[str], Path] = {}
+
+    def experiments(self) -> Iterator[ExperimentRecord]:
+        active = [each for each in self._subfolders(self._root) if each.name != "models"]
+        for folder in sorted(active) + sorted(self._subfolders(self._root, ".trash")):
+            with self._report.guard(f"the experiment in {folder}"):
+                experiment = self._experiment(folder)
+                experiment.is_deleted = folder not in active
+                self._folders[experiment.id] = folder
+                yield experiment
+
+    def runs(self, experiment: ExperimentRecord) -> Iterator[RunRecord]:
+        for folder in self._subfolders(self._folders[experiment.id]):
+            if folder.name not in _NOT_RUNS:
+                with self._report.guard(f"the run in {folder}"):
+                    yield self._run(folder)
+
+    def logged_models(self, experiment: ExperimentRecord) -> Iterator[LoggedModelRecord]:
+        for folder in self._subfolders(self._folders[experiment.id], "models"):
+            with self._report.guard(f"the logged model in {folder}"):
+                meta = self._meta(folder)
+                params, tags = self._pairs(folder, "params", meta), self._pairs(folder, "tags", meta)
+                metrics = self._model_metrics(folder)
+                yield fields.logged_model(folder.name, meta, params, tags, metrics, str(folder / "artifacts"))
+
+    def models(self) -> Iterator[ModelRecord]:
+        for folder in sorted(self._subfolders(self._root, "models")):
+            with self._report.guard(f"the model in {folder}"):
+                meta = self._meta(folder)
+                model = fields.model(meta, self._pairs(folder, "tags", meta), self._pairs(folder, "aliases", meta))
+                self._folders[model.name,] = folder
+                yield model
+
+    def versions(self, model: ModelRecord) -> Iterator[VersionRecord]:
+        folders = [each for each in self._subfolders(self._folders[model.name,]) if each.name.startswith("version-")]
+        for folder in sorted(folders, key=lambda each: (len(each.name), each.name)):
+            with self._report.guard(f"the version in {folder}"):
+                meta = self._meta(folder)
+                yield fields.version(meta, self._pairs(folder, "tags", meta))
+
+    def files(self, place: Place, folder: str = "") -> Iterator[File]:
+        return self._locator.files(place, folder)
+
+    def report_the_rest(self) -> None:
+        self._locator.report_missing_stores()
+        for key, folder in self._folders.items():
+            if isinstance(key, str) and (count := sum(1 for _ in self._subfolders(folder, "traces"))):
+                self._report.fail(f"{count} traces in {folder}", fields.NO_TRACES)
+
+    def _experiment(self, folder: Path) -> ExperimentRecord:
+        try:
+            meta = self._meta(folder)
+            return fields.experiment(folder.name, meta, self._pairs(folder, "tags", meta))
+        except (Unreadable, KeyError) as error:
+            if not any(folder.glob("*/meta.yaml")):
+                raise
+            name = f"experiment {folder.name}"
+            self._report.fail(f"the name of the experiment in {folder}", f"{error} Its runs come in '{name}'.")
+            return fields.experiment(folder.name, {"name": name}, {})
+
+    def _run(self, folder: Path) -> RunRecord:
+        meta = self._meta(folder)
+        histories = []
+        for key, path in self._values(folder, "metrics"):
+            status = Path(path).stat()
+            histories.append(History(key, f"{status.st_size} {status.st_mtime_ns}", partial(self._points, key, path)))
+        params, tags = self._pairs(folder, "params", meta), self._pairs(folder, "tags", meta)
+        run = fields.run(folder.name, meta, params, tags, histories, str(folder / "artifacts"))
+        for link in sorted([*self._subfolders(folder, "inputs"), *self._subfolders(folder, "outputs")]):
+            with self._report.guard(f"the input or output in {link}"):
+                self._add_link(run, link)
+        return run
+
+    def _add_link(self, run: RunRecord, folder: Path) -> None:
+        link = self._meta(folder)
+        source_id = str(link["source_id"])
+        if link["source_type"] == "DATASET":
+            dataset = self._meta(Path(self._disk.check(str(folder.parents[2] / "datasets" / source_id))))
+            tags = link.get("tags") or {}
+            run.datasets.append((fields.dataset(dataset), {str(key): fields.text(tags, key) for key in tags}))
+        elif link["source_type"] == "MODEL":
+            run.model_inputs.append((source_id, 0))
+        else:
+            run.model_outputs.append((source_id, fields.time(link, "step") or 0))
+
+    def _points(self, key: str, path: str) -> Iterator[tuple[str, list[Point]]]:
+        """A line is a time, a value and a step, and then perhaps a dataset. Before MLflow 1.0 it had no step."""
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            has_steps = len(file.readline().split()) != 2
+            file.seek(0)
+            damaged, first_damaged, read = 0, "", 0
+            while lines := file.readlines(_LINES_BYTES):
+                if not (points := _plain_points(lines)):
+                    for number, line in enumerate(lines, read + 1):
+                        try:
+                            if words := line.split():
+                                step = words[2] if has_steps or words[2:] else 0
+                                points.append(fields.point(step, words[0], float(words[1])))
+                        except (ValueError, IndexError):
+                            damaged += 1
+                            first_damaged = first_damaged or f"line {number} is '{shorten(line.strip(), 60)}'"
+                read += len(lines)
+                yield key, points
+        if damaged:
+            self._report.fail(f"{damaged} lines of {path}", f"{first_damaged}, not a time, a value and a step.")
+
+    def _model_metrics(self, folder: Path) -> Iterator[tuple[str, Metric]]:
+        for key, path in self._values(folder, "metrics"):
+            with self._report.guard(path), Path(path).open(encoding="utf-8-sig") as file:
+                for timestamp, value, step, run_id, *dataset in filter(None, map(str.split, file)):
+                    on = " ".join(dataset[:-1]), "".join(dataset[-1:])
+                    yield run_id, Metric(key, float(value), fields.whole(timestamp), fields.whole(step), None, *on)
+
+    def _meta(self, folder: Path) -> dict[str, Any]:
+        path = folder / "meta.yaml"
+        if path.is_symlink():
+            self._disk.check(str(path))
+        if not path.is_file():
+            raise Unreadable(f"{folder.name} has no meta.yaml.")
+        content = path.read_bytes()
+        try:
+            meta = yaml.load(content, _Loader)
+        except yaml.YAMLError as error:
+            raise Unreadable(f"its meta.yaml is damaged: {error}.") from None
+        if not isinstance(meta, dict):
+            raise Unreadable("its meta.yaml is empty or damaged.")
+        return meta | {"crlf": b"\r\n" in content}
+
+    def _pairs(self, folder: Path, name: str, meta: fields.Fields) -> Pairs:
+        # Where meta.yaml has Windows line ends, so has every value. Elsewhere a CR is part of the value.
+        newline = None if meta["crlf"] else ""
+        pairs = {}
+        for key, path in self._values(folder, name):
+            with self._report.guard(path), open(path, encoding="utf-8-sig", newline=newline) as file:  # noqa: PTH123
+                pairs[key] = file.read()
+        return pairs
+
+    def _values(self, folder: Path, name: str) -> Iterator[tuple[str, str]]:
+        """A key with slashes is a file in subfolders."""
+        if self._exists(path := folder / name):
+            yield from (each for each in self._disk.walk(str(path)) if not _LITTER.search(each[0]))
+
+    def _subfolders(self, folder: Path, name: str = "") -> Iterator[Path]:
+        if not name or self._exists(folder := folder / name):
+            for entry in self._disk.entries(str(folder)):
+                if entry.is_dir() and not entry.name.startswith((".", "__")) and _is_in_use(entry):
+                    yield Path(entry.path)
+
+    def _exists(self, path: Path) -> bool:
+        if not path.is_symlink():
+            return path.exists()
+        with self._report.guard(f"the link {path}"):
+            return bool(self._disk.check(str(path)))
+        return False
+
+
+def _is_in_use(folder: os.DirEntry[str]) -> bool:
+    """An empty folder has nothing to lose. One that cannot be read is left for its reader to report."""
+    with suppress(OSError):
+        return holds_something(Path(folder.path))
+    return True
+
+
+def _plain_points(lines: list[str]) -> list[Point]:
+    """Converts whole columns at once, which is several times faster. Gives nothing unless every line is ordinary."""
+    try:
+        times, values, steps = zip(*map(str.split, lines), strict=True)
+        whole = [*map(int, steps)], [*map(int, times)]
+        numbers = [float(value) + 0.0 for value in values]
+    except ValueError:
+        return []
+    if any(map(isnan, numbers)) or any(edge(column) not in INT64 for column in whole for edge in (min, max)):
+        return []
+    return list(zip(*whole, numbers, repeat(False)))

@@ -1,0 +1,143 @@
+"""What every reader gives the writer. Whatever may be large is a callable or an iterator, read only when needed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from protocol.messages import Metric
+from tracking.sql.metrics import Point
+
+CHUNK_BYTES = 1024**2
+
+Pairs = dict[str, str]
+
+
+class Place(NamedTuple):
+    """Where the source says that some files are."""
+
+    uri: str
+    owner_id: str = ""
+    """The id of the run or logged model whose files they are."""
+    home: str = ""
+    """Its own folder in an `mlruns` folder, which counts for more than the recorded URI."""
+
+
+class Content(NamedTuple):
+    stamp: str
+    """It changes whenever the bytes do. Empty if the source has nothing of the kind."""
+    chunks: Iterable[bytes]
+
+
+class File(NamedTuple):
+    path: str
+    open: Callable[[], AbstractContextManager[Content]]
+
+
+class History(NamedTuple):
+    """The points that a source keeps together: those of one metric, or of a whole run."""
+
+    name: str
+    stamp: str
+    """It changes whenever the points do. Empty if only reading them can tell."""
+    read: Callable[[], Iterable[tuple[str, list[Point]]]]
+    """Gives a metric's key and some of its points at a time."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ExperimentRecord:
+    id: str
+    name: str
+    is_deleted: bool
+    created_ms: int | None
+    updated_ms: int | None
+    tags: Pairs
+
+
+@dataclass(slots=True, kw_only=True)
+class RunRecord:
+    id: str
+    name: str
+    user: str
+    status: str
+    start_time: int
+    end_time: int | None
+    is_deleted: bool
+    params: Pairs
+    tags: Pairs
+    histories: list[History]
+    place: Place
+    datasets: list[tuple[Pairs, Pairs]] = field(default_factory=list)
+    """The fields of each, and the tags of its use."""
+    model_inputs: list[tuple[str, int]] = field(default_factory=list)
+    model_outputs: list[tuple[str, int]] = field(default_factory=list)
+    """A logged model's id, and the step."""
+
+
+@dataclass(slots=True, kw_only=True)
+class LoggedModelRecord:
+    id: str
+    name: str
+    model_type: str
+    status: str
+    run_id: str
+    is_deleted: bool
+    created_ms: int
+    updated_ms: int
+    params: Pairs
+    tags: Pairs
+    metrics: Iterable[tuple[str, Metric]]
+    """Each with the id of the run that measured it."""
+    place: Place
+
+
+@dataclass(slots=True, kw_only=True)
+class ModelRecord:
+    name: str
+    description: str
+    author: str
+    created_ms: int
+    updated_ms: int
+    tags: Pairs
+    aliases: dict[str, int]
+
+
+@dataclass(slots=True, kw_only=True)
+class VersionRecord:
+    number: int
+    is_deleted: bool
+    """MLflow erases a deleted version. All that counts of it is its number, which is never used again."""
+    description: str
+    stage: str
+    source: str
+    location: str
+    """What `source` led to when the version was made."""
+    run_id: str
+    run_link: str
+    model_id: str
+    author: str
+    created_ms: int
+    updated_ms: int
+    tags: Pairs
+    semver: str = ""
+
+
+class Source(Protocol):
+    """A reader reports a thing that it cannot read, and goes on to the next."""
+
+    def experiments(self) -> Iterator[ExperimentRecord]: ...
+
+    def runs(self, experiment: ExperimentRecord) -> Iterator[RunRecord]: ...
+
+    def logged_models(self, experiment: ExperimentRecord) -> Iterator[LoggedModelRecord]: ...
+
+    def models(self) -> Iterator[ModelRecord]: ...
+
+    def versions(self, model: ModelRecord) -> Iterator[VersionRecord]:
+        """By number."""
+
+    def files(self, place: Place, folder: str = "") -> Iterator[File]:
+        """The files at any depth in a folder of the place, with their paths from that folder."""
+
+    def report_the_rest(self) -> None:
+        """Reports what the source holds beyond all this."""

@@ -1,0 +1,76 @@
+"""What an import tells: each thing that it cannot bring, as it meets it, and counts at the end."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import psycopg
+import yaml
+from django.db import IntegrityError
+
+from protocol.errors import Refusal, Unavailable, shorten
+
+KINDS = ("experiments", "runs", "metric points", "logged models", "files", "models", "versions", "aliases")
+OUTCOMES = ("new", "updated", "unchanged")
+
+
+class Unreadable(Exception):
+    """One thing of the source cannot be read. It is no OSError, which the storage would take for its own."""
+
+
+class SourceUnavailable(Unavailable):
+    """The source as a whole cannot be read, so the import stops."""
+
+
+# Django wraps the errors of Shortlist's own database, so these two drivers' are the source's.
+_DAMAGE = (Unreadable, Refusal, OSError, sqlite3.Error, psycopg.Error, yaml.YAMLError)
+_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+
+class Report:
+    def __init__(self, say: Callable[[str], None], advance: Callable[[], object] = lambda: None) -> None:
+        self._say, self._advance = say, advance
+        self.counts: Counter[tuple[str, str]] = Counter()
+        self.failures = 0
+
+    def count(self, kind: str, outcome: str, amount: int = 1) -> None:
+        self.counts[kind, outcome] += amount
+        self._advance()
+
+    def note(self, message: str) -> None:
+        self._say(_printable(message))
+
+    def fail(self, what: str, reason: str) -> None:
+        self.failures += 1
+        self.note(f"Not imported: {what}: {reason}")
+
+    @contextmanager
+    def guard(self, what: str) -> Iterator[None]:
+        """Whatever is wrong with this one thing is reported, and the import goes on."""
+        try:
+            yield
+        except Unavailable:
+            raise
+        except IntegrityError:
+            self.fail(what, "something else wrote it at the same moment. Run the import again.")
+        except KeyError as error:
+            self.fail(what, f"it has no {error}")
+        except (*_DAMAGE, *_MISSHAPEN) as error:
+            self.fail(what, shorten(" ".join(str(error).split()), 600))
+
+    def total(self, kind: str) -> int:
+        return sum(self.counts[kind, outcome] for outcome in OUTCOMES)
+
+    def summary(self) -> str:
+        lines = []
+        for kind in KINDS:
+            # Points that are known to be here are not read, so they cannot be counted.
+            outcomes = OUTCOMES[:1] if kind == "metric points" else OUTCOMES
+            lines.append(f"{kind}: {', '.join(f'{self.counts[kind, each]} {each}' for each in outcomes)}")
+        return "\n".join([*lines, f"not imported: {self.failures}"])
+
+
+def _printable(message: str) -> str:
+    """The source's names go to a terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in message)

@@ -1,0 +1,66 @@
+import time
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management.base import CommandError
+from django.db import InterfaceError, OperationalError
+from tqdm import tqdm
+
+from operations.importing import writer
+from operations.importing.readers import open_source
+from operations.importing.report import Report
+from projects.management.base import ShortlistCommand
+
+SECONDS_BETWEEN_LOG_LINES = 10
+AGAIN = "Run the same command again to go on."
+
+
+class Command(ShortlistCommand):
+    help = "Copies experiments, runs, files and models from MLflow or GitLab. Run again, it brings what changed."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "source", help="a tracking server's URL, an mlruns folder, or a sqlite:/// or postgresql:// URL"
+        )
+        parser.add_argument("--project", required=True, metavar="ID", help="the id or path of the project to fill")
+        parser.add_argument(
+            "--artifacts",
+            action="append",
+            default=[],
+            metavar="ROOT",
+            help="a folder or s3:// URL that holds the source's files; may be repeated",
+        )
+
+    def handle(self, *args: Any, source: str, project: str, artifacts: list[str], **options: Any) -> None:
+        actor = self.operator(project)
+        self._shown_at = time.monotonic()
+        self._line = tqdm(bar_format="{elapsed} {desc}", leave=False, disable=not self.stderr.isatty())
+        self._report = report = Report(self._tell, self._show_progress)
+        with self._line, open_source(source, artifacts, report) as (reader, name):
+            self._tell(f"Importing {name} into {actor.project}")
+            try:
+                writer.write(actor, reader, name, report)
+            except KeyboardInterrupt:
+                raise CommandError(f"Stopped. {AGAIN}", returncode=130) from None
+            except (OperationalError, InterfaceError) as error:
+                raise CommandError(f"Shortlist's database failed: {error}. {AGAIN}") from None
+            finally:
+                self._line.close()
+                self.stdout.write(report.summary())
+        if report.failures:
+            raise CommandError(f"Not everything was imported: see the {report.failures} 'Not imported' lines above.")
+
+    def _tell(self, message: str) -> None:
+        self._line.clear()
+        self.say(message)
+
+    def _show_progress(self) -> None:
+        """A terminal gets one line that changes, and a log a new line now and then."""
+        if time.monotonic() - self._shown_at >= (SECONDS_BETWEEN_LOG_LINES if self._line.disable else 0.2):
+            self._shown_at = time.monotonic()
+            kinds = ("runs", "metric points", "files", "versions")
+            so_far = ", ".join(f"{self._report.total(kind):,} {kind}" for kind in kinds)
+            if self._line.disable:
+                self.say(f"So far: {so_far}")
+            else:
+                self._line.set_description_str(so_far)
