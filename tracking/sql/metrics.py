@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 from typing import Any
 
 from django.db import connection
@@ -72,7 +73,7 @@ def history(project_id: int, run_id: str, key: str, after: Point | None, limit: 
 
 
 def _summary(points: list[Point]) -> tuple[Any, ...]:
-    latest = max(points, key=lambda point: point[:3])
+    latest = max(points, key=itemgetter(0, 1, 2))
     numbers = [(value, step) for step, _, value, is_nan in points if not is_nan]
     if not numbers:
         return *latest, None, None, None, None
