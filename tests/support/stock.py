@@ -11,14 +11,15 @@ from tests.support.processes import clean_environment, client_program, free_port
 class StockServer:
     """Unless told otherwise, it keeps its database and its files in `folder`."""
 
-    def __init__(self, folder, *, client="mlflow3", store=None, workers=1):
+    def __init__(self, folder, *, client="mlflow3", store=None, workers=1, arguments=()):
         self.folder, self.port = folder, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._command = [
-            *(client_program(client, "python"), "-m", "mlflow", "server", "--host", "127.0.0.1"),
+            *(client_program(client, "mlflow"), "server", "--host", "127.0.0.1"),
             *("--port", str(self.port), "--workers", str(workers)),
             *("--backend-store-uri", store or f"sqlite:///{folder / 'mlflow.db'}"),
             *("--artifacts-destination", str(folder / "mlartifacts")),
+            *arguments,
         ]
 
     def __enter__(self):

@@ -51,7 +51,7 @@ class FolderReader:
         for folder in sorted(active) + sorted(self._subfolders(self._root, ".trash")):
             with self._report.guard(f"the experiment in {folder}"):
                 experiment = self._experiment(folder)
-                experiment.is_deleted = folder not in active
+                experiment.is_deleted = folder.parent != self._root
                 self._folders[experiment.id] = folder
                 yield experiment
 

@@ -110,7 +110,8 @@ class Client:
                     method, url, allow_redirects=False, timeout=self._timeout, verify=self._verify, **options
                 )
             except requests.RequestException as error:
-                raise (SourceUnavailable if is_own else Unreadable)(_explain(url, error)) from None
+                # MLflow 2 hangs up on some file names, so one download tells nothing about the server.
+                raise (Unreadable if options.get("stream") else SourceUnavailable)(_explain(url, error)) from None
             if not response.is_redirect:
                 break
             response.close()
@@ -141,6 +142,7 @@ def _session() -> requests.Session:
     retries = Retry(
         total=_number("MLFLOW_HTTP_REQUEST_MAX_RETRIES", 5),
         connect=2,
+        read=2,
         other=0,
         backoff_factor=0.5,
         status_forcelist=(408, 429, 502, 503, 504),

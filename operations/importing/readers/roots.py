@@ -84,7 +84,7 @@ class FolderRoot:
         self.uri, self._folder, self._disk = str(folder), folder, disk
 
     def has(self, path: str) -> bool:
-        return holds_something(self._folder / path)
+        return os.path.lexists(f"{self.uri}/{path}") and holds_something(self._folder / path)
 
     def files(self, path: str) -> Iterator[File]:
         return self._disk.files(self._folder / path)

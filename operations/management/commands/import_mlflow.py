@@ -1,3 +1,4 @@
+import gc
 import time
 from argparse import ArgumentParser
 from typing import Any
@@ -38,6 +39,8 @@ class Command(ShortlistCommand):
         self._report = report = Report(self._tell, self._show_progress)
         with self._line, open_source(source, artifacts, report) as (reader, name):
             self._tell(f"Importing {name} into {actor.project}")
+            # Millions of points would make the collector walk all of Django's objects again and again.
+            gc.freeze()
             try:
                 writer.write(actor, reader, name, report)
             except KeyboardInterrupt:
@@ -45,6 +48,7 @@ class Command(ShortlistCommand):
             except (OperationalError, InterfaceError) as error:
                 raise CommandError(f"Shortlist's database failed: {error}. {AGAIN}") from None
             finally:
+                gc.unfreeze()
                 self._line.close()
                 self.stdout.write(report.summary())
         if report.failures:

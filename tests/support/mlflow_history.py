@@ -1,0 +1,126 @@
+"""Run by MLflow 1, 2 or 3: fills each store with the same history, and records what MLflow itself then reads there.
+
+The arguments are pairs of a tracking URI and the JSON file for the record.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+from mlflow.entities import ViewType
+
+MAJOR = int(mlflow.__version__[0])
+
+
+class Scale(mlflow.pyfunc.PythonModel):
+    def __init__(self, factor):
+        self.factor = factor
+
+    def predict(self, context, model_input):
+        return model_input * self.factor
+
+
+def log_model(factor):
+    mlflow.pyfunc.log_model("model", python_model=Scale(factor), pip_requirements=["pandas"])
+
+
+def write(client, has_registry):
+    mlflow.set_experiment("vision / Křivka")
+    mlflow.set_experiment_tag("team", "vision")
+    with mlflow.start_run(run_name="parent", tags={"note": "two\nlines\r\n"}) as parent:
+        mlflow.log_params({"lr": 0.01, "cfg/opt/betas": "(0.9, 0.99)", "train loss": " padded ", "empty": ""})
+        for step, value in enumerate([0.5, float("nan"), float("inf"), float("-inf"), 1e-300, 0.1 + 0.2]):
+            client.log_metric(parent.info.run_id, "train/loss", value, timestamp=1000 + step, step=step - 1)
+        mlflow.log_metric("accuracy", 0.9)
+        mlflow.log_text("a,b\n", "data/d e/Crème.csv")
+        mlflow.log_text("", "empty.txt")
+        if MAJOR >= 2:
+            mlflow.log_input(mlflow.data.from_pandas(pd.DataFrame({"x": [1, 2]}), name="wine"), "training")
+        log_model(2)
+        with mlflow.start_run(run_name="child", nested=True) as child:
+            log_model(3)
+    with mlflow.start_run(run_name="deleted") as deleted:
+        mlflow.log_text("kept", "kept.txt")
+    client.delete_run(deleted.info.run_id)
+    client.create_run(parent.info.experiment_id, tags={"mlflow.runName": "running"})
+    gone = client.create_experiment("abandoned")
+    client.log_metric(client.create_run(gone, tags={"mlflow.runName": "abandoned"}).info.run_id, "loss", 1.0)
+    client.delete_experiment(gone)
+    if has_registry:
+        write_registry(client, parent.info, child.info)
+
+
+def write_registry(client, parent, child):
+    client.create_registered_model("scale", {"task": "toy"}, "Multiplies.")
+    mlflow.register_model(f"runs:/{parent.run_id}/model", "scale")
+    mlflow.register_model(f"runs:/{child.run_id}/model", "scale")
+    client.create_model_version("scale", f"{parent.artifact_uri}/data", parent.run_id, {"kind": "data"}, None, "Data.")
+    mlflow.register_model(f"runs:/{child.run_id}/model", "scale")
+    client.delete_model_version("scale", "4")
+    client.transition_model_version_stage("scale", "1", "Production")
+    if MAJOR >= 2:
+        client.set_registered_model_alias("scale", "champion", "2")
+        client.copy_model_version("models:/scale/2", "scale-copy")
+        client.register_prompt("greeting", "Hello, {{name}}")
+
+
+def files(client, run_id, folder=None):
+    for entry in client.list_artifacts(run_id, folder):
+        if entry.is_dir:
+            yield from files(client, run_id, entry.path)
+        else:
+            yield (
+                entry.path,
+                Path(client.download_artifacts(run_id, entry.path, tempfile.mkdtemp(dir="."))).read_bytes().hex(),
+            )
+
+
+def describe_run(client, run):
+    info = run.info
+    return {
+        "info": [info.user_id, info.status, info.start_time, info.end_time, info.lifecycle_stage],
+        "params": run.data.params,
+        "tags": run.data.tags,
+        "metrics": {
+            key: sorted([m.step, m.timestamp, repr(m.value)] for m in client.get_metric_history(info.run_id, key))
+            for key in run.data.metrics
+        },
+        "datasets": [
+            [dict(each.dataset), {tag.key: tag.value for tag in each.tags}]
+            for each in (run.inputs.dataset_inputs if MAJOR >= 2 else [])
+        ],
+        "outputs": [each.model_id for each in run.outputs.model_outputs] if MAJOR >= 3 and run.outputs else [],
+        "files": dict(files(client, info.run_id)),
+    }
+
+
+def describe(client, has_registry):
+    record = {"experiments": {}, "runs": {}, "logged_models": {}, "versions": {}}
+    for experiment in client.search_experiments(ViewType.ALL):
+        record["experiments"][experiment.name] = [experiment.lifecycle_stage, experiment.tags]
+        for run in client.search_runs([experiment.experiment_id], run_view_type=ViewType.ALL):
+            record["runs"][run.info.run_id] = {"experiment": experiment.name, **describe_run(client, run)}
+        for model in client.search_logged_models([experiment.experiment_id]) if MAJOR >= 3 else []:
+            metrics = sorted({metric.key for metric in model.metrics or []})
+            about = [model.name, model.source_run_id, model.creation_timestamp, model.params, model.tags, metrics]
+            record["logged_models"][model.model_id] = about
+    for each in client.search_model_versions("name='scale'") if has_registry else []:
+        about = [each.run_id, each.current_stage, each.description or "", each.tags]
+        record["versions"][str(each.version)] = [*about, each.creation_timestamp, each.last_updated_timestamp]
+    return record
+
+
+for uri, record_path in zip(sys.argv[1::2], sys.argv[2::2], strict=True):
+    os.chdir(Path(record_path).parent)
+    mlflow.set_tracking_uri(uri)
+    mlflow.set_registry_uri(uri)
+    client = mlflow.MlflowClient()
+    has_registry = MAJOR >= 2 or not uri.startswith("file:")
+    write(client, has_registry)
+    with tempfile.TemporaryDirectory() as downloads:
+        os.chdir(downloads)
+        Path(record_path).write_text(json.dumps(describe(client, has_registry)))
