@@ -9,15 +9,32 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+# The likeliest first.
+SECTIONS = {
+    "projects": "Projects and people",
+    "registry": "Model Registry",
+    "tracking": "Experiment tracking",
+    "packages_app": "Files",
+    "axes": "Failed sign-ins",
+    "operations": "Imports and the instance",
+}
+
 
 class Site(AdminSite):
     site_header = site_title = "Shortlist admin"
     index_title = "Everything on this server"
 
+    enable_nav_sidebar = False
+
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)
         # It would go around the services.
         self.disable_action("delete_selected")
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        found = {app["app_label"]: app for app in super().get_app_list(request, app_label)}
+        named = [found.pop(label) | {"name": name} for label, name in SECTIONS.items() if label in found]
+        return [*named, *found.values()]
 
     def has_permission(self, request: HttpRequest) -> bool:
         return request.user.is_active and request.user.is_superuser

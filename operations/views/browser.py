@@ -10,7 +10,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
 from operations.views import downloads
-from operations.views.outline import outline
+from operations.views.outline import natural, outline
 from operations.views.places import Place
 from operations.views.previews import preview
 from packages_app.api.transfers import download
@@ -59,7 +59,8 @@ def _folder(request: HttpRequest, place: Place, path: str) -> HttpResponseBase:
             uploaded_at=Max("package__files__uploaded_at"),
         )
         rows += [(Entry(m.name, True, m.size, m.file_count, "", m.uploaded_at), m) for m in totals]
-    rows += [(entry, None) for entry in sorted(place.tree.entries(path), key=lambda entry: not entry.is_dir)]
+    entries = sorted(place.tree.entries(path), key=lambda entry: (not entry.is_dir, natural(entry.name)))
+    rows += [(entry, None) for entry in entries]
     page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "page": page,

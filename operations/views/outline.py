@@ -1,5 +1,6 @@
 """The tree beside the artifact browser: each folder on the way to the open one, with its neighbours."""
 
+import re
 from dataclasses import dataclass
 
 from operations.views.places import Place
@@ -8,6 +9,7 @@ from tracking.models import LoggedModel
 
 NEIGHBOURS = 12
 """On each side. The folder's own page lists all."""
+_NUMBER = re.compile("[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ def outline(place: Place, path: str) -> list[Level]:
     return levels
 
 
+def natural(name: str) -> tuple[str, str]:
+    """A key that sorts epoch_2 before epoch_10."""
+    return _NUMBER.sub(lambda number: number[0].zfill(20), name.lower()), name
+
+
 def _paths(place: Place) -> list[str]:
     start = len(place.tree.root) + 1 if place.tree.root else 0
     return [path[start:] for path in place.tree.files().values_list("path", flat=True)]
@@ -55,7 +62,9 @@ def _paths(place: Place) -> list[str]:
 
 def _children(paths: list[str]) -> list[tuple[bool, str]]:
     """Whether each is a file, and its name; folders first."""
-    return sorted({("/" not in path, path.partition("/")[0]) for path in paths})
+    return sorted(
+        {("/" not in path, path.partition("/")[0]) for path in paths}, key=lambda each: (each[0], natural(each[1]))
+    )
 
 
 def _level(

@@ -177,7 +177,7 @@ def _column(field: "models.Field[Any, Any]") -> str | Callable[[models.Model], A
         if is_time:
             # A client's clock may be thousands of years off.
             return _EPOCH + timedelta(milliseconds=value) if 0 <= value < 10**14 else value
-        text = Truncator(str(value)).chars(60)
+        text = Truncator(str(value)).chars(40)
         if field.is_relation:
             return format_html('<a href="{}">{}</a>', admin_url(type(value), "change", value.pk), text)
         return text

@@ -6,6 +6,7 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 
 from operations.projects import create_project, remove_project
 from projects.admin.actions import Action, actor_in, confirmation, service_action, superuser
@@ -52,6 +53,9 @@ class ProjectAdmin(ServiceAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True
+
+    def view_on_site(self, obj: Project) -> str:
+        return reverse("projects:home", args=[obj.path])
 
     def save_model(self, request: HttpRequest, obj: Project, form: Any, change: bool) -> None:
         if change:

@@ -10,6 +10,7 @@ from django.db.models.functions import RowNumber
 
 from projects.views.numbers import readable_column
 from registry.models import Version
+from tracking.leaderboard.objectives import by_interest
 from tracking.models import MetricSeries
 
 COLUMNS = 5
@@ -38,7 +39,7 @@ def score_columns(candidate_ids: Sequence[int | None]) -> tuple[list[str], list[
     rows = series.values_list("candidate", "key", "value", "is_nan")
     values = {(candidate, key): math.nan if is_nan else value for candidate, key, value, is_nan in rows}
     uses = Counter(key for _, key in values)
-    keys = sorted(sorted(uses, key=lambda key: (-uses[key], "train" in key, key))[:COLUMNS])
+    keys = sorted(by_interest(uses), key=lambda key: -uses[key])[:COLUMNS]
     columns = [readable_column(values.get((pk or 0, key)) for pk in candidate_ids) for key in keys]
     return keys, [[column[row] for column in columns] for row in range(len(candidate_ids))]
 
@@ -48,8 +49,9 @@ def figures(version: Version) -> list[Figure]:
 
     After `log_model` without `step=`, MLflow links the metrics of step 0 to the model. They must not pass for results.
     """
-    series = version.candidate.metrics.exclude(key__startswith=_SYSTEM).order_by("key") if version.candidate else []
-    final = [Figure(each.key, each.number, each.step, each) for each in series]
+    series = version.candidate.metrics.exclude(key__startswith=_SYSTEM) if version.candidate else []
+    by_key = {each.key: Figure(each.key, each.number, each.step, each) for each in series}
+    final = [by_key[key] for key in by_interest(by_key)]
     if version.logged_model is None:
         return final
     rank = Window(RowNumber(), partition_by=[F("key"), F("dataset_name")], order_by=["-step", "-timestamp", "-value"])

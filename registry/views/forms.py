@@ -55,7 +55,9 @@ class PromoteForm(forms.Form):
         help_text="For any other folder or file, open it under Artifacts and promote it from there.",
     )
     model = forms.ModelChoiceField(Model.objects.none(), required=False, empty_label="A new model")
-    name = forms.CharField(label="Name of the new model", required=False)
+    name = forms.CharField(
+        label="Name of the new model", required=False, widget=forms.TextInput({"placeholder": "my-model"})
+    )
     semver = Label("vV", label="Version", required=False, help_text="Optional: a semantic version, such as 1.2.0.")
     alias = Label("@", required=False, help_text="Optional, such as champion. It moves here from another version.")
     description = Description(rows=4)

@@ -9,10 +9,11 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from database.transactions import write_transaction
-from packages_app.models import PackageFile
 from projects.actors import Actor
-from projects.views.base import posted
+from projects.models import Feature
+from projects.views.base import posted, project_page
 from projects.views.forms import confirm, counted, done, form_page
+from protocol.errors import NotFound
 from protocol.messages import ViewType
 from registry import selectors
 from registry.models import Alias, Model
@@ -21,6 +22,8 @@ from registry.views.base import PAGE_SIZE, get_model, listed_models, page_url, r
 from registry.views.figures import score_columns
 from registry.views.forms import ModelForm
 from tracking import selectors as tracking
+from tracking.leaderboard.objectives import objective_of
+from tracking.views.board import Board
 
 
 @reading
@@ -60,21 +63,22 @@ def version_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     return _tab(request, actor, model, "versions", page=page, keys=keys, rows=list(zip(page, scores, strict=True)))
 
 
-@reading
+@project_page(Feature.TRACKING, Feature.REGISTRY)
 def candidate_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     """Those in the model's own experiment, and those elsewhere that a version came from."""
     model = get_model(actor, pk)
-    versions = versions_of(actor, model)
-    own = Q(experiment=model.default_experiment) | Q(pk__in=versions.values("candidate"))
-    found = tracking.candidates(actor.project, ViewType.ACTIVE_ONLY).filter(own).order_by("-iid")
-    found = found.prefetch_related(Prefetch("versions", versions, to_attr="promoted"))
-    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
-    keys, scores = score_columns([candidate.pk for candidate in page])
-    files = PackageFile.objects.filter(package__in=[candidate.package_id for candidate in page])
-    counts = dict(files.values_list("package").annotate(Count("pk")))
-    rows = [(each, row, counts.get(each.package_id)) for each, row in zip(page, scores, strict=True)]
-    experiment = repr(str(model.default_experiment))
-    return _tab(request, actor, model, "candidates", page=page, keys=keys, rows=rows, experiment=experiment)
+    if (experiment := model.default_experiment) is None:
+        raise NotFound(f"{model} has no experiment of its own.")
+    versions = versions_of(actor, model).exclude(candidate=None)
+    own = Q(experiment=experiment) | Q(pk__in=versions.values("candidate"))
+    board = Board(request, experiment, tracking.candidates(actor.project, ViewType.ACTIVE_ONLY).filter(own))
+    if board.saved_objective is None:
+        # The model's own experiment is often empty, so rank as the experiment of its newest version does.
+        elsewhere = versions.exclude(candidate__experiment=experiment).values("candidate__experiment")
+        fed_by = tracking.experiments(actor.project).filter(pk__in=elsewhere[:1]).first()
+        board.saved_objective = objective_of(fed_by) if fed_by else None
+    context = {"board": board, "has_rows": board.candidates.exists(), "quoted_experiment": repr(experiment.name)}
+    return _tab(request, actor, model, "candidates", **context)
 
 
 @writing

@@ -10,6 +10,7 @@ from projects.actors import Actor
 from projects.models import Feature, Role
 from projects.views.base import posted, project_page
 from projects.views.forms import counted, done, form_page
+from protocol.errors import shorten
 from protocol.paths import clean_path
 from registry.models import Model
 from registry.services import promotions
@@ -40,7 +41,7 @@ def promote(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         request,
         PromoteForm(posted(request), sources, models, initial=initial),
         save,
-        title=f"Promote {candidate.name[:200]}",
+        title=f"Promote {shorten(candidate.name, 80)}",
         intro="The version keeps these files as they are now. The candidate stays in its experiment.",
         submit="Promote",
         cancel_url=reverse("tracking:candidate", args=[actor.project.path, iid]),
@@ -54,10 +55,10 @@ def _sources(candidate: Candidate, model_id: str, path: str | None) -> dict[str,
     picked = logged.filter(eid=model_id).first() if model_id else None
     if path is not None and (picked or not model_id):
         path = clean_path(path)
-        sources[f"{model_id}:{path}"] = f"{path} in the logged model {picked.name}" if picked else path
+        sources[f"{model_id}:{path}"] = f"{path} in the logged model “{picked.name}”" if picked else path
     for model in [*([picked] if picked else []), *logged[:MOST_OFFERED]]:
         state = "" if model.status == "READY" else f", {model.status.lower()}"
-        sources[f"{model.eid}:"] = f"The logged model {model.name} ({model.eid[:10]}{state})"
+        sources[f"{model.eid}:"] = f"The logged model “{model.name}” ({model.eid[:10]}{state})"
     tree = Tree(candidate.package_id)
     for file in tree.files().filter(path__endswith="/MLmodel")[:MOST_OFFERED]:
         folder = file.path.rpartition("/")[0]

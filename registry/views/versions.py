@@ -1,5 +1,6 @@
 """A version's card and performance, and its comparison with another. Its files are in operations.views."""
 
+import math
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -7,6 +8,7 @@ from django.shortcuts import render
 
 from database.fields import as_id
 from projects.actors import Actor
+from projects.models import Feature
 from projects.views.numbers import MISSING, readable, readable_column
 from protocol.errors import NotFound
 from registry import selectors
@@ -14,6 +16,8 @@ from registry.models import Version
 from registry.views.base import get_version, reading, versions_of
 from registry.views.figures import figures, params
 from registry.views.mlmodel import read_mlmodel
+from tracking.leaderboard.objectives import higher_is_better, objective_of
+from tracking.views.charts import charts_context, lines_of
 
 MOST_CHOICES = 200
 MOST_FILES = 200
@@ -45,11 +49,16 @@ def card(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
 def performance(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
     found = figures(version)
-    context = {
+    context: dict[str, Any] = {
         "final": [figure for figure in found if figure.series],
         "others": [figure for figure in found if not figure.series],
         "params": params(version).items(),
     }
+    if version.candidate and Feature.TRACKING not in actor.disabled_features:
+        curves = {figure.key for figure in found if figure.series and figure.series.count > 1}
+        context |= charts_context(lines_of([version.candidate]), None)
+        sections = [(prefix, [key for key in keys if key in curves]) for prefix, keys in context["sections"]]
+        context |= {"sections": [section for section in sections if section[1]], "candidate": version.candidate}
     return _tab(request, version, "performance", context)
 
 
@@ -91,12 +100,19 @@ def _differences(before: dict[str, str], after: dict[str, str]) -> list[Differen
 
 
 def _metrics(other: Version, version: Version) -> list[tuple[str, ...]]:
-    before, after = ({figure.label: figure.number for figure in figures(each)} for each in (other, version))
+    """Each row is a label, both values, the change, and whether that is better or worse if the name tells."""
+    earlier, later = figures(other), figures(version)
+    before, after = ({figure.label: figure.number for figure in each} for each in (earlier, later))
+    objective = objective_of(version.candidate.experiment) if version.candidate else None
     rows = []
-    for label in sorted(before | after):
+    for label, key in {figure.label: figure.key for figure in later + earlier}.items():
         old, new = before.get(label), after.get(label)
-        change = MISSING if old is None or new is None else ("+" if new > old else "") + readable(new - old)
-        rows.append((label, *readable_column([old, new]), change))
+        change, verdict = MISSING, ""
+        if old is not None and new is not None and not math.isnan(new - old):
+            change = ("+" if new > old else "") + readable(new - old)
+            if new != old and (higher := higher_is_better(key, objective)) is not None:
+                verdict = "better" if (new > old) == higher else "worse"
+        rows.append((label, *readable_column([old, new]), change, verdict))
     return rows
 
 

@@ -61,11 +61,9 @@ ROUTES = [
     Route("POST", f"{SETTINGS}/trash/candidates/{{trashed_pk}}/restore", WRITE, features=(TRACKING,)),
     *form(f"{SETTINGS}/trash/candidates/{{trashed_pk}}/purge", MAINTAIN, (TRACKING,)),
     *form(f"{SETTINGS}/trash/empty", MAINTAIN),
-    *(
-        Route("GET", url, READ, features=(REGISTRY,))
-        for url in (MODELS, MODEL, f"{MODEL}/versions", f"{MODEL}/candidates")
-    ),
+    *(Route("GET", url, READ, features=(REGISTRY,)) for url in (MODELS, MODEL, f"{MODEL}/versions")),
     *(Route("GET", LOCKED + tab, READ, features=(REGISTRY,)) for tab in ("", "/performance", "/compare")),
+    Route("GET", f"{MODEL}/candidates", READ, features=(TRACKING, REGISTRY)),
     *registry_form(f"{MODELS}/new", name="new"),
     *registry_form(f"{MODEL}/edit", name="renamed"),
     *registry_form(f"{MODEL}/delete"),

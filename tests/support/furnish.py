@@ -1,6 +1,8 @@
 """Fills a project through the services, for tests of the pages and the admin."""
 
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
 from operations import files
 from projects.models import User
@@ -69,3 +71,14 @@ def registered(actor, name="wine"):
 def text_of(response, status=200):
     assert response.status_code == status, response.content.decode()[-3000:]
     return response.content.decode()
+
+
+def query_count(client, url):
+    with CaptureQueriesContext(connection) as captured:
+        text_of(client.get(url))
+    return len(captured)
+
+
+def submit(client, url, /, **fields):
+    """The page that a form leads to, or the form again."""
+    return text_of(client.post(url, fields, follow=True))
