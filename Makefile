@@ -3,7 +3,7 @@ BIN := .venv/bin
 CLIENTS := $(foreach n,1 2 3,.cache/clients/mlflow$(n)/installed)
 PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile $(PYTEST_FLAGS)
 
-.PHONY: run test lint constraints
+.PHONY: run test lint bench constraints
 
 # make run PORT=8080
 run: .venv/server-installed
@@ -21,6 +21,12 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 	data=$$(mktemp -d); trap 'rm -r "$$data"' EXIT; export SHORTLIST_DATA_DIR="$$data"; \
 		$(BIN)/python manage.py check --fail-level WARNING && $(BIN)/python manage.py makemigrations --check --dry-run
+
+# Shortlist against MLflow and FastTrackML. It takes about a quarter of an hour, and wants an idle machine.
+bench: .venv/dev-installed .cache/clients/mlflow3/installed
+	$(BIN)/uv venv -q --clear --python $(BIN)/python .cache/clients/fasttrackml
+	$(BIN)/uv pip install -q --no-deps --python .cache/clients/fasttrackml/bin/python -r benchmarks/fasttrackml.txt
+	$(BIN)/python -m benchmarks.compare
 
 # Moves the pins to the newest versions. Commit them once CI has passed.
 constraints: .venv/dev-installed

@@ -13,7 +13,8 @@ from tests.support.processes import free_port, program
 
 
 class PostgreSQL:
-    def __init__(self):
+    def __init__(self, *, durable=False):
+        self._fsync = "on" if durable else "off"
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._bin = Path(program("initdb", also_in=debian)).parent
         self._folder = Path(tempfile.mkdtemp(prefix="shortlist-postgresql-"))
@@ -35,7 +36,7 @@ class PostgreSQL:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "-o", options)
 
     def stop(self):

@@ -1,0 +1,107 @@
+"""Starts each server on a new database, and gives a lean client for it. All listen on loopback."""
+
+import http.client
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+
+from tests.support.instance import Instance
+from tests.support.postgresql import PostgreSQL
+from tests.support.processes import client_program, free_port, kill_group, wait_until
+from tests.support.stock import StockServer
+
+SERVERS = ["shortlist", "mlflow", "fasttrackml"]
+DATABASES = ["sqlite", "postgresql"]
+
+
+@dataclass
+class Server:
+    port: int
+    pid: int
+    prefix: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    ready_seconds: float = 0
+    instance: Any = None
+
+    def memory_mb(self) -> float:
+        """Of all its processes, with shared pages counted once (PSS)."""
+        pids, total = [self.pid], 0
+        for pid in pids:
+            for task in Path(f"/proc/{pid}/task").glob("*/children"):
+                pids += map(int, task.read_text().split())
+            total += int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0])
+        return total * 1024 / 1e6
+
+
+class Client:
+    """One connection, kept alive. It does far less than MLflow's client, so that the server is what is measured."""
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=600, blocksize=1024**2)
+
+    def open(self, method: str, path: str, body: Any = None, **headers: str) -> http.client.HTTPResponse:
+        self.connection.request(method, self.server.prefix + path, body, self.server.headers | headers)
+        response = self.connection.getresponse()
+        if response.status != 200:
+            raise RuntimeError(f"{method} {path} gave {response.status}: {response.read()[:500]!r}")
+        return response
+
+    def send(self, route: str, body: bytes) -> bytes:
+        return self.open("POST", f"/api/2.0/mlflow/{route}", body, **{"Content-Type": "application/json"}).read()
+
+    def fetch(self, route: str, **arguments: Any) -> bytes:
+        return self.open("GET", f"/api/2.0/mlflow/{route}?{urlencode(arguments)}").read()
+
+    def post(self, route: str, **arguments: Any) -> Any:
+        return msgspec.json.decode(self.send(route, msgspec.json.encode(arguments)))
+
+    def get(self, route: str, **arguments: Any) -> Any:
+        return msgspec.json.decode(self.fetch(route, **arguments))
+
+
+@contextmanager
+def running(name: str, database: str) -> Iterator[Server]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shortlist-benchmark-")))
+        url = stack.enter_context(PostgreSQL(durable=True)).new_database() if database == "postgresql" else ""
+        start = {"shortlist": _shortlist, "mlflow": _mlflow, "fasttrackml": _fasttrackml}[name]
+        yield start(stack, folder, url)
+
+
+def _shortlist(stack: ExitStack, folder: Path, url: str) -> Server:
+    instance = Instance(folder, SHORTLIST_DATABASE_URL=url)
+    stack.callback(instance.kill)
+    started = time.perf_counter()
+    instance.start("--workers", "2")
+    ready = time.perf_counter() - started
+    token = instance.log.partition("MLFLOW_TRACKING_TOKEN=")[2].split()[0]
+    headers = {"Authorization": f"Bearer {token}"}
+    return Server(instance.port, instance.process.pid, "/api/v4/projects/1/ml/mlflow", headers, ready, instance)
+
+
+def _mlflow(stack: ExitStack, folder: Path, url: str) -> Server:
+    started = time.perf_counter()
+    stock = stack.enter_context(StockServer(folder, store=url.replace("://", "+psycopg2://"), workers=2))
+    return Server(stock.port, stock.process.pid, ready_seconds=time.perf_counter() - started)
+
+
+def _fasttrackml(stack: ExitStack, folder: Path, url: str) -> Server:
+    port, started = free_port(), time.perf_counter()
+    database = url.replace("postgresql:", "postgres:") or f"sqlite://{folder}/fasttrackml.db"
+    command = [client_program("fasttrackml", "fml"), "server", "-a", f"127.0.0.1:{port}", "-d", database]
+    log = stack.enter_context((folder / "log").open("w"))
+    process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, start_new_session=True)
+    stack.callback(kill_group, process)
+    server = Server(port, process.pid)
+    wait_until(lambda: Client(server).open("GET", "/health"), "FastTrackML")
+    server.ready_seconds = time.perf_counter() - started
+    return server

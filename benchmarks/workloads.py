@@ -1,0 +1,174 @@
+"""The work that every server gets. Each workload gives its figure, and fails if the server's answers are wrong."""
+
+import hashlib
+import random
+import statistics
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from typing import Any
+
+import msgspec
+
+from benchmarks.servers import Client, Server
+
+SECONDS = 5
+RUNS = 3000
+HISTORY = 100_000
+FILE_MEGABYTES = 1000
+
+
+def measure_all(server: Server, *, files: bool) -> Iterator[tuple[str, float]]:
+    yield "ready", server.ready_seconds
+    time.sleep(1)
+    yield "idle", server.memory_mb()
+    log_metric(server, 8, seconds=1)  # Warms up every worker.
+    yield "metric_1", log_metric(server, 1)
+    yield "metric_8", log_metric(server, 8)
+    yield from batches_and_history(server)
+    yield from runs_and_searches(server)
+    if files:
+        yield from large_file(server)
+
+
+def log_metric(server: Server, clients: int, seconds: float = SECONDS) -> float:
+    """Calls a second, each client to a run of its own."""
+    runs = [new_run(Client(server)) for _ in range(clients)]
+    started = time.perf_counter()
+
+    def log(run_id: str) -> int:
+        client, step = Client(server), 0
+        while time.perf_counter() - started < seconds:
+            client.post("runs/log-metric", run_id=run_id, key="loss", value=step / 7, timestamp=step + 1, step=step)
+            step += 1
+        return step
+
+    with ThreadPoolExecutor(clients) as pool:
+        sent = list(pool.map(log, runs))
+    rate = sum(sent) / (time.perf_counter() - started)
+    for run_id, steps in zip(runs, sent, strict=True):
+        check_history(history(Client(server), run_id), steps)
+    return rate
+
+
+def batches_and_history(server: Server) -> Iterator[tuple[str, float]]:
+    client = Client(server)
+    run_id = new_run(client)
+    points = [{"key": "loss", "value": step / 7, "timestamp": step + 1, "step": step} for step in range(HISTORY)]
+    bodies = [msgspec.json.encode({"run_id": run_id, "metrics": points[n : n + 1000]}) for n in range(0, HISTORY, 1000)]
+    started = time.perf_counter()
+    for body in bodies:
+        client.send("runs/log-batch", body)
+    yield "batch", HISTORY / (time.perf_counter() - started)
+
+    milliseconds, answer = median_time(lambda: history(client, run_id))
+    check_history(answer, HISTORY)
+    yield "history", milliseconds
+
+
+def runs_and_searches(server: Server) -> Iterator[tuple[str, float]]:
+    client = Client(server)
+    experiment = client.post("experiments/create", name="sweep")["experiment_id"]
+    numbers, started = count(), time.perf_counter()
+    for n in numbers:
+        whole_run(client, experiment, n)
+        if n + 1 == RUNS or time.perf_counter() - started > 2 * SECONDS:
+            break
+    yield "runs", (n + 1) / (time.perf_counter() - started)
+
+    def fill(_: int) -> None:
+        own = Client(server)
+        while (n := next(numbers)) < RUNS:
+            whole_run(own, experiment, n)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fill, range(4)))
+
+    matching = [n for n in range(RUNS) if n % 2 == 0 and run_metrics(n)["m1"] > 0.2]
+    best = [f"run-{n}" for n in sorted(matching, key=lambda n: -run_metrics(n)["m0"])]
+    client = Client(server)
+    for name, size in (("top_10", 10), ("top_1000", 1000)):
+        search = {"experiment_ids": [experiment], "max_results": size, "order_by": ["metrics.m0 DESC"]}
+        body = msgspec.json.encode(search | {"filter": "metrics.m1 > 0.2 AND params.p0 = 'v0'"})
+        milliseconds, answer = median_time(lambda body=body: client.send("runs/search", body))  # type: ignore[misc]
+        runs = msgspec.json.decode(answer)["runs"]
+        expect([run["info"]["run_name"] for run in runs] == best[:size], "the runs or their order")
+        expect(all(len(r["data"]["params"]) == 50 and len(r["data"]["metrics"]) == 20 for r in runs), "a run's data")
+        yield name, milliseconds
+
+
+def large_file(server: Server) -> Iterator[tuple[str, float]]:
+    client = Client(server)
+    path = f"/api/2.0/mlflow-artifacts/artifacts/0/{new_run(client)}/artifacts/weights.bin"
+    before, peak, done = server.memory_mb(), [0.0], threading.Event()
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            peak.append(server.memory_mb())
+
+    with tempfile.TemporaryFile() as file:
+        block = random.Random(0).randbytes(10**6)
+        file.writelines(n.to_bytes(4) + block[4:] for n in range(FILE_MEGABYTES))
+        file.seek(0)
+        checksum = hashlib.file_digest(file, "sha256").digest()
+        file.seek(0)
+        threading.Thread(target=watch, daemon=True).start()
+        client, started = Client(server), time.perf_counter()
+        client.open("PUT", path, file, **{"Content-Length": str(FILE_MEGABYTES * 10**6)}).read()
+        yield "upload", time.perf_counter() - started
+    started, buffer, response = time.perf_counter(), bytearray(1024**2), client.open("GET", path)
+    while response.readinto(buffer):
+        pass
+    yield "download", time.perf_counter() - started
+    done.set()
+    yield "transfer_memory", max(0, max(peak) - before)
+    expect(hashlib.file_digest(client.open("GET", path), "sha256").digest() == checksum, "the file")
+
+
+def new_run(client: Client, experiment: str = "0", name: str = "run", start_time: int = 1) -> str:
+    run = client.post("runs/create", experiment_id=experiment, run_name=name, start_time=start_time)["run"]
+    return str(run["info"]["run_id"])
+
+
+def whole_run(client: Client, experiment: str, n: int) -> None:
+    run_id = new_run(client, experiment, f"run-{n}", n + 1)
+    client.post(
+        "runs/log-batch",
+        run_id=run_id,
+        params=[{"key": f"p{k}", "value": f"v{n % (k + 2)}"} for k in range(50)],
+        metrics=[{"key": key, "value": value, "timestamp": 1, "step": 0} for key, value in run_metrics(n).items()],
+        tags=[{"key": f"t{k}", "value": f"tag {n % 7}"} for k in range(10)],
+    )
+    client.post("runs/update", run_id=run_id, status="FINISHED", end_time=n + 2)
+
+
+def run_metrics(n: int) -> dict[str, float]:
+    chance = random.Random(n)
+    return {f"m{k}": chance.random() for k in range(20)}
+
+
+def history(client: Client, run_id: str) -> bytes:
+    return client.fetch("metrics/get-history", run_id=run_id, metric_key="loss")
+
+
+def check_history(answer: bytes, steps: int) -> None:
+    points = sorted((point.get("step", 0), point["value"]) for point in msgspec.json.decode(answer)["metrics"])
+    expect(points == [(step, step / 7) for step in range(steps)], "a history")
+
+
+def median_time(call: Callable[[], Any]) -> tuple[float, Any]:
+    """Milliseconds, over as many calls as fit in three seconds (3 to 51), and the last answer."""
+    times: list[float] = []
+    while len(times) < 3 or (sum(times) < 3 and len(times) < 51):
+        started = time.perf_counter()
+        answer = call()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times) * 1000, answer
+
+
+def expect(is_right: bool, what: str) -> None:
+    if not is_right:
+        raise RuntimeError(f"The server got {what} wrong.")
