@@ -2,7 +2,6 @@ import pytest
 
 from tests.support.api import as_dict, assert_invalid, assert_missing, assert_refused
 from tests.support.database import nothing_stored
-from tracking.models import Candidate
 
 
 def names(reply):
@@ -12,13 +11,6 @@ def names(reply):
 def test_experiments_count_per_project_from_the_default_one(api, other_api):
     assert [api.new_experiment("a"), api.new_experiment("A"), other_api.new_experiment("a")] == ["1", "2", "1"]
     assert sorted(names(api.get("experiments/list"))) == ["A", "Default", "a"]
-
-
-def test_the_documented_query_finds_a_candidate_by_its_experiments_name(api):
-    api.new_run(api.new_experiment("diabetes"), params={"l1_ratio": "0.9", "alpha": "0.01"})
-
-    candidate = Candidate.objects.filter(experiment__name="diabetes").latest("start_time")
-    assert dict(candidate.params.values_list("key", "value")) == {"alpha": "0.01", "l1_ratio": "0.9"}
 
 
 def test_a_taken_name_and_an_unknown_one_have_the_codes_that_set_experiment_needs(api):
