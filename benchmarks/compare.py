@@ -62,7 +62,9 @@ def main() -> None:
 def report(figures: Figures, database: str) -> list[str]:
     """Prints a table, and gives the targets that were missed."""
     ours, *peers = (figures.get(f"{name} {database}", {}) for name in SERVERS)
-    print(f"\n| {database} | Shortlist | MLflow | FastTrackML | Lead over MLflow (target) | Over FastTrackML (target) |")
+    print(
+        f"\n| {database} | Shortlist | MLflow | FastTrackML | Lead over MLflow (target) | Over FastTrackML (target) |"
+    )
     print("|---|--:|--:|--:|--:|--:|")
     missed = []
     for key, figure in ((key, ours[key]) for key in ROWS if key in ours):

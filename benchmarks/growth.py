@@ -26,7 +26,8 @@ score = "((c.iid * 7919 + i * 104729) % 1000003) / 1000003.0"
 with transaction.atomic(), connection.cursor() as cursor:
     cursor.execute(f'''{numbers(FIRST, LAST)} INSERT INTO tracking_candidate (project_id, experiment_id, eid, iid, name,
         status, start_time, user_id, author, artifact_uri, created_at, last_activity_at)
-        SELECT 1, 2, 'run' || i, 1000000 + i, 'run-' || i, 'FINISHED', i, '', '', '', '2026-01-01', '2026-01-01' FROM n''')
+        SELECT 1, 2, 'run' || i, 1000000 + i, 'run-' || i, 'FINISHED', i, '', '', '',
+        '2026-01-01', '2026-01-01' FROM n''')
     cursor.execute(f'''{numbers(0, 9)} INSERT INTO tracking_param (owner_id, key, value)
         SELECT c.id, 'p' || i, 'v' || (c.iid % CASE WHEN i = 9 THEN 1000000 ELSE i + 2 END)
         FROM tracking_candidate c CROSS JOIN n WHERE {new} ORDER BY 1''')
@@ -40,12 +41,8 @@ with transaction.atomic(), connection.cursor() as cursor:
         SELECT s.id, i, 1, s.value, FALSE FROM tracking_candidate c
         JOIN tracking_metricseries s ON s.candidate_id = c.id CROSS JOIN n WHERE {new}''')
 """
-# What `serve` does every few minutes on SQLite, and autovacuum on PostgreSQL.
-ANALYZE = """
-from django.db import connection
-from database.statistics import refresh_statistics
-connection.cursor().execute("VACUUM ANALYZE") if connection.vendor == "postgresql" else refresh_statistics()
-"""
+# What autovacuum would soon do.
+VACUUM = "from django.db import connection; connection.cursor().execute('VACUUM ANALYZE')"
 PUBLISH = "from projects.models import Project; Project.objects.update(visibility='public')"
 
 
@@ -62,7 +59,8 @@ def main() -> None:
             columns = []
             for filled, size in zip([0, *SIZES], SIZES, strict=False):
                 server.instance.shell(FILL.replace("FIRST", str(filled + 1)).replace("LAST", str(size)))
-                server.instance.shell(ANALYZE)
+                if database == "postgresql":
+                    server.instance.shell(VACUUM)
                 columns.append({name: median_time(call)[0] for name, call in calls(server, big, small, size).items()})
         print(f"\n| {database}, ms | {' | '.join(f'{size:,}' for size in SIZES)} | Growth |\n|---|--:|--:|--:|")
         for name, first in columns[0].items():

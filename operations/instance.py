@@ -18,6 +18,7 @@ from django.db.models import Model
 from django.utils.crypto import salted_hmac
 
 from database.locks import file_lock, process_lock
+from database.statistics import describe_indexes
 from database.tables import models_by_table
 from database.transactions import write_transaction
 from operations.models import Fact
@@ -57,6 +58,7 @@ def migrate() -> None:
             raise ImproperlyConfigured("The database was written by a newer Shortlist. Install that version.")
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+            describe_indexes()
 
 
 def unknown_migrations(applied: Iterable[tuple[str, str]], loader: MigrationLoader | None = None) -> list[str]:

@@ -1,5 +1,6 @@
 """gunicorn, with the settings that keep Shortlist answering under slow, idle and stalled clients."""
 
+import gc
 import hashlib
 import socket
 import struct
@@ -51,6 +52,8 @@ class Server(BaseApplication):  # type: ignore[misc]
         connection.close()
         if hasattr(connection, "close_pool"):
             connection.close_pool()
+        # A collection would walk all the loaded code, over and over in a large reply, and unshare its memory.
+        gc.freeze()
         return application
 
 

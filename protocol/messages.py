@@ -13,6 +13,9 @@ from protocol.errors import InvalidParameter, invalid_value, shorten
 
 Reply = dict[str, Any]
 
+SPELLED_NUMBERS: dict[float | None, str] = {None: "NaN", math.inf: "Infinity", -math.inf: "-Infinity"}
+"""JSON lacks these, and protobuf spells them as text. NaN equals nothing, so None stands for it."""
+
 Required = Annotated[str, Meta(min_length=1)]
 """As in MLflow, an empty required field counts as missing."""
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
@@ -82,15 +85,6 @@ def as_params(pairs: Sequence[Pair]) -> dict[str, str]:
 
 def wire_pairs(rows: Iterable[Any]) -> list[Pair]:
     return [Pair(row.key, row.value) for row in rows]
-
-
-def wire_number(value: float, is_nan: bool) -> float | str:
-    """JSON has no NaN or infinity, and protobuf spells them as text."""
-    if is_nan:
-        return "NaN"
-    if math.isinf(value):
-        return "Infinity" if value > 0 else "-Infinity"
-    return value
 
 
 def reply(**fields: Any) -> Reply:

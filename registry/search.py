@@ -10,7 +10,7 @@ from protocol.filters import Term, parse_filter, terms
 from registry import selectors
 from registry.models import Model, ModelTag, Version, VersionTag
 from tracking.search.compiler import Schema
-from tracking.search.fields import Number, Pairs, Text
+from tracking.search.fields import Number, Pairs, Related, Text
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Tags(Pairs):
     So that clause is not a condition on tags: it chooses between models and prompts for the whole search.
     """
 
-    def condition(self, key: str, term: Term) -> Q:
+    def condition(self, key: str, term: Term) -> Q | Related:
         return Q(pk__isnull=False) if key == Model.PROMPT_TAG else super().condition(key, term)
 
 

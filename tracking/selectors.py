@@ -49,6 +49,17 @@ def candidates(project: Project, view: ViewType = ViewType.ALL) -> CandidateQuer
     return found.active() if view is ViewType.ACTIVE_ONLY else found.deleted()
 
 
+def candidates_in(experiments: QuerySet[Experiment], view: ViewType) -> QuerySet[Candidate]:
+    """With the experiments' ids spelled out, the database needs no join, and finds one's candidates in order."""
+    deleted_at = dict(experiments.values_list("pk", "deleted_at"))
+    live = [pk for pk, when in deleted_at.items() if when is None]
+    is_active = Q(experiment__in=live, deleted_at=None)
+    if view is ViewType.ACTIVE_ONLY:
+        return Candidate.objects.filter(is_active)
+    found = Candidate.objects.filter(experiment__in=list(deleted_at))
+    return found if view is ViewType.ALL else found.exclude(is_active)
+
+
 def find_candidate(project: Project, run_id: str) -> Candidate | None:
     """Deleted ones too."""
     try:

@@ -6,8 +6,11 @@ from protocol import limits
 from tests.support.api import assert_invalid
 
 
-@pytest.fixture
-def runs(api):
+@pytest.fixture(params=["few rows", "many rows"])
+def runs(api, request, monkeypatch):
+    """On SQLite, the two get different SQL."""
+    if request.param == "many rows":
+        monkeypatch.setattr("tracking.search.compiler.FEW_ROWS", 0)
     for name, loss, params in [
         ("half", 0.5, {"lr": "0.01", "opt": "Adam", "note": "it's 50%_[x]*\\"}),
         ("two", 2, {"lr": "1e-05", "opt": "adamw", "note": "Émile"}),
@@ -155,5 +158,5 @@ def test_a_search_takes_as_many_queries_for_many_runs_as_for_one(api, django_ass
     for _ in range(30):
         api.post("runs/outputs", run_id=api.new_run(metrics={"m": 1}, params={"p": "1"}), models=[{"model_id": "m-1"}])
 
-    with django_assert_max_num_queries(7):
+    with django_assert_max_num_queries(8):
         assert len(search(api, "metrics.m > 0")) == 30

@@ -110,9 +110,7 @@ def experiments_with_ids(actor: Actor, ids: Ids) -> QuerySet[Experiment]:
 
 def _search(actor: Actor, request: SearchRuns, experiments: QuerySet[Experiment]) -> Reply:
     size = paging.page_size(request.max_results, default=1000, most=50_000)
-    visible = selectors.candidates(actor.project, view_type("run_view_type", request.run_view_type))
-    # With the ids spelled out, the database sees that the index already has one experiment's rows in order.
-    scope = visible.filter(experiment__in=list(experiments.values_list("pk", flat=True)))
+    scope = selectors.candidates_in(experiments, view_type("run_view_type", request.run_view_type))
     found = CANDIDATES.search(scope, request.filter, request.order_by)
     ids, token = paging.page(found.values_list("pk", flat=True), size, request.page_token)
     return reply(runs=render_runs(sql.load(ids)), next_page_token=token)

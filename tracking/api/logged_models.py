@@ -12,6 +12,7 @@ from protocol import limits, paging
 from protocol.errors import InvalidParameter
 from protocol.filters import Field, Sort
 from protocol.messages import (
+    SPELLED_NUMBERS,
     Id,
     Ids,
     Pairs,
@@ -21,7 +22,6 @@ from protocol.messages import (
     as_tags,
     enum_name,
     reply,
-    wire_number,
     wire_pairs,
 )
 from tracking import selectors
@@ -194,7 +194,7 @@ def _render(model: LoggedModel) -> Reply:
     metrics = [
         reply(
             key=metric.key,
-            value=wire_number(metric.value, metric.is_nan),
+            value=SPELLED_NUMBERS.get(None if metric.is_nan else metric.value, metric.value),
             timestamp=metric.timestamp,
             step=metric.step,
             model_id=model.eid,

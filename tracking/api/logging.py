@@ -10,7 +10,7 @@ from projects.actors import Actor
 from projects.api.routing import Routes
 from protocol import limits, paging
 from protocol.errors import InvalidParameter, invalid_value
-from protocol.messages import Int64, Metric, Pair, Pairs, Reply, Required, as_params, as_tags, reply, wire_number
+from protocol.messages import SPELLED_NUMBERS, Int64, Metric, Pair, Pairs, Reply, Required, as_params, as_tags, reply
 from tracking.api.runs import RunRequest, WireMetric
 from tracking.services import candidates, logging
 from tracking.sql import metrics as sql
@@ -157,8 +157,10 @@ def get_metric_history(actor: Actor, request: GetHistory) -> Reply:
     after = paging.read_token(request.page_token, LastPoint) if request.page_token else None
     key = request.metric_key
     points = sql.history(actor.project.pk, request.eid, key, after, size + 1)
-    metrics = [WireMetric(key, wire_number(value, is_nan), time, step) for step, time, value, is_nan in points[:size]]
+    spell = SPELLED_NUMBERS.get
+    metrics = [WireMetric(key, spell(value, value), timestamp, step) for step, timestamp, value in points[:size]]
     if len(points) <= size:
         return reply(metrics=metrics)
-    step, timestamp, value, is_nan = points[size - 1]
-    return reply(metrics=metrics, next_page_token=paging.make_token([step, timestamp, repr(value), bool(is_nan)]))
+    step, timestamp, value = points[size - 1]
+    # As text, since the value may be infinite.
+    return reply(metrics=metrics, next_page_token=paging.make_token([step, timestamp, str(value or 0), value is None]))

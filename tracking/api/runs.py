@@ -9,7 +9,7 @@ from database.statements import batches
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import missing_value
-from protocol.messages import Pair, Reply, reply, wire_number
+from protocol.messages import SPELLED_NUMBERS, Pair, Reply, reply
 from tracking import selectors
 from tracking.models import DatasetInput, ModelLink
 from tracking.sql import candidates as sql
@@ -29,7 +29,7 @@ class RunRequest(Struct, kw_only=True):
 
 class WireMetric(Struct, gc=False):
     key: str
-    value: float | str
+    value: float | str | None
     timestamp: int
     step: int
 
@@ -42,8 +42,8 @@ def get_row(actor: Actor, run_id: str) -> sql.Row:
 
 def render_runs(rows: Sequence[sql.Row]) -> list[Reply]:
     metrics = defaultdict(list)
-    for pk, key, value, is_nan, timestamp, step in sql.latest_metrics([row.id for row in rows]):
-        metrics[pk].append(WireMetric(key, wire_number(value, is_nan), timestamp, step))
+    for pk, key, value, timestamp, step in sql.latest_metrics([row.id for row in rows]):
+        metrics[pk].append(WireMetric(key, SPELLED_NUMBERS.get(value, value), timestamp, step))
     linked = _inputs_and_outputs([row.id for row in rows if row.has_inputs_or_outputs])
     return [
         {

@@ -1,12 +1,13 @@
 """The one compiler. A Schema says which fields a kind of thing has, and each field says how it is compared."""
 
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, TypeVar
 
-from django.db.models import Model, OrderBy, Q, QuerySet
+from django.db import connection
+from django.db.models import Exists, Model, OrderBy, OuterRef, Q, QuerySet
 
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
@@ -16,6 +17,8 @@ from tracking.search.fields import Searchable, Unanswerable
 Row = TypeVar("Row", bound=Model)
 SortKey = str | Sort | tuple[Sort, Searchable]
 """An order_by clause, as text or parsed; or with the field to use in place of the schema's."""
+
+FEW_ROWS = 500
 
 _ATTRIBUTES = {"", "attribute", "attributes", "attr", "run"}
 _FAMILIES = {
@@ -43,7 +46,7 @@ class Schema:
 
     def filter(self, rows: QuerySet[Row], text: str) -> QuerySet[Row]:
         tree = parse_filter(text)
-        return rows.filter(self._condition(text, tree)) if tree else rows
+        return rows.filter(self._condition(text, tree, cache(lambda: _are_few(rows)))) if tree else rows
 
     def order(self, rows: QuerySet[Row], order_by: Sequence[SortKey]) -> QuerySet[Row]:
         if len(order_by) > limits.SORT_KEYS:
@@ -79,12 +82,24 @@ class Schema:
             raise Unanswerable(f"A key must follow '{name.family}.'.")
         return self.families[family], name.key
 
-    def _condition(self, text: str, tree: Term | Group) -> Q:
+    def _condition(self, text: str, tree: Term | Group, are_few: Callable[[], bool]) -> Q:
         if isinstance(tree, Group):
             combine = operator.and_ if tree.operator == "AND" else operator.or_
-            return reduce(combine, (self._condition(text, part) for part in tree.parts))
+            return reduce(combine, (self._condition(text, part, are_few) for part in tree.parts))
         try:
             searchable, key = self.resolve(tree.field)
-            return searchable.condition(key, tree)
+            condition = searchable.condition(key, tree)
         except Unanswerable as problem:
             raise FilterError(text, tree.position, str(problem)) from None
+        if isinstance(condition, Q):
+            return condition
+        if are_few():
+            found = Q(Exists(condition.rows.filter(Q((condition.owner, OuterRef("pk"))))))
+        else:
+            found = Q(pk__in=condition.rows.values(condition.owner))
+        return ~found if tree.operator == "IS NULL" else found
+
+
+def _are_few(rows: QuerySet[Any]) -> bool:
+    """Whether to test each row, rather than look up all on the server that have the key. PostgreSQL decides itself."""
+    return connection.vendor == "sqlite" and not rows.order_by()[FEW_ROWS:].exists()

@@ -1,14 +1,13 @@
 """The kinds of field that a search can name.
 
 As in MLflow, a row that lacks a key matches no comparison on it, not even `!=`; NaN matches `!=` alone; and in both
-directions the order is values, then NaN, then missing. Conditions on other tables are `IN` subqueries, which both
-databases answer from the key-first indexes.
+directions the order is values, then NaN, then missing.
 """
 
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from django.db.models import F, FilteredRelation, Model, OrderBy, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models import F, FilteredRelation, OrderBy, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.lookups import In
 
 from database.fields import Head, as_id
@@ -27,8 +26,16 @@ class Unanswerable(Exception):
     """The compiler adds where in the filter or the order it is."""
 
 
+@dataclass(frozen=True)
+class Related:
+    """The condition that one of these rows points at the searched one, by its column `owner`."""
+
+    rows: QuerySet[Any]
+    owner: str
+
+
 class Searchable(Protocol):
-    def condition(self, key: str, term: Term) -> Q: ...
+    def condition(self, key: str, term: Term) -> Q | Related: ...
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
         """It may add what it needs to `joins`, under `alias`."""
@@ -72,16 +79,19 @@ class Pairs:
     sort_as_numbers: bool = False
     """For the pages. MLflow sorts params as text, which puts 1e-05 after 0.01."""
 
-    def condition(self, key: str, term: Term) -> Q:
+    def condition(self, key: str, term: Term) -> Q | Related:
         rows = self.table._default_manager.filter(key=key).order_by()
         if term.operator in _PRESENCE:
-            return _among(rows, "owner", term)
+            return Related(rows, "owner")
         if issubclass(self.table, KeyValueNumber) and not any(isinstance(value, str) for value in term.values):
-            return _among(rows.filter(_compare_number("number", term)), "owner", term)
-        rows = rows.filter(_compare_text("value", term))
+            return Related(rows.filter(_compare_number("number", term)), "owner")
+        comparison = _compare_text("value", term)
         if term.operator in ("=", "IN"):
-            rows = rows.filter(In(Head("value"), [str(value)[: Head.LENGTH] for value in term.values]))
-        return _among(rows, "owner", term)
+            # The index holds the start of each value, which is all there is of a short one.
+            heads = [str(value)[: Head.LENGTH] for value in term.values]
+            by_head = Q(In(Head("value"), heads))
+            comparison = by_head if max(map(len, heads)) < Head.LENGTH else by_head & comparison
+        return Related(rows.filter(comparison), "owner")
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
         joins[alias] = FilteredRelation(self.relation, condition=Q((f"{self.relation}__key", key)))
@@ -92,8 +102,8 @@ class Pairs:
 class CandidateMetrics:
     """Each by its latest value."""
 
-    def condition(self, key: str, term: Term) -> Q:
-        return _among(MetricSeries.objects.filter(_compare_metric(term), key=key), "candidate", term)
+    def condition(self, key: str, term: Term) -> Related:
+        return Related(MetricSeries.objects.filter(_compare_metric(term), key=key), "candidate")
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
         joins[alias] = FilteredRelation("metrics", condition=Q(metrics__key=key))
@@ -106,9 +116,9 @@ class LoggedModelMetrics:
 
     datasets: Q
 
-    def condition(self, key: str, term: Term) -> Q:
+    def condition(self, key: str, term: Term) -> Related:
         latest = LoggedModelMetric.objects.filter(key=key, pk=self._latest(key, "logged_model", "pk"))
-        return _among(latest.filter(_compare_metric(term)), "logged_model", term)
+        return Related(latest.filter(_compare_metric(term)), "logged_model")
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
         is_nan, value = (self._latest(key, "pk", column) for column in ("is_nan", "value"))
@@ -122,20 +132,15 @@ class LoggedModelMetrics:
 class Datasets:
     COLUMNS = {"name": "dataset__name", "digest": "dataset__digest", "context": "context"}
 
-    def condition(self, key: str, term: Term) -> Q:
+    def condition(self, key: str, term: Term) -> Related:
         if key not in self.COLUMNS:
             raise Unanswerable(f"Invalid dataset key '{shorten(key)}' specified. Valid keys are name, digest, context.")
         column = self.COLUMNS[key]
         inputs = DatasetInput.objects.filter(_compare_text(column, term), ~Q((column, "")))
-        return _among(inputs, "candidate", term)
+        return Related(inputs, "candidate")
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
         raise Unanswerable("A run can have many datasets, so they cannot order it.")
-
-
-def _among(rows: QuerySet[Model], owner: str, term: Term) -> Q:
-    found = Q(pk__in=rows.values(owner))
-    return ~found if term.operator == "IS NULL" else found
 
 
 def _missing_last(descending: bool, *expressions: F | Subquery) -> list[OrderBy]:

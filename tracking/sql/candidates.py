@@ -7,6 +7,7 @@ from django.db import connection
 from django.utils import timezone
 
 from database.statements import batches, fetch, placeholders
+from tracking.sql.metrics import VALUE_OR_NULL
 
 
 class Row(NamedTuple):
@@ -59,9 +60,9 @@ def load(ids: Sequence[int]) -> list[Row]:
     return [rows[pk] for pk in ids if pk in rows]
 
 
-def latest_metrics(ids: Sequence[int]) -> list[tuple[int, str, float, bool, int, int]]:
-    """Candidate, key, value, NaN flag, timestamp and step. Not as JSON, in which SQLite rounds to 15 digits."""
-    sql = "SELECT candidate_id, key, value, is_nan, timestamp, step FROM tracking_metricseries"
+def latest_metrics(ids: Sequence[int]) -> list[tuple[int, str, float | None, int, int]]:
+    """Candidate, key, value (None for NaN), timestamp and step. Not as JSON, in which SQLite rounds to 15 digits."""
+    sql = f"SELECT candidate_id, key, {VALUE_OR_NULL}, timestamp, step FROM tracking_metricseries"
     return [
         row
         for batch in batches(ids)
@@ -71,10 +72,11 @@ def latest_metrics(ids: Sequence[int]) -> list[tuple[int, str, float, bool, int,
 
 def _select() -> str:
     if connection.vendor == "sqlite":
+        # The index gives them by key.
         as_json = "nullif(json_group_array(json_object('key', key, 'value', value)), '[]')"
+        pairs = f"(SELECT {as_json} FROM {{}} WHERE owner_id = c.id)"
     else:
-        as_json = "json_agg(p)::text"
-    pairs = f"(SELECT {as_json} FROM (SELECT key, value FROM {{}} WHERE owner_id = c.id ORDER BY key) p)"
+        pairs = "(SELECT json_agg(p)::text FROM (SELECT key, value FROM {} WHERE owner_id = c.id ORDER BY key) p)"
     return f"""
         SELECT c.id, c.eid, c.iid, c.name, e.number, c.user_id, c.status, c.start_time, c.end_time, c.artifact_uri,
                c.deleted_at IS NOT NULL OR e.deleted_at IS NOT NULL,

@@ -15,6 +15,8 @@ from tracking.models import MetricSeries
 Point = tuple[int, int, float, bool]
 """Step, timestamp, value and the NaN flag."""
 
+VALUE_OR_NULL = "CASE WHEN NOT is_nan THEN value END AS number"
+
 _IS_LATER = "(excluded.step, excluded.timestamp, excluded.value) > (s.step, s.timestamp, s.value)"
 _IS_LOWER = "s.minimum IS NULL OR (excluded.minimum, excluded.minimum_step) < (s.minimum, s.minimum_step)"
 _IS_HIGHER = "s.maximum IS NULL OR (excluded.maximum, s.maximum_step) > (s.maximum, excluded.maximum_step)"
@@ -58,10 +60,12 @@ def append_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
     return sum(inserted.values())
 
 
-def history(project_id: int, run_id: str, key: str, after: Point | None, limit: int | None) -> list[Point]:
-    """By timestamp, step and value, from behind the point `after`."""
-    sql = """
-        SELECT step, timestamp, value, is_nan FROM tracking_metricpoint WHERE series_id = (
+def history(
+    project_id: int, run_id: str, key: str, after: Point | None, limit: int
+) -> list[tuple[int, int, float | None]]:
+    """Step, timestamp and value (None for NaN), by timestamp, step and value, from behind the point `after`."""
+    sql = f"""
+        SELECT step, timestamp, {VALUE_OR_NULL} FROM tracking_metricpoint WHERE series_id = (
             SELECT s.id FROM tracking_metricseries s JOIN tracking_candidate c ON c.id = s.candidate_id
             WHERE c.project_id = %s AND c.eid = %s AND s.key = %s)
     """
@@ -69,7 +73,7 @@ def history(project_id: int, run_id: str, key: str, after: Point | None, limit: 
     if after:
         sql += " AND (timestamp, step, value, is_nan) > (%s, %s, %s, %s)"
         params += [after[1], after[0], *after[2:]]
-    return fetch(f"{sql} ORDER BY timestamp, step, value, is_nan LIMIT %s", [*params, limit or 2**62])
+    return fetch(f"{sql} ORDER BY timestamp, step, value, is_nan LIMIT %s", [*params, limit])
 
 
 def _summary(points: list[Point]) -> tuple[Any, ...]:
@@ -85,7 +89,8 @@ def _insert_on_sqlite(by_series: dict[int, list[Point]]) -> dict[int, int]:
     inserted = {}
     with connection.cursor() as cursor:
         for series_id, points in by_series.items():
-            rows = [(series_id, *point) for point in points]
+            # sqlite3 binds a bool several times more slowly than an int.
+            rows = [(series_id, step, timestamp, value, +is_nan) for step, timestamp, value, is_nan in points]
             cursor.executemany(f"{_INSERT_POINTS} VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING", rows)
             inserted[series_id] = cursor.rowcount
     return inserted
