@@ -1,23 +1,21 @@
 """Write transactions, and the handling of connections around slow work and outages."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from django.db import connection, models, transaction
 
-Row = TypeVar("Row", bound=models.Model)
+from database.turns import sqlite_turn
 
-# SQLite's waiting writers poll, so an unlucky one can lose for seconds. Threads queue here instead.
-_sqlite_writer = threading.Lock()
+Row = TypeVar("Row", bound=models.Model)
 
 
 @contextmanager
 def write_transaction() -> Iterator[None]:
     """The transaction of a service. Use it as a decorator or in a `with`; it nests."""
     queue = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_writer if queue else nullcontext(), transaction.atomic():
+    with sqlite_turn() if queue else nullcontext(), transaction.atomic():
         yield
 
 
