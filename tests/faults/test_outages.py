@@ -1,0 +1,154 @@
+"""A full disk, and a database or a storage that goes away: a 503, and then recovery with no restart."""
+
+import random
+import resource
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+import requests
+
+from tests.support.api import assert_refused
+from tests.support.commands import assert_fails, assert_sound
+from tests.support.postgresql import PostgreSQL
+from tests.support.processes import clean_environment, wait_until
+from tests.support.s3 import S3Server
+from tests.support.writers import Writers
+
+
+def workers(instance):
+    pid = instance.process.pid
+    return set(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
+def probes(instance):
+    return [requests.get(f"{instance.url}/{path}", timeout=60).status_code for path in ("health", "health/ready")]
+
+
+@pytest.fixture
+def small_disk(make_instance):
+    """An instance, and a `with` in which its disk is full: a tmpfs if one may be mounted, or else a file size limit."""
+    instance = make_instance()
+    instance.data_dir.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", instance.data_dir]
+    is_mounted = subprocess.run(mount, capture_output=True).returncode == 0
+
+    @contextmanager
+    def filled():
+        filler = instance.data_dir / "filler"
+        with filler.open("wb", buffering=0) as file, suppress(OSError):
+            while True:
+                file.write(bytes(1024**2))
+        yield
+        filler.unlink()
+
+    @contextmanager
+    def limited():
+        for pid in workers(instance):
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        yield
+        for pid in workers(instance):
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+
+    yield instance, filled if is_mounted else limited
+    instance.kill()
+    if is_mounted:
+        subprocess.run(["umount", "--lazy", instance.data_dir], check=True)
+
+
+def test_a_full_disk(small_disk):
+    instance, full_disk = small_disk
+    project, not_used_yet = instance.start().new_project(), instance.new_project()
+    api = project.api()
+    api.new_run()
+    api.upload("candidate:1/weights", b"before")
+
+    with Writers(project, 4) as writers:
+        writers.wait_for_steps(2)
+        before = workers(instance)
+        with full_disk():
+            wait_until(lambda: all(writer.failures for writer in writers.each), "each writer to be refused")
+            response = api.send("PUT", f"{api.artifacts}/candidate:1/weights", bytes(8 * 1024**2))
+            assert_refused(response, 503, "TEMPORARILY_UNAVAILABLE", "full")
+            assert api.download("candidate:1/weights") == b"before"
+            assert not_used_yet.api().get("experiments/get", experiment_id="0")
+        writers.wait_for_steps(4)
+
+    assert set(writers.failures) == {503}
+    assert workers(instance) == before
+    writers.assert_stored(api)
+    assert_sound(instance)
+
+
+@pytest.mark.once
+def test_postgresql_crashes_and_comes_back(make_instance):
+    with PostgreSQL() as cluster:
+        instance = make_instance(
+            SHORTLIST_DATABASE_URL=cluster.new_database().replace("postgres@", "postgres:hunter2@")
+        )
+        project = instance.start().new_project()
+
+        with Writers(project, 8) as writers:
+            writers.wait_for_steps(3)
+            before = workers(instance)
+            cluster.stop()
+            try:
+                assert probes(instance) == [200, 503]
+                refused = instance.run("serve", "--port=0", check=False)
+            finally:
+                cluster.start()
+            writers.wait_for_steps(4)
+
+        assert_fails(refused, "SHORTLIST_DATABASE_URL")
+        assert "hunter2" not in refused.stderr + instance.log
+        assert set(writers.failures) == {503}
+        assert (workers(instance), probes(instance)) == (before, [200, 200])
+        writers.assert_stored(project.api())
+        assert_sound(instance)
+        instance.kill()
+
+
+@pytest.mark.once
+def test_s3_goes_down_in_mid_upload_and_the_real_client_gets_through_afterwards(make_instance, tmp_path_factory):
+    content = random.Random(3).randbytes(20 * 1024**2)
+    with S3Server(tmp_path_factory.mktemp("s3")) as s3:
+        instance = make_instance(SHORTLIST_STORAGE_URL=s3.new_storage_url())
+        project = instance.start().new_project()
+        api = project.api()
+        run = api.new_run()
+        api.upload("candidate:1/weights", b"before")
+        before = workers(instance)
+
+        def unfinished():
+            return s3.client.list_multipart_uploads(Bucket=s3.bucket).get("Uploads", [])
+
+        def body():
+            yield content[: 10 * 1024**2]
+            wait_until(unfinished, "the multipart upload")
+            s3.stop()
+            yield content[10 * 1024**2 :]
+
+        assert_refused(api.send("PUT", f"{api.artifacts}/candidate:1/weights", body()), 503, "TEMPORARILY_UNAVAILABLE")
+        assert_refused(api.send("GET", f"{api.artifacts}/candidate:1/weights"), 503, "TEMPORARILY_UNAVAILABLE")
+        api.post("runs/log-metric", run_id=run, key="loss", value=1, timestamp=1)
+        assert probes(instance) == [200, 503]
+
+        (instance.folder / "retried").write_bytes(content)
+        script = f"import mlflow; mlflow.MlflowClient().log_artifact({run!r}, 'retried')"
+        environment = clean_environment(**project.environment, MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR=1)
+        with subprocess.Popen([sys.executable, "-c", script], env=environment, cwd=instance.folder) as client:
+            try:
+                wait_until(lambda: "/retried 503" in instance.log, "the client's first try")
+            finally:
+                s3.start()
+
+        assert client.returncode == 0
+        assert (api.download("candidate:1/weights"), api.download("candidate:1/retried")) == (b"before", content)
+        assert (workers(instance), probes(instance)) == (before, [200, 200])
+        assert unfinished()
+        instance.shell("from packages_app.models import Blob; Blob.objects.update(last_used_at='2020-01-01 00:00Z')")
+        instance.run("gc")
+        assert not unfinished()
+        assert_sound(instance)

@@ -1,0 +1,102 @@
+"""Slow, silent and stalled clients take nothing from the others."""
+
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+import requests
+
+from packages_app.api.transfers import TRANSFERS_PER_WORKER
+from tests.support.commands import assert_sound
+from tests.support.processes import wait_until
+from tests.support.sockets import begin_download, begin_upload, connect, head, is_waiting, status
+
+LARGE = bytes(16 * 1024**2)
+
+
+def one_worker(make_instance, **environment):
+    """The worst case: all clients meet in one process."""
+    project = make_instance(**environment).start("--workers=1").new_project()
+    api = project.api()
+    run = api.new_run()
+    api.upload("candidate:1/large", LARGE)
+    return project.instance, project, run
+
+
+def test_logging_and_pages_answer_beside_slow_transfers_idle_connections_and_half_sent_headers(make_instance):
+    instance, project, run = one_worker(make_instance)
+    assert requests.get(f"{instance.url}/users/sign_in").ok
+
+    with ExitStack() as clients:
+        keep = clients.enter_context
+        uploads = [keep(begin_upload(project, f"slow{n}", 4)) for n in range(12)]
+        for upload in uploads:
+            upload.sendall(b"sl")
+        wait_until(lambda: len(list(instance.data_dir.glob("files/*/*"))) == 13, "the uploads to begin")
+        downloads = Counter(status(keep(begin_download(project, "large"))) for _ in range(38))
+        assert downloads == {200: TRANSFERS_PER_WORKER - 12, 429: 50 - TRANSFERS_PER_WORKER}
+        silent = [keep(connect(instance)) for _ in range(200)]
+        assert {status(keep(connect(instance, head("GET", "/health")))) for _ in range(200)} == {200}
+        half_sent = [keep(connect(instance, head("GET", "/health")[:-3])) for _ in range(100)]
+        # These ask the server to close, and never close themselves.
+        for _ in range(100):
+            keep(connect(instance, head("GET", "/health", "Connection: close")))
+
+        for step in range(5):
+            project.api().post("runs/log-metric", run_id=run, key="loss", value=1, timestamp=1, step=step)
+        assert requests.get(f"{instance.url}/users/sign_in", timeout=60).ok
+
+        # Nobody had to be dropped for that, and each can still finish.
+        assert all(map(is_waiting, [*uploads, *silent, *half_sent]))
+        half_sent[0].sendall(b"\n\r\n")
+        assert status(half_sent[0]) == 200
+        half_sent[0].sendall(head("GET", "/health"))
+        assert b"HTTP/1.1 200" in b"".join(iter(lambda: half_sent[0].recv(1), b"}")) + half_sent[0].recv(12)
+        for upload in uploads:
+            upload.sendall(b"ow")
+            assert status(upload) == 200
+        assert_sound(instance)
+        wait_until(lambda: not any(map(is_waiting, half_sent[1:])), "the half-sent headers to be dropped", seconds=30)
+
+    api = project.api()
+    assert {api.download(f"candidate:1/slow{n}") for n in range(12)} == {b"slow"}
+    assert len(api.get("metrics/get-history", run_id=run, metric_key="loss")["metrics"]) == 5
+    assert "Traceback" not in instance.log
+
+
+@pytest.mark.once
+def test_stalled_transfers_give_their_threads_back(make_instance):
+    instance, project, _ = one_worker(make_instance, SHORTLIST_IDLE_TIMEOUT=3)
+    half = TRANSFERS_PER_WORKER // 2
+
+    with ExitStack() as clients:
+        keep = clients.enter_context
+        uploads = [keep(begin_upload(project, "stalled", 1000)) for _ in range(half)]
+        assert {status(keep(begin_download(project, "large"))) for _ in range(half)} == {200}
+        assert {status(upload) for upload in uploads} == {400}
+
+        def every_slot_is_free():
+            with ExitStack() as more:
+                transfers = (more.enter_context(begin_download(project, "large")) for _ in range(TRANSFERS_PER_WORKER))
+                return all(status(transfer) == 200 for transfer in transfers)
+
+        wait_until(every_slot_is_free, "the stalled downloads to be dropped", seconds=30)
+
+    assert project.api().names("candidate:1") == ["large"]
+    assert len(list(instance.data_dir.glob("files/*/*"))) == 1
+    assert_sound(instance)
+
+
+@pytest.mark.once
+def test_a_cut_upload_stores_nothing_and_a_refused_one_leaves_its_connection_usable(live):
+    api = live.api()
+    api.new_run()
+    url, token = f"{api.artifacts}/candidate:1/cut", f"PRIVATE-TOKEN: {live.token}"
+    for framing, body in (("Content-Length: 10", b"half"), ("Transfer-Encoding: chunked", b"4\r\nhalf\r\n9\r\nha")):
+        with connect(live.instance, head("PUT", url, token, framing) + body) as client:
+            client.shutdown(1)
+            assert status(client) == 400
+
+    for size in range(100_000, 1_000_001, 30_000):
+        assert api.send("PUT", f"{api.artifacts}/candidate:99/refused", bytes(size)).status_code == 404
+        assert api.names("candidate:1") == []
