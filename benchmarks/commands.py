@@ -15,8 +15,9 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from tests.support.postgresql import PostgreSQL
 
 MANAGE = Path(__file__).resolve().parents[1] / "manage.py"
 POINTS_PER_RUN = 1000
@@ -92,8 +93,7 @@ def main() -> None:
     with ExitStack() as stack:
         new_database: Callable[[], str] = str
         if options.postgresql:
-            cluster: Any = resolve_name("tests.support.postgresql.PostgreSQL")()
-            new_database = stack.enter_context(cluster).new_database
+            new_database = stack.enter_context(PostgreSQL()).new_database
         empty, small, large = (measure(runs, new_database) for runs in (0, options.runs, options.runs * 10))
 
     print(

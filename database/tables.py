@@ -82,10 +82,10 @@ def refilling(tables: list[str]) -> Iterator[None]:
         yield
         for table, name, definition in keys:
             _execute(f"ALTER TABLE {table} ADD CONSTRAINT {_quoted(name)} {definition}")
+        _execute(f"ANALYZE {', '.join(map(_quoted, tables))}")
     else:
         yield
         connection.check_constraints(tables)
-    _execute(f"ANALYZE {', '.join(map(_quoted, tables))}" if connection.vendor == "postgresql" else "ANALYZE")
 
 
 def load(table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

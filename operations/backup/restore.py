@@ -17,6 +17,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
 from database import tables
+from database.statistics import describe_indexes
 from database.transactions import write_transaction
 from operations import instance, progress
 from operations.backup.folder import Backup, Manifest, damaged, read_lines
@@ -82,6 +83,7 @@ def _replace_tables(backup: Backup, manifest: Manifest) -> None:
     ContentType.objects.clear_cache()
     if is_older:
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        describe_indexes()
 
 
 def _rebuild_schema(migrations: set[tuple[str, str]]) -> Apps:
