@@ -9,6 +9,8 @@ from tracking.models import LoggedModel
 
 NEIGHBOURS = 12
 """On each side. The folder's own page lists all."""
+MOST_UNFOLDED = 500
+"""A folder with more files stays folded on its own page, which lists them anyway."""
 _NUMBER = re.compile("[0-9]+")
 
 
@@ -41,6 +43,8 @@ def outline(place: Place, path: str) -> list[Level]:
         models = []
     paths, folder = _paths(place), ""
     for name in [*names, None]:
+        if name is None and names and len(paths) > MOST_UNFOLDED:
+            break
         children = _children(paths)
         opened = next((child for child in children if child[1] == name), None)
         if models or children:

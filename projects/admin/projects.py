@@ -55,7 +55,8 @@ class ProjectAdmin(ServiceAdmin):
         return True
 
     def view_on_site(self, obj: Project) -> str:
-        return reverse("projects:home", args=[obj.path])
+        # After a refused form, `obj` has the path that was typed.
+        return reverse("projects:home", args=[Project.objects.get(pk=obj.pk).path])
 
     def save_model(self, request: HttpRequest, obj: Project, form: Any, change: bool) -> None:
         if change:
