@@ -147,8 +147,9 @@ def main() -> None:
     start_up, small, large = costs.values()
     speed_up, growth = client.seconds / large.seconds, large.seconds / small.seconds
     print(f"{speed_up:.1f} times as fast as the client (target: 5)")
-    net_growth = (large.seconds - start_up.seconds) / (small.seconds - start_up.seconds)
-    print(f"Ten times the data takes {growth:.1f} times as long (target: 12); {net_growth:.1f} without the start-up")
+    print(f"Ten times the data takes {growth:.1f} times as long (target: 12)")
+    small_run, large_run = ((costs[n].cpu_seconds - start_up.cpu_seconds) * 1000 / n for n in (runs // 10, runs))
+    print(f"Without the start-up, a run costs {small_run:.1f} ms of CPU among few, and {large_run:.1f} ms among many")
     sys.exit(speed_up < 5 or growth > 12)
 
 

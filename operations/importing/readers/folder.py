@@ -1,5 +1,8 @@
 """Reads an `mlruns` folder: MLflow's file store."""
 
+# A run is dozens of tiny files, and making a Path for one costs more than reading it.
+# ruff: noqa: PTH116, PTH123
+
 import os
 import re
 from collections.abc import Iterator
@@ -108,7 +111,7 @@ class FolderReader:
         meta = self._meta(folder)
         histories = []
         for key, path in self._values(folder, "metrics"):
-            status = Path(path).stat()
+            status = os.stat(path)
             histories.append(History(key, f"{status.st_size} {status.st_mtime_ns}", partial(self._points, key, path)))
         params, tags = self._pairs(folder, "params", meta), self._pairs(folder, "tags", meta)
         run = fields.run(folder.name, meta, params, tags, histories, str(folder / "artifacts"))
@@ -131,11 +134,10 @@ class FolderReader:
 
     def _points(self, key: str, path: str) -> Iterator[tuple[str, list[Point]]]:
         """A line is a time, a value and a step, and then perhaps a dataset. Before MLflow 1.0 it had no step."""
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            has_steps = len(file.readline().split()) != 2
-            file.seek(0)
-            damaged, first_damaged, read = 0, "", 0
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            damaged, first_damaged, read, has_steps = 0, "", 0, False
             while lines := file.readlines(_LINES_BYTES):
+                has_steps = has_steps or len(lines[0].split()) != 2
                 if not (points := _plain_points(lines)):
                     for number, line in enumerate(lines, read + 1):
                         try:
@@ -174,11 +176,11 @@ class FolderReader:
 
     def _pairs(self, folder: Path, name: str, meta: fields.Fields) -> Pairs:
         # Where meta.yaml has Windows line ends, so has every value. Elsewhere a CR is part of the value.
-        newline = None if meta["crlf"] else ""
+        line_end = "\n" if meta["crlf"] else "\r\n"
         pairs = {}
         for key, path in self._values(folder, name):
-            with self._report.guard(path), open(path, encoding="utf-8-sig", newline=newline) as file:  # noqa: PTH123
-                pairs[key] = file.read()
+            with self._report.guard(path), open(path, "rb", buffering=0) as file:
+                pairs[key] = file.read().decode("utf-8-sig").replace("\r\n", line_end)
         return pairs
 
     def _values(self, folder: Path, name: str) -> Iterator[tuple[str, str]]:
@@ -212,9 +214,12 @@ def _plain_points(lines: list[str]) -> list[Point]:
     try:
         times, values, steps = zip(*map(str.split, lines), strict=True)
         whole = [*map(int, steps)], [*map(int, times)]
-        numbers = [float(value) + 0.0 for value in values]
+        numbers = [*map(float, values)]
     except ValueError:
         return []
-    if any(map(isnan, numbers)) or any(edge(column) not in INT64 for column in whole for edge in (min, max)):
+    if 0.0 in numbers:
+        # Only PostgreSQL would keep -0.0.
+        numbers = [number + 0.0 for number in numbers]
+    if isnan(sum(numbers)) or any(edge(column) not in INT64 for column in whole for edge in (min, max)):
         return []
     return list(zip(*whole, numbers, repeat(False)))

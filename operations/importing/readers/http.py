@@ -56,7 +56,7 @@ class Client:
         except ValueError:
             raise SourceUnavailable("The source's URL must look like https://host:port/optional/path.") from None
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
-        self._timeout = _number("MLFLOW_HTTP_REQUEST_TIMEOUT", 120)
+        self._timeout = _number("MLFLOW_HTTP_REQUEST_TIMEOUT", 120) or None
         self._own, self._anonymous = _session(), _session()
         self._own.auth = _credentials(unquote(parts.username or ""), unquote(parts.password or ""))
         self._own.cert = _file("MLFLOW_TRACKING_CLIENT_CERT_PATH") or None

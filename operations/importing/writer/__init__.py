@@ -34,9 +34,8 @@ def write(actor: Actor, source: Source, name: str, report: Report) -> None:
 
 def _write_experiment(job: Job, record: ExperimentRecord) -> None:
     experiment = experiments.write_experiment(job, record)
-    for run in job.source.runs(record):
-        with job.report.guard(f"the run {run.id}"):
-            runs.write_run(job, run, experiment, with_deletion=not record.is_deleted)
+    with job.report.guard(f"the rest of the runs of '{record.name}'"):
+        runs.write_runs(job, job.source.runs(record), experiment, with_deletion=not record.is_deleted)
     for logged_model in job.source.logged_models(record):
         with job.report.guard(f"the logged model {logged_model.id}"):
             logged_models.write_logged_model(job, logged_model, experiment)

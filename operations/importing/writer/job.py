@@ -38,9 +38,12 @@ class Job:
         try:
             origin = Origin.objects.get(project=self.actor.project, kind=kind, key=key)
         except Origin.DoesNotExist:
-            origin = Origin(project=self.actor.project, kind=kind, key=key)
+            return self.new_origin(kind, key)
         origin.source = self.source_name
         return origin
+
+    def new_origin(self, kind: Origin.Kind, key: str) -> Origin:
+        return Origin(project=self.actor.project, kind=kind, key=key, source=self.source_name)
 
     def was_purged(self, origin: Origin, what: str) -> bool:
         if is_gone := origin.pk is not None and getattr(origin, f"{origin.kind}_id") is None:

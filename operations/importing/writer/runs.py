@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from django.db.models import Exists, OuterRef
@@ -23,6 +24,8 @@ from tracking.services.packages import candidate_package
 from tracking.sql.metrics import Point, append_points
 
 POINTS_PER_TRANSACTION = 20_000
+RUNS_PER_LOOK_UP = 50
+_RUN_ID = re.compile(r"[0-9a-f][0-9a-f-]{31,35}")
 _LAST_MS = 253_402_214_400_000
 # MLflow sets these when it stores a file.
 _TAGS_OF_FILES = {logging.MODEL_HISTORY_TAG, "mlflow.loggedArtifacts"}
@@ -31,12 +34,26 @@ Batch = tuple[dict[str, list[Point]], dict[str, str]]
 """Points by key, and the stamps of the histories that end with them."""
 
 
-def write_run(job: Job, run: RunRecord, experiment: Experiment | None, *, with_deletion: bool) -> None:
+def write_runs(job: Job, runs: Iterator[RunRecord], experiment: Experiment | None, *, with_deletion: bool) -> None:
     """MLflow marks every run of a deleted experiment, and revives them all with it. Such a mark is not taken."""
+    while batch := list(islice(runs, RUNS_PER_LOOK_UP)):
+        ids = [run.id for run in batch if _RUN_ID.fullmatch(run.id)]
+        # Two look-ups for each new run would cost an eighth of the import.
+        unknown = set(ids).difference(
+            job.origins(Origin.Kind.CANDIDATE).filter(key__in=ids).values_list("key", flat=True),
+            selectors.candidates(job.actor.project).filter(eid__in=ids).values_list("eid", flat=True),
+        )
+        for run in batch:
+            with job.report.guard(f"the run {run.id}"):
+                _write_run(job, run, experiment, with_deletion, is_known=run.id not in unknown)
+                unknown.discard(run.id)
+
+
+def _write_run(job: Job, run: RunRecord, experiment: Experiment | None, with_deletion: bool, is_known: bool) -> None:
     what = f"the run {run.id}"
-    if not re.fullmatch(r"[0-9a-f][0-9a-f-]{31,35}", run.id):
+    if not _RUN_ID.fullmatch(run.id):
         raise Unreadable("a run id must be 32 hexadecimal digits, or a UUID.")
-    origin = job.origin(Origin.Kind.CANDIDATE, run.id)
+    origin = (job.origin if is_known else job.new_origin)(Origin.Kind.CANDIDATE, run.id)
     if job.was_purged(origin, what):
         return
     changes = merge.changed(origin, _values(job, what, origin, run, with_deletion))
@@ -47,7 +64,7 @@ def write_run(job: Job, run: RunRecord, experiment: Experiment | None, *, with_d
     batch = next(batches, None)
     if batch or changes or any(origin.stamps.get(name) != stamp for name, stamp in stamps.items()):
         with write_transaction():
-            candidate = _find_or_make(job, origin, run, experiment)
+            candidate = _existing(job, run) if is_known else _new(job, run, experiment)
             outcome, accepted = merge.write(job, what, origin, candidate, changes, param=Param, tag=CandidateTag)
             if outcome == "updated" and f"tag {Candidate.PARENT_TAG}" in accepted:
                 Candidate.objects.filter(pk=candidate.pk).update(parent=None)
@@ -106,15 +123,14 @@ def _values(job: Job, what: str, origin: Origin, run: RunRecord, with_deletion: 
     }
 
 
-def _find_or_make(job: Job, origin: Origin, run: RunRecord, experiment: Experiment | None) -> Candidate:
-    project, last_activity = job.actor.project, _moment(max(run.start_time, run.end_time or 0))
-    if (
-        pk := origin.candidate_id
-        or selectors.candidates(project).filter(eid=run.id).values_list("pk", flat=True).first()
-    ):
-        candidate = hold(Candidate, pk)
-        candidate.last_activity_at = max(candidate.last_activity_at, last_activity)
-        return candidate
+def _existing(job: Job, run: RunRecord) -> Candidate:
+    candidate = hold(Candidate, selectors.get_candidate(job.actor.project, run.id).pk)
+    candidate.last_activity_at = max(candidate.last_activity_at, _last_activity(run))
+    return candidate
+
+
+def _new(job: Job, run: RunRecord, experiment: Experiment | None) -> Candidate:
+    project = job.actor.project
     if experiment is None:
         raise Unreadable("its experiment was purged from this project.")
     return Candidate(
@@ -125,7 +141,7 @@ def _find_or_make(job: Job, origin: Origin, run: RunRecord, experiment: Experime
         author=run.user,
         artifact_uri=addresses.candidate_uri(addresses.experiment_location(experiment.number), run.id),
         created_at=_moment(run.start_time),
-        last_activity_at=last_activity,
+        last_activity_at=_last_activity(run),
     )
 
 
@@ -170,6 +186,10 @@ def _append(origin: Origin, batch: Batch) -> int:
     origin.stamps |= stamps
     origin.save()
     return append_points(origin.candidate_id, by_key) if by_key and origin.candidate_id else 0
+
+
+def _last_activity(run: RunRecord) -> datetime:
+    return _moment(max(run.start_time, run.end_time or 0))
 
 
 def _moment(ms: int) -> datetime:
