@@ -10,6 +10,7 @@ from django.http.response import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from database.transactions import release_connection
 from projects.actors import Actor
 from projects.api.bodies import Body
 from projects.api.responses import error_response
@@ -70,6 +71,8 @@ class ProjectAPIView(APIView):
         return response
 
     def finalize_response(self, request: Request, response: HttpResponseBase, *args: Any, **kwargs: Any) -> Any:
+        # The rest goes at the client's pace.
+        release_connection()
         self.body.drain()
         return response
 

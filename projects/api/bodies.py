@@ -10,9 +10,12 @@ from contextlib import suppress
 from django.conf import settings
 from django.http import HttpRequest
 
+from database.transactions import release_connection
 from protocol.errors import BadRequest, InvalidParameter
 
 CHUNK_BYTES = 1024**2
+# Anything larger may be slow to arrive, and must not hold one of the few database connections meanwhile.
+SMALL_BYTES = 256 * 1024
 DRAIN_SECONDS = 5
 
 
@@ -25,6 +28,8 @@ class Body:
         self._is_over = self._length == 0
 
     def read(self, limit: int) -> bytes:
+        if self._length is None or self._length > SMALL_BYTES:
+            release_connection()
         return b"".join(self.chunks(limit))
 
     def chunks(self, limit: int) -> Iterator[bytes]:

@@ -3,11 +3,11 @@
 import logging
 
 import msgspec
-from django.db import InterfaceError, OperationalError
+from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import HttpResponse
 
 from database.transactions import drop_pooled_connections
-from protocol.errors import InternalError, Refusal, Unauthorized, Unavailable
+from protocol.errors import Conflict, InternalError, Refusal, Unauthorized, Unavailable
 from protocol.messages import reply
 
 logger = logging.getLogger("shortlist.api")
@@ -34,5 +34,8 @@ def as_refusal(error: Exception) -> Refusal:
         logger.error("The database failed: %s", error)
         drop_pooled_connections()
         return Unavailable("The database is unavailable or full. Try again.")
+    if isinstance(error, IntegrityError):
+        logger.warning("A write lost a race: %s", error)
+        return Conflict("Something that this request names was changed or purged at the same moment. Try again.")
     logger.error("A request failed", exc_info=error)
     return InternalError("The server failed. Its log has the cause.")

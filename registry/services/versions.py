@@ -158,11 +158,12 @@ def lock_if_it_has_files(actor: Actor, version: Version) -> Version:
 
 
 def _freeze(actor: Actor, version: Version, files: Tree | None = None) -> None:
+    """`files` are those of the version that this one copies."""
     owner, path = selectors.source_owner(version)
     label = version.semver or str(version.number)
     if package := packages.freeze(actor, files or selectors.source_tree(version), version.model.name, label):
         version.package, version.locked_at = package, timezone.now()
-        if isinstance(owner, LoggedModel):
+        if isinstance(owner, LoggedModel) and not files:
             # The run may log a newer model under the same name; these files are from this one.
             version.source_candidate, version.source_path = None, path
             version.logged_model, version.logged_model_eid = owner, owner.eid

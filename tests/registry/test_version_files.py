@@ -170,3 +170,12 @@ def test_a_version_number_in_place_of_its_id_says_so(api, run_id):
 
     assert_missing(api.send("GET", f"{api.root}/packages/ml_models/1/files/w.txt"), "not the version's number")
     assert api.download("100001/w.txt") == b"first"
+
+
+def test_a_copy_keeps_its_originals_lineage_whatever_the_run_has_logged_since(api, run_id):
+    register(api, source=f"runs:/{run_id}/model")
+    ok(api.send("DELETE", f"{api.artifacts}/candidate:1/model"))
+    log_model(api, run_id, "model", b"another")
+
+    copy = register(api, source="models:/m/1")
+    assert (files_of(api, copy), copy.get("model_id")) == ({"w.txt": b"first"}, None)
