@@ -91,7 +91,7 @@ def parse_filter(text: str) -> Term | Group | None:
         tree: Term | Group = _parser().parse(text)  # type: ignore[assignment]  # the transformer made it
     except lark.UnexpectedInput as error:
         at_end = isinstance(error, lark.UnexpectedToken) and error.token.type == "$END"
-        wanted = error.interactive_parser.accepts()
+        wanted = error.interactive_parser.accepts()  # type: ignore[no-untyped-call]
         expectation = next(words for terminal, words in _EXPECTATIONS.items() if terminal in wanted)
         raise FilterError(text, len(text) if at_end else error.pos_in_stream or 0, f"Expected {expectation}.") from None
     values = 0
