@@ -32,13 +32,11 @@ def pages(rows: QuerySet[Row], size: int = 500) -> Iterator[list[Row]]:
 def snapshot() -> Iterator[None]:
     """All reads inside see the database as it was at the first of them. Writers go on meanwhile."""
     connection.ensure_connection()
-    if connection.vendor == "postgresql":
-        is_outermost = not connection.in_atomic_block
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "postgresql":
         with transaction.atomic():
-            if is_outermost:
-                _execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            # PostgreSQL can spend minutes compiling a query with many subqueries that would run in a moment.
-            _execute("SET LOCAL jit = off")
+            _execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             yield
     else:
         sqlite: Any = connection
