@@ -113,7 +113,7 @@
         const points = { show: main[0].length < 12, size: 5, fill: stroke };
         leading.push({ line, index: add(main, { stroke, width: 1.6, dash: line.dash, points }) });
       }
-      const axis = { stroke: token("--muted"), font: `11px ${token("--sans")}`, ticks: { show: false }, gap: 2 };
+      const axis = { stroke: token("--muted"), font: `11px ${token("--sans")}`, ticks: { show: false }, gap: 5 };
       axis.grid = { stroke: token("--line"), width: 1 };
       const unit = (texts) => texts.map((text) => (byTime ? `${text} s` : text));
       const isLeading = (index) => leading.some((each) => each.index === index);

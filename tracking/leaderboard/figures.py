@@ -35,9 +35,14 @@ def keys_of(ids: Collection[int]) -> Keys:
     params = sorted(sql.param_keys(ids))
     # A param that only some have varies too, unless they are so few that its column would be nearly empty.
     usual = max((count for _, count, differs in params if differs), default=len(ids))
-    varying = [key for key, _, differs in params if differs]
+    # In a large config, the knobs that people turn are near the top.
+    varying = sorted((key for key, _, differs in params if differs), key=_prominence)
     varying += [key for key, count, differs in params if not differs and usual / 4 <= count < usual]
     return Keys(by_interest({key for _, key, _ in sql.metric_keys(ids)}), [key for key, *_ in params], varying)
+
+
+def _prominence(key: str) -> tuple[int, bool]:
+    return key.count("/") + key.count("."), bool(_SEED.search(key))
 
 
 def figures_of(ids: Collection[int], keys: Collection[str], objective: Objective | None) -> Figures:

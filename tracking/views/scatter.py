@@ -39,7 +39,7 @@ def scatter_context(
     is_numeric = len(numbers) == len(texts)
     log_x, log_y = "log_param" in request.GET, "log_metric" in request.GET
     if "param" not in request.GET and numbers:
-        log_x = 0 < min(numbers.values()) * 100 <= max(numbers.values())
+        log_x = 0 < min(numbers.values()) * 30 <= max(numbers.values())
 
     x = _number_axis(numbers, log_x) if is_numeric else _text_axis(texts)
     y = _number_axis(values, log_y)

@@ -1,6 +1,7 @@
 """Turns a board's page into the headings and rows of its table, of candidates or of groups."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
@@ -31,7 +32,9 @@ class Heading:
     @property
     def short_label(self) -> str:
         """Nested keys differ at their end."""
-        return self.label if len(self.label) <= LONG_TEXT else f"…{self.label[-LONG_TEXT:]}"
+        if len(self.label) <= LONG_TEXT:
+            return self.label
+        return "…" + re.sub(r"^[^/.]*(?=[/.])", "", self.label[-LONG_TEXT:])
 
 
 @dataclass(slots=True)
@@ -118,7 +121,7 @@ def group_table(board: Board) -> Table:
         means = readable_column(spread and spread.mean for spread in spreads)
         deviations = [readable(spread and spread.deviation, 2, padded=True) for spread in spreads]
         cells = [
-            f'<td class="num">{mean}<span class="spread">{"" if deviation == MISSING else f"± {deviation}"}</span></td>'
+            f'<td class="num">{mean}<span class="suffix">{"" if deviation == MISSING else f"± {deviation}"}</span></td>'
             for mean, deviation in zip(means, deviations, strict=True)
         ]
         table.add(_heading(board, Field("metrics", key), key, is_number=True), cells)

@@ -82,7 +82,7 @@ def test_a_saved_objective_holds_for_everyone(client, project, sweep):
     client.post(f"{BOARD}/objective", {"metric": "val/loss", "direction": "maximize", "summary": "last"})
     assert ExperimentTag.objects.get(key="shortlist.objective.direction").value == "maximize"
     assert names(signed_in(project, Role.GUEST))[0] == "crash"
-    assert column(client.get(f"{ML}/experiments"), "Best score") == ["7 val/loss"]
+    assert column(client.get(f"{ML}/experiments"), "Best score") == ["7"]
 
 
 def test_the_filter_takes_comparisons_or_a_name(client, sweep):
