@@ -57,6 +57,7 @@
       } catch {
         this.reply = undefined;
         this.note.textContent = "could not be loaded";
+        if (!this.area.firstChild) this.area.append(make("p", "help", "Reload the page to try again."));
       } finally {
         this.isLoading = false;
       }
@@ -125,7 +126,7 @@
         legend: { show: false },
         scales: {
           x: { time: false, ...(zoom?.[0] === this.reply.x && { range: zoom.slice(1) }) },
-          y: isLog ? { distr: 3, range: (_, low, high) => (low ? [low / 1.05, high * 1.05] : [1, 10]) } : {},
+          y: isLog ? { distr: 3, range: (_, low, high) => (low ? uPlot.rangeLog(low, high, 10, false) : [1, 10]) } : {},
         },
         axes: [
           { ...axis, size: 24, space: 70, values: (_, ticks) => unit(chartData.format(ticks)) },

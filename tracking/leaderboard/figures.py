@@ -60,7 +60,11 @@ def figures_of(ids: Collection[int], keys: Collection[str], objective: Objective
 
 
 def values_of(ids: Collection[int], key: str, objective: Objective | None) -> dict[int, float]:
-    return {pk: value for pk, (value, _) in figures_of(ids, [key], objective)[key].items()}
+    """One metric of `figures_of`, without the steps."""
+    summary = objective.summary if objective else "last"
+    if objective and summary != "last" and key != objective.metric:
+        return {pk: value for pk, (value, _) in figures_of(ids, [key], objective)[key].items()}
+    return {pk: math.nan if value is None else value for pk, value in sql.values(ids, key, summary)}
 
 
 def params_of(ids: Collection[int], keys: Collection[str]) -> defaultdict[str, dict[int, str]]:

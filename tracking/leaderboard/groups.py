@@ -65,7 +65,7 @@ def by_params(ranking: Ranking, keys: Collection[str], *, without: bool = False)
     heads = set(ranking.parents.values())
     ids = [pk for pk in ranking.order if pk in ranking.scores or pk not in heads]
     signatures = sql.signatures(ids, keys, without=without)
-    gathered = _gather({pk: signatures[pk] for pk in ids if pk in signatures})
+    gathered = _gather({pk: signatures.get(pk, "{}") for pk in ids})
     return [Group(members, _sound(ranking, members), signature) for signature, members in gathered.items()]
 
 

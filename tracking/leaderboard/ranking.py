@@ -1,6 +1,5 @@
 """Puts candidates in order. Of each it holds only an id, a parent, a status and a score, so all of them fit."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +32,7 @@ class Ranking:
     failed: set[int]
     scores: dict[int, float]
     merit: list[int]
-    """Those with a score that is a number, the best first. Of equals, the newest is first."""
+    """Those with a score that is a number, the best first."""
 
     @cached_property
     def places(self) -> dict[int, int]:
@@ -72,28 +71,24 @@ def searchable(candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
 
 def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sort | None = None) -> Ranking:
     """Without `sort`, the best come first."""
-    by_metric = sort is not None and sort.field.family == "metrics"
-    newest_first = SCHEMA.order(candidates, [])
-    rows = list(newest_first.values_list("pk", "parent", "status"))
+    by_metric = sort if sort and sort.field.family == "metrics" else None
+    ordered = SCHEMA.order(searchable(candidates), [sort] if sort and not by_metric else [])
+    rows = list(ordered.values_list("pk", "parent", "status"))
     order = [pk for pk, _, _ in rows]
     scores = values_of(order, objective.metric, objective) if objective else {}
     best_first = in_order(order, scores, descending=bool(objective and objective.maximize))
-    if sort is None:
-        order = best_first
-    elif by_metric:
+    if by_metric:
         # Not in SQL, where a metric is its last value: a column sorts by what it shows.
-        order = in_order(order, values_of(order, sort.field.key, objective), descending=sort.descending)
-    else:
-        order = list(SCHEMA.order(searchable(candidates), [sort]).values_list("pk", flat=True))
-    parents = {pk: parent for pk, parent, _ in rows}
+        order = in_order(order, values_of(order, by_metric.field.key, objective), descending=by_metric.descending)
+    nans = {pk for pk, score in scores.items() if score != score}
     ended_badly = (Status.FAILED.value, Status.KILLED.value)
     return Ranking(
         objective,
-        order=[pk for pk in order if pk in parents],
-        parents=parents,
-        failed={pk for pk, _, status in rows if status in ended_badly or math.isnan(scores.get(pk, 0))},
+        order=order if sort else best_first,
+        parents={pk: parent for pk, parent, _ in rows},
+        failed=nans | {pk for pk, _, status in rows if status in ended_badly},
         scores=scores,
-        merit=[pk for pk in best_first if not math.isnan(scores.get(pk, math.nan))],
+        merit=best_first[: len(scores) - len(nans)],
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from django.db import connection, transaction
+
 from database.statements import fetch, placeholders
 
 Point = tuple[int, int, float, bool]
@@ -50,11 +52,13 @@ def blocks(span: Span, start: Point, width: int) -> list[list[Point]]:
     extreme = f"SELECT {_KEY} FROM ({onwards} LIMIT {width:d}) block WHERE NOT is_nan ORDER BY value"
 
     def point(alias: str, key: str) -> str:
-        return (
-            f"tracking_metricpoint {alias} ON {alias}.series_id = {span.series_id:d} AND ({_key_of(alias)}) = ({key})"
-        )
+        if connection.vendor == "postgresql":
+            return f"LATERAL ({key}) {alias} ON true"
+        # SQLite has no LATERAL, but finds the row again by its key.
+        same_key = f"{alias}.series_id = {span.series_id:d} AND ({_key_of(alias)}) = ({key})"
+        return f"tracking_metricpoint {alias} ON {same_key}"
 
-    rows = fetch(
+    rows = _fetch_by_index(
         f"""
         WITH RECURSIVE edge AS (
             SELECT * FROM (SELECT {_KEY} {_from(span, "%s,%s,%s,%s")} ORDER BY {_KEY} LIMIT 1) head
@@ -66,6 +70,15 @@ def blocks(span: Span, start: Point, width: int) -> list[list[Point]]:
         start,
     )
     return sorted([row[at : at + 4] for at in (0, 4, 8) if row[at] is not None] for row in rows)
+
+
+def _fetch_by_index(sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """Until it has analyzed a new series, PostgreSQL takes it for short, and would sort all of it for each block."""
+    if connection.vendor != "postgresql":
+        return fetch(sql, params)
+    with transaction.atomic():
+        fetch("SELECT set_config(name, 'off', true) FROM unnest('{enable_seqscan,enable_bitmapscan,jit}'::text[]) name")
+        return fetch(sql, params)
 
 
 def _from(span: Span, start: str) -> str:

@@ -70,11 +70,20 @@ def best_scores(objectives: Mapping[int, tuple[str, str, bool]]) -> dict[int, tu
 def summaries(ids: Collection[int], keys: Collection[str], summary: str) -> list[tuple[int, str, float | None, int]]:
     """Candidate, key, value and step. None stands for NaN."""
     among, value = _among("candidate_id", ids)
-    column, step = COLUMNS[summary]
-    number = "CASE WHEN NOT is_nan THEN value END" if summary == "last" else column
+    number, step = _number(summary), COLUMNS[summary][1]
     among_keys, key_list = _keys("key", keys)
     return fetch(
         f"SELECT candidate_id, key, {number}, {step} FROM tracking_metricseries WHERE {among} AND {among_keys}",
+        [value, *key_list],
+    )
+
+
+def values(ids: Collection[int], key: str, summary: str) -> list[tuple[int, float | None]]:
+    """What `summaries` gives for one key, without what a ranking does not need."""
+    among, value = _among("candidate_id", ids)
+    among_keys, key_list = _keys("key", [key])
+    return fetch(
+        f"SELECT candidate_id, {_number(summary)} FROM tracking_metricseries WHERE {among} AND {among_keys}",
         [value, *key_list],
     )
 
@@ -86,15 +95,20 @@ def at_best_step(
     among, value = _among("s.candidate_id", ids)
     among_keys, key_list = _keys("s.key", keys)
     best = f"o.{COLUMNS[summary][1]}"
+    latest = f"FROM tracking_metricpoint WHERE series_id = s.id AND step = {best} AND s.step > {best}"
+    latest += " ORDER BY timestamp DESC, step DESC, value DESC LIMIT 1"
+    if _on_sqlite():
+        key = f"(SELECT timestamp, step, value {latest})"
+        point = f"tracking_metricpoint p ON p.series_id = s.id AND (p.timestamp, p.step, p.value) = {key}"
+    else:
+        point = f"LATERAL (SELECT * {latest}) p ON true"
     return fetch(
         f"""
         SELECT s.candidate_id, s.key, CASE WHEN NOT coalesce(p.is_nan, s.is_nan) THEN coalesce(p.value, s.value) END,
                coalesce(p.step, s.step)
         FROM tracking_metricseries s
         LEFT JOIN tracking_metricseries o ON o.candidate_id = s.candidate_id AND o.key = %s
-        LEFT JOIN tracking_metricpoint p ON p.series_id = s.id AND p.step = {best} AND p.timestamp = (
-            SELECT timestamp FROM tracking_metricpoint WHERE series_id = s.id AND step = {best} AND s.step > {best}
-            ORDER BY timestamp DESC LIMIT 1)
+        LEFT JOIN {point}
         WHERE {among} AND {among_keys}
         """,
         [objective, value, *key_list],
@@ -108,17 +122,21 @@ def params(ids: Collection[int], keys: Collection[str]) -> list[tuple[int, str, 
 
 
 def signatures(ids: Collection[int], keys: Collection[str], *, without: bool) -> dict[int, str]:
-    """Each candidate's params with these keys, or all others, as JSON. Equal params give equal text."""
-    among, value = _among("c.id", ids)
+    """Each candidate's params with these keys, or all others, as JSON. Equal params give equal text; none, no entry."""
+    among, value = _among("owner_id", ids)
     among_keys, key_list = _keys("key", keys)
-    as_json = "json_group_object(key, value)" if _on_sqlite() else "coalesce(json_object_agg(key, value)::text, '{}')"
+    # SQLite has no ORDER BY in an aggregate, but reads these from an index, in the order of their keys.
+    as_json = "json_group_object(key, value)" if _on_sqlite() else "json_object_agg(key, value ORDER BY key)::text"
     rows = fetch(
-        f"""SELECT c.id, (SELECT {as_json} FROM (
-            SELECT key, value FROM tracking_param WHERE owner_id = c.id AND {"NOT" if without else ""} ({among_keys})
-            ORDER BY key) p) FROM tracking_candidate c WHERE {among}""",
-        [*key_list, value],
+        f"SELECT owner_id, {as_json} FROM tracking_param "
+        f"WHERE {among} AND {'NOT' if without else ''} ({among_keys}) GROUP BY owner_id",
+        [value, *key_list],
     )
     return dict(rows)
+
+
+def _number(summary: str) -> str:
+    return "CASE WHEN NOT is_nan THEN value END" if summary == "last" else COLUMNS[summary][0]
 
 
 def _among(column: str, ids: Collection[int]) -> tuple[str, Any]:

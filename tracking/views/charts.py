@@ -56,6 +56,7 @@ def charts_context(lines: Sequence[Line], objective: Objective | None) -> dict[s
     keys = keys_of([each.pk for each in members]).metrics
     return {
         "lines": lines,
+        "chart_count": len(keys),
         "sections": _sections(keys, objective),
         "is_live": any(each.status == Status.RUNNING for each in members),
     }
@@ -141,4 +142,6 @@ def _sections(keys: Sequence[str], objective: Objective | None) -> list[tuple[st
     sections = defaultdict(list)
     for key in sorted(by_interest(keys), key=lambda key: not objective or key != objective.metric):
         sections[key.partition("/")[0] if "/" in key else ""].append(key)
-    return list(sections.items())
+    # A hundred figures per class or layer must not bury the rest.
+    first, *others = [*sections.items()] or [("", [])]
+    return [first, *sorted(others, key=lambda section: len(section[1]) > 12)] if keys else []

@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from projects.views.numbers import MISSING, readable, readable_column
 from protocol.filters import Field, Sort
-from tracking.leaderboard.figures import figures_of, params_of
+from tracking.leaderboard.figures import figures_of, params_of, values_of
 from tracking.leaderboard.groups import Group
 from tracking.leaderboard.objectives import higher_is_better
 from tracking.leaderboard.silence import silent_among
@@ -113,10 +113,10 @@ def group_table(board: Board) -> Table:
 
     for key in group_keys(board):
         _add_params(table, board, Field("params", key), [group.params.get(key) for group in shown])
-    keys = _keys(board.columns, "metrics")
-    figures = figures_of([pk for group in shown for pk in group.sound], keys, board.objective)
-    for key in keys:
-        values = {pk: value for pk, (value, _) in figures[key].items()}
+    members = [pk for group in shown for pk in group.sound]
+    for key in _keys(board.columns, "metrics"):
+        is_score = board.objective and key == board.objective.metric
+        values = board.ranking.scores if is_score else values_of(members, key, board.objective)
         spreads = [group.spread(values) for group in shown]
         means = readable_column(spread and spread.mean for spread in spreads)
         deviations = [readable(spread and spread.deviation, 2, padded=True) for spread in spreads]
