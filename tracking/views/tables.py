@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from projects.views.numbers import MISSING, readable, readable_column
 from protocol.filters import Field, Sort
-from tracking.leaderboard.figures import figures_of, params_of, values_of
+from tracking.leaderboard.figures import figures_of, params_of
 from tracking.leaderboard.groups import Group
 from tracking.leaderboard.objectives import higher_is_better
 from tracking.leaderboard.silence import silent_among
@@ -114,9 +114,10 @@ def group_table(board: Board) -> Table:
     for key in group_keys(board):
         _add_params(table, board, Field("params", key), [group.params.get(key) for group in shown])
     members = [pk for group in shown for pk in group.sound]
-    for key in _keys(board.columns, "metrics"):
-        is_score = board.objective and key == board.objective.metric
-        values = board.ranking.scores if is_score else values_of(members, key, board.objective)
+    keys, scored = _keys(board.columns, "metrics"), board.objective and board.objective.metric
+    figures = figures_of(members, [key for key in keys if key != scored], board.objective)
+    for key in keys:
+        values = board.ranking.scores if key == scored else {pk: value for pk, (value, _) in figures[key].items()}
         spreads = [group.spread(values) for group in shown]
         means = readable_column(spread and spread.mean for spread in spreads)
         deviations = [readable(spread and spread.deviation, 2, padded=True) for spread in spreads]
