@@ -74,6 +74,7 @@ def test_a_sweep_is_filtered_grouped_compared_and_promoted(demo, browser):
     browser.check_accessibility()
 
     follow(page, "Promote")
+    page.get_by_role("combobox").select_option(label="A new model")
     page.get_by_label("Name of the new model").fill("reader")
     browser.check_accessibility()
     page.get_by_role("main").locator("button.primary").click()
