@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, TypeVar
 
 from django.apps.registry import Apps
@@ -86,15 +87,17 @@ def refilling(tables: list[str]) -> Iterator[None]:
         connection.check_constraints(tables)
 
 
-def load(table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def load(table: str, columns: Sequence[str], batches: Iterable[Sequence[Sequence[Any]]]) -> None:
     target = f"{_quoted(table)} ({', '.join(map(_quoted, columns))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
+                for row in chain.from_iterable(batches):
                     copy.write_row(row)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({placeholders(columns)})", rows)  # type: ignore[arg-type]
+            # Given an iterator, Django's executemany keeps every row that it has seen.
+            for batch in batches:
+                cursor.executemany(f"INSERT INTO {target} VALUES ({placeholders(columns)})", batch)
 
 
 def last_id(model: type[Model]) -> int | None:

@@ -4,9 +4,8 @@ It checks all of the backup, copies the files, and then replaces the tables in o
 until that commit, the instance is marked as being restored, and `serve` refuses it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from django.apps import apps
 from django.apps.registry import Apps
@@ -21,7 +20,7 @@ from database.statistics import describe_indexes
 from database.transactions import write_transaction
 from operations import instance, progress
 from operations.backup.folder import Backup, Manifest, damaged, read_lines
-from operations.backup.rows import Codec
+from operations.backup.rows import Codec, Rows
 from operations.blobs import Content, Sweep, files_lock
 from operations.models import Fact
 from packages_app.storage import blob_storage
@@ -75,7 +74,7 @@ def _replace_tables(backup: Backup, manifest: Manifest) -> None:
         with tables.refilling(list(models)), progress.bar("Tables", manifest.rows, " rows") as bar:
             for name, table in manifest.tables.items():
                 codec = Codec(models[name], table.columns)
-                tables.load(name, codec.columns, _rows(backup.table(name), codec, bar.update))
+                tables.load(name, codec.columns, _batches(backup.table(name), codec, bar.update))
                 if table.last_id:
                     tables.set_last_id(models[name], table.last_id)
     except IntegrityError as error:
@@ -96,7 +95,7 @@ def _rebuild_schema(migrations: set[tuple[str, str]]) -> Apps:
     return executor.migrate([], plan).apps
 
 
-def _rows(path: Path, codec: Codec, advance: Callable[[int], object]) -> Iterator[Sequence[Any]]:
+def _batches(path: Path, codec: Codec, advance: Callable[[int], object]) -> Iterator[Rows]:
     for batch in read_lines(path, codec.shape):
-        yield from codec.for_database(batch)
+        yield codec.for_database(batch)
         advance(len(batch))
