@@ -87,7 +87,7 @@ def measure(runs: int, new_database: Callable[[], str]) -> dict[str, Cost]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=200, help="of the smaller instance; default: 200")
+    parser.add_argument("--runs", type=int, default=100, help="of the smaller instance; default: 100")
     parser.add_argument("--postgresql", action="store_true", help="on a private cluster, in place of SQLite")
     options = parser.parse_args()
     with ExitStack() as stack:
