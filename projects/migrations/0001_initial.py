@@ -88,7 +88,6 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "user",
                 "verbose_name_plural": "users",
-                "abstract": False,
             },
             managers=[
                 ("objects", django.contrib.auth.models.UserManager()),
@@ -121,12 +120,14 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
-                    "role",
-                    models.PositiveSmallIntegerField(
-                        choices=[(10, "Guest"), (20, "Reporter"), (30, "Developer"), (40, "Maintainer"), (50, "Owner")]
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="members",
+                        to="projects.project",
                     ),
                 ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 (
                     "user",
                     models.ForeignKey(
@@ -136,17 +137,126 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "role",
+                    models.PositiveSmallIntegerField(
+                        choices=[(10, "Guest"), (20, "Reporter"), (30, "Developer"), (40, "Maintainer"), (50, "Owner")]
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("project", "user"), name="member_unique")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=150)),
+                ("digest", models.CharField(editable=False, max_length=64)),
+                (
+                    "scope",
+                    models.CharField(choices=[("api", "api"), ("read_api", "read_api")], default="api", max_length=10),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tokens",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
                     "project",
                     models.ForeignKey(
-                        db_index=False,
+                        blank=True,
+                        null=True,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="members",
+                        related_name="tokens",
                         to="projects.project",
+                    ),
+                ),
+                (
+                    "role",
+                    models.PositiveSmallIntegerField(
+                        blank=True,
+                        choices=[(10, "Guest"), (20, "Reporter"), (30, "Developer"), (40, "Maintainer"), (50, "Owner")],
+                        null=True,
+                    ),
+                ),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("revoked_at", models.DateTimeField(blank=True, null=True)),
+                ("last_used_on", models.DateField(blank=True, editable=False, null=True)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("digest",), name="token_digest_unique"),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("project", None), ("role", None), ("user__isnull", False)),
+                            models.Q(("project__isnull", False), ("role__isnull", False), ("user", None)),
+                            _connector="OR",
+                        ),
+                        name="token_is_personal_or_of_a_project",
+                        violation_error_message="Choose either a user, or a project and a role.",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Invitation",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="invitations", to="projects.project"
+                    ),
+                ),
+                ("name", models.CharField(help_text="Whom it is for.", max_length=150)),
+                (
+                    "role",
+                    models.PositiveSmallIntegerField(
+                        choices=[(10, "Guest"), (20, "Reporter"), (30, "Developer"), (40, "Maintainer"), (50, "Owner")]
+                    ),
+                ),
+                ("digest", models.CharField(editable=False, max_length=64)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("expires_at", models.DateTimeField()),
+                ("revoked_at", models.DateTimeField(blank=True, null=True)),
+                ("accepted_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "accepted_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
             options={
-                "constraints": [models.UniqueConstraint(fields=("project", "user"), name="member_unique")],
+                "constraints": [models.UniqueConstraint(fields=("digest",), name="invitation_digest_unique")],
             },
         ),
         migrations.CreateModel(
@@ -160,7 +270,6 @@ class Migration(migrations.Migration):
                         max_length=50,
                     ),
                 ),
-                ("enabled", models.BooleanField()),
                 (
                     "project",
                     models.ForeignKey(
@@ -171,6 +280,7 @@ class Migration(migrations.Migration):
                         to="projects.project",
                     ),
                 ),
+                ("enabled", models.BooleanField()),
             ],
             options={
                 "constraints": [
@@ -185,8 +295,6 @@ class Migration(migrations.Migration):
             name="Counter",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=50)),
-                ("value", models.BigIntegerField()),
                 (
                     "project",
                     models.ForeignKey(
@@ -196,76 +304,11 @@ class Migration(migrations.Migration):
                         to="projects.project",
                     ),
                 ),
+                ("name", models.CharField(max_length=50)),
+                ("value", models.BigIntegerField()),
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("project", "name"), name="counter_unique")],
-            },
-        ),
-        migrations.CreateModel(
-            name="Token",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", models.CharField(max_length=150)),
-                ("digest", models.CharField(editable=False, max_length=64)),
-                (
-                    "scope",
-                    models.CharField(choices=[("api", "api"), ("read_api", "read_api")], default="api", max_length=10),
-                ),
-                (
-                    "role",
-                    models.PositiveSmallIntegerField(
-                        blank=True,
-                        choices=[(10, "Guest"), (20, "Reporter"), (30, "Developer"), (40, "Maintainer"), (50, "Owner")],
-                        null=True,
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("expires_at", models.DateTimeField(blank=True, null=True)),
-                ("revoked_at", models.DateTimeField(blank=True, null=True)),
-                ("last_used_on", models.DateField(blank=True, editable=False, null=True)),
-                (
-                    "created_by",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="tokens",
-                        to="projects.project",
-                    ),
-                ),
-                (
-                    "user",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="tokens",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("digest",), name="token_digest_unique"),
-                    models.CheckConstraint(
-                        condition=models.Q(
-                            models.Q(("project", None), ("role", None), ("user__isnull", False)),
-                            models.Q(("project__isnull", False), ("role__isnull", False), ("user", None)),
-                            _connector="OR",
-                        ),
-                        name="token_is_personal_or_of_a_project",
-                    ),
-                ],
             },
         ),
     ]

@@ -1,3 +1,4 @@
+import django.db.models.deletion
 from django.db import migrations, models
 
 import database.fields
@@ -6,27 +7,36 @@ import database.fields
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [
+        ("packages_app", "0001_initial"),
+        ("projects", "0001_initial"),
+        ("tracking", "0001_initial"),
+    ]
 
     operations = [
-        migrations.CreateModel(
-            name="Alias",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", database.fields.ByteOrderedText(max_length=255)),
-            ],
-            options={
-                "verbose_name_plural": "aliases",
-                "ordering": ["name"],
-            },
-        ),
         migrations.CreateModel(
             name="Model",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="models", to="projects.project"
+                    ),
+                ),
                 ("name", database.fields.ByteOrderedText(max_length=256)),
                 ("description", models.TextField(blank=True)),
                 ("is_prompt", models.BooleanField(default=False)),
+                (
+                    "default_experiment",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="model",
+                        to="tracking.experiment",
+                    ),
+                ),
                 ("last_number", models.BigIntegerField(default=0, help_text="Version numbers are never used twice.")),
                 (
                     "purged_labels",
@@ -37,23 +47,36 @@ class Migration(migrations.Migration):
                 ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
                 ("deleted_at", models.DateTimeField(blank=True, null=True)),
             ],
-        ),
-        migrations.CreateModel(
-            name="ModelTag",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", database.fields.ByteOrderedText(max_length=250)),
-                ("value", database.fields.ByteOrderedText(blank=True)),
-            ],
             options={
-                "ordering": ["key"],
-                "abstract": False,
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("deleted_at", None)), fields=("project", "name"), name="model_name_unique"
+                    )
+                ],
             },
         ),
         migrations.CreateModel(
             name="Version",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="projects.project",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="registry.model",
+                    ),
+                ),
                 ("number", models.BigIntegerField(help_text="MLflow's version. It counts per model.")),
                 (
                     "public_id",
@@ -80,10 +103,51 @@ class Migration(migrations.Migration):
                 ("source", database.fields.ByteOrderedText()),
                 ("run_id", database.fields.ByteOrderedText(blank=True)),
                 ("logged_model_eid", database.fields.ByteOrderedText(blank=True, verbose_name="logged model id")),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="tracking.candidate",
+                    ),
+                ),
+                (
+                    "logged_model",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="tracking.loggedmodel",
+                    ),
+                ),
+                (
+                    "source_candidate",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="The candidate among whose files `source_path` is. Without one, it is among the logged model's.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions_of_files",
+                        to="tracking.candidate",
+                    ),
+                ),
                 ("source_path", models.CharField(blank=True)),
                 (
                     "outside_uri",
                     models.CharField(blank=True, help_text="Where the files are, if this server does not keep them."),
+                ),
+                (
+                    "package",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="model_version",
+                        to="packages_app.package",
+                    ),
                 ),
                 ("locked_at", models.DateTimeField(blank=True, null=True)),
                 ("author", models.CharField(blank=True)),
@@ -91,6 +155,73 @@ class Migration(migrations.Migration):
                 ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
                 ("deleted_at", models.DateTimeField(blank=True, null=True)),
             ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("model", "number"), name="version_number_unique"),
+                    models.UniqueConstraint(fields=("project", "public_id"), name="version_id_unique"),
+                    models.UniqueConstraint(
+                        condition=models.Q(("semver", ""), _negated=True),
+                        fields=("model", "semver"),
+                        name="version_semver_unique",
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            models.Q(("locked_at", None), ("package", None)),
+                            models.Q(("locked_at__isnull", False), ("package__isnull", False)),
+                            _connector="OR",
+                        ),
+                        name="locked_version_has_a_package",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="ModelTag",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("value", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tags",
+                        to="registry.model",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["key"],
+                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="modeltag_unique")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Alias",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "model",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="aliases",
+                        to="registry.model",
+                    ),
+                ),
+                ("name", database.fields.ByteOrderedText(max_length=255)),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="aliases", to="registry.version"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "aliases",
+                "ordering": ["name"],
+                "constraints": [models.UniqueConstraint(fields=("model", "name"), name="alias_unique")],
+            },
         ),
         migrations.CreateModel(
             name="VersionTag",
@@ -98,10 +229,19 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", database.fields.ByteOrderedText(max_length=250)),
                 ("value", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tags",
+                        to="registry.version",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["key"],
-                "abstract": False,
+                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="versiontag_unique")],
             },
         ),
     ]

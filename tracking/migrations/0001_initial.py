@@ -18,13 +18,6 @@ class Migration(migrations.Migration):
             name="Experiment",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("number", models.BigIntegerField(help_text="MLflow's experiment_id. It counts per project.")),
-                ("name", database.fields.ByteOrderedText(max_length=500)),
-                ("artifact_location", models.CharField()),
-                ("author", models.CharField(blank=True)),
-                ("created_ms", models.BigIntegerField(default=database.fields.now_ms)),
-                ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
-                ("deleted_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "project",
                     models.ForeignKey(
@@ -34,33 +27,68 @@ class Migration(migrations.Migration):
                         to="projects.project",
                     ),
                 ),
+                ("number", models.BigIntegerField(help_text="MLflow's experiment_id. It counts per project.")),
+                ("name", database.fields.ByteOrderedText(max_length=500)),
+                ("artifact_location", models.CharField()),
+                ("author", models.CharField(blank=True)),
+                ("created_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
             ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "number"), name="experiment_number_unique"),
+                    models.UniqueConstraint(
+                        condition=models.Q(("deleted_at", None)),
+                        fields=("project", "name"),
+                        name="experiment_name_unique",
+                    ),
+                ],
+            },
         ),
         migrations.CreateModel(
-            name="Dataset",
+            name="ExperimentTag",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("name", database.fields.ByteOrderedText(max_length=500)),
-                ("digest", database.fields.ByteOrderedText(max_length=36)),
-                ("source_type", models.CharField()),
-                ("source", models.TextField()),
-                ("schema", models.TextField(blank=True)),
-                ("profile", models.TextField(blank=True)),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("value", database.fields.ByteOrderedText(blank=True)),
                 (
-                    "experiment",
+                    "owner",
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="datasets",
+                        related_name="tags",
                         to="tracking.experiment",
                     ),
                 ),
             ],
+            options={
+                "ordering": ["key"],
+                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="experimenttag_unique")],
+            },
         ),
         migrations.CreateModel(
             name="Candidate",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="candidates",
+                        to="projects.project",
+                    ),
+                ),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="candidates",
+                        to="tracking.experiment",
+                    ),
+                ),
                 ("eid", database.fields.ByteOrderedText(max_length=36, verbose_name="run id")),
                 ("iid", models.BigIntegerField(help_text="It counts per project.")),
                 ("name", database.fields.ByteOrderedText()),
@@ -86,19 +114,6 @@ class Migration(migrations.Migration):
                 ),
                 ("author", models.CharField(blank=True, help_text="The user or project token that made it.")),
                 ("artifact_uri", database.fields.ByteOrderedText()),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("last_activity_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("deleted_at", models.DateTimeField(blank=True, null=True)),
-                (
-                    "package",
-                    models.OneToOneField(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="candidate",
-                        to="packages_app.package",
-                    ),
-                ),
                 (
                     "parent",
                     models.ForeignKey(
@@ -110,27 +125,83 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="candidates",
-                        to="projects.project",
+                    "package",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="candidate",
+                        to="packages_app.package",
                     ),
                 ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("last_activity_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "indexes": [models.Index(fields=["experiment", "-start_time", "eid"], name="candidate_newest_first")],
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "eid"), name="candidate_eid_unique"),
+                    models.UniqueConstraint(fields=("project", "iid"), name="candidate_iid_unique"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Dataset",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 (
                     "experiment",
                     models.ForeignKey(
                         db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="candidates",
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="datasets",
                         to="tracking.experiment",
                     ),
                 ),
+                ("name", database.fields.ByteOrderedText(max_length=500)),
+                ("digest", database.fields.ByteOrderedText(max_length=36)),
+                ("source_type", models.CharField()),
+                ("source", models.TextField()),
+                ("schema", models.TextField(blank=True)),
+                ("profile", models.TextField(blank=True)),
             ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("experiment", "name", "digest"), name="dataset_unique")
+                ],
+            },
         ),
         migrations.CreateModel(
-            name="ExperimentTag",
+            name="Param",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("value", database.fields.ByteOrderedText(blank=True)),
+                (
+                    "number",
+                    models.FloatField(blank=True, help_text="The value as a number, if it reads as one.", null=True),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="params",
+                        to="tracking.candidate",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["key"],
+                "indexes": [
+                    models.Index(models.F("key"), database.fields.Head("value"), models.F("owner"), name="param_search")
+                ],
+                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="param_unique")],
+            },
+        ),
+        migrations.CreateModel(
+            name="CandidateTag",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", database.fields.ByteOrderedText(max_length=250)),
@@ -141,19 +212,94 @@ class Migration(migrations.Migration):
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="tags",
-                        to="tracking.experiment",
+                        to="tracking.candidate",
                     ),
                 ),
             ],
             options={
                 "ordering": ["key"],
-                "abstract": False,
+                "indexes": [
+                    models.Index(
+                        models.F("key"), database.fields.Head("value"), models.F("owner"), name="candidate_tag_search"
+                    )
+                ],
+                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="candidatetag_unique")],
+            },
+        ),
+        migrations.CreateModel(
+            name="ModelLink",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="model_links",
+                        to="tracking.candidate",
+                    ),
+                ),
+                ("is_output", models.BooleanField()),
+                ("model_id", models.CharField(max_length=250)),
+                ("step", models.BigIntegerField(default=0)),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("candidate", "is_output", "model_id"), name="model_link_unique")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="MetricSeries",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("value", models.FloatField()),
+                ("is_nan", models.BooleanField(default=False)),
+                ("step", models.BigIntegerField()),
+                ("timestamp", models.BigIntegerField()),
+                (
+                    "candidate",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="metrics",
+                        to="tracking.candidate",
+                    ),
+                ),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("minimum", models.FloatField(blank=True, null=True)),
+                ("minimum_step", models.BigIntegerField(blank=True, null=True)),
+                ("maximum", models.FloatField(blank=True, null=True)),
+                ("maximum_step", models.BigIntegerField(blank=True, null=True)),
+                ("count", models.BigIntegerField()),
+            ],
+            options={
+                "verbose_name_plural": "metric series",
+                "indexes": [models.Index(fields=["key", "is_nan", "value", "candidate"], name="metric_series_search")],
+                "constraints": [models.UniqueConstraint(fields=("candidate", "key"), name="metric_series_unique")],
             },
         ),
         migrations.CreateModel(
             name="LoggedModel",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="logged_models",
+                        to="projects.project",
+                    ),
+                ),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="logged_models",
+                        to="tracking.experiment",
+                    ),
+                ),
                 ("eid", database.fields.ByteOrderedText(max_length=36, verbose_name="model id")),
                 ("name", database.fields.ByteOrderedText(max_length=500)),
                 ("model_type", database.fields.ByteOrderedText(blank=True)),
@@ -171,11 +317,6 @@ class Migration(migrations.Migration):
                         blank=True, help_text="As sent, even if the project has no such run."
                     ),
                 ),
-                ("artifact_uri", models.CharField()),
-                ("author", models.CharField(blank=True)),
-                ("created_ms", models.BigIntegerField(default=database.fields.now_ms)),
-                ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
-                ("deleted_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "candidate",
                     models.ForeignKey(
@@ -186,14 +327,7 @@ class Migration(migrations.Migration):
                         to="tracking.candidate",
                     ),
                 ),
-                (
-                    "experiment",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="logged_models",
-                        to="tracking.experiment",
-                    ),
-                ),
+                ("artifact_uri", models.CharField()),
                 (
                     "package",
                     models.OneToOneField(
@@ -204,112 +338,42 @@ class Migration(migrations.Migration):
                         to="packages_app.package",
                     ),
                 ),
-                (
-                    "project",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="logged_models",
-                        to="projects.project",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="LoggedModelMetric",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("value", models.FloatField()),
-                ("is_nan", models.BooleanField(default=False)),
-                ("step", models.BigIntegerField()),
-                ("timestamp", models.BigIntegerField()),
-                ("run_id", models.CharField(max_length=36)),
-                ("key", database.fields.ByteOrderedText(max_length=250)),
-                ("dataset_name", models.CharField(blank=True)),
-                ("dataset_digest", models.CharField(blank=True)),
-                (
-                    "logged_model",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="metrics",
-                        to="tracking.loggedmodel",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="LoggedModelParam",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", database.fields.ByteOrderedText(max_length=250)),
-                ("value", database.fields.ByteOrderedText(blank=True)),
-                (
-                    "number",
-                    models.FloatField(blank=True, help_text="The value as a number, if it reads as one.", null=True),
-                ),
-                (
-                    "owner",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="params",
-                        to="tracking.loggedmodel",
-                    ),
-                ),
+                ("author", models.CharField(blank=True)),
+                ("created_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                ("deleted_at", models.DateTimeField(blank=True, null=True)),
             ],
             options={
-                "ordering": ["key"],
-                "abstract": False,
+                "constraints": [models.UniqueConstraint(fields=("project", "eid"), name="logged_model_eid_unique")],
             },
         ),
         migrations.CreateModel(
-            name="LoggedModelTag",
+            name="DatasetInput",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("key", database.fields.ByteOrderedText(max_length=250)),
-                ("value", database.fields.ByteOrderedText(blank=True)),
-                (
-                    "owner",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="tags",
-                        to="tracking.loggedmodel",
-                    ),
-                ),
-            ],
-            options={
-                "ordering": ["key"],
-                "abstract": False,
-            },
-        ),
-        migrations.CreateModel(
-            name="MetricSeries",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("value", models.FloatField()),
-                ("is_nan", models.BooleanField(default=False)),
-                ("step", models.BigIntegerField()),
-                ("timestamp", models.BigIntegerField()),
-                ("key", database.fields.ByteOrderedText(max_length=250)),
-                ("minimum", models.FloatField(blank=True, null=True)),
-                ("minimum_step", models.BigIntegerField(blank=True, null=True)),
-                ("maximum", models.FloatField(blank=True, null=True)),
-                ("maximum_step", models.BigIntegerField(blank=True, null=True)),
-                ("count", models.BigIntegerField()),
                 (
                     "candidate",
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="metrics",
+                        related_name="dataset_inputs",
                         to="tracking.candidate",
                     ),
                 ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, related_name="inputs", to="tracking.dataset"
+                    ),
+                ),
+                ("tags", models.JSONField(blank=True, default=dict)),
+                (
+                    "context",
+                    database.fields.ByteOrderedText(blank=True, help_text="A copy of the context tag, for searches."),
+                ),
             ],
             options={
-                "verbose_name_plural": "metric series",
+                "constraints": [models.UniqueConstraint(fields=("candidate", "dataset"), name="dataset_input_unique")],
             },
         ),
         migrations.CreateModel(
@@ -343,30 +407,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "abstract": False,
-            },
         ),
         migrations.CreateModel(
-            name="ModelLink",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("is_output", models.BooleanField()),
-                ("model_id", models.CharField(max_length=250)),
-                ("step", models.BigIntegerField(default=0)),
-                (
-                    "candidate",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="model_links",
-                        to="tracking.candidate",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Param",
+            name="LoggedModelParam",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", database.fields.ByteOrderedText(max_length=250)),
@@ -381,17 +424,17 @@ class Migration(migrations.Migration):
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="params",
-                        to="tracking.candidate",
+                        to="tracking.loggedmodel",
                     ),
                 ),
             ],
             options={
                 "ordering": ["key"],
-                "abstract": False,
+                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="loggedmodelparam_unique")],
             },
         ),
         migrations.CreateModel(
-            name="CandidateTag",
+            name="LoggedModelTag",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("key", database.fields.ByteOrderedText(max_length=250)),
@@ -402,117 +445,53 @@ class Migration(migrations.Migration):
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="tags",
-                        to="tracking.candidate",
+                        to="tracking.loggedmodel",
                     ),
                 ),
             ],
             options={
                 "ordering": ["key"],
-                "abstract": False,
-                "indexes": [
-                    models.Index(
-                        models.F("key"), database.fields.Head("value"), models.F("owner"), name="candidate_tag_search"
-                    )
-                ],
-                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="candidatetag_unique")],
+                "constraints": [models.UniqueConstraint(fields=("owner", "key"), name="loggedmodeltag_unique")],
             },
         ),
         migrations.CreateModel(
-            name="DatasetInput",
+            name="LoggedModelMetric",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("tags", models.JSONField(blank=True, default=dict)),
+                ("value", models.FloatField()),
+                ("is_nan", models.BooleanField(default=False)),
+                ("step", models.BigIntegerField()),
+                ("timestamp", models.BigIntegerField()),
                 (
-                    "context",
-                    database.fields.ByteOrderedText(blank=True, help_text="A copy of the context tag, for searches."),
-                ),
-                (
-                    "candidate",
+                    "logged_model",
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="dataset_inputs",
-                        to="tracking.candidate",
+                        related_name="metrics",
+                        to="tracking.loggedmodel",
                     ),
                 ),
-                (
-                    "dataset",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT, related_name="inputs", to="tracking.dataset"
-                    ),
-                ),
+                ("run_id", models.CharField(max_length=36)),
+                ("key", database.fields.ByteOrderedText(max_length=250)),
+                ("dataset_name", models.CharField(blank=True)),
+                ("dataset_digest", models.CharField(blank=True)),
             ],
             options={
-                "constraints": [models.UniqueConstraint(fields=("candidate", "dataset"), name="dataset_input_unique")],
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=(
+                            "logged_model",
+                            "key",
+                            "timestamp",
+                            "step",
+                            "value",
+                            "is_nan",
+                            "run_id",
+                            "dataset_digest",
+                        ),
+                        name="logged_model_metric_unique",
+                    )
+                ],
             },
-        ),
-        migrations.AddConstraint(
-            model_name="experiment",
-            constraint=models.UniqueConstraint(fields=("project", "number"), name="experiment_number_unique"),
-        ),
-        migrations.AddConstraint(
-            model_name="experiment",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("deleted_at", None)), fields=("project", "name"), name="experiment_name_unique"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="dataset",
-            constraint=models.UniqueConstraint(fields=("experiment", "name", "digest"), name="dataset_unique"),
-        ),
-        migrations.AddIndex(
-            model_name="candidate",
-            index=models.Index(fields=["experiment", "-start_time", "eid"], name="candidate_newest_first"),
-        ),
-        migrations.AddConstraint(
-            model_name="candidate",
-            constraint=models.UniqueConstraint(fields=("project", "eid"), name="candidate_eid_unique"),
-        ),
-        migrations.AddConstraint(
-            model_name="candidate",
-            constraint=models.UniqueConstraint(fields=("project", "iid"), name="candidate_iid_unique"),
-        ),
-        migrations.AddConstraint(
-            model_name="experimenttag",
-            constraint=models.UniqueConstraint(fields=("owner", "key"), name="experimenttag_unique"),
-        ),
-        migrations.AddConstraint(
-            model_name="loggedmodel",
-            constraint=models.UniqueConstraint(fields=("project", "eid"), name="logged_model_eid_unique"),
-        ),
-        migrations.AddConstraint(
-            model_name="loggedmodelmetric",
-            constraint=models.UniqueConstraint(
-                fields=("logged_model", "key", "timestamp", "step", "value", "is_nan", "run_id", "dataset_digest"),
-                name="logged_model_metric_unique",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="loggedmodelparam",
-            constraint=models.UniqueConstraint(fields=("owner", "key"), name="loggedmodelparam_unique"),
-        ),
-        migrations.AddConstraint(
-            model_name="loggedmodeltag",
-            constraint=models.UniqueConstraint(fields=("owner", "key"), name="loggedmodeltag_unique"),
-        ),
-        migrations.AddIndex(
-            model_name="metricseries",
-            index=models.Index(fields=["key", "is_nan", "value", "candidate"], name="metric_series_search"),
-        ),
-        migrations.AddConstraint(
-            model_name="metricseries",
-            constraint=models.UniqueConstraint(fields=("candidate", "key"), name="metric_series_unique"),
-        ),
-        migrations.AddConstraint(
-            model_name="modellink",
-            constraint=models.UniqueConstraint(fields=("candidate", "is_output", "model_id"), name="model_link_unique"),
-        ),
-        migrations.AddIndex(
-            model_name="param",
-            index=models.Index(models.F("key"), database.fields.Head("value"), models.F("owner"), name="param_search"),
-        ),
-        migrations.AddConstraint(
-            model_name="param",
-            constraint=models.UniqueConstraint(fields=("owner", "key"), name="param_unique"),
         ),
     ]
