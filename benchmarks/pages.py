@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from django.test import Client
 
 ML = "/bench/-/ml"
-CANDIDATES, PARAMS, METRICS, POINTS = 10_000, 20, 10, 1_000_000
+CANDIDATES, PARAMS, METRICS, POINTS, FILES = 10_000, 20, 10, 1_000_000, 5000
 TARGET_MS, TARGET_KB = 200, 150
 COMPARED = urlencode({"c": range(2, 12)}, doseq=True)
 
@@ -44,6 +44,7 @@ PAGES = {
     "Candidate with 1,000,000 points": f"candidates/{CANDIDATES + 1}",
     "  its chart's points": f"candidates/curves?metric=loss&c={CANDIDATES + 1}",
     "  zoomed to a tenth": f"candidates/curves?metric=loss&c={CANDIDATES + 1}&from=400000&to=500000",
+    "A folder of 5,000 files": "candidates/2/artifacts",
     "Charts of 10 x 100,000 points": "experiments/3/charts",
     "  its chart's points ": "candidates/curves?metric=loss&c=" + ",".join(str(CANDIDATES + n) for n in range(2, 12)),
 }
@@ -51,6 +52,7 @@ PAGES = {
 
 def fill() -> None:
     from database.transactions import write_transaction
+    from operations import files
     from operations.projects import create_project
     from projects.actors import Actor
     from protocol.messages import Metric
@@ -70,6 +72,9 @@ def fill() -> None:
             params |= {"seed": str(number % 5), "lr": str(10 ** -(number // 5 / 400)), "width": str(number // 5 % 8)}
             points = [Metric(key, chance.random(), step, step) for key in keys for step in range(3)]
             log_batch(actor, made.eid, metrics=points, params=params)
+        owner = sweep.candidates.get(iid=2)
+        for number in range(FILES):
+            files.upload(actor, owner, f"sample-{number}.txt", [b"x"])
         for experiment, length in [(single, POINTS), *[(several, POINTS // 10)] * 10]:
             run_id = candidates.create_candidate(actor, experiment).eid
             for start in range(0, length, 10_000):
@@ -105,7 +110,6 @@ def measure() -> None:
 
     client = Client(headers={"Host": "localhost"})
     get(client, f"{ML}/experiments/0")
-    # All are timed before any is weighed, which would put its charts' samples in the cache.
     timings = {name: [timed(client, f"{ML}/{path}") for _ in range(6)] for name, path in PAGES.items()}
     print(f"Targets: {TARGET_MS} ms, {TARGET_KB} KB. CPU is this process's, so it leaves PostgreSQL out.")
     print(f"{'':34}{'first ms':>9}{'CPU':>6}{'later ms':>10}{'CPU':>6}{'cold KB':>9}")

@@ -70,7 +70,11 @@ def database(url: str, data_dir: Path) -> dict[str, Any]:
         options["transaction_mode"] = "IMMEDIATE"
         options["timeout"] = 60
         # The log grows while a backup holds its snapshot, and the limit lets it shrink again.
-        options["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864"
+        options["init_command"] = (
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864;"
+            # Rarer checkpoints copy a busy page once for many commits. The cache is 8 MB at most, per thread.
+            "PRAGMA wal_autocheckpoint=4000; PRAGMA cache_size=-8000"
+        )
     return config
 
 

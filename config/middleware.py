@@ -1,8 +1,8 @@
 """What every request passes through, in the order of the settings."""
 
 import logging
+import random
 import re
-import secrets
 import time
 from collections.abc import Callable
 
@@ -31,7 +31,7 @@ def log_requests(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         started = time.perf_counter()
         given = request.META.get("HTTP_X_REQUEST_ID", "")
-        request_id = given if REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
+        request_id = given if REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
         response = get_response(request)
         response["X-Request-ID"] = request_id
         logger.info(

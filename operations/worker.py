@@ -5,6 +5,7 @@ client to close too, and lets idle connections hold up a stop. Here all three wa
 """
 
 import os
+import select
 import selectors
 import socket
 import time
@@ -19,11 +20,28 @@ from gunicorn.workers.gthread import TConn, ThreadWorker
 HEADER_SECONDS = 10
 HEADER_BYTES = 32 * 1024
 CLOSING_SECONDS = 2
+LINGER_MS = 10
 # A client may be sending its next request just as the stop begins.
 STOPPING_SECONDS = 0.5
 
 
 class Worker(ThreadWorker):  # type: ignore[misc]
+    _next_heartbeat = 0.0
+
+    def handle(self, conn: TConn) -> Any:
+        """While most threads are idle, a busy client keeps its own: that saves two hand-overs, and its caches."""
+        while (keep_alive := super().handle(conn)) is True:
+            in_threads = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
+            if not self.alive or in_threads > self.cfg.threads // 2 or not _next_request_arrives(conn):
+                break
+        return keep_alive
+
+    def notify(self) -> None:
+        """As it comes, the worker touches a file on every turn of its loop."""
+        if time.monotonic() >= self._next_heartbeat:
+            self._next_heartbeat = time.monotonic() + 1
+            super().notify()
+
     def enqueue_req(self, conn: TConn, seen: int = -1) -> None:
         """`seen` is how much of the headers had arrived at the last look."""
         try:
@@ -99,6 +117,15 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             return
         self.pending_conns.append(conn)
         self.poller.register(conn.sock, selectors.EVENT_READ, resume)
+
+
+def _next_request_arrives(conn: TConn) -> bool:
+    waiting = select.poll()
+    waiting.register(conn.sock, select.POLLIN)
+    try:
+        return bool(waiting.poll(LINGER_MS)) and b"\r\n\r\n" in conn.sock.recv(HEADER_BYTES, socket.MSG_PEEK)
+    except OSError:
+        return False
 
 
 def _wake_at(conn: TConn, size: int) -> None:

@@ -36,6 +36,14 @@ class MetricSeriesAdmin(ReadOnlyAdmin):
     search_help_text = "A whole key."
 
 
+@admin.register(models.MetricLandmark)
+class MetricLandmarkAdmin(ReadOnlyAdmin):
+    project_field = "series__candidate__project"
+    list_display = ["number", "step", "kind", "block", "series"]
+    search_fields = ["series__key__exact"]
+    search_help_text = "A whole key."
+
+
 @admin.register(models.LoggedModel)
 class LoggedModelAdmin(ReadOnlyAdmin):
     list_display = ["name", "eid", "project", "experiment", "candidate", "status", "created_ms", "deleted_at"]

@@ -35,6 +35,7 @@ def fill(actor, name):
     experiments.create_experiment(actor, name, tags={"a": "b"})
     origin = Origin.objects.create(project=actor.project, kind="version", key=name, version=version)
     origin.files.create(path="a.txt")
+    version.candidate.metrics.first().landmarks.create(block=0, kind=0, step=0, timestamp=0, value=0)
     Fact.objects.create(name=name, value={})
     DiscardedObject.objects.create(key=name)
     dataset = {"name": name, "digest": "d", "source_type": "local", "source": "x", "schema": "", "profile": ""}

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-from tests.support.sockets import begin_upload, connect, head, status
 
 from tests.support.commands import assert_fails, assert_sound
 from tests.support.instance import LiveProject
 from tests.support.processes import wait_until
+from tests.support.sockets import begin_upload, connect, head, status
 
 # Well under the 30 s after which gunicorn kills its workers, and the 75 s of a kept-alive connection.
 QUICK = 15

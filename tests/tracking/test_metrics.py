@@ -36,7 +36,7 @@ def test_steps_and_times_take_all_64_bits(api):
     assert history(api, run_id)[0] == [(-(2**63), 0, 1), (2**63 - 1, 2**63 - 1, 2)]
 
 
-def test_a_repeated_batch_keeps_only_its_new_point_in_a_few_statements(api):
+def test_a_repeated_batch_keeps_only_its_new_point(api):
     run_id = api.new_run()
     batch = [{"key": f"k{n}", "value": n, "timestamp": 1} for n in range(150)]
     api.post("runs/log-batch", run_id=run_id, metrics=batch)
@@ -44,9 +44,16 @@ def test_a_repeated_batch_keeps_only_its_new_point_in_a_few_statements(api):
 
     assert MetricPoint.objects.count() == 151
     assert dict(MetricSeries.objects.values_list("key", "count")) == {f"k{n}": 1 for n in range(150)} | {"k0": 2}
-    with recorded_writes() as writes:
-        log(api, run_id, *((step, 1, step) for step in range(1000)))
-    assert len(writes) == 3
+
+
+def test_a_batch_takes_no_more_statements_in_a_long_history_than_in_a_short_one(api):
+    run_id, statements = api.new_run(), []
+    for start in range(0, 12_000, 1000):
+        with recorded_writes() as writes:
+            log(api, run_id, *((step, 1, step) for step in range(start, start + 1000)))
+        statements.append(len(writes))
+
+    assert statements[-1] == statements[5] <= 13
 
 
 def test_the_summary_and_the_history_agree_with_the_points_however_they_arrive(api):

@@ -5,20 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import itemgetter
 
-from django.core.cache.backends.locmem import LocMemCache
 from django.db.models import OuterRef, QuerySet, Subquery
 
+from database.statements import batches
 from tracking.models import Candidate, MetricPoint, MetricSeries
 from tracking.sql import curves as sql
 from tracking.sql.curves import Point, Span
+from tracking.sql.landmarks import BLOCK
 
 BLOCKS_PER_CHART = 1500
 FEWEST_BLOCKS, MOST_BLOCKS = 24, 400
-_BEGINNING: Point = (-(2**63), 0, 0.0, False)
-
-# Finding spikes means reading every point. Points are only ever added, so a process does that once for a series.
-_read_blocks = LocMemCache("curves", {"TIMEOUT": None, "OPTIONS": {"MAX_ENTRIES": 1000}})
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,42 +47,37 @@ def sample(candidates: QuerySet[Candidate], key: str, window: Window | None = No
         short[row[0]].append(row[1:])
     curves = []
     for pk, count, began_ms, iid, eid in found:
-        if count <= 3 * most:
-            points = short[pk]
-        elif window:
-            points, count = _zoomed(pk, began_ms, window, most)
-        else:
-            points = _flatten(_all_blocks(pk, eid, count, _width(count, most)), Span(pk))
+        points, count = (short[pk], count) if count <= 3 * most else _thinned(_span(pk, began_ms, window), most)
         curves.append(Curve(iid, began_ms or 0, len(points) < count, sorted(points)))
     return curves
 
 
-def _all_blocks(pk: int, run_id: str, count: int, width: int) -> list[list[Point]]:
-    span, name = Span(pk), f"{run_id}/{pk}/{width}"
-    read: tuple[int, list[list[Point]]] = _read_blocks.get(name, (0, []))
-    known, blocks = read
-    if known == count:
-        return blocks
-    # A running series only needs its end read, unless a late point has landed further back.
-    if blocks and (len(blocks) - 1) * width + sql.extent(span, blocks[-1][0])[0] == count:
-        blocks = blocks[:-1] + sql.blocks(span, blocks[-1][0], width)
-    else:
-        blocks = sql.blocks(span, _BEGINNING, width)
-    _read_blocks.set(name, (count, blocks))
-    return blocks
+def _span(pk: int, began_ms: int, window: Window | None) -> Span:
+    if window is None:
+        return Span(pk)
+    if not window.by_time:
+        return Span(pk, window.low, window.high)
+    low, high = (min(max(began_ms + bound, 0), 2**63 - 1) for bound in (window.low, window.high))
+    return Span(pk, first_timestamp=low, last_timestamp=high)
 
 
-def _zoomed(pk: int, began_ms: int, window: Window, most: int) -> tuple[list[Point], int]:
-    if window.by_time:
-        low, high = (min(max(began_ms + bound, 0), 2**63 - 1) for bound in (window.low, window.high))
-        span, start = Span(pk, last_timestamp=high), _before(low)
-    else:
-        span, start = Span(pk, window.low, window.high), _BEGINNING
-    count, first, last = sql.extent(span, start)
+def _thinned(span: Span, most: int) -> tuple[list[Point], int]:
+    """At most three points from each of `most` blocks, and the last; and about how many there are in all."""
+    if len(landmarks := sql.landmarks(span)) >= most:
+        width = math.ceil(len(landmarks) / most)
+        blocks = [_outstanding(block) for block in batches(landmarks, max(width, 3))]
+        return _flatten(blocks, span), len(landmarks) * BLOCK // 3
+    # With so few landmarks, there are few enough points to read.
+    count, first, last = sql.extent(span)
     if first is None:
         return [], 0
-    span = span._replace(last_timestamp=last)
+    span = span._replace(first_timestamp=None, last_timestamp=last)
     return _flatten(sql.blocks(span, _before(first), 1 if count <= 3 * most else _width(count, most)), span), count
+
+
+def _outstanding(block: Sequence[Point]) -> list[Point]:
+    numbers = sorted((point for point in block if not point[3]), key=itemgetter(2))
+    return [block[0], *numbers[:1], *numbers[-1:]]
 
 
 def _before(timestamp: int) -> Point:

@@ -409,6 +409,32 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="MetricLandmark",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("value", models.FloatField()),
+                ("is_nan", models.BooleanField(default=False)),
+                ("step", models.BigIntegerField()),
+                ("timestamp", models.BigIntegerField()),
+                (
+                    "series",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="landmarks",
+                        to="tracking.metricseries",
+                    ),
+                ),
+                ("block", models.BigIntegerField()),
+                ("kind", models.SmallIntegerField(choices=[(0, "First"), (1, "Lowest"), (2, "Highest")])),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("series", "block", "kind"), name="metric_landmark_unique")
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="LoggedModelParam",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

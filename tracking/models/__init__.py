@@ -10,7 +10,7 @@ from tracking.models.logged_models import (
     LoggedModelStatus,
     LoggedModelTag,
 )
-from tracking.models.metrics import MetricPoint, MetricSeries
+from tracking.models.metrics import MetricLandmark, MetricPoint, MetricSeries
 from tracking.models.pairs import KeyValue, KeyValueNumber
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "LoggedModelParam",
     "LoggedModelStatus",
     "LoggedModelTag",
+    "MetricLandmark",
     "MetricPoint",
     "MetricSeries",
     "ModelLink",

@@ -52,3 +52,22 @@ class MetricPoint(Measurement):
 
     def __str__(self) -> str:
         return f"{self.number} at step {self.step}"
+
+
+class MetricLandmark(Measurement):
+    """A copy of one point that stands out in its block of a long series. Charts are drawn from these."""
+
+    class Kind(models.IntegerChoices):
+        FIRST = 0
+        LOWEST = 1
+        HIGHEST = 2
+
+    series = models.ForeignKey(MetricSeries, models.CASCADE, related_name="landmarks", db_index=False)
+    block = models.BigIntegerField()
+    kind = models.SmallIntegerField(choices=Kind)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["series", "block", "kind"], name="metric_landmark_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.number} at step {self.step}"

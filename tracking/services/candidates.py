@@ -61,9 +61,7 @@ def update_candidate(
     actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None, name: str = ""
 ) -> None:
     """Any status may follow any other, as in MLflow."""
-    pk = claim(actor, run_id)
-    if changes := {field: value for field, value in (("status", status), ("end_time", end_time)) if value is not None}:
-        _row(pk).update(**changes)
+    pk = claim(actor, run_id, status=status, end_time=end_time)
     if name:
         write_tags(actor, pk, {Candidate.NAME_TAG: name})
 
@@ -110,10 +108,10 @@ def delete_candidate_tag(actor: Actor, run_id: str, key: str) -> None:
         _row(pk).update(parent=None)
 
 
-def claim(actor: Actor, run_id: str) -> int:
+def claim(actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None) -> int:
     """The first step of a write to a candidate, inside its transaction. Gives the candidate's primary key."""
     actor.require(Role.DEVELOPER)
-    if (pk := sql.touch(actor.project.pk, run_id)) is None:
+    if (pk := sql.touch(actor.project.pk, run_id, status and status.value, end_time)) is None:
         raise _not_active(selectors.get_candidate(actor.project, run_id))
     return pk
 

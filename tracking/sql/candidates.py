@@ -28,19 +28,20 @@ class Row(NamedTuple):
     tags: str | None
 
 
-def touch(project_id: int, run_id: str) -> int | None:
+def touch(project_id: int, run_id: str, status: str | None = None, end_time: int | None = None) -> int | None:
     """Finds an active candidate, locks it and records the activity, in one statement. Gives its primary key.
 
     Every write to a candidate starts here, so writers of one candidate queue up and cannot deadlock.
     """
     rows = fetch(
         """
-        UPDATE tracking_candidate SET last_activity_at = %s
+        UPDATE tracking_candidate
+        SET last_activity_at = %s, status = coalesce(%s, status), end_time = coalesce(%s, end_time)
         WHERE project_id = %s AND eid = %s AND deleted_at IS NULL
           AND (SELECT e.deleted_at IS NULL FROM tracking_experiment e WHERE e.id = experiment_id)
         RETURNING id
         """,
-        [connection.ops.adapt_datetimefield_value(timezone.now()), project_id, run_id],
+        [connection.ops.adapt_datetimefield_value(timezone.now()), status, end_time, project_id, run_id],
     )
     return rows[0][0] if rows else None
 

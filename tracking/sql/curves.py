@@ -20,11 +20,12 @@ class Span(NamedTuple):
     series_id: int
     first_step: int | None = None
     last_step: int | None = None
+    first_timestamp: int | None = None
     last_timestamp: int | None = None
 
     @property
     def condition(self) -> str:
-        bounds = zip(("series_id =", "step >=", "step <=", "timestamp <="), self, strict=True)
+        bounds = zip(("series_id =", "step >=", "step <=", "timestamp >=", "timestamp <="), self, strict=True)
         return " AND ".join(f"{comparison} {bound:d}" for comparison, bound in bounds if bound is not None)
 
 
@@ -34,11 +35,15 @@ def whole(series_ids: Sequence[int]) -> list[tuple[Any, ...]]:
     return fetch(f"SELECT series_id, {_KEY} FROM tracking_metricpoint WHERE {among}", series_ids) if series_ids else []
 
 
-def extent(span: Span, start: Point) -> tuple[int, int | None, int | None]:
-    """How many points there are from `start` on, and their first and last timestamp."""
-    count, first, last = fetch(f"SELECT count(*), min(timestamp), max(timestamp) {_from(span, '%s,%s,%s,%s')}", start)[
-        0
-    ]
+def landmarks(span: Span) -> list[Point]:
+    """In order. A short series has none."""
+    return sorted(set(fetch(f"SELECT {_KEY} FROM tracking_metriclandmark WHERE {span.condition}")))
+
+
+def extent(span: Span) -> tuple[int, int | None, int | None]:
+    """How many points there are, and their first and last timestamp."""
+    sql = f"SELECT count(*), min(timestamp), max(timestamp) FROM tracking_metricpoint WHERE {span.condition}"
+    [(count, first, last)] = fetch(sql)
     return count, first, last
 
 

@@ -2,18 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
 from django.db import connection
-from django.db.models import F
 
-from database.statements import fetch, insert
+from database.statements import batches, change, fetch, insert
 from protocol.messages import Metric
-from tracking.models import MetricSeries
+from tracking.sql import landmarks
 
 Point = tuple[int, int, float, bool]
 """Step, timestamp, value and the NaN flag."""
+
+_STEP, _VALUE, _RECENCY = itemgetter(0), itemgetter(2), itemgetter(0, 1, 2)
 
 VALUE_OR_NULL = "CASE WHEN NOT is_nan THEN value END AS number"
 
@@ -29,7 +31,7 @@ _MERGE = ", ".join(f"{c} = CASE WHEN {when} THEN excluded.{c} ELSE s.{c} END" fo
 _UPSERT_SERIES = f"""
     INSERT INTO tracking_metricseries AS s (candidate_id, key, count, {", ".join(_REPLACED_WHEN)}) VALUES {{rows}}
     ON CONFLICT (candidate_id, key) DO UPDATE SET count = s.count + excluded.count, {_MERGE}
-    RETURNING id, key
+    RETURNING id, key, count
 """
 _INSERT_POINTS = "INSERT INTO tracking_metricpoint (series_id, step, timestamp, value, is_nan)"
 
@@ -51,12 +53,15 @@ def append(candidate_id: int, metrics: Iterable[Metric]) -> None:
 def append_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
     """Like `append`, and gives the number of points that were new."""
     summaries = [(candidate_id, key, len(points), *_summary(points)) for key, points in by_key.items()]
-    by_series = {series_id: by_key[key] for series_id, key in insert(_UPSERT_SERIES, summaries)}
+    series = insert(_UPSERT_SERIES, summaries)
+    by_series = {series_id: by_key[key] for series_id, key, _ in series}
     inserted = _insert_on_sqlite(by_series) if connection.vendor == "sqlite" else _insert_on_postgresql(by_series)
-    # A repeated point changes nothing in the summary but the count.
-    for series_id, points in by_series.items():
+    for series_id, key, count in series:
+        points = by_key[key]
+        # A repeated point changes nothing in the summary but the count.
         if repeated := len(points) - inserted[series_id]:
-            MetricSeries.objects.filter(pk=series_id).update(count=F("count") - repeated)
+            change("UPDATE tracking_metricseries SET count = count - %s WHERE id = %s", [repeated, series_id])
+        landmarks.note(series_id, points, before=count - len(points), after=count - repeated)
     return sum(inserted.values())
 
 
@@ -77,22 +82,26 @@ def history(
 
 
 def _summary(points: list[Point]) -> tuple[Any, ...]:
-    latest = max(points, key=itemgetter(0, 1, 2))
-    numbers = [(value, step) for step, _, value, is_nan in points if not is_nan]
+    # Of equals, min and max give the first: here that is the earliest step.
+    numbers = sorted([point for point in points if not point[3]], key=_STEP)
+    latest = max(points, key=_RECENCY)
     if not numbers:
         return *latest, None, None, None, None
-    highest = max(numbers)[0]
-    return *latest, *min(numbers), highest, min(step for value, step in numbers if value == highest)
+    lowest, highest = min(numbers, key=_VALUE), max(numbers, key=_VALUE)
+    return *latest, lowest[2], lowest[0], highest[2], highest[0]
 
 
 def _insert_on_sqlite(by_series: dict[int, list[Point]]) -> dict[int, int]:
-    inserted = {}
-    with connection.cursor() as cursor:
-        for series_id, points in by_series.items():
+    inserted = dict.fromkeys(by_series, 0)
+    for series_id, points in by_series.items():
+        # Few sizes of statement, so that each is compiled once.
+        for batch in batches(points, 100):
+            params = list(chain.from_iterable(batch))
             # sqlite3 binds a bool several times more slowly than an int.
-            rows = [(series_id, step, timestamp, value, +is_nan) for step, timestamp, value, is_nan in points]
-            cursor.executemany(f"{_INSERT_POINTS} VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING", rows)
-            inserted[series_id] = cursor.rowcount
+            params[3::4] = map(int, params[3::4])
+            rows = ",".join(["(%s,%s,%s,%s)"] * len(batch))
+            sql = f"{_INSERT_POINTS} SELECT %s, * FROM (VALUES {rows}) WHERE TRUE ON CONFLICT DO NOTHING"
+            inserted[series_id] += change(sql, [series_id, *params])
     return inserted
 
 

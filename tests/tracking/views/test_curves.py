@@ -1,7 +1,10 @@
 import random
+from itertools import pairwise
 from math import inf, nan
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from projects.models import Role
 from protocol.messages import Metric
@@ -55,14 +58,24 @@ def test_30000_points_at_step_0_are_sampled_whole(client, log, pace):
     assert seconds[values.index(99)] == 17.777 * pace
 
 
-@pytest.mark.parametrize("later", [range(4001, 4100), range(1, 99, 2)], ids=["at the end", "further back"])
-def test_a_series_that_grew_gives_the_same_sample_as_a_first_reading(client, log, later):
-    log(noise(range(0, 4000, 2)))
-    before = chart(client)
-    log(noise(later))
-    after = chart(client)
-    curves._read_blocks.clear()
-    assert before != after == chart(client)
+@pytest.mark.parametrize("window", [{}, {"from": 500, "to": 49_000}, {"x": "time", "from": 5, "to": 490}])
+def test_a_long_series_keeps_its_spikes_however_they_arrived_without_being_read(client, log, window):
+    spikes = {600: 50.0, 4096: -3.0, 20_001: 9.0, 44_444: -7.0}
+    points = [(spikes.get(step, step % 7 / 10), 10 * step, step) for step in range(50_000)]
+    late, ends = points.pop(20_001), [0, 3000, 4095, 4096, 4097, 4500, 30_000, 44_442, 44_443, 44_444, 50_000]
+    for start, end in pairwise(ends):
+        log(points[max(start - 2, 0) : end])
+    log([late])
+
+    with CaptureQueriesContext(connection) as queries:
+        reply = chart(client, **window)
+
+    values = reply["curves"]["1"][1]
+    assert [value for value in values if not 0 <= value < 1] == list(spikes.values())
+    assert reply["thinned"]
+    assert 200 < len(values) <= 3 * curves.MOST_BLOCKS + 1
+    assert all("LIMIT 1" in query["sql"] for query in queries if "tracking_metricpoint" in query["sql"])
+    assert not any("RECURSIVE" in query["sql"] for query in queries)
 
 
 @pytest.mark.parametrize("window", [{"from": 100, "to": 200}, {"x": "time", "from": 1, "to": 2}])
