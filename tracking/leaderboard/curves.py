@@ -39,14 +39,14 @@ class Window:
 def sample(candidates: QuerySet[Candidate], key: str, window: Window | None = None) -> list[Curve]:
     began = MetricPoint.objects.filter(series=OuterRef("pk")).order_by("timestamp").values("timestamp")[:1]
     series = MetricSeries.objects.filter(candidate__in=candidates, key=key).annotate(began=Subquery(began))
-    found = list(series.values_list("pk", "count", "began", "candidate__iid", "candidate__eid").order_by("pk"))
+    found = list(series.values_list("pk", "count", "began", "candidate__iid").order_by("pk"))
     most = min(max(BLOCKS_PER_CHART // max(len(found), 1), FEWEST_BLOCKS), MOST_BLOCKS)
 
     short: defaultdict[int, list[Point]] = defaultdict(list)
     for row in sql.whole([pk for pk, count, *_ in found if count <= 3 * most]):
         short[row[0]].append(row[1:])
     curves = []
-    for pk, count, began_ms, iid, eid in found:
+    for pk, count, began_ms, iid in found:
         points, count = (short[pk], count) if count <= 3 * most else _thinned(_span(pk, began_ms, window), most)
         curves.append(Curve(iid, began_ms or 0, len(points) < count, sorted(points)))
     return curves
