@@ -11,8 +11,8 @@ run: .venv/server-installed
 
 # make test PYTEST_FLAGS=--no-skips fails a test that lacks PostgreSQL, an S3 server, nginx or Chromium.
 test: .venv/dev-installed $(CLIENTS)
-	TEST_DATABASE=sqlite $(PYTEST)
 	TEST_DATABASE=postgresql $(PYTEST)
+	TEST_DATABASE=sqlite $(PYTEST)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

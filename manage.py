@@ -1,7 +1,6 @@
 #!/usr/bin/env python
 """Shortlist's command line: `python manage.py` in a checkout, `shortlist` when installed."""
 
-import gc
 import os
 import sys
 from pathlib import Path
@@ -11,8 +10,6 @@ SCHEMA_COMMANDS = {"check", "makemigrations", "migrate", "showmigrations", "sqlm
 
 
 def main() -> None:
-    # By default Python looks for cycles after every 700 new objects, which slows start-up and every bulk read.
-    gc.set_threshold(50_000)
     sys.path.insert(0, str(Path(__file__).resolve().parent))
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
 

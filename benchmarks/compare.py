@@ -37,6 +37,7 @@ ROWS = {
     "transfer_memory": Row("Memory added by that, MB", ceiling=50),
     "idle": Row("Idle memory, MB", ceiling=200),
     "ready": Row("First start until ready, s", ceiling=3),
+    "restart": Row("Any later start, s", ceiling=3),
 }
 
 

@@ -29,6 +29,7 @@ class Server:
     prefix: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     ready_seconds: float = 0
+    restart_seconds: float | None = None
     instance: Any = None
 
     def memory_mb(self) -> float:
@@ -80,12 +81,17 @@ def running(name: str, database: str) -> Iterator[Server]:
 def _shortlist(stack: ExitStack, folder: Path, url: str) -> Server:
     instance = Instance(folder, SHORTLIST_DATABASE_URL=url)
     stack.callback(instance.kill)
-    started = time.perf_counter()
-    instance.start("--workers", "2")
-    ready = time.perf_counter() - started
-    token = instance.log.partition("MLFLOW_TRACKING_TOKEN=")[2].split()[0]
-    headers = {"Authorization": f"Bearer {token}"}
-    return Server(instance.port, instance.process.pid, "/api/v4/projects/1/ml/mlflow", headers, ready, instance)
+
+    def start() -> float:
+        instance.kill()
+        started = time.perf_counter()
+        instance.start("--workers", "2")
+        return time.perf_counter() - started
+
+    first = start()
+    headers = {"Authorization": "Bearer " + instance.log.partition("MLFLOW_TRACKING_TOKEN=")[2].split()[0]}
+    again = start()
+    return Server(instance.port, instance.process.pid, "/api/v4/projects/1/ml/mlflow", headers, first, again, instance)
 
 
 def _mlflow(stack: ExitStack, folder: Path, url: str) -> Server:

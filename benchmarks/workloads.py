@@ -23,6 +23,8 @@ FILE_MEGABYTES = 1000
 
 def measure_all(server: Server, *, files: bool) -> Iterator[tuple[str, float]]:
     yield "ready", server.ready_seconds
+    if server.restart_seconds:
+        yield "restart", server.restart_seconds
     time.sleep(1)
     yield "idle", server.memory_mb()
     log_metric(server, 8, seconds=1)  # Warms up every worker.

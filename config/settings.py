@@ -1,10 +1,14 @@
 """Django's settings. Operators change them through the SHORTLIST_* variables in docs/settings.md."""
 
+import gc
 from pathlib import Path
 
 from django.utils.functional import SimpleLazyObject
 
 from config import environment
+
+# By default Python looks for cycles after every 700 new objects, which slows start-up and every bulk read.
+gc.set_threshold(50_000)
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = Path(environment.text("DATA_DIR") or "shortlist-data").expanduser().resolve()

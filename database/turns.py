@@ -14,7 +14,8 @@ from functools import cache
 
 from django.db import connection
 
-# While its threads queue up, a process keeps its turn this long. Else each small write would wait for a large one.
+# While its threads queue up, a process keeps its turn for half as long as it waited, up to this. So small writes do
+# not each wait for a large one, and two busy workers still alternate quickly.
 TURN_SECONDS = 0.05
 # Two bytes of one file, each a lock: for the process that is next, and for the one that writes.
 _NEXT, _WRITING = 0, 1
@@ -33,10 +34,11 @@ def sqlite_turn() -> Iterator[None]:
         try:
             _queue.remove(thread)
             if _turn_ends is None:
+                asked = time.monotonic()
                 fcntl.lockf(file, fcntl.LOCK_EX, 1, _NEXT)
                 fcntl.lockf(file, fcntl.LOCK_EX, 1, _WRITING)
                 fcntl.lockf(file, fcntl.LOCK_UN, 1, _NEXT)
-                _turn_ends = time.monotonic() + TURN_SECONDS
+                _turn_ends = time.monotonic() + min((time.monotonic() - asked) / 2, TURN_SECONDS)
             yield
         finally:
             if not _queue or _turn_ends is None or time.monotonic() > _turn_ends:

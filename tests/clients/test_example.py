@@ -4,6 +4,7 @@ from tests.support.api import as_dict
 from tests.support.processes import ROOT
 
 
+@pytest.mark.once
 def test_the_example_logs_a_run_and_loads_its_model_back(live, tmp_path):
     printed = live.run_python(ROOT / "examples/train.py", 0.02, 0.5, cwd=tmp_path)
 

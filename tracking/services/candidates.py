@@ -111,7 +111,7 @@ def delete_candidate_tag(actor: Actor, run_id: str, key: str) -> None:
 def claim(actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None) -> int:
     """The first step of a write to a candidate, inside its transaction. Gives the candidate's primary key."""
     actor.require(Role.DEVELOPER)
-    if (pk := sql.touch(actor.project.pk, run_id, status and status.value, end_time)) is None:
+    if (pk := sql.touch(actor.project.pk, run_id, status and str(status), end_time)) is None:
         raise _not_active(selectors.get_candidate(actor.project, run_id))
     return pk
 
