@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from tests.support.browser import open_browser
 from tests.support.instance import Instance, LiveProject
 
+pytestmark = pytest.mark.once
+
 expect.set_options(timeout=30_000)
 
 
@@ -91,7 +93,6 @@ def test_a_sweep_is_filtered_grouped_compared_and_promoted(demo, browser):
     assert promoted["run_id"] == champion["run_id"]
 
 
-@pytest.mark.once
 def test_a_printed_link_leads_through_sign_in_to_a_chart_that_follows_the_run(demo, browser):
     api, page = demo.api(), browser.page
     run_id = api.new_run()
@@ -130,7 +131,6 @@ def test_a_printed_link_leads_through_sign_in_to_a_chart_that_follows_the_run(de
     expect(page.locator(".tip b")).to_have_text(re.compile("Step [45]$"))
 
 
-@pytest.mark.once
 def test_the_leaderboard_works_without_script_on_a_phone(demo):
     with open_browser(java_script_enabled=False, viewport={"width": 390, "height": 800}) as browser:
         page = browser.page

@@ -1,4 +1,4 @@
-"""Many clients at once. LOAD_TEST_SECONDS shortens the minute."""
+"""Many clients at once. LOAD_TEST_SECONDS changes how long."""
 
 import os
 import time
@@ -8,7 +8,8 @@ from dataclasses import replace
 from tests.support.commands import assert_sound, counts_in
 from tests.support.writers import Writers
 
-SECONDS = float(os.environ.get("LOAD_TEST_SECONDS", 60))
+# The full minute is for SQLite, whose writers share one lock.
+SECONDS = float(os.environ.get("LOAD_TEST_SECONDS", 20 if os.environ.get("TEST_DATABASE") == "postgresql" else 60))
 RUNS = 150
 
 FILL_THE_TRASH = f"""
