@@ -53,8 +53,8 @@ def fill() -> None:
     """Runs in the instance's shell."""
     from django.db import connection
 
+    from artifacts import files
     from database.transactions import write_transaction
-    from operations import files
     from operations.projects import create_project
     from packages_app.models import PackageFile
     from projects.actors import Actor

@@ -14,9 +14,12 @@ SECTIONS = {
     "projects": "Projects and people",
     "registry": "Model Registry",
     "tracking": "Experiment tracking",
+    "traces": "Traces",
     "packages_app": "Files",
+    "notifications": "Notifications",
     "axes": "Failed sign-ins",
-    "operations": "Imports and the instance",
+    "imports": "Imports",
+    "operations": "The instance",
 }
 
 

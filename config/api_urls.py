@@ -2,14 +2,15 @@
 
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from operations.api import artifacts, package_files, packages, probes
+from artifacts.api import artifacts, package_files, packages
+from notifications.api import webhooks
 from projects.api import projects
-from projects.api.base import UnknownProjectRoute, unknown_route
-from registry.api import history, models, releases, versions, webhooks
-from tracking.api import experiments, logged_models, logging, metrics, runs
-from tracking.api.traces import exports
-from tracking.api.traces import urls as traces
-from tracking.views import client_links
+from registry.api import history, models, releases, versions
+from registry.views import client_links
+from traces.api import exports
+from traces.api import urls as traces
+from tracking.api import experiments, logged_models, logging, metrics, probes, runs
+from web.api.base import UnknownProjectRoute, unknown_route
 
 Patterns = list[URLPattern | URLResolver]
 

@@ -49,7 +49,7 @@ def _prepare(command: str) -> None:
 
 def _overview(program: str) -> str:
     """Django's own would bury these among forty that are of no use to an operator."""
-    own = sorted(name for name, app in get_commands().items() if (settings.BASE_DIR / app).is_dir())
+    own = sorted(name for name, app in get_commands().items() if (settings.BASE_DIR / app.partition(".")[0]).is_dir())
     lines = [f"Shortlist {settings.RELEASE}. Usage: {program} COMMAND [--help]", ""]
     for name in (*own, *DJANGO_COMMANDS):
         lines.append(f"  {name:18}{load_command_class(get_commands()[name], name).help.partition('. ')[0].rstrip('.')}")

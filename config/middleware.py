@@ -15,9 +15,9 @@ from django.http.response import HttpResponseBase
 from django.urls import resolve
 from django.utils.encoding import escape_uri_path
 
-from projects.api.bodies import Body
-from projects.api.responses import error_response
 from protocol.errors import BadRequest
+from web.api.bodies import Body
+from web.api.responses import error_response
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 

@@ -55,9 +55,13 @@ WHITENOISE_KEEP_ONLY_HASHED_FILES = True
 WHITENOISE_ALLOW_ALL_ORIGINS = False
 
 INSTALLED_APPS = [
+    "config.serving",
     "operations",
+    "imports",
     "registry",
+    "traces",
     "tracking",
+    "notifications",
     "packages_app",
     "projects",
     "axes",
@@ -77,8 +81,8 @@ MIDDLEWARE = [
     # The rest is for pages only.
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "projects.views.middleware.CompressPages",
-    "projects.views.middleware.Pages",
+    "web.middleware.CompressPages",
+    "web.middleware.Pages",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -101,12 +105,13 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "projects.views.base.project_context",
+                "web.pages.project_context",
             ],
             "libraries": {
-                "shortlist": "projects.views.tags",
+                "shortlist": "web.tags",
                 "leaderboard": "tracking.views.tags",
-                "traces": "tracking.views.traces.tags",
+                "registry": "registry.views.tags",
+                "traces": "traces.views.tags",
             },
         },
     },
@@ -120,8 +125,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
-LOGIN_REDIRECT_URL = "projects:list"
-CSRF_FAILURE_VIEW = "projects.views.errors.csrf_failure"
+LOGIN_REDIRECT_URL = "operations:projects"
+CSRF_FAILURE_VIEW = "web.errors.csrf_failure"
 AXES_LOCKOUT_CALLABLE = "projects.views.sessions.locked_out"
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = 0.25  # hours

@@ -4,7 +4,8 @@ from django.contrib import admin
 from django.urls import include, path
 
 from operations.views import health
-from projects.views import errors, sessions
+from projects.views import sessions
+from web import errors
 
 urlpatterns = [
     path("api/", include("config.api_urls")),
@@ -14,9 +15,12 @@ urlpatterns = [
     path("users/sign_in", sessions.sign_in, name="sign_in"),
     path("users/sign_out", sessions.sign_out, name="sign_out"),
     path("", include("tracking.views.urls")),
+    path("", include("traces.views.urls")),
     path("", include("registry.views.urls")),
-    path("", include("operations.views.urls")),
+    path("", include("artifacts.views.urls")),
+    path("", include("notifications.views.urls")),
     path("", include("projects.views.urls")),
+    path("", include("operations.views.urls")),
 ]
 
 handler400 = errors.bad_request

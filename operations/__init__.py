@@ -1,1 +1,1 @@
-"""Work that spans the other apps."""
+"""The instance as a whole: projects, the trash, backups, checks, upgrades and the commands of operators."""

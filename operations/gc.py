@@ -12,6 +12,7 @@ from django.utils import timezone
 from database.fields import now_ms
 from database.tables import pages, snapshot
 from database.transactions import write_transaction
+from notifications.models import Delivery
 from operations import progress
 from operations.blobs import check_storage_is_the_servers, files_lock
 from operations.purge import carry_out
@@ -19,7 +20,6 @@ from operations.purge_plan import IN_TRASH, Plan
 from packages_app.models import Blob, DiscardedObject, PackageFile
 from packages_app.storage import blob_storage
 from projects.actors import Actor
-from registry.models import Delivery
 
 # An unused blob has no way back into use, so it only has to outlast the downloads that began before.
 LONGEST_GRACE = timedelta(days=1)

@@ -19,8 +19,9 @@ from projects.models import Action, Project, Role
 from protocol.errors import InvalidParameter
 from registry.models import Model, Version
 from registry.services import changes
-from tracking.models import Candidate, LoggedModel, TraceLink
-from tracking.services.traces.deletion import drop_traces
+from traces.models import TraceLink
+from traces.services.deletion import drop_traces
+from tracking.models import Candidate, LoggedModel
 
 ActorIn = Callable[[Project], Actor]
 

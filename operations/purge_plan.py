@@ -11,7 +11,8 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from projects.models import Project
 from registry.models import Model, Version
-from tracking.models import Candidate, Experiment, LoggedModel, Trace, TraceLink
+from traces.models import Trace, TraceLink
+from tracking.models import Candidate, Experiment, LoggedModel
 
 Purgeable = Candidate | Experiment | LoggedModel | Model | Version
 

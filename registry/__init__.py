@@ -1,1 +1,1 @@
-"""Models and prompts: their versions, aliases, releases and webhooks."""
+"""Models and prompts: their versions, aliases and releases."""

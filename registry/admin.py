@@ -1,27 +1,13 @@
 """The admin of the model registry."""
 
-from typing import Any
-
 from django.contrib import admin
 from django.http import HttpRequest
 
-from operations.admin.trash import TRASH_ACTIONS
-from projects.admin.actions import actor_in, service_action
-from projects.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
-from registry.models import (
-    Alias,
-    Delivery,
-    Kind,
-    Model,
-    ModelTag,
-    Protection,
-    ReleaseRequest,
-    Version,
-    VersionTag,
-    Webhook,
-)
-from registry.services import protections, release_requests, webhooks
+from registry.models import Alias, Kind, Model, ModelTag, Protection, ReleaseRequest, Version, VersionTag
+from registry.services import protections, release_requests
 from registry.views.base import request_url
+from web.admin.actions import actor_in, service_action
+from web.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
 
 admin.site.register(ModelTag, PairAdmin)
 
@@ -31,7 +17,6 @@ class ModelAdmin(ReadOnlyAdmin):
     list_display = ["name", "project", "is_prompt", "author", "updated_ms", "deleted_at"]
     list_filter = [ProjectFilter, "is_prompt", TrashFilter]
     search_fields = ["name"]
-    actions = TRASH_ACTIONS
 
 
 @admin.register(Version)
@@ -50,7 +35,6 @@ class VersionAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "stage", TrashFilter]
     search_fields = ["model__name", "semver__exact", "run_id__exact", "public_id__exact", "digest__exact"]
     search_help_text = "Part of a model's name, a semver, a run id, a version id or a digest."
-    actions = TRASH_ACTIONS
 
 
 @admin.register(Alias)
@@ -105,32 +89,3 @@ class ReleaseRequestAdmin(ReadOnlyAdmin):
 @admin.register(VersionTag)
 class VersionTagAdmin(PairAdmin):
     also_select = ("owner__model",)
-
-
-@admin.register(Webhook)
-class WebhookAdmin(ReadOnlyAdmin):
-    list_display = ["name", "project", "host", "is_active", "author", "updated_ms"]
-    list_filter = [ProjectFilter, "is_active"]
-    search_fields = ["name", "url", "eid__exact"]
-    exclude = ["url", "secret"]
-    readonly_fields = ["shown_url", "related"]
-    actions = [
-        service_action(
-            "disable",
-            "Disable",
-            lambda request, row: webhooks.update_webhook(actor_in(request, row.project), row, is_active=False),
-            done="Disabled",
-        )
-    ]
-
-    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
-        """Django filters a list by any of its own columns in the address, which would spell the secret out."""
-        return not lookup.startswith("secret") and super().lookup_allowed(lookup, value, request)
-
-
-@admin.register(Delivery)
-class DeliveryAdmin(ReadOnlyAdmin):
-    project_field = "webhook__project"
-    list_display = ["eid", "webhook", "event", "state", "attempts", "response_status", "created_ms"]
-    list_filter = [ProjectFilter, "state"]
-    search_fields = ["eid__exact", "webhook__name"]

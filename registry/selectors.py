@@ -9,7 +9,7 @@ from packages_app.selectors import Tree
 from projects.models import Project
 from protocol.errors import InvalidParameter, NotFound, shorten
 from registry import labels
-from registry.models import Kind, Model, ReleaseRequest, Status, Version, Webhook
+from registry.models import Kind, Model, ReleaseRequest, Status, Version
 from tracking import selectors as tracking
 from tracking.models import Candidate, LoggedModel
 
@@ -155,13 +155,3 @@ def get_request(project: Project, number: int | str) -> ReleaseRequest:
     if request := requests(project).filter(number=as_id(number)).first():
         return request
     raise NotFound(f"Release request with id={shorten(number)} not found.")
-
-
-def get_webhook(project: Project, eid: str) -> Webhook:
-    if webhook := project.webhooks.filter(eid=eid).first():
-        return webhook
-    raise webhook_not_found(eid)
-
-
-def webhook_not_found(eid: str) -> NotFound:
-    return NotFound(f"Webhook with ID {shorten(eid)} not found.")

@@ -10,11 +10,11 @@ from hypothesis import settings as hypothesis_settings
 pytest.register_assert_rewrite("tests.support")
 
 from config import environment  # noqa: E402
+from notifications.webhooks import addresses  # noqa: E402
 from operations.projects import create_project  # noqa: E402
 from projects.actors import Actor  # noqa: E402
 from projects.models import Role  # noqa: E402
 from projects.services.tokens import create_project_token  # noqa: E402
-from registry.webhooks import addresses  # noqa: E402
 from tests.support.api import Api  # noqa: E402
 from tests.support.browser import open_browser  # noqa: E402
 from tests.support.instance import Instance  # noqa: E402
@@ -25,7 +25,7 @@ ON_POSTGRESQL = os.environ.get("TEST_DATABASE") == "postgresql"
 
 # Each takes a minute or so. A worker that began one last would run on alone.
 LONG_FIRST = (
-    *("faults/test_crowds", "parity/", "importing/test_real_sources", "faults/test_outages", "test_journey"),
+    *("faults/test_crowds", "parity/", "imports/test_real_sources", "faults/test_outages", "test_journey"),
     *("clients/", "test_backup", "access/", "test_fuzz", "webhooks/test_serving", "faults/", "test_in_a_browser"),
     *("docs/test_examples", "test_nodes", "test_serve", "test_streaming"),
 )

@@ -2,14 +2,12 @@
 
 from django.contrib import admin
 
-from operations.admin.trash import TRASH_ACTIONS
-from projects.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
 from tracking import models
+from web.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
 
 admin.site.register(
     [models.ExperimentTag, models.CandidateTag, models.Param, models.LoggedModelTag, models.LoggedModelParam], PairAdmin
 )
-admin.site.register([models.TraceTag, models.TraceMetadata], PairAdmin)
 
 
 @admin.register(models.Experiment)
@@ -17,7 +15,6 @@ class ExperimentAdmin(ReadOnlyAdmin):
     list_display = ["name", "number", "project", "author", "created_ms", "deleted_at"]
     list_filter = [ProjectFilter, TrashFilter]
     search_fields = ["name"]
-    actions = TRASH_ACTIONS
 
 
 @admin.register(models.Candidate)
@@ -26,7 +23,6 @@ class CandidateAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "status", TrashFilter]
     search_fields = ["name", "eid__exact"]
     search_help_text = "Part of a name, or a run id."
-    actions = TRASH_ACTIONS
 
 
 @admin.register(models.MetricSeries)
@@ -51,7 +47,6 @@ class LoggedModelAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "status", TrashFilter]
     search_fields = ["name", "eid__exact"]
     search_help_text = "Part of a name, or a model id."
-    actions = TRASH_ACTIONS
 
 
 @admin.register(models.LoggedModelMetric)
@@ -84,45 +79,3 @@ class ModelLinkAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "is_output"]
     search_fields = ["model_id__exact", "candidate__eid__exact"]
     search_help_text = "A model id, or a run id."
-
-
-@admin.register(models.Trace)
-class TraceAdmin(ReadOnlyAdmin):
-    list_display = ["eid", "name", "project", "experiment", "state", "span_count", "author", "start_ms"]
-    list_filter = [ProjectFilter, "state"]
-    search_fields = ["name", "eid__exact"]
-    search_help_text = "Part of a name, or a trace id."
-
-
-@admin.register(models.TraceLink)
-class TraceLinkAdmin(ReadOnlyAdmin):
-    project_field = "trace__project"
-    list_display = ["target", "kind", "trace"]
-    list_filter = [ProjectFilter, "kind"]
-    search_fields = ["target__exact", "trace__eid__exact"]
-    search_help_text = "A run id, a prompt's name/version, or a trace id."
-
-
-@admin.register(models.Span)
-class SpanAdmin(ReadOnlyAdmin):
-    project_field = "trace__project"
-    list_display = ["name", "eid", "trace", "type", "status"]
-    list_filter = [ProjectFilter, "status"]
-    search_fields = ["name__exact", "trace__eid__exact"]
-    search_help_text = "A whole name, or a trace id."
-
-
-@admin.register(models.SpanAttribute)
-class SpanAttributeAdmin(PairAdmin):
-    project_field = "owner__trace__project"
-    # A value may be megabytes long.
-    list_display = ["key", "owner"]
-
-
-@admin.register(models.Assessment)
-class AssessmentAdmin(ReadOnlyAdmin):
-    project_field = "trace__project"
-    list_display = ["name", "kind", "trace", "number", "source_type", "author", "is_valid", "created_ms"]
-    list_filter = [ProjectFilter, "kind"]
-    search_fields = ["name", "trace__eid__exact"]
-    search_help_text = "Part of a name, or a trace id."

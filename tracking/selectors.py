@@ -1,32 +1,15 @@
 """Finds experiments, candidates, logged models and traces, always within one project."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
-import msgspec
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
 from database.fields import as_id
-from database.statements import batches
 from projects.models import Project
 from protocol.errors import NotFound, shorten
 from protocol.messages import ViewType
-from protocol.traces import records, values
-from tracking.models import (
-    Assessment,
-    Candidate,
-    Experiment,
-    LoggedModel,
-    Span,
-    SpanAttribute,
-    Trace,
-    TraceLink,
-    TraceMetadata,
-    TraceTag,
-)
+from tracking.models import Candidate, Experiment, LoggedModel
 from tracking.models.candidates import CandidateQuerySet
 
 
@@ -134,112 +117,3 @@ def newest_logged_model(candidate: Candidate, name: str) -> LoggedModel | None:
 
 def logged_model_not_found(model_id: str) -> NotFound:
     return NotFound(f"Logged model with ID '{shorten(model_id)}' not found.")
-
-
-def traces(project: Project) -> QuerySet[Trace]:
-    """Those of deleted experiments too."""
-    return Trace.objects.filter(project=project)
-
-
-def traces_in(experiments: Iterable[Experiment]) -> QuerySet[Trace]:
-    return Trace.objects.filter(experiment__in=[experiment.pk for experiment in experiments])
-
-
-def traces_of(candidate: Candidate) -> QuerySet[Trace]:
-    """Those that it made or evaluated."""
-    links = TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=candidate.eid)
-    return Trace.objects.filter(project=candidate.project_id, pk__in=links.values("trace"))
-
-
-def linked_candidates(trace: Trace) -> QuerySet[Candidate]:
-    """Deleted ones too."""
-    run_ids = trace.links.filter(kind=TraceLink.Kind.RUN).values("target")
-    return Candidate.objects.filter(project=trace.project_id, eid__in=run_ids)
-
-
-def get_trace(project: Project, trace_id: str) -> Trace:
-    try:
-        return traces(project).select_related("experiment").get(eid=trace_id)
-    except Trace.DoesNotExist:
-        raise trace_not_found(trace_id) from None
-
-
-def trace_not_found(trace_id: str) -> NotFound:
-    # MLflow 3 takes "Trace with ID 'get' not found" for a server that lacks a route.
-    return NotFound(f"Trace with ID '{shorten(trace_id)}' not found.")
-
-
-def get_assessment(trace: Trace, assessment_id: str) -> Assessment:
-    try:
-        return trace.assessments.get(eid=assessment_id)
-    except Assessment.DoesNotExist:
-        raise NotFound(f"Assessment with ID '{shorten(assessment_id)}' not found for trace '{trace.eid}'") from None
-
-
-def trace_infos(found: Sequence[Trace]) -> list[records.TraceInfo]:
-    """Each with its tags, metadata and assessments, in three queries for a page of them."""
-    infos = {
-        trace.pk: records.TraceInfo(
-            trace.eid,
-            trace.start_ms,
-            trace.duration_ms,
-            trace.state,
-            trace.client_request_id,
-            trace.request_preview or None,
-            trace.response_preview or None,
-        )
-        for trace in found
-    }
-    for pks in batches(list(infos)):
-        for owner, key, value in TraceTag.objects.filter(owner__in=pks).values_list("owner", "key", "value"):
-            infos[owner].tags[key] = value
-        for owner, key, value in TraceMetadata.objects.filter(owner__in=pks).values_list("owner", "key", "value"):
-            infos[owner].metadata[key] = value
-        for assessment in Assessment.objects.filter(trace__in=pks).order_by("created_ms", "pk"):
-            infos[assessment.trace_id].assessments.append(assessment_record(assessment))
-    return [infos[trace.pk] for trace in found]
-
-
-def assessment_record(row: Assessment) -> records.Assessment:
-    kind: Any = row.kind
-    return records.Assessment(
-        name=row.name,
-        kind=kind,
-        value=row.value,
-        error=row.error,
-        rationale=row.rationale,
-        source_type=row.source_type,
-        source_id=row.source_id,
-        span_id=row.span_eid,
-        metadata=row.metadata,
-        overrides=row.overrides,
-        is_valid=row.is_valid,
-        assessment_id=row.eid,
-        created_ms=row.created_ms,
-        updated_ms=row.updated_ms,
-    )
-
-
-def spans_of(trace: Trace) -> list[records.Span]:
-    """The root first, and then by their start."""
-    return read_spans(trace.spans.all())[trace.pk]
-
-
-def read_spans(rows: QuerySet[Span]) -> defaultdict[int, list[records.Span]]:
-    """These spans with their attributes, by their trace's primary key."""
-    by_trace: defaultdict[int, list[records.Span]] = defaultdict(list)
-    by_pk = {}
-    for row in sorted(rows, key=lambda row: (bool(row.parent_eid), row.start_ns, row.eid)):
-        by_pk[row.pk] = span = records.Span(
-            row.eid, row.name, row.start_ns, row.end_ns, row.parent_eid, row.kind, row.status, row.status_message
-        )
-        if row.events:
-            span.events = msgspec.convert(json.loads(row.events), list[records.Event])
-        if row.links:
-            span.links = msgspec.convert(json.loads(row.links), list[records.Link])
-        by_trace[row.trace_id].append(span)
-    for pks in batches(list(by_pk)):
-        attributes = SpanAttribute.objects.filter(owner__in=pks).order_by("pk")
-        for owner, key, text, is_json in attributes.values_list("owner", "key", "value", "is_json"):
-            by_pk[owner].attributes[key] = values.from_column(text, is_json)
-    return by_trace

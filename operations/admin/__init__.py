@@ -1,5 +1,5 @@
-"""The admin of this app's tables, and the actions that span apps. Importing `tables` registers them."""
+"""The admin of whole projects, the trash and the instance. Importing these modules registers them."""
 
-from operations.admin import tables
+from operations.admin import facts, projects, trash
 
-__all__ = ["tables"]
+__all__ = ["facts", "projects", "trash"]

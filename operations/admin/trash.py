@@ -1,12 +1,15 @@
 """The admin's actions on whatever can go to the trash."""
 
+from importlib import import_module
+
+from django.contrib import admin
 from django.http import HttpRequest
 
 from operations import trash
 from operations.purge import purge
-from operations.purge_plan import Purgeable
-from projects.admin.actions import actor_in, service_action
+from operations.purge_plan import IN_TRASH, Purgeable
 from protocol.errors import Conflict
+from web.admin.actions import actor_in, service_action
 
 
 def _purge(request: HttpRequest, thing: Purgeable) -> None:
@@ -36,3 +39,7 @@ TRASH_ACTIONS = [
         warning="These go for good, with all their metrics, params and files. What a version came from stays.",
     ),
 ]
+
+for table in IN_TRASH:
+    import_module(f"{table._meta.app_label}.admin")
+    admin.site.get_model_admin(table).actions = TRASH_ACTIONS

@@ -13,6 +13,8 @@ from django.db import IntegrityError
 
 from database import tables
 from database.transactions import write_transaction
+from notifications.models import Delivery
+from notifications.services.webhooks import stop_pending
 from operations import instance, progress, upgrades
 from operations.backup.folder import Backup, Manifest, backed_up, backed_up_migrations, damaged, read_lines, too_new
 from operations.backup.rows import Codec, Rows
@@ -21,8 +23,6 @@ from operations.models import Fact
 from packages_app.storage import blob_storage
 from projects.models import Project
 from protocol.errors import Conflict
-from registry.models import Delivery
-from registry.services.webhooks import stop_pending
 
 
 def restore_backup(root: Path) -> Manifest:

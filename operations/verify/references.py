@@ -11,9 +11,10 @@ from django.db.models import Exists, F, ForeignKey, Model, OuterRef
 
 from database.statements import fetch
 from database.tables import models_by_table
+from notifications.models import Delivery
 from packages_app.models import PackageFile
 from projects.models import Project
-from registry.models import Alias, Delivery, Version
+from registry.models import Alias, Version
 
 
 def database_file() -> Iterator[str]:

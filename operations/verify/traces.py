@@ -7,8 +7,8 @@ from django.db.models.functions import Coalesce
 
 from operations.verify.references import finding
 from protocol.traces import records, values
-from tracking.models import Assessment, Span, SpanAttribute, Trace, TraceTag
-from tracking.services.traces.assessments import search_columns
+from traces.models import Assessment, Span, SpanAttribute, Trace, TraceTag
+from traces.services.assessments import search_columns
 
 
 def summaries() -> Iterator[str]:

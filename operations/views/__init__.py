@@ -1,1 +1,1 @@
-"""Pages and probes that belong to no one app."""
+"""The list of projects, a project's home, the trash and the probes."""

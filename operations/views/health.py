@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from database.connections import await_connection
 from database.statements import fetch
 from packages_app.storage import blob_storage
-from projects.api.responses import error_response, json_response
+from web.api.responses import error_response, json_response
 
 
 def alive(request: HttpRequest) -> HttpResponse:

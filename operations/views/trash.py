@@ -11,11 +11,11 @@ from operations.purge import Outcome, empty_trash, purge
 from operations.purge_plan import Purgeable
 from projects.actors import Actor
 from projects.models import Role
-from projects.views.base import project_page
-from projects.views.forms import confirm, counted, done
 from protocol.errors import AlreadyExists, NotFound, shorten
 from registry.models import Model
 from tracking.models import Experiment
+from web.forms import confirm, counted, done
+from web.pages import project_page
 
 PAGE_SIZE = 50
 MOST_NAMED = 8

@@ -16,9 +16,9 @@ from django.utils.http import content_disposition_header
 from database.connections import release_connection
 from packages_app.models import Blob, PackageFile
 from packages_app.storage import blob_storage
-from projects.api.bodies import set_timeout
-from projects.api.responses import error_response
 from protocol.errors import RangeNotSatisfiable, TooManyRequests
+from web.api.bodies import set_timeout
+from web.api.responses import error_response
 
 # Of a worker's 32 threads. One MLflow client runs up to 20 transfers at once.
 TRANSFERS_PER_WORKER = 24

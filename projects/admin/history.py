@@ -2,8 +2,8 @@
 
 from django.contrib import admin
 
-from projects.admin.base import ProjectFilter, ReadOnlyAdmin
 from projects.models import Change
+from web.admin.base import ProjectFilter, ReadOnlyAdmin
 
 
 @admin.register(Change)

@@ -6,11 +6,11 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
-from projects import links
-from projects.admin.actions import actor_in, service_action, superuser
-from projects.admin.base import ProjectFilter, ReadOnlyAdmin, ServiceAdmin
 from projects.models import Invitation, Role, Token
 from projects.services import invitations, tokens
+from web import links
+from web.admin.actions import actor_in, service_action, superuser
+from web.admin.base import ProjectFilter, ReadOnlyAdmin, ServiceAdmin
 
 
 def _revoke(request: HttpRequest, token: Token) -> None:

@@ -9,9 +9,9 @@ from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 from django.http import HttpRequest
 
-from projects.admin.actions import service_action
-from projects.admin.base import ReadOnlyAdmin
 from projects.models import User
+from web.admin.actions import service_action
+from web.admin.base import ReadOnlyAdmin
 
 # Rights come from roles in projects.
 admin.site.unregister(Group)

@@ -1,1 +1,1 @@
-"""What all API views share, and the route that describes a project."""
+"""The route that describes a project."""

@@ -3,10 +3,10 @@
 from django.http import HttpResponse
 from rest_framework.request import Request
 
-from projects import links
-from projects.api.base import ProjectAPIView
-from projects.api.responses import json_response
 from projects.models import Feature, Project, Role
+from web import links
+from web.api.base import ProjectAPIView
+from web.api.responses import json_response
 
 
 class ProjectDetail(ProjectAPIView):

@@ -1,1 +1,1 @@
-"""The pages of projects and people, and what all pages share."""
+"""The pages of people, members, tokens and settings."""

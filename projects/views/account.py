@@ -14,10 +14,10 @@ from django.views.decorators.http import require_safe
 from database.transactions import write_transaction
 from projects import selectors
 from projects.models import User
-from projects.views.base import posted
-from projects.views.entries import PAGE_SIZE, rows
-from projects.views.forms import done, form_page
 from projects.views.tokens import token_page
+from web.forms import done, form_page
+from web.history import PAGE_SIZE, rows
+from web.pages import posted
 
 
 @login_required

@@ -8,8 +8,8 @@ from database.patterns import contains
 from projects import selectors
 from projects.actors import Actor
 from projects.models import Role, Subject
-from projects.views.base import project_page, search_text
-from projects.views.entries import PAGE_SIZE, rows
+from web.history import PAGE_SIZE, rows
+from web.pages import project_page, search_text
 
 _VIEWS = {
     "access": ("Members and tokens", [Subject.MEMBER, Subject.TOKEN, Subject.INVITATION]),

@@ -8,14 +8,14 @@ from django.contrib.auth.forms import UserCreationForm
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from projects import links
 from projects.actors import Actor
 from projects.models import Role, User
 from projects.services import invitations
-from projects.views.base import managing, posted
-from projects.views.forms import RoleChoice, confirm, done, form_page, show_once
 from projects.views.members import members_url
 from protocol.errors import NotFound
+from web import links
+from web.forms import RoleChoice, confirm, done, form_page, show_once
+from web.pages import managing, posted
 
 
 class InvitationForm(forms.Form):
@@ -80,7 +80,7 @@ def accept(request: HttpRequest) -> HttpResponse:
         if not request.user.is_authenticated:
             login(request, user, "django.contrib.auth.backends.ModelBackend")
         project = invitation.project
-        return done(request, f"You are a member of {project}.", reverse("projects:home", args=[project.path]))
+        return done(request, f"You are a member of {project}.", reverse("operations:project", args=[project.path]))
 
     form = forms.Form(posted(request)) if request.user.is_authenticated else sign_up
     response = form_page(request, form, save, "projects/invitation.html", invitation=invitation)

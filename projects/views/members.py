@@ -15,9 +15,9 @@ from projects import selectors
 from projects.actors import Actor
 from projects.models import Member, Role, User
 from projects.services import members
-from projects.views.base import managing, posted, project_page, search_text
-from projects.views.forms import RoleChoice, confirm, done, form_page
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound
+from web.forms import RoleChoice, confirm, done, form_page
+from web.pages import managing, posted, project_page, search_text
 
 PAGE_SIZE = 50
 
@@ -72,7 +72,7 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     def save(role: Role) -> HttpResponse:
         members.set_member(actor, member.user, role)
         stepped_down = member.user_id == actor.user_id and role < Role.MAINTAINER
-        back = reverse("projects:home", args=[actor.project.path]) if stepped_down else members_url(actor)
+        back = reverse("operations:project", args=[actor.project.path]) if stepped_down else members_url(actor)
         return done(request, f"The role of {member.user} is now {role.label}.", back)
 
     form = forms.Form(posted(request), initial={"role": member.role})
@@ -86,7 +86,7 @@ def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
     def act() -> HttpResponse:
         members.remove_member(actor, user)
-        back = reverse("projects:list") if user.pk == actor.user_id else members_url(actor)
+        back = reverse("operations:projects") if user.pk == actor.user_id else members_url(actor)
         return done(request, f"Removed {user} from {actor.project}.", back)
 
     return confirm(

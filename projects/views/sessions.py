@@ -7,7 +7,7 @@ from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 
-from projects.views.errors import error_page
+from web.errors import error_page
 
 
 class SignInForm(AuthenticationForm):

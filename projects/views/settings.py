@@ -1,4 +1,4 @@
-"""A project's general settings: its path, description, visibility and features; and its removal."""
+"""A project's general settings: its path, description, visibility and features."""
 
 from typing import Any
 
@@ -7,14 +7,26 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from database.transactions import write_transaction
-from operations.projects import remove_project
 from projects.actors import Actor
-from projects.models import Feature, Role
+from projects.models import Feature, Role, Visibility
 from projects.services.features import set_project_feature
 from projects.services.projects import update_project
-from projects.views.base import managing, posted, project_page
-from projects.views.forms import counted, done, form_page
-from projects.views.projects import ProjectForm
+from web.forms import Description, done, form_page
+from web.pages import managing, posted
+
+
+class ProjectForm(forms.Form):
+    path = forms.CharField(help_text="Such as team/vision: letters, digits, '_', '-' and '.', with '/' between names.")
+    description = Description(rows=4)
+    visibility = forms.ChoiceField(
+        choices=[
+            (Visibility.PRIVATE.value, "Private: only members see it"),
+            (Visibility.INTERNAL.value, "Internal: everyone who is signed in can read it"),
+            (Visibility.PUBLIC.value, "Public: anyone who reaches this server can read it"),
+        ],
+        initial=Visibility.PRIVATE.value,
+        widget=forms.RadioSelect,
+    )
 
 
 class SettingsForm(ProjectForm):
@@ -25,10 +37,6 @@ class SettingsForm(ProjectForm):
         help_text="A feature that is off keeps its data, but its pages and routes answer 404. Without Model "
         "experiments, the MLflow client cannot reach this project at all.",
     )
-
-
-class RemovalForm(forms.Form):
-    path = forms.CharField(label="Type the project's path to confirm", widget=forms.TextInput({"autocomplete": "off"}))
 
 
 @managing
@@ -51,28 +59,3 @@ def general(request: HttpRequest, actor: Actor) -> HttpResponse:
         for name in ("path", "visibility"):
             form.fields[name].disabled, form.fields[name].help_text = True, "Only an owner changes this."
     return form_page(request, form, save, "projects/settings.html", tab="general", is_owner=is_owner)
-
-
-@project_page(get=Role.OWNER, post=Role.OWNER)
-def remove(request: HttpRequest, actor: Actor) -> HttpResponse:
-    project = actor.project
-
-    def save(path: str) -> HttpResponse:
-        remove_project(actor, confirmation=path)
-        return done(request, f"Removed {project}.", reverse("projects:list"))
-
-    return form_page(
-        request,
-        RemovalForm(posted(request)),
-        save,
-        title=f"Remove {project}?",
-        consequences=[
-            f"This removes {counted(project.experiments.count(), 'experiment')}, "
-            f"{counted(project.candidates.count(), 'candidate')}, {counted(project.models.count(), 'model')} and all "
-            "their files, with the project's members and tokens.",
-            "Nothing goes to the trash. Only a backup of the server brings it back.",
-        ],
-        submit="Remove project",
-        danger=True,
-        cancel_url=reverse("projects:settings", args=[project.path]),
-    )

@@ -13,13 +13,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from database.fields import as_id
-from projects import links, selectors
+from projects import selectors
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
 from projects.services import tokens
-from projects.views.base import managing, posted, project_page
-from projects.views.forms import RoleChoice, confirm, done, form_page, show_once
 from protocol.errors import NotFound
+from web import links
+from web.forms import RoleChoice, confirm, done, form_page, show_once
+from web.pages import managing, posted, project_page
 
 PAGE_SIZE = 50
 STOPS = "Every script and job that uses it stops working at once."

@@ -1,15 +1,13 @@
-"""The routes of projects and people. They come last, since a project's own address matches nearly anything."""
+"""The routes of people, and of a project's settings."""
 
 from django.urls import path
 
-from projects.views import account, history, invitations, members, projects, settings, tokens
+from projects.views import account, history, invitations, members, settings, tokens
 
 SETTINGS = "<project:project>/-/settings"
 
 app_name = "projects"
 urlpatterns = [
-    path("", projects.project_list, name="list"),
-    path("projects/new", projects.new, name="new"),
     path("users/account", account.overview, name="account"),
     path("users/account/password", account.change_password, name="change_password"),
     path("users/account/tokens/new", tokens.new_personal, name="new_personal_token"),
@@ -17,7 +15,6 @@ urlpatterns = [
     path("users/account/projects/<int:pk>/leave", members.leave, name="leave"),
     path("users/invitation", invitations.accept, name="invitation"),
     path(SETTINGS, settings.general, name="settings"),
-    path(f"{SETTINGS}/remove", settings.remove, name="remove"),
     path(f"{SETTINGS}/members", members.member_list, name="members"),
     path(f"{SETTINGS}/members/new", members.add, name="add_member"),
     path(f"{SETTINGS}/members/<int:pk>", members.change_role, name="change_role"),
@@ -28,5 +25,4 @@ urlpatterns = [
     path(f"{SETTINGS}/tokens", tokens.token_list, name="tokens"),
     path(f"{SETTINGS}/tokens/new", tokens.new, name="new_token"),
     path(f"{SETTINGS}/tokens/<int:pk>/revoke", tokens.revoke, name="revoke_token"),
-    path("<project:project>", projects.home, name="home"),
 ]

@@ -6,13 +6,13 @@ from msgspec import Struct
 from database.fields import as_id
 from projects import selectors as projects
 from projects.actors import Actor
-from projects.api.routing import Routes
 from projects.models import Change, Feature, Role, Subject
 from protocol import paging
 from protocol.errors import invalid_value
 from protocol.messages import Id, Int64, Reply, reply
 from registry import history, labels, selectors
 from registry.api.shapes import ModelRequest
+from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
 project_routes = Routes()

@@ -5,13 +5,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from projects.actors import Actor
-from projects.api.routing import Routes
 from projects.models import Feature
 from protocol import limits, paging
 from protocol.messages import Pairs, Reply, Required, Search, as_tags, reply
 from registry import labels, search, selectors
 from registry.api.shapes import ModelRequest, VersionRequest, model_reply, render_models, render_versions, version_reply
 from registry.services import aliases, models, tags
+from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
 

@@ -6,8 +6,6 @@ from msgspec import Struct
 from rest_framework.request import Request
 
 from projects.actors import Actor
-from projects.api.base import ProjectAPIView
-from projects.api.routing import Routes
 from projects.models import Feature, Role
 from protocol import paging
 from protocol.errors import InvalidParameter, invalid_value, missing_value
@@ -16,6 +14,8 @@ from registry import digests, selectors
 from registry.api.shapes import ModelRequest, VersionRequest, version_reply
 from registry.models import Kind, Protection, ReleaseRequest, Status, Version
 from registry.services import protections, release_requests, rollbacks
+from web.api.base import ProjectAPIView
+from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
 

@@ -1,13 +1,13 @@
 """model-versions/*"""
 
 from projects.actors import Actor
-from projects.api.routing import Routes
 from projects.models import Feature
 from protocol import addresses, paging
 from protocol.messages import Pairs, Reply, Required, Search, as_tags, reply
 from registry import labels, search
 from registry.api.shapes import ModelRequest, VersionRequest, render_versions, version_reply
 from registry.services import stages, tags, versions
+from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
 

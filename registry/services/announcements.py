@@ -3,11 +3,12 @@
 from django.db import connection, transaction
 
 from database.fields import now_ms
+from notifications.models import Delivery, Webhook
+from notifications.services.deliveries import work_arrived
+from notifications.webhooks import events
 from projects.models import Action, Change
-from registry.models import Delivery, Model, Version, Webhook
+from registry.models import Model, Version
 from registry.prompts import TEXT_TAG, TYPE_TAG
-from registry.services.deliveries import work_arrived
-from registry.webhooks import events
 
 # For a model, and for a prompt. MLflow has no event for the other actions.
 EVENTS: dict[str, tuple[str | None, str]] = {

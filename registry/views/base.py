@@ -15,10 +15,10 @@ from database.fields import as_id
 from database.patterns import contains, spells
 from projects.actors import Actor
 from projects.models import Feature, Project, Role
-from projects.views.base import project_page, search_text
 from protocol.errors import InvalidParameter, NotFound
 from registry import selectors
 from registry.models import Alias, Model, ReleaseRequest, Status, Version
+from web.pages import project_page, search_text
 
 PAGE_SIZE = 50
 MOST_WAITING = 5

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from projects.views.numbers import MISSING, readable, readable_column
 from registry import selectors
 from registry.models import Version
 from registry.prompts import Template
@@ -11,6 +10,7 @@ from registry.views.figures import figures, params
 from registry.views.mlmodel import read_mlmodel
 from registry.views.word_diff import word_diff
 from tracking.leaderboard.objectives import higher_is_better, objective_of
+from web.numbers import MISSING, readable, readable_column
 
 MOST_FILES = 200
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
-from projects.views.numbers import readable_column
 from registry.models import Version
 from tracking.leaderboard.objectives import by_interest
 from tracking.models import MetricSeries
+from web.numbers import readable_column
 
 COLUMNS = 5
 _SYSTEM = "system/"

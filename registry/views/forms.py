@@ -6,10 +6,10 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from projects.views.forms import Description
 from protocol import limits
 from registry import labels
 from registry.models import Model, Stage, Version
+from web.forms import Description
 
 
 class Label(forms.CharField):

@@ -13,14 +13,14 @@ from django.urls import reverse
 
 from projects.actors import Actor
 from projects.models import Change, Feature, Role
-from projects.views.base import project_page
-from projects.views.entries import PAGE_SIZE, rows
-from projects.views.forms import done
 from protocol.errors import Conflict, InvalidParameter, NotFound, shorten
 from registry import history, selectors
 from registry.models import Model, Version
 from registry.services import rollbacks
 from registry.views.base import get_model, model_context, page_url, reading, request_url, route, versions_of
+from web.forms import done
+from web.history import PAGE_SIZE, rows
+from web.pages import project_page
 
 
 @reading

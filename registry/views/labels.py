@@ -5,14 +5,14 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 
 from projects.actors import Actor
-from projects.views.base import posted
-from projects.views.forms import confirm, done, form_page
 from protocol.errors import NotFound, shorten
 from registry.models import Model, Stage, Version
 from registry.services import aliases, stages, tags
 from registry.views.base import check_alias_case, get_model, get_version, page_url, uri_of, writing
 from registry.views.forms import AliasForm, StageForm, TagForm
 from registry.views.release_requests import or_ask
+from web.forms import confirm, done, form_page
+from web.pages import posted
 
 
 @writing

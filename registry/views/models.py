@@ -12,8 +12,6 @@ from django.urls import reverse
 from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Feature
-from projects.views.base import posted, project_page, search_text
-from projects.views.forms import confirm, counted, done, form_page
 from protocol.errors import NotFound
 from protocol.messages import ViewType
 from registry import selectors
@@ -38,6 +36,8 @@ from tracking import selectors as tracking
 from tracking.leaderboard.objectives import objective_of
 from tracking.views.board import Board
 from tracking.views.export import csv_response
+from web.forms import confirm, counted, done, form_page
+from web.pages import posted, project_page, search_text
 
 
 @reading

@@ -8,8 +8,6 @@ from database.fields import as_id
 from packages_app.selectors import Tree
 from projects.actors import Actor
 from projects.models import Feature, Role
-from projects.views.base import posted, project_page
-from projects.views.forms import counted, done, form_page
 from protocol.errors import shorten
 from protocol.paths import clean_path
 from registry.models import Model
@@ -18,6 +16,8 @@ from registry.views.base import check_alias_case, listed_models, page_url, reque
 from registry.views.forms import PromoteForm
 from tracking import selectors as tracking
 from tracking.models import Candidate
+from web.forms import counted, done, form_page
+from web.pages import posted, project_page
 
 MOST_OFFERED = 12
 

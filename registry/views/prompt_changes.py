@@ -8,14 +8,14 @@ from django.urls import reverse
 
 from database.transactions import write_transaction
 from projects.actors import Actor
-from projects.views.base import posted
-from projects.views.forms import Description, done, form_page
 from protocol.errors import InvalidParameter
 from registry import prompts
 from registry.models import Model, Version
 from registry.prompts import Template
 from registry.services import models, versions
 from registry.views.base import get_model, get_version, page_url, versions_of, writing
+from web.forms import Description, done, form_page
+from web.pages import posted
 
 
 class TemplateForm(forms.Form):

@@ -12,7 +12,6 @@ from django.shortcuts import render
 from database.fields import as_id
 from database.patterns import contains
 from projects.actors import Actor
-from projects.views.base import search_text
 from protocol import limits
 from protocol.errors import NotFound
 from protocol.messages import ViewType
@@ -31,6 +30,7 @@ from registry.views.base import (
 )
 from registry.views.comparison import template_comparison
 from tracking import selectors as tracking
+from web.pages import search_text
 
 VERSIONS_SHOWN = 20
 MOST_LISTED = 20

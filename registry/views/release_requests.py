@@ -11,8 +11,6 @@ from django.urls import reverse
 from database.fields import as_id
 from projects.actors import Actor
 from projects.models import Feature, Role
-from projects.views.base import posted, project_page
-from projects.views.forms import done, form_page
 from protocol.errors import NotFound
 from registry import selectors
 from registry.models import Kind, Model, ReleaseRequest, Status
@@ -20,6 +18,8 @@ from registry.services import guards, release_requests
 from registry.views.base import get_model, model_context, page_url, request_url, route, versions_of, writing
 from registry.views.comparison import comparison, template_comparison
 from registry.views.forms import RequestForm, ReviewForm
+from web.forms import done, form_page
+from web.pages import posted, project_page
 
 MOST_CHOICES = 200
 

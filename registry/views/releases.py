@@ -10,8 +10,6 @@ from django.shortcuts import render
 
 from projects.actors import Actor
 from projects.models import Change
-from projects.views.base import posted
-from projects.views.forms import done, form_page
 from protocol.errors import NotFound
 from registry import history, labels, selectors
 from registry.models import Kind, Status, Version
@@ -19,6 +17,8 @@ from registry.services import protections
 from registry.views.base import PAGE_SIZE, check_alias_case, get_model, maintaining, model_context, page_url, reading
 from registry.views.forms import LiftForm, ProtectForm
 from registry.views.history import roll_back_context
+from web.forms import done, form_page
+from web.pages import posted
 
 
 @dataclass

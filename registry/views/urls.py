@@ -3,6 +3,7 @@
 from django.urls import path
 
 from registry.views import (
+    client_links,
     history,
     labels,
     models,
@@ -13,7 +14,6 @@ from registry.views import (
     releases,
     version_changes,
     versions,
-    webhooks,
 )
 
 MODELS = "<project:project>/-/ml/models"
@@ -22,8 +22,6 @@ VERSION = f"{MODEL}/versions/<int:public_id>"
 PROMPTS = "<project:project>/-/ml/prompts"
 PROMPT = f"{PROMPTS}/<int:pk>"
 PROMPT_VERSION = f"{PROMPT}/versions/<int:number>"
-WEBHOOKS = "<project:project>/-/settings/webhooks"
-WEBHOOK = f"{WEBHOOKS}/<int:pk>"
 
 # Models and prompts both have these, below their own address.
 _OF_EITHER = [
@@ -75,14 +73,5 @@ urlpatterns = [
     path(f"{VERSION}/tags/new", labels.set_tag, name="set_version_tag"),
     path(f"{VERSION}/tags/remove", labels.remove_tag, name="remove_version_tag"),
     path("<project:project>/-/ml/candidates/<int:iid>/promote", promote.promote, name="promote"),
-    path(WEBHOOKS, webhooks.webhook_list, name="webhooks"),
-    path(f"{WEBHOOKS}/new", webhooks.new, name="new_webhook"),
-    path(WEBHOOK, webhooks.detail, name="webhook"),
-    path(f"{WEBHOOK}/edit", webhooks.edit, name="edit_webhook"),
-    path(f"{WEBHOOK}/enable", webhooks.enable, name="enable_webhook"),
-    path(f"{WEBHOOK}/disable", webhooks.disable, name="disable_webhook"),
-    path(f"{WEBHOOK}/delete", webhooks.delete, name="delete_webhook"),
-    path(f"{WEBHOOK}/test", webhooks.send_test, name="test_webhook"),
-    path(f"{WEBHOOK}/deliveries/<int:delivery_pk>", webhooks.delivery_detail, name="delivery"),
-    path(f"{WEBHOOK}/deliveries/<int:delivery_pk>/send_again", webhooks.send_again, name="send_again"),
+    path("<project:project>/-/ml/open", client_links.follow_link, name="client_link"),
 ]

@@ -6,14 +6,14 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from projects.actors import Actor
-from projects.views.base import posted
-from projects.views.forms import confirm, counted, done, form_page
 from registry import labels, selectors
 from registry.models import Stage, Version
 from registry.services import promotions, versions
 from registry.views.base import get_model, get_version, page_url, writing
 from registry.views.forms import NewVersionForm, VersionForm
 from registry.views.release_requests import or_ask
+from web.forms import confirm, counted, done, form_page
+from web.pages import posted
 
 
 @writing
@@ -23,7 +23,7 @@ def new(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     def save(semver: str, description: str) -> HttpResponse:
         tags = {Version.SEMVER_TAG: semver} if semver else {}
         version = versions.create_version(actor, model, description=description, tags=tags)
-        upload = reverse("operations:version_upload", args=[actor.project.path, model.pk, version.public_id])
+        upload = reverse("artifacts:version_upload", args=[actor.project.path, model.pk, version.public_id])
         return done(request, f"Created {version}.", upload)
 
     form = NewVersionForm(posted(request))

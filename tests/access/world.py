@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from operations import files
+from artifacts import files
 from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User

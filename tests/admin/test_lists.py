@@ -9,12 +9,11 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from operations.models import Fact, Origin
+from imports.models import Origin
+from operations.models import Fact
 from operations.projects import create_project
 from packages_app.models import DiscardedObject
 from projects.actors import Actor
-from projects.admin import base
-from projects.admin.base import admin_url
 from projects.models import Feature, Role, User
 from projects.services import features, invitations, tokens
 from tests.support.furnish import registered, requested, traced, trained
@@ -22,6 +21,8 @@ from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import hooked
 from tracking.models import Candidate, MetricPoint
 from tracking.services import experiments, logging
+from web.admin import base
+from web.admin.base import admin_url
 
 APPS = ("operations", "registry", "tracking", "packages_app", "projects")
 TABLES = [model for model in apps.get_models() if model._meta.app_label in APPS and model is not MetricPoint]

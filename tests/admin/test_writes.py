@@ -7,14 +7,14 @@ from operations.projects import create_project
 from packages_app.models import Package, PackageFile
 from projects import selectors
 from projects.actors import Actor
-from projects.admin import actions
-from projects.admin.base import admin_url
 from projects.models import Feature, FeatureFlag, Member, Project, Role, Token, User
 from projects.services import tokens
 from registry.models import Model, Version
 from tests.support.furnish import registered, trained
 from tests.support.pages import html_of, person
 from tracking.models import Candidate, Experiment, LoggedModel, MetricPoint
+from web.admin import actions
+from web.admin.base import admin_url
 
 
 def act(client, action, *rows, **fields):

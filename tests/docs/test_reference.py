@@ -69,7 +69,7 @@ def test_the_settings_page_has_each_variable():
 
 
 def test_the_settings_page_has_each_command_with_its_flags():
-    ours = {name: load_command_class(app, name) for name, app in get_commands().items() if app in APPS}
+    ours = {name: load_command_class(app, name) for name, app in get_commands().items() if app.split(".")[0] in APPS}
     usages = [usage for _, row in rows("settings.md", "Commands") for usage in code_in(row[0])]
 
     assert {usage.split()[0]: set(re.findall(r"--[a-z-]+", usage)) for usage in usages} == {

@@ -9,8 +9,8 @@ from django.core.management.base import CommandError
 from django.db import connection
 from django.utils import timezone
 
+from artifacts import files
 from config import environment
-from operations import files
 from operations.management.commands.gc import parse_age
 from operations.projects import remove_project
 from packages_app.models import Blob, DiscardedObject, Package
@@ -25,18 +25,8 @@ from tests.support.api import assert_missing, content_of, ok
 from tests.support.commands import assert_sound, command, counts_in, run_until_killed
 from tests.support.furnish import put, traced, trained
 from tests.support.traces import files_of, log
-from tracking.models import (
-    Assessment,
-    Candidate,
-    Experiment,
-    LoggedModel,
-    Span,
-    SpanAttribute,
-    Trace,
-    TraceLink,
-    TraceMetadata,
-    TraceTag,
-)
+from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
+from tracking.models import Candidate, Experiment, LoggedModel
 from tracking.services import experiments
 
 TRACE_TABLES = (Trace, TraceTag, TraceMetadata, TraceLink, Span, SpanAttribute, Assessment)

@@ -10,17 +10,8 @@ from tests.support.database import stored_rows
 from tests.support.furnish import put, traced, trained
 from tests.support.registry import files_of, register
 from tests.support.traces import log
-from tracking.models import (
-    Assessment,
-    Candidate,
-    Experiment,
-    LoggedModel,
-    Span,
-    SpanAttribute,
-    Trace,
-    TraceLink,
-    TraceTag,
-)
+from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceTag
+from tracking.models import Candidate, Experiment, LoggedModel
 from tracking.services import candidates
 
 DATASET = {"name": "wine", "digest": "d1", "source_type": "local", "source": "{}"}

@@ -14,19 +14,8 @@ from registry.models import Model, Version
 from tests.support import history
 from tests.support.commands import command
 from tests.support.furnish import add_candidate, traced, trained
-from tracking.models import (
-    Assessment,
-    Candidate,
-    DatasetInput,
-    Experiment,
-    MetricLandmark,
-    MetricPoint,
-    MetricSeries,
-    Param,
-    Span,
-    SpanAttribute,
-    Trace,
-)
+from traces.models import Assessment, Span, SpanAttribute, Trace
+from tracking.models import Candidate, DatasetInput, Experiment, MetricLandmark, MetricPoint, MetricSeries, Param
 from tracking.services.logging import log_batch
 
 

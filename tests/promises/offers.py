@@ -41,7 +41,7 @@ def routes():
 def commands():
     of_django = {action.dest for action in BaseCommand().create_parser("", "")._actions}
     for name, app in get_commands().items():
-        if (ROOT / app).is_dir():
+        if (ROOT / app.partition(".")[0]).is_dir():
             yield f"command {name}"
             parser = load_command_class(app, name).create_parser("", name)
             own = [action for action in parser._actions if action.dest not in of_django]

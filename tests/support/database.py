@@ -25,7 +25,7 @@ def stored_rows():
     """Every row that Shortlist's apps hold, but the tokens, which note when they are used."""
     return {
         model._meta.label: sorted(map(repr, model._base_manager.values_list()))
-        for app in ("projects", "packages_app", "tracking", "registry")
+        for app in ("projects", "packages_app", "notifications", "tracking", "traces", "registry")
         for model in apps.get_app_config(app).get_models()
         if model._meta.label != "projects.Token"
     }

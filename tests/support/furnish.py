@@ -2,15 +2,15 @@
 
 from uuid import uuid4
 
-from operations import files
+from artifacts import files
 from protocol.messages import Metric
 from protocol.traces import records
 from registry.models import Kind
 from registry.services import aliases, models, protections, release_requests, versions
+from traces.services import infos, spans
 from tracking import selectors
 from tracking.models import Candidate
 from tracking.services import candidates, logged_models, logging
-from tracking.services.traces import infos, spans
 
 MLMODEL = b"""flavors:
   python_function: {loader_module: mlflow.sklearn, python_version: 3.11.7}

@@ -13,8 +13,8 @@ from django.core.management import CommandError, call_command
 from tests.support.api import as_dict
 from tests.support.processes import ROOT, clean_environment, client_program, kill_group
 from tests.support.stock import StockServer
-from tracking import selectors
-from tracking.models import Trace
+from traces import selectors
+from traces.models import Trace
 
 
 @dataclass

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from uuid import uuid4
 
 from tests.support.api import ok
-from tracking import selectors
-from tracking.models import Trace
+from traces import selectors
+from traces.models import Trace
 
 ROOT, CHILD, OTHER = "a" * 16, "b" * 16, "c" * 16
 

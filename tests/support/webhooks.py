@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from registry.services import webhooks
+from notifications.services import webhooks
 from tests.support.processes import wait_until
 
 LOOPBACK = {"SHORTLIST_WEBHOOK_ALLOWED_NETWORKS": "127.0.0.1"}

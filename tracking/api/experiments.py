@@ -3,13 +3,13 @@
 from msgspec import Struct
 
 from projects.actors import Actor
-from projects.api.routing import Routes
 from protocol import paging
 from protocol.messages import Id, Pairs, Reply, Required, Search, as_tags, reply, view_type, wire_pairs
 from tracking import selectors
 from tracking.models import Experiment
 from tracking.search.schemas import EXPERIMENTS
 from tracking.services import experiments
+from web.api.routing import Routes
 
 routes = Routes()
 

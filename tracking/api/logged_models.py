@@ -6,7 +6,6 @@ from django.db.models import Prefetch, Q, QuerySet
 from msgspec import Meta, Struct
 
 from projects.actors import Actor
-from projects.api.routing import Routes
 from projects.models import Role
 from protocol import limits, paging
 from protocol.errors import InvalidParameter
@@ -30,6 +29,7 @@ from tracking.search import schemas
 from tracking.search.compiler import SortKey
 from tracking.search.fields import LoggedModelMetrics
 from tracking.services import logged_models
+from web.api.routing import Routes
 
 routes = Routes()
 

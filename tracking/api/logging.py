@@ -7,12 +7,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from projects.actors import Actor
-from projects.api.routing import Routes
 from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value
 from protocol.messages import Int64, Metric, Pair, Pairs, Required, as_params, as_tags
 from tracking.api.shapes import RunRequest, named_run
 from tracking.services import logging
+from web.api.routing import Routes
 
 routes = Routes()
 

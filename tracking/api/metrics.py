@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from projects.actors import Actor
-from projects.api.routing import Routes
 from protocol import paging
 from protocol.messages import SPELLED_NUMBERS, Int64, Reply, Required, reply
 from tracking.api.shapes import RunRequest, WireMetric
 from tracking.sql import metrics as sql
+from web.api.routing import Routes
 
 routes = Routes()
 

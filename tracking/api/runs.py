@@ -5,7 +5,6 @@ from msgspec import Struct
 
 from database.fields import as_id
 from projects.actors import Actor
-from projects.api.routing import Routes
 from protocol import paging
 from protocol.messages import Id, Ids, Int64, Pairs, Reply, Required, Search, as_tags, enum_name, reply, view_type
 from tracking import selectors
@@ -16,6 +15,7 @@ from tracking.search.schemas import CANDIDATES, EXPERIMENTS
 from tracking.services import candidates
 from tracking.sql import runs as sql
 from tracking.sql.candidates import active_experiment
+from web.api.routing import Routes
 
 routes = Routes()
 

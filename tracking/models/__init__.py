@@ -13,10 +13,8 @@ from tracking.models.logged_models import (
 )
 from tracking.models.metrics import MetricLandmark, MetricPoint, MetricSeries
 from tracking.models.pairs import KeyValue, KeyValueNumber
-from tracking.models.traces import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
 
 __all__ = [
-    "Assessment",
     "Candidate",
     "CandidateTag",
     "Dataset",
@@ -36,11 +34,5 @@ __all__ = [
     "MetricSeries",
     "ModelLink",
     "Param",
-    "Span",
-    "SpanAttribute",
     "Status",
-    "Trace",
-    "TraceLink",
-    "TraceMetadata",
-    "TraceTag",
 ]

@@ -1,12 +1,13 @@
 """Gives a candidate, logged model or trace its one package. The owner's lock makes racing first uploads agree on it."""
 
+from typing import Any
+
 from database.transactions import write_transaction
 from packages_app.models import PackageType
 from packages_app.services.packages import create_package
 from projects.actors import Actor
-from tracking.models import Candidate, Experiment, LoggedModel, Trace
+from tracking.models import Candidate, Experiment, LoggedModel
 from tracking.services import candidates, logged_models
-from tracking.services.traces import claims
 
 
 def generic_package_name(experiment: Experiment) -> str:
@@ -31,7 +32,7 @@ def candidate_package(actor: Actor, candidate: Candidate, type: PackageType = Pa
     if type == PackageType.ML_MODEL:
         name = experiment.name.removeprefix(Experiment.MODEL_PREFIX) if experiment.belongs_to_model else name
         version = candidate_package_version(candidate)
-    return _package_of(actor, candidate, type, name, version)
+    return package_of(actor, candidate, type, name, version)
 
 
 @write_transaction()
@@ -42,23 +43,10 @@ def ensure_logged_model_package(actor: Actor, model_id: str) -> int:
 
 def logged_model_package(actor: Actor, model: LoggedModel) -> int:
     """For a logged model whose lock the caller holds."""
-    return _package_of(actor, model, PackageType.ML_MODEL, model.name, model.eid)
+    return package_of(actor, model, PackageType.ML_MODEL, model.name, model.eid)
 
 
-@write_transaction()
-def ensure_trace_package(actor: Actor, trace_id: str) -> int:
-    """The id of the package for its attachments: the images, sounds and documents that its spans refer to."""
-    return trace_package(actor, claims.claim(actor, trace_id))
-
-
-def trace_package(actor: Actor, trace: Trace) -> int:
-    """For a trace whose lock the caller holds."""
-    return _package_of(actor, trace, PackageType.ML_MODEL, generic_package_name(trace.experiment), trace.eid)
-
-
-def _package_of(
-    actor: Actor, owner: Candidate | LoggedModel | Trace, type: PackageType, name: str, version: str
-) -> int:
+def package_of(actor: Actor, owner: Any, type: PackageType, name: str, version: str) -> int:
     if owner.package_id is not None:
         return owner.package_id
     owner.package = package = create_package(actor, type, name, version)

@@ -8,10 +8,7 @@ from django.urls import reverse
 
 from projects.actors import Actor
 from projects.models import Feature
-from projects.views.base import posted, project_page, refusals_into
-from projects.views.numbers import readable_column
 from protocol.errors import shorten
-from registry import selectors as registry
 from tracking import selectors
 from tracking.leaderboard.objectives import Objective, by_interest, higher_is_better
 from tracking.leaderboard.silence import silent_among
@@ -22,6 +19,8 @@ from tracking.views.charts import charts_context, lines_of
 from tracking.views.experiments import writing_page
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm
 from tracking.views.lineage import lineage
+from web.numbers import readable_column
+from web.pages import posted, project_page, refusals_into
 
 MOST_LISTED = 20
 
@@ -54,10 +53,6 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "used_models": selectors.logged_models(actor.project)
         .filter(eid__in=inputs)
         .select_related("candidate")[:MOST_LISTED],
-        "versions": registry.versions(actor.project)
-        .filter(candidate=found)
-        .prefetch_related("aliases")
-        .order_by("-pk")[:MOST_LISTED],
         "board": board,
         "children": board.candidates.count(),
     }

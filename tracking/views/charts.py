@@ -12,9 +12,7 @@ from django.shortcuts import render
 
 from database.fields import as_id
 from projects.actors import Actor
-from projects.api.responses import json_response
 from projects.models import Feature
-from projects.views.base import project_page
 from protocol.errors import InvalidParameter
 from tracking import selectors
 from tracking.leaderboard import curves
@@ -26,6 +24,8 @@ from tracking.views import tables
 from tracking.views.board import Board
 from tracking.views.experiments import experiment_context
 from tracking.views.scatter import scatter_context
+from web.api.responses import json_response
+from web.pages import project_page
 
 LINE_COUNTS = (5, 10, 20, 50)
 MOST_CURVES = 200

@@ -10,8 +10,6 @@ from django.utils.safestring import SafeString, mark_safe
 
 from projects.actors import Actor
 from projects.models import Feature
-from projects.views.base import project_page
-from projects.views.numbers import readable, readable_column
 from tracking.leaderboard.figures import figures_of, keys_of, params_of
 from tracking.leaderboard.objectives import higher_is_better
 from tracking.models import Candidate
@@ -20,6 +18,8 @@ from tracking.views.charts import charts_context, lines_of
 from tracking.views.scatter import scatter_context
 from tracking.views.selection import selected
 from tracking.views.tables import readable_params, text_cell
+from web.numbers import readable, readable_column
+from web.pages import project_page
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,6 @@ from database.patterns import contains
 from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Feature, Role
-from projects.views.base import next_url, posted, project_page, refusals_into, search_text
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
 from tracking import selectors
@@ -25,6 +24,7 @@ from tracking.services import experiments as services
 from tracking.sql import leaderboard as sql
 from tracking.views.board import Board
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm
+from web.pages import next_url, posted, project_page, refusals_into, search_text
 
 PAGE_SIZE = 20
 _ORDERS: dict[str, Any] = {"activity": F("last_activity").desc(nulls_last=True), "name": "name", "count": "-total"}

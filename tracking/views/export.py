@@ -12,14 +12,14 @@ from database.connections import release_connection
 from database.statements import batches
 from projects.actors import Actor
 from projects.models import Feature
-from projects.views.base import project_page
-from projects.views.numbers import as_datetime
 from protocol.errors import InvalidParameter
 from tracking import selectors
 from tracking.leaderboard.figures import figures_of, keys_of, params_of
 from tracking.models import Candidate
 from tracking.models.pairs import as_number
 from tracking.views.board import Board, children_board
+from web.numbers import as_datetime
+from web.pages import project_page
 
 _FIXED = ["iid", "run_id", "name", "parent_run_id", "status", "start_time", "end_time", "place", "objective_step"]
 

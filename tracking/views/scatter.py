@@ -9,12 +9,12 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from projects.models import Project
-from projects.views.numbers import readable
 from tracking.leaderboard.figures import Keys, params_of, values_of
 from tracking.leaderboard.objectives import Objective
 from tracking.models import Candidate
 from tracking.models.pairs import as_number
 from tracking.views.board import FIRST_PARAMS
+from web.numbers import readable
 
 MOST_LABELS = 8
 # Further out, the distance between two values may itself be too large or too small for a float.

@@ -13,7 +13,6 @@ from database.fields import as_id
 from database.statements import batches
 from database.transactions import write_transaction
 from projects.actors import Actor
-from projects.views.base import next_url, posted, refusals_into
 from protocol.errors import InvalidParameter, NotFound, shorten
 from protocol.messages import ViewType
 from tracking import selectors
@@ -21,6 +20,7 @@ from tracking.models import Candidate
 from tracking.services import candidates as services
 from tracking.views.experiments import writing_page
 from tracking.views.forms import FamilyForm, MoveForm, TagForm
+from web.pages import next_url, posted, refusals_into
 
 MOST = 50
 

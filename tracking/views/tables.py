@@ -7,7 +7,6 @@ from html import escape
 
 from django.utils.safestring import SafeString, mark_safe
 
-from projects.views.numbers import MISSING, readable, readable_column
 from protocol.filters import Field, Sort
 from tracking.leaderboard import groups
 from tracking.leaderboard.figures import figures_of, params_of, values_of
@@ -17,6 +16,7 @@ from tracking.leaderboard.silence import silent_among
 from tracking.models import Candidate
 from tracking.models.pairs import as_number
 from tracking.views.board import FIRST_PARAMS, Board
+from web.numbers import MISSING, readable, readable_column
 
 LONG_TEXT = 28
 

@@ -2,8 +2,7 @@
 
 from django.urls import include, path
 
-from tracking.views import candidates, charts, client_links, compare, experiments, export, selection
-from tracking.views.traces import lists, trace
+from tracking.views import candidates, charts, compare, experiments, export, selection
 
 pages = [
     path("experiments", experiments.experiment_list, name="experiments"),
@@ -22,12 +21,6 @@ pages = [
     path("candidates/tag", selection.tag_candidates, name="tag_candidates"),
     path("candidates/move", selection.move_candidates, name="move_candidates"),
     path("candidates/delete", selection.delete_candidates, name="delete_candidates"),
-    path("experiments/<int:number>/traces", lists.of_experiment, name="traces"),
-    path("experiments/<int:number>/traces/delete", lists.delete, name="delete_traces"),
-    path("candidates/<int:iid>/traces", lists.of_candidate, name="candidate_traces"),
-    path("traces/<slug:trace_id>", trace.trace, name="trace"),
-    path("traces/<slug:trace_id>/spans/<slug:span_id>.json", trace.download_span, name="download_span"),
-    path("open", client_links.follow_link, name="client_link"),
 ]
 
 app_name = "tracking"

@@ -6,10 +6,10 @@ from typing import Any
 from django.core.management.base import CommandError
 from tqdm import tqdm
 
+from imports import writer
+from imports.readers import open_source
+from imports.report import Report
 from operations.blobs import check_storage_is_the_servers
-from operations.importing import writer
-from operations.importing.readers import open_source
-from operations.importing.report import Report
 from operations.management.base import MaintenanceCommand
 from packages_app.storage import blob_storage
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
+from notifications.models import Webhook
 from operations.backup.restore import restore_backup
 from operations.management.base import MaintenanceCommand
-from registry.models import Webhook
 
 
 class Command(MaintenanceCommand):

@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+from notifications.models import Delivery
 from operations.purge import purge
 from packages_app.models import PackageFile
 from projects.models import Role, Token, User
 from projects.services import tokens
 from protocol.errors import PermissionDenied
-from registry.models import Alias, Delivery, Model, ReleaseRequest, Version
+from registry.models import Alias, Model, ReleaseRequest, Version
 from registry.services import release_requests
 from tests.support.api import Api, assert_invalid, assert_missing
 from tests.support.commands import command

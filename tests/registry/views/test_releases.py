@@ -4,7 +4,6 @@ import pytest
 
 from projects.models import Action, Change, Role, Subject
 from projects.services import tokens
-from projects.views.entries import rows
 from registry.models import Kind, ReleaseRequest, Stage
 from registry.services import aliases, models, protections, stages, versions
 from tests.support.api import content_of
@@ -12,6 +11,7 @@ from tests.support.database import nothing_stored
 from tests.support.furnish import registered, requested, trained
 from tests.support.pages import client_of, html_of, person, query_count, submit
 from tracking.services import logging
+from web.history import rows
 
 
 @pytest.fixture

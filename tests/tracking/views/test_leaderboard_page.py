@@ -9,10 +9,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from projects.models import Role
-from projects.views.numbers import MISSING
 from tests.support.furnish import add_candidate
 from tests.support.pages import cells_of, column, signed_in, text_of
 from tracking.models import Candidate, ExperimentTag
+from web.numbers import MISSING
 
 ML = "/team/vision/-/ml"
 BOARD = f"{ML}/experiments/0"

@@ -1,0 +1,1 @@
+"""The two file APIs: MLflow's and GitLab's."""

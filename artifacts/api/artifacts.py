@@ -1,0 +1,138 @@
+"""MLflow's file routes: mlflow-artifacts/*, and the two listings among the tracking routes."""
+
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.urls import re_path
+from msgspec import Struct
+from rest_framework.request import Request
+
+from artifacts import files
+from artifacts.api import trace_files
+from artifacts.api.base import FileView, stored
+from packages_app.api.transfers import download
+from packages_app.selectors import Tree
+from projects.actors import Actor
+from projects.models import Feature, Role
+from protocol import limits
+from protocol.addresses import parse_address
+from protocol.errors import EndpointNotFound, InvalidParameter, NotFound, Unsupported, shorten
+from protocol.messages import Reply, Required, reply
+from protocol.paths import clean_path, join
+from protocol.traces import span_files
+from traces.models import Trace
+from tracking import selectors
+from tracking.api.shapes import RunRequest
+from web.api.base import ProjectAPIView
+from web.api.responses import json_response
+from web.api.routing import Routes
+
+routes = Routes()
+listing = Routes()
+
+
+class ListAddress(Struct):
+    path: str = ""
+
+
+class ListRun(RunRequest):
+    path: str = ""
+
+
+class ListLoggedModel(Struct):
+    model_id: Required
+    artifact_directory_path: str = ""
+
+
+@routes.get("artifacts/list")
+def list_run_artifacts(actor: Actor, request: ListRun) -> Reply:
+    candidate = selectors.get_candidate(actor.project, request.eid)
+    folder = clean_path(request.path)
+    return reply(root_uri=candidate.artifact_uri, files=_entries(files.tree_of(candidate), folder, prefix=folder))
+
+
+@routes.get("logged-models/<model_id>/artifacts/directories")
+def list_logged_model_artifacts(actor: Actor, request: ListLoggedModel) -> Reply:
+    model = selectors.get_logged_model(actor.project, request.model_id)
+    folder = clean_path(request.artifact_directory_path)
+    return reply(root_uri=model.artifact_uri, files=_entries(files.tree_of(model), folder, prefix=folder))
+
+
+@listing.get("artifacts")
+def list_artifacts(actor: Actor, request: ListAddress) -> Reply:
+    """Clients list a path before they download it, and fail on a 404. Only GitLab's forms give one."""
+    address = parse_address(request.path)
+    if address is None:
+        return {}
+    try:
+        owner = files.owner_at(actor, address)
+    except NotFound as error:
+        if address.is_handle or isinstance(error, EndpointNotFound):
+            raise
+        return {}
+    entries = _entries(files.tree_of(owner), address.path)
+    if isinstance(owner, Trace) and owner.span_count and not address.path:
+        entries.append({"path": span_files.NAME, "is_dir": False})
+    return reply(files=entries)
+
+
+class Artifact(FileView):
+    features = (Feature.TRACKING,)
+
+    def get(self, request: Request, project: str, address: str) -> HttpResponseBase:
+        owner, path = self.locate(address)
+        if isinstance(owner, Trace) and path == span_files.NAME:
+            return trace_files.download(request._request, owner)
+        return download(request._request, files.tree_of(owner).file(path))
+
+    def put(self, request: Request, project: str, address: str) -> HttpResponse:
+        owner, path = self.locate(address)
+        if isinstance(owner, Trace) and path == span_files.NAME:
+            trace_files.upload(self.actor, owner, self.body.read(limits.BODY_BYTES))
+            return json_response({})
+        return stored(self.receive(owner, path), {}, 200)
+
+    def delete(self, request: Request, project: str, address: str) -> HttpResponse:
+        if parse_address(address) is None:
+            raise InvalidParameter(f"'{shorten(address)}' is not inside one run's, logged model's or version's files.")
+        owner, path = self.locate(address)
+        if isinstance(owner, Trace) and path == span_files.NAME:
+            raise InvalidParameter("A trace's spans go only with the trace. Use traces/delete-traces.")
+        files.delete(self.actor, owner, path)
+        return json_response({})
+
+    def locate(self, address: str) -> tuple[files.FileOwner, str]:
+        if parsed := parse_address(address):
+            return files.owner_at(self.actor, parsed), parsed.path
+        raise NotFound(f"404 Not Found: '{shorten(address)}' is not among a run's, logged model's or version's files.")
+
+
+class MultipartUpload(ProjectAPIView):
+    roles = {"POST": Role.DEVELOPER}
+    features = (Feature.TRACKING,)
+
+    def post(self, request: Request, project: str) -> HttpResponse:
+        # With this status and these words, and no others, clients fall back to one PUT.
+        raise Unsupported("Multipart upload is not supported for the current artifact repository. Send one PUT.")
+
+
+class PresignedDownload(ProjectAPIView):
+    roles = {"GET": Role.GUEST}
+    features = (Feature.TRACKING,)
+
+    def get(self, request: Request, project: str) -> HttpResponse:
+        raise Unsupported("Presigned downloads are not supported. GET the file from this server.")
+
+
+def _entries(tree: Tree, folder: str, prefix: str = "") -> list[Reply]:
+    return [
+        reply(path=join(prefix, entry.name), is_dir=entry.is_dir, file_size=None if entry.is_dir else entry.size)
+        for entry in tree.entries(folder)
+    ]
+
+
+urlpatterns = [
+    *listing.urls(),
+    re_path(r"^artifacts/(?P<address>[\s\S]*)", Artifact.as_view()),
+    re_path(r"^mpu/(?:create|complete|abort)/", MultipartUpload.as_view()),
+    re_path(r"^presigned/", PresignedDownload.as_view()),
+]

@@ -1,0 +1,146 @@
+"""GitLab's routes to list, get and delete a project's packages and their files."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import HttpResponse
+from msgspec import Meta, Struct
+from rest_framework.request import Request
+from rest_framework.utils.urls import replace_query_param
+
+from artifacts import files
+from database.fields import as_id
+from database.patterns import contains
+from packages_app import selectors
+from packages_app.models import Package, PackageFile
+from projects.models import Role
+from protocol import limits
+from protocol.errors import NotFound
+from protocol.messages import Reply
+from web import links
+from web.api.base import ProjectAPIView
+from web.api.responses import json_response
+
+Row = TypeVar("Row", bound=Model)
+
+MAX_PER_PAGE = 100
+FILE_ORDERS = {"id": "pk", "file_name": "path", "created_at": "uploaded_at"}
+
+
+class Page(Struct):
+    page: Annotated[int, Meta(ge=1, le=2**31)] = 1
+    per_page: Annotated[int, Meta(ge=1)] = 20
+    sort: Literal["asc", "desc"] = "asc"
+
+
+class ListPackages(Page):
+    order_by: Literal["created_at", "name", "version", "type"] = "created_at"
+    package_type: str = ""
+    package_name: Annotated[str, Meta(max_length=limits.NAME)] = ""
+    package_version: str = ""
+    status: str = "default"
+
+
+class ListFiles(Page):
+    order_by: Literal["id", "file_name", "created_at"] = "id"
+
+
+class PackageView(ProjectAPIView):
+    def package(self) -> Package:
+        return selectors.get_package(self.actor.project, self.kwargs["package_id"])
+
+    def paged(self, rows: QuerySet[Row], order: str, asked: Page, render: Callable[[Row], Reply]) -> HttpResponse:
+        """GitLab pages by headers, and python-gitlab follows the Link."""
+        size, total = min(asked.per_page, MAX_PER_PAGE), rows.count()
+        last = max(1, -(-total // size))
+        direction = "-" if asked.sort == "desc" else ""
+        rows = rows.order_by(direction + order, direction + "pk")[(asked.page - 1) * size : asked.page * size]
+        response = json_response([render(row) for row in rows])
+        pages = {"prev": asked.page - 1, "next": asked.page + 1, "first": 1, "last": last}
+        pages = {relation: page for relation, page in pages.items() if 1 <= page <= last}
+        url = links.absolute_url(self.request._request)
+        response["Link"] = ", ".join(
+            f'<{replace_query_param(url, "page", n)}>; rel="{rel}"' for rel, n in pages.items()
+        )
+        figures = {"Page": asked.page, "Per-Page": size, "Total": total, "Total-Pages": last}
+        for name, figure in {**figures, "Next-Page": pages.get("next", ""), "Prev-Page": pages.get("prev", "")}.items():
+            response[f"X-{name}"] = str(figure)
+        return response
+
+
+class PackageList(PackageView):
+    roles = {"GET": Role.GUEST}
+
+    def get(self, request: Request, project: str) -> HttpResponse:
+        asked = self.parse(ListPackages)
+        exact = {"type": asked.package_type, "version": asked.package_version}
+        packages = selectors.packages(self.actor.project).filter(
+            contains("name", asked.package_name), **{field: value for field, value in exact.items() if value}
+        )
+        return self.paged(
+            packages if asked.status == "default" else packages.none(), asked.order_by, asked, render_package
+        )
+
+
+class PackageDetail(PackageView):
+    roles = {"GET": Role.GUEST, "DELETE": Role.MAINTAINER}
+
+    def get(self, request: Request, **kwargs: str) -> HttpResponse:
+        return json_response(render_package(self.package()))
+
+    def delete(self, request: Request, **kwargs: str) -> HttpResponse:
+        files.delete_from_package(self.actor, self.package())
+        return HttpResponse(status=204)
+
+
+class FileList(PackageView):
+    roles = {"GET": Role.GUEST}
+
+    def get(self, request: Request, **kwargs: str) -> HttpResponse:
+        asked = self.parse(ListFiles)
+        return self.paged(self.package().files.select_related("blob"), FILE_ORDERS[asked.order_by], asked, render_file)
+
+
+class FileDetail(PackageView):
+    roles = {"GET": Role.GUEST, "DELETE": Role.MAINTAINER}
+
+    def get(self, request: Request, **kwargs: str) -> HttpResponse:
+        return json_response(render_file(self.file()))
+
+    def delete(self, request: Request, **kwargs: str) -> HttpResponse:
+        file = self.file()
+        files.delete_from_package(self.actor, file.package, file)
+        return HttpResponse(status=204)
+
+    def file(self) -> PackageFile:
+        if file := self.package().files.filter(pk=as_id(self.kwargs["file_id"])).first():
+            return file
+        raise NotFound("404 Package File Not Found")
+
+
+def render_package(package: Package) -> Reply:
+    return {
+        "id": package.pk,
+        "name": package.name,
+        "version": package.version,
+        "package_type": package.type,
+        "status": "default",
+        "read_only": package.is_read_only,
+        "created_at": package.created_at,
+        "tags": [],
+        "pipelines": [],
+    }
+
+
+def render_file(file: PackageFile) -> Reply:
+    return {
+        "id": file.pk,
+        "package_id": file.package_id,
+        "file_name": file.path,
+        "size": file.blob.size,
+        "file_sha256": file.blob.sha256,
+        "file_sha1": None,
+        "file_md5": None,
+        "created_at": file.uploaded_at,
+    }

@@ -1,0 +1,90 @@
+"""Sends a folder as a zip, and a file for the browser to draw in a sandbox."""
+
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.utils.http import content_disposition_header
+
+from artifacts.views.previews import EMBEDDED, suffix_of
+from database.connections import release_connection
+from packages_app.api.transfers import download, transfer_slot
+from packages_app.models import PackageFile
+from packages_app.storage import blob_storage
+from web.api.bodies import CHUNK_BYTES, set_timeout
+
+# Scripts run, as a saved plot needs, but in an origin of their own, and they can load nothing.
+SANDBOX = (
+    "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' blob:; "
+    "style-src 'unsafe-inline'; img-src data: blob:; font-src data:; form-action 'none'; base-uri 'none'; "
+    "frame-ancestors 'self'"
+)
+
+
+def embedded(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
+    """Opened by itself it is a download, so that nobody's page stands under the site's address."""
+    response = download(request, file)
+    response["Vary"] = "Sec-Fetch-Dest"
+    media_type = EMBEDDED.get(suffix_of(file.name))
+    if media_type and response.status_code < 400 and request.headers.get("Sec-Fetch-Dest") != "document":
+        # On a 304 too, whose headers replace those in the browser's cache.
+        response["Content-Security-Policy"] = SANDBOX
+        response["X-Frame-Options"] = "SAMEORIGIN"
+        response["Content-Type"] = media_type
+        response["Content-Disposition"] = "inline"
+    return response
+
+
+def zipped(request: HttpRequest, name: str, files: Mapping[str, PackageFile]) -> HttpResponseBase:
+    """`files` are by their path in the zip, with their blobs loaded."""
+    release_connection()
+    set_timeout(request.META, settings.IDLE_TIMEOUT)
+    response: HttpResponseBase = HttpResponse()
+    if request.method != "HEAD":
+        chunks = _zip(files)
+        next(chunks)  # Takes the slot while a refusal can still be sent. Closing the response gives it back.
+        response = StreamingHttpResponse(chunks)
+    response["Content-Type"] = "application/zip"
+    response["Content-Disposition"] = content_disposition_header(as_attachment=True, filename=f"{name}.zip") or ""
+    return response
+
+
+class _Pipe:
+    """What ZipFile has written since it was last emptied."""
+
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+
+    def write(self, chunk: bytes, /) -> int:
+        self._chunks.append(chunk)
+        return len(chunk)
+
+    def flush(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def take(self) -> bytes:
+        chunks, self._chunks = self._chunks, []
+        return b"".join(chunks)
+
+
+def _zip(files: Mapping[str, PackageFile]) -> Iterator[bytes]:
+    """Not compressed: weights and images hardly shrink."""
+    pipe = _Pipe()
+    with transfer_slot():
+        yield b""
+        with zipfile.ZipFile(pipe, "w") as archive:
+            for path, file in files.items():
+                info = zipfile.ZipInfo(path, max(file.uploaded_at.timetuple()[:6], (1980, 1, 1, 0, 0, 0)))
+                info.file_size, info.external_attr = file.blob.size, 0o100644 << 16
+                source = blob_storage().read(file.blob.key, 0, file.blob.size)
+                with closing(source), archive.open(info, "w") as member:
+                    while chunk := source.read(CHUNK_BYTES):
+                        member.write(chunk)
+                        yield pipe.take()
+        yield pipe.take()

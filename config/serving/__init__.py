@@ -1,0 +1,1 @@
+"""The `serve` command, and all that knows gunicorn."""

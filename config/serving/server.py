@@ -1,0 +1,117 @@
+"""gunicorn, with the settings that keep Shortlist answering under slow, idle and stalled clients."""
+
+import ctypes
+import gc
+import hashlib
+import platform
+import socket
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.template.loader import get_template
+from django.urls import get_resolver, reverse
+from django.utils.module_loading import import_string
+from gunicorn.app.base import BaseApplication
+
+from config.serving.worker import HEADER_SECONDS, hold_stops_while_forking
+from packages_app.storage import blob_storage
+from protocol.filters import parse_filter
+
+# Transfers may take 24 of them (packages_app.api.transfers). An idle thread costs well under 1 MB.
+THREADS_PER_WORKER = 32
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From glibc's malloc.h.
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, listener: socket.socket, workers: int, on_ready: Callable[[], None]) -> None:
+        self._options = {
+            "bind": f"fd://{listener.detach()}",
+            "workers": workers,
+            "worker_class": "config.serving.worker.Worker",
+            "threads": THREADS_PER_WORKER,
+            # Workers share the loaded code, which saves memory and start-up time.
+            "preload_app": True,
+            # Longer than proxies keep theirs. A client that reuses a connection just as it closes loses its POST.
+            "keepalive": 75,
+            "limit_request_line": 8190,
+            "forwarded_allow_ips": ",".join(settings.TRUSTED_PROXIES),
+            "secure_scheme_headers": {"X-FORWARDED-PROTO": "https"},
+            "forwarder_headers": "",
+            "control_socket_disable": True,
+            "loglevel": "warning",
+            "proc_name": "shortlist",
+            "when_ready": lambda arbiter: on_ready(),
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        _tune_allocator()
+        application = import_string(settings.WSGI_APPLICATION)
+        get_resolver().check()  # Imports every view, and compiles every route, before the fork.
+        _prepare_pages()
+        disconnect()
+        # A collection would walk all the loaded code, over and over in a large reply, and unshare its memory.
+        gc.freeze()
+        hold_stops_while_forking()
+        return application
+
+
+def disconnect() -> None:
+    """Before a fork: processes that shared a connection would read each other's replies."""
+    connection.close()
+    if hasattr(connection, "close_pool"):
+        connection.close_pool()
+    blob_storage().disconnect()
+
+
+def _tune_allocator() -> None:
+    """Left to itself, glibc gives threads heaps of their own, and each keeps the memory of its largest request."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, 4 * 1024**2)  # A larger block goes back to the system once it is freed.
+        mallopt(_M_TRIM_THRESHOLD, 32 * 1024**2)  # So much is kept for the next request.
+
+
+def _prepare_pages() -> None:
+    """Or else each worker's first page would take 100 ms longer. Other templates are quick, or on quick pages."""
+    reverse("tracking:experiments", args=["project"])
+    parse_filter("metrics.loss < 1")
+    folder = settings.BASE_DIR / "templates"
+    for pattern in ("*.html", "parts/*.html", "tracking/experiment*.html", "tracking/parts/*.html"):
+        for path in folder.glob(pattern):
+            get_template(path.relative_to(folder).as_posix())
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, backlog=2048)
+    # Accepted connections inherit these, so a client that stops sending a form or reading a page gives its thread back.
+    for option, seconds in ((socket.SO_RCVTIMEO, HEADER_SECONDS), (socket.SO_SNDTIMEO, settings.IDLE_TIMEOUT)):
+        listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", seconds, 0))
+    if hasattr(socket, "TCP_DEFER_ACCEPT"):
+        # A connection that says nothing waits in the kernel, not in a worker.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 60)
+    return listener
+
+
+def collect_static_files() -> None:
+    """Gives them hashed names and compresses them for WhiteNoise, unless that is done for these very files."""
+    digest = hashlib.sha256(f"{django.__version__} {settings.STATIC_URL}".encode())
+    for path in sorted(path for folder in settings.STATICFILES_DIRS for path in folder.rglob("*") if path.is_file()):
+        digest.update(path.name.encode() + path.read_bytes())
+    stamp = settings.STATIC_ROOT / ".sources.sha256"
+    if not (stamp.exists() and stamp.read_text() == digest.hexdigest()):
+        # Django's admin ships these only for DEBUG.
+        unused = ["jquery.js", "select2.full.js", "xregexp.js", "select2.css"]
+        call_command("collectstatic", interactive=False, clear=True, verbosity=0, ignore_patterns=unused)
+        stamp.write_text(digest.hexdigest())

@@ -1,0 +1,169 @@
+"""gunicorn's threaded worker, changed so that a connection has a thread only while it has a request to serve.
+
+As it comes, the worker gives a thread to headers that are still arriving, waits on its main thread for each closing
+client to close too, and lets idle connections hold up a stop. Here all three wait in its poller.
+"""
+
+import bisect
+import os
+import select
+import selectors
+import signal
+import socket
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from types import FrameType
+from typing import Any
+
+from gunicorn.workers.gthread import TConn, ThreadWorker
+
+from notifications.sender import Sender
+
+HEADER_SECONDS = 10
+HEADER_BYTES = 32 * 1024
+CLOSING_SECONDS = 2
+LINGER_MS = 10
+# A client may be sending its next request just as the stop begins.
+STOPPING_SECONDS = 0.5
+STOPS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}
+
+
+def hold_stops_while_forking() -> None:
+    """A new worker has the arbiter's handlers until it sets its own, and would miss a stop in that time."""
+    os.register_at_fork(
+        before=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, STOPS),
+        after_in_parent=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS),
+    )
+
+
+class Worker(ThreadWorker):  # type: ignore[misc]
+    _next_heartbeat = 0.0
+
+    def init_signals(self) -> None:
+        super().init_signals()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
+
+    def run(self) -> None:
+        sender = Sender()
+        sender.start()
+        try:
+            super().run()
+        finally:
+            sender.stop()
+
+    def handle(self, conn: TConn) -> Any:
+        """While most threads are idle, a busy client keeps its own: that saves two hand-overs, and its caches."""
+        while (keep_alive := super().handle(conn)) is True:
+            in_threads = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
+            if not self.alive or in_threads > self.cfg.threads // 2 or not _next_request_arrives(conn):
+                break
+        return keep_alive
+
+    def notify(self) -> None:
+        """As it comes, the worker touches a file on every turn of its loop."""
+        if time.monotonic() >= self._next_heartbeat:
+            self._next_heartbeat = time.monotonic() + 1
+            super().notify()
+
+    def enqueue_req(self, conn: TConn, seen: int = -1) -> None:
+        """`seen` is how much of the headers had arrived at the last look."""
+        try:
+            head = conn.sock.recv(HEADER_BYTES, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+            is_ready = b"\r\n\r\n" in head or len(head) in (0, seen, HEADER_BYTES)
+        except OSError as error:
+            head, is_ready = b"", not isinstance(error, BlockingIOError)
+        if is_ready or _has_read_ahead(conn):
+            if seen > 0:
+                _wake_at(conn, 1)
+            super().enqueue_req(conn)
+            return
+        if seen < 0:
+            conn.timeout = time.monotonic() + HEADER_SECONDS
+        _wake_at(conn, len(head) + 1)
+        self._park(conn, lambda: self.enqueue_req(conn, len(head)))
+
+    def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
+        if fs.cancelled() or fs.exception():
+            super().finish_request(conn, fs)
+        elif not fs.result():
+            conn.timeout = time.monotonic() + CLOSING_SECONDS
+            with suppress(OSError):
+                conn.sock.shutdown(socket.SHUT_WR)
+            self._close_after_client(conn)
+        elif not self.alive or _has_read_ahead(conn):
+            # The reply said keep-alive, so the next request may be here already. gunicorn 26 would not answer it.
+            conn.sock.setblocking(False)
+            self.enqueue_req(conn)
+        else:
+            super().finish_request(conn, fs)
+
+    def wait_for_and_dispatch_events(self, timeout: float) -> None:
+        if self.alive:
+            super().wait_for_and_dispatch_events(timeout)
+            return
+        self._stop_listening()
+        for conn in (*self.keepalived_conns, *self.pending_conns):
+            conn.timeout = min(conn.timeout, time.monotonic() + STOPPING_SECONDS)
+        super().wait_for_and_dispatch_events(0.1)
+
+    def handle_quit(self, sig: int, frame: FrameType | None) -> None:
+        """Ctrl-C. Python's own exit would wait for every transfer; whatever was acknowledged is on disk."""
+        os._exit(0)
+
+    def _stop_listening(self) -> None:
+        """A proxy that is refused turns to another node at once. In the backlog, it would wait for a reset."""
+        self.set_accept_enabled(False)
+        while self.sockets:
+            listener, before = self.sockets[-1], self.nr_conns
+            self.accept(listener)
+            if self.nr_conns == before:
+                self.sockets.pop().close()
+
+    def _close_after_client(self, conn: TConn) -> None:
+        """Closing on unread bytes would reset the connection, and could take the reply with it."""
+        try:
+            conn.sock.setblocking(False)
+            is_open = bool(conn.sock.recv(HEADER_BYTES))
+        except OSError as error:
+            is_open = isinstance(error, BlockingIOError)
+        if is_open:
+            self._park(conn, lambda: self._close_after_client(conn))
+        else:
+            self.nr_conns -= 1
+            conn.close()
+
+    def _park(self, conn: TConn, on_bytes: Callable[[], None]) -> None:
+        """gunicorn closes a pending connection once its `timeout` has passed, and expects them in that order."""
+
+        def resume(_: object) -> None:
+            self.poller.unregister(conn.sock)
+            self.pending_conns.remove(conn)
+            on_bytes()
+
+        if conn.timeout <= time.monotonic():
+            self.nr_conns -= 1
+            conn.close()
+            return
+        bisect.insort(self.pending_conns, conn, key=lambda each: each.timeout)
+        self.poller.register(conn.sock, selectors.EVENT_READ, resume)
+
+
+def _has_read_ahead(conn: TConn) -> bool:
+    return bool(conn.parser and conn.parser.unreader.buf.getvalue())
+
+
+def _next_request_arrives(conn: TConn) -> bool:
+    waiting = select.poll()
+    waiting.register(conn.sock, select.POLLIN)
+    try:
+        return bool(waiting.poll(LINGER_MS)) and b"\r\n\r\n" in conn.sock.recv(HEADER_BYTES, socket.MSG_PEEK)
+    except OSError:
+        return False
+
+
+def _wake_at(conn: TConn, size: int) -> None:
+    """The bytes that were only looked at are still there, and must not wake the poller again."""
+    with suppress(OSError):
+        conn.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)

@@ -1,0 +1,58 @@
+"""What the parts of the writer share during one import."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from django.db.models import Model as AnyRow
+from django.db.models import QuerySet
+
+from database.transactions import locked
+from imports.models import Origin
+from imports.records import Source
+from imports.report import Report
+from projects.actors import Actor
+from protocol.errors import Conflict
+from tracking.models import Experiment
+
+Row = TypeVar("Row", bound=AnyRow)
+
+
+@dataclass
+class Job:
+    actor: Actor
+    source: Source
+    source_name: str
+    report: Report
+    experiment_numbers: dict[str, int] = field(default_factory=dict)
+    """By the source's id."""
+    model_experiments: dict[str, Experiment | None] = field(default_factory=dict)
+    """By the source's name for the model."""
+    incomplete: set[str] = field(default_factory=set)
+    """The runs and logged models of which some file did not come."""
+
+    def origins(self, kind: Origin.Kind) -> QuerySet[Origin]:
+        return Origin.objects.filter(project=self.actor.project, kind=kind)
+
+    def origin(self, kind: Origin.Kind, key: str) -> Origin:
+        """It is unsaved if the thing has not come before."""
+        try:
+            origin = Origin.objects.get(project=self.actor.project, kind=kind, key=key)
+        except Origin.DoesNotExist:
+            return self.new_origin(kind, key)
+        origin.source = self.source_name
+        return origin
+
+    def new_origin(self, kind: Origin.Kind, key: str) -> Origin:
+        return Origin(project=self.actor.project, kind=kind, key=key, source=self.source_name)
+
+    def was_purged(self, origin: Origin, what: str) -> bool:
+        if is_gone := origin.pk is not None and getattr(origin, f"{origin.kind}_id") is None:
+            self.report.note(f"Left out: {what} was purged from this project.")
+        return is_gone
+
+
+def hold(table: type[Row], pk: int | None) -> Row:
+    """The row as it is now, locked. Unlike a service's `claim`, it takes one in the trash, and records no activity."""
+    if row := locked(table._default_manager.filter(pk=pk)).first():
+        return row
+    raise Conflict("it was purged during the import.")

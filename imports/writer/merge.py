@@ -1,0 +1,129 @@
+"""The one rule for a second import, whatever the thing.
+
+A value that the source changed since the last import is taken, unless it was changed here too: then ours stays, and
+the import says so each time. A value that only changed here is left alone.
+"""
+
+import hashlib
+from collections.abc import Container, Mapping
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+
+from imports.models import Origin
+from imports.records import Pairs, Record
+from imports.writer.job import Job
+from protocol import limits
+from protocol.errors import InvalidParameter, shorten
+from tracking.models import KeyValue, KeyValueNumber
+from tracking.sql import pairs as pairs_sql
+
+Values = Mapping[str, Any]
+"""By a column's name, or by a kind and a key, such as `tag team`. None is a value that is not there."""
+
+DELETED = "deleted"
+
+
+def digest(value: Any) -> str | None:
+    return None if value is None else hashlib.blake2b(ascii(value).encode(), digest_size=8).hexdigest()
+
+
+def columns(**values: Any) -> dict[str, Any]:
+    return {name: _column_value(value) for name, value in values.items()}
+
+
+def keyed(origin: Origin, record: Record, kind: str, pairs: Values, listed: Container[str] = ()) -> dict[str, Any]:
+    """With None for each key that the source no longer has. MLflow cannot delete a param, so those stay.
+
+    `listed` are the keys that it has, if `pairs` are only those that can be stored.
+    """
+    known = (key.partition(" ") for key in origin.digests) if record.is_whole and kind != "param" else ()
+    gone = [f"{kind} {key}" for of, _, key in known if of == kind and key not in listed]
+    return dict.fromkeys(gone) | {f"{kind} {key}": value for key, value in pairs.items()}
+
+
+def storable(job: Job, what: str, kind: str, pairs: Pairs, limit: int = limits.VALUE) -> Pairs:
+    """One param or tag beyond the limits does not keep the rest from coming."""
+    kept = {}
+    for key, value in pairs.items():
+        try:
+            kept[limits.check_name("key", key, limits.KEY)] = limits.check_text("value", value, limit)
+        except InvalidParameter as refusal:
+            job.report.fail(f"the {kind} '{shorten(key, 80)}' of {what}", str(refusal))
+    return kept
+
+
+def changed(origin: Origin, theirs: Values) -> dict[str, Any]:
+    """What the source has changed since the last import."""
+    return {key: value for key, value in theirs.items() if digest(value) != origin.digests.get(key)}
+
+
+def settle(job: Job, what: str, origin: Origin, changes: Values, ours: Values) -> dict[str, Any]:
+    """Gives those of the source's changes that are to be made here, and remembers them."""
+    accepted = {}
+    for key, value in changes.items():
+        if (here := ours.get(key)) != value:
+            if digest(here) != origin.digests.get(key):
+                job.report.fail(
+                    f"the {'deletion' if key == DELETED else key} of {what}",
+                    f"the source has {_shown(value)}, but here it was set to {_shown(here)}, which stays.",
+                )
+                continue
+            accepted[key] = value
+        if value is None:
+            origin.digests.pop(key, None)
+        else:
+            origin.digests[key] = digest(value)
+    return accepted
+
+
+def write(
+    job: Job, what: str, origin: Origin, row: Any, changes: Values, **tables: type[KeyValue]
+) -> tuple[str, dict[str, Any]]:
+    """Saves a new or held row, with the pairs of each kind in its table. Gives the outcome, and what it changed."""
+    is_new = row.pk is None
+    ours = {} if is_new else _ours(row, changes, tables)
+    accepted = settle(job, what, origin, changes, ours)
+    pairs: dict[str, dict[str, Any]] = {kind: {} for kind in tables}
+    for key, value in accepted.items():
+        kind, _, name = key.partition(" ")
+        if name:
+            pairs[kind][name] = value
+        elif key == DELETED:
+            # Not the source's time of deletion, by which the next `gc` might purge it at once.
+            row.deleted_at = timezone.now() if value else None
+        else:
+            setattr(row, key, "" if value is None and not row._meta.get_field(key).null else value)
+    row.save()
+    for kind, table in tables.items():
+        _write_pairs(table, row.pk, pairs[kind], is_new)
+    setattr(origin, origin.kind, row)
+    return "new" if is_new else "updated" if accepted else "unchanged", accepted
+
+
+def _ours(row: Any, changes: Values, tables: Mapping[str, type[KeyValue]]) -> dict[str, Any]:
+    names = [key for key in changes if " " not in key]
+    ours = columns(**{name: bool(row.deleted_at) if name == DELETED else getattr(row, name) for name in names})
+    for kind, table in tables.items():
+        stored = table._default_manager.filter(Q(owner=row.pk)).values_list("key", "value")
+        ours |= {f"{kind} {key}": value for key, value in stored}
+    return ours
+
+
+def _write_pairs(table: type[KeyValue], owner_id: int, pairs: Values, is_new: bool) -> None:
+    if pairs and not is_new:
+        table._default_manager.filter(Q(owner=owner_id), key__in=pairs).delete()
+    present = {key: value for key, value in pairs.items() if value is not None}
+    if issubclass(table, KeyValueNumber):
+        pairs_sql.insert_params(table, owner_id, present)
+    else:
+        pairs_sql.upsert_tags(table, owner_id, present)
+
+
+def _column_value(value: Any) -> Any:
+    return None if value is False or value == "" else str(value) if isinstance(value, str) else value
+
+
+def _shown(value: Any) -> str:
+    return "none" if value is None else f"'{shorten(value, 80)}'"

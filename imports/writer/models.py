@@ -1,0 +1,127 @@
+"""Registered models and prompts, with their tags and aliases."""
+
+import re
+
+from database.transactions import write_transaction
+from imports.models import Origin
+from imports.records import ModelRecord
+from imports.report import Unreadable
+from imports.writer import merge, releases
+from imports.writer.job import Job, hold
+from protocol import limits
+from registry import labels, selectors
+from registry.models import Model, ModelTag
+from registry.prompts import EXPERIMENTS_TAG, is_marked
+from registry.services import aliases as alias_services
+from registry.services import guards, models
+from tracking.models import Experiment
+from tracking.services import experiments
+
+
+def write_model(job: Job, record: ModelRecord, names_in_source: set[str]) -> tuple[Origin, str]:
+    """Also gives the outcome so far."""
+    what = f"the model '{record.name}'"
+    origin = _origin(job, record, names_in_source)
+    if job.was_purged(origin, what):
+        return origin, ""
+    # GitLab and MLflow 1 allow these two, though no models:/ URI can hold them.
+    name = re.sub("[/:]", "-", record.name)
+    if name != record.name:
+        job.report.note(f"Renamed: {what} is '{name}' here, since a name cannot contain / or :.")
+    description = limits.check_text("description", record.description, limits.DESCRIPTION)
+    changes = merge.changed(origin, merge.columns(name=name, description=description))
+    with write_transaction():
+        namesake = selectors.models(job.actor.project).filter(name=name).exclude(pk=origin.model_id or 0).first()
+        is_new = not origin.model_id and not namesake
+        model = _new(job, record, name) if is_new else _existing(job, origin, record, namesake, changes)
+        model.updated_ms = max(model.updated_ms, record.updated_ms)
+        if changes.get("name", model.name) != model.name and not releases.allows(
+            job, f"the renaming of {what}", lambda: guards.check_unprotected(model, "rename")
+        ):
+            del changes["name"]
+        before = releases.Before.of(model)
+        outcome, accepted = merge.write(job, what, origin, model, changes)
+        releases.record_model(job, model, before)
+        if "name" in accepted and model.default_experiment:
+            name = Experiment.MODEL_PREFIX + models.check_name("name", name)
+            experiments.rename_experiment(job.actor, model.default_experiment, name, for_model=True)
+        origin.save()
+    if model.deleted_at:
+        job.report.note(f"In the trash: {what} was deleted in this project. It stays there, with any new versions.")
+    job.model_experiments[record.name] = model.default_experiment
+    return origin, "new" if is_new else outcome
+
+
+def write_tags_and_aliases(job: Job, record: ModelRecord, origin: Origin, outcome: str) -> None:
+    """After the experiments and the versions, which these point at."""
+    if not origin.model_id:
+        return
+    what = f"the model '{record.name}'"
+    tags = merge.storable(job, what, "tag", record.tags, limits.REGISTRY_TAG_VALUE)
+    if EXPERIMENTS_TAG in tags:
+        numbers = (job.experiment_numbers.get(id.strip()) for id in tags[EXPERIMENTS_TAG].split(","))
+        tags[EXPERIMENTS_TAG] = f",{''.join(f'{number},' for number in numbers if number is not None)}"
+    with write_transaction():
+        model = hold(Model, origin.model_id)
+        changes = merge.changed(origin, merge.keyed(origin, record, "tag", tags, record.tags))
+        releases.drop_fixed_tags(job, what, model, changes)
+        before = releases.Before.of(model)
+        of_tags, _ = merge.write(job, what, origin, model, changes, tag=ModelTag)
+        releases.record_model(job, model, before)
+        _write_aliases(job, what, origin, model, record)
+        origin.save()
+    job.report.count("prompts" if model.is_prompt else "models", of_tags if outcome == "unchanged" else outcome)
+
+
+def _write_aliases(job: Job, what: str, origin: Origin, model: Model, record: ModelRecord) -> None:
+    ours = {f"alias {name}": number for name, number in model.aliases.values_list("name", "version__number")}
+    theirs = merge.keyed(origin, record, "alias", record.aliases)
+    changes = merge.changed(origin, theirs)
+    job.report.count("aliases", "unchanged", len(theirs) - len(changes))
+    for key, number in changes.items():
+        name = key.removeprefix("alias ")
+        with job.report.guard(f"the {key} of {what}"):
+            # A version made here may have the same number.
+            imported = model.versions.filter(number=number or -1, deleted_at=None, origins__isnull=False).first()
+            if number is not None and not imported:
+                raise Unreadable(f"its version, {number}, was not imported or is deleted.")
+            labels.check_settable_alias(name)
+            if number != ours.get(key):
+                guards.check_alias(model, name, imported)
+            if merge.settle(job, what, origin, {key: number}, ours):
+                alias_services.move(job.actor, model, name, imported)
+                job.report.count("aliases", "updated" if key in ours else "new")
+
+
+def _origin(job: Job, record: ModelRecord, names_in_source: set[str]) -> Origin:
+    """A model has no id. One that was renamed in the source is known by its time of creation."""
+    origin = job.origin(Origin.Kind.MODEL, f"{record.created_ms} {record.name}")
+    if origin.pk is None:
+        for earlier in job.origins(Origin.Kind.MODEL).filter(key__startswith=f"{record.created_ms} "):
+            # GitLab counts in seconds, which tell too little, and cannot rename.
+            if record.created_ms % 1000 and earlier.key.partition(" ")[2] not in names_in_source:
+                earlier.key, earlier.source = origin.key, origin.source
+                return earlier
+    return origin
+
+
+def _new(job: Job, record: ModelRecord, name: str) -> Model:
+    kind = {key: value for key, value in record.tags.items() if key == Model.PROMPT_TAG}
+    model = models.create_model(job.actor, name, tags=kind)
+    model.author = limits.check_text("user_id", record.author, limits.NAME)
+    model.created_ms, model.updated_ms = record.created_ms, record.updated_ms
+    return model
+
+
+def _existing(
+    job: Job, origin: Origin, record: ModelRecord, namesake: Model | None, changes: dict[str, object]
+) -> Model:
+    if origin.model_id or not namesake:
+        if namesake and changes.pop("name", None):
+            job.report.fail(f"the renaming of the model '{record.name}'", "another model here has that name.")
+        return hold(Model, origin.model_id)
+    model = hold(Model, namesake.pk)
+    # Two sets of versions cannot share one row of numbers.
+    if model.last_number or model.is_prompt != is_marked(record.tags) or model.origins.exists():
+        raise Unreadable("the project has another model of that name. Rename one of the two, and import again.")
+    return model

@@ -1,0 +1,197 @@
+"""Runs, with their histories, inputs and files."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+
+from database.transactions import write_transaction
+from imports.models import Origin
+from imports.records import RunRecord
+from imports.report import Unreadable
+from imports.writer import merge
+from imports.writer.files import write_own_files
+from imports.writer.job import Job, hold
+from projects.sql import next_number
+from protocol import addresses, limits
+from protocol.times import from_milliseconds
+from tracking import selectors
+from tracking.models import Candidate, CandidateTag, Experiment, Param
+from tracking.services import candidates, logging
+from tracking.services.packages import candidate_package
+from tracking.sql.metrics import Point, append_points
+
+POINTS_PER_TRANSACTION = 20_000
+RUNS_PER_LOOK_UP = 50
+_RUN_ID = re.compile(r"[0-9a-f][0-9a-f-]{31,35}")
+_LAST_MS = 253_402_214_400_000
+# MLflow sets these when it stores a file.
+_TAGS_OF_FILES = {logging.MODEL_HISTORY_TAG, "mlflow.loggedArtifacts"}
+
+Batch = tuple[dict[str, list[Point]], dict[str, str]]
+"""Points by key, and the stamps of the histories that end with them."""
+
+
+def write_runs(job: Job, runs: Iterator[RunRecord], experiment: Experiment | None, *, with_deletion: bool) -> None:
+    """MLflow marks every run of a deleted experiment, and revives them all with it. Such a mark is not taken."""
+    while batch := list(islice(runs, RUNS_PER_LOOK_UP)):
+        ids = [run.id for run in batch if _RUN_ID.fullmatch(run.id)]
+        # Two look-ups for each new run would cost an eighth of the import.
+        unknown = set(ids).difference(
+            job.origins(Origin.Kind.CANDIDATE).filter(key__in=ids).values_list("key", flat=True),
+            selectors.candidates(job.actor.project).filter(eid__in=ids).values_list("eid", flat=True),
+        )
+        for run in batch:
+            with job.report.guard(f"the run {run.id}"):
+                _write_run(job, run, experiment, with_deletion, is_known=run.id not in unknown)
+                unknown.discard(run.id)
+
+
+def _write_run(job: Job, run: RunRecord, experiment: Experiment | None, with_deletion: bool, is_known: bool) -> None:
+    what = f"the run {run.id}"
+    if not _RUN_ID.fullmatch(run.id):
+        raise Unreadable("a run id must be 32 hexadecimal digits, or a UUID.")
+    origin = (job.origin if is_known else job.new_origin)(Origin.Kind.CANDIDATE, run.id)
+    if job.was_purged(origin, what):
+        return
+    changes = merge.changed(origin, _values(job, what, origin, run, with_deletion))
+    links = sorted(run.model_inputs), sorted(run.model_outputs), [(d["name"], d["digest"]) for d, _ in run.datasets]
+    stamps = {"place": list(run.place), "links": merge.digest(links)}
+    outcome, batches = "unchanged", _batches(job, what, origin, run)
+    # A small run takes one transaction, which is most of what it costs.
+    batch = next(batches, None)
+    if batch or changes or any(origin.stamps.get(name) != stamp for name, stamp in stamps.items()):
+        with write_transaction():
+            candidate = _existing(job, run) if is_known else _new(job, run, experiment)
+            outcome, accepted = merge.write(job, what, origin, candidate, changes, param=Param, tag=CandidateTag)
+            if outcome == "updated" and f"tag {Candidate.PARENT_TAG}" in accepted:
+                Candidate.objects.filter(pk=candidate.pk).update(parent=None)
+            if origin.stamps.get("links") != stamps["links"]:
+                _link(job, what, candidate, run, stamps)
+            origin.stamps |= stamps
+            added = _append(origin, batch or ({}, {}))
+        for batch in batches:
+            with write_transaction():
+                hold(Candidate, candidate.pk)
+                added += _append(origin, batch)
+        job.report.count("metric points", "new", added)
+        outcome = "updated" if added and outcome == "unchanged" else outcome
+    job.report.count("runs", outcome)
+    write_own_files(
+        job,
+        what,
+        origin,
+        run.place,
+        lambda: candidate_package(job.actor, hold(Candidate, origin.candidate_id)),
+        is_new=outcome == "new",
+        # In MLflow 3 a run's model is not among its files.
+        must_have_files=bool(_TAGS_OF_FILES & run.tags.keys()) and not run.model_outputs,
+    )
+
+
+def link_parents(job: Job) -> None:
+    """A child may come before its parent."""
+    parent_is_here = Exists(selectors.candidates(job.actor.project).filter(eid=OuterRef("value")))
+    waiting = CandidateTag.objects.filter(
+        parent_is_here, key=Candidate.PARENT_TAG, owner__project=job.actor.project, owner__parent=None
+    )
+    last = 0
+    while tags := list(waiting.filter(owner__gt=last).order_by("owner").values_list("owner", "value")[:1000]):
+        for last, parent_id in tags:
+            with write_transaction():
+                candidates.write_tags(job.actor, hold(Candidate, last).pk, {Candidate.PARENT_TAG: parent_id})
+
+
+def _values(job: Job, what: str, origin: Origin, run: RunRecord, with_deletion: bool) -> dict[str, Any]:
+    tags = dict(run.tags)
+    history = {key: tags.pop(key) for key in tags.keys() & {logging.MODEL_HISTORY_TAG}}
+    tags = merge.storable(job, what, "tag", tags)
+    tags |= merge.storable(job, what, "tag", history, logging.MODEL_HISTORY_LIMIT)
+    return {
+        **merge.columns(
+            name=limits.check_text("run_name", run.name or tags.get(Candidate.NAME_TAG) or run.id, limits.VALUE),
+            user_id=limits.check_text("user_id", run.user, limits.NAME),
+            status=run.status,
+            start_time=run.start_time,
+            end_time=run.end_time,
+            **({merge.DELETED: run.is_deleted} if with_deletion else {}),
+        ),
+        **merge.keyed(origin, run, "param", merge.storable(job, what, "param", run.params)),
+        **merge.keyed(origin, run, "tag", tags, run.tags),
+    }
+
+
+def _existing(job: Job, run: RunRecord) -> Candidate:
+    candidate = hold(Candidate, selectors.get_candidate(job.actor.project, run.id).pk)
+    candidate.last_activity_at = max(candidate.last_activity_at, _last_activity(run))
+    return candidate
+
+
+def _new(job: Job, run: RunRecord, experiment: Experiment | None) -> Candidate:
+    project = job.actor.project
+    if experiment is None:
+        raise Unreadable("its experiment was purged from this project.")
+    return Candidate(
+        project=project,
+        experiment=experiment,
+        eid=run.id,
+        iid=next_number(project.pk, "candidate"),
+        author=run.user,
+        artifact_uri=addresses.candidate_uri(addresses.experiment_location(experiment.number), run.id),
+        created_at=_moment(run.start_time),
+        last_activity_at=_last_activity(run),
+    )
+
+
+def _link(job: Job, what: str, candidate: Candidate, run: RunRecord, stamps: dict[str, Any]) -> None:
+    failures = job.report.failures
+    for dataset in run.datasets:
+        with job.report.guard(f"the dataset '{dataset[0]['name']}' of {what}"), write_transaction():
+            logging.link_datasets(candidate, [dataset])
+    logging.link_models(candidate.pk, run.model_inputs, is_output=False)
+    logging.link_models(candidate.pk, run.model_outputs, is_output=True)
+    if job.report.failures > failures:
+        del stamps["links"]
+
+
+def _batches(job: Job, what: str, origin: Origin, run: RunRecord) -> Iterator[Batch]:
+    """A history that did not come whole gets no stamp, so the next import reads it again."""
+    by_key: dict[str, list[Point]] = {}
+    stamps: dict[str, str] = {}
+    size = 0
+    for history in run.histories:
+        name = f"history {history.name}"
+        if history.stamp and origin.stamps.get(name) == history.stamp:
+            continue
+        failures = job.report.failures
+        with job.report.guard(f"the metric '{history.name}' of {what}" if history.name else f"the metrics of {what}"):
+            for key, points in history.read():
+                with job.report.guard(f"{len(points)} points of {what}"):
+                    if points:
+                        by_key.setdefault(limits.check_name("Metric name", key, limits.KEY), []).extend(points)
+                        size += len(points)
+                if size >= POINTS_PER_TRANSACTION:
+                    yield by_key, stamps
+                    by_key, stamps, size = {}, {}, 0
+        if history.stamp and job.report.failures == failures and name.isprintable():
+            stamps[name] = history.stamp
+    if by_key or stamps:
+        yield by_key, stamps
+
+
+def _append(origin: Origin, batch: Batch) -> int:
+    by_key, stamps = batch
+    origin.stamps |= stamps
+    origin.save()
+    return append_points(origin.candidate_id, by_key) if by_key and origin.candidate_id else 0
+
+
+def _last_activity(run: RunRecord) -> datetime:
+    return _moment(max(run.start_time, run.end_time or 0))
+
+
+def _moment(ms: int) -> datetime:
+    return from_milliseconds(min(max(ms, 0), _LAST_MS))

@@ -1,0 +1,155 @@
+"""Traces. Their tags and assessments follow the rule of `merge`; the rest is the source's to say."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from database.transactions import locked, write_transaction
+from imports.models import Origin
+from imports.records import ExperimentRecord, File, TraceRecord
+from imports.report import Unreadable
+from imports.writer import merge
+from imports.writer.files import write_files
+from imports.writer.job import Job, hold
+from protocol import limits
+from protocol.errors import Refusal
+from protocol.traces import records, values
+from traces import selectors, sql
+from traces.models import Trace, TraceLink, TraceTag
+from traces.services import assessments, infos, spans
+from tracking.models import Experiment
+from tracking.services import packages, pairs
+
+_ATTACHMENT = re.compile(r"mlflow-attachment://([0-9a-f-]{32,36})")
+
+
+def write_traces(job: Job, record: ExperimentRecord, experiment: Experiment | None) -> None:
+    """An experiment may have millions, so what is the same for many is said once."""
+    tally: Counter[str] = Counter()
+    for trace in job.source.traces(record):
+        with job.report.guard(f"the trace {trace.info.trace_id}"):
+            origin = job.origin(Origin.Kind.TRACE, records.check_id("trace_id", trace.info.trace_id))
+            if origin.pk and not origin.trace_id:
+                tally["deleted"] += 1
+            else:
+                tally["without spans"] += not _write_trace(job, origin, trace, experiment)
+    if tally["deleted"]:
+        job.report.note(f"Left out: {tally['deleted']} traces of '{record.name}' were deleted in this project.")
+    if tally["without spans"]:
+        job.report.fail(
+            f"the spans of {tally['without spans']} traces of '{record.name}'",
+            "none were found. If their traces.json files exist, name their root in --artifacts.",
+        )
+
+
+def _write_trace(job: Job, origin: Origin, record: TraceRecord, experiment: Experiment | None) -> bool:
+    """False if its spans should be in the source, and are not."""
+    info, what = record.info, f"the trace {record.info.trace_id}"
+    found: list[records.Span] | None = None
+    with job.report.guard(f"the spans of {what}"):
+        found = spans.check(record.spans())
+    tags = {key: value for key, value in info.tags.items() if key not in records.SERVERS_TAGS}
+    metadata = dict(sorted(merge.storable(job, what, "metadata", info.metadata).items()))
+    own = msgspec.structs.replace(info, tags={}, assessments=[], metadata=metadata)
+    theirs = merge.keyed(origin, record, "tag", merge.storable(job, what, "tag", tags), tags)
+    by_id = {each.assessment_id: each for each in info.assessments}
+    theirs |= merge.keyed(origin, record, "assessment", {eid: _comparable(each) for eid, each in by_id.items()})
+    changes = merge.changed(origin, theirs)
+    parts = {"info": own, "links": sorted(set(record.links)), "spans": sorted(found or [], key=lambda s: s.span_id)}
+    stamps = {
+        name: stamp for name, part in parts.items() if part and (stamp := merge.digest(part)) != origin.stamps.get(name)
+    }
+    outcome = "unchanged"
+    if changes or stamps:
+        with write_transaction():
+            trace, is_new = _find_or_make(job, origin, info, experiment)
+            if "info" in stamps:
+                infos.store(trace, own)
+            has_changed = _write_tags(job, what, origin, trace, changes)
+            has_changed |= _write_assessments(job, what, origin, trace, changes, by_id)
+            for kind in TraceLink.Kind:
+                targets = [limits.check_text(kind, target, limits.NAME) for of, target in record.links if of == kind]
+                sql.insert_links(kind, [(trace.pk, target) for target in targets])
+            if found and "spans" in stamps:
+                spans.store(trace, found)
+            trace.save()
+            origin.trace, origin.stamps = trace, origin.stamps | stamps
+            origin.save()
+        outcome = "new" if is_new else "updated" if stamps or has_changed else "unchanged"
+    job.report.count("traces", outcome)
+    write_files(job, what, origin, _attachments(job, what, record, found or []), lambda: _package(job, origin))
+    return found != [] or info.state == "IN_PROGRESS" or "spans" in origin.stamps
+
+
+def _find_or_make(
+    job: Job, origin: Origin, info: records.TraceInfo, experiment: Experiment | None
+) -> tuple[Trace, bool]:
+    if origin.trace_id:
+        return hold(Trace, origin.trace_id), False
+    if found := locked(selectors.traces(job.actor.project).filter(eid=info.trace_id)).first():
+        return found, False
+    if experiment is None:
+        raise Unreadable("its experiment was purged from this project.")
+    author = values.label(info.metadata.get("mlflow.user", ""), limits.NAME)
+    new = Trace(project=job.actor.project, experiment=experiment, eid=info.trace_id, start_ms=0, author=author)
+    new.save()
+    return new, True
+
+
+def _write_tags(job: Job, what: str, origin: Origin, trace: Trace, changes: merge.Values) -> bool:
+    if not (changes := {key: value for key, value in changes.items() if key.startswith("tag ")}):
+        return False
+    ours = {f"tag {key}": value for key, value in trace.tags.values_list("key", "value")}
+    # Until the source had this tag, the root span stood in for it.
+    if f"tag {records.NAME}" not in origin.digests:
+        ours.pop(f"tag {records.NAME}", None)
+    accepted = {key[4:]: value for key, value in merge.settle(job, what, origin, changes, ours).items()}
+    infos.store_tags(trace, {key: value for key, value in accepted.items() if value is not None})
+    for key in (key for key, value in accepted.items() if value is None):
+        pairs.delete_tag(TraceTag, trace.pk, key)
+        trace.name = "" if key == records.NAME else trace.name
+    return bool(accepted)
+
+
+def _write_assessments(
+    job: Job, what: str, origin: Origin, trace: Trace, changes: merge.Values, by_id: dict[str, records.Assessment]
+) -> bool:
+    if not (changes := {key: value for key, value in changes.items() if key.startswith("assessment ")}):
+        return False
+    ours = {f"assessment {row.eid}": _comparable(selectors.assessment_record(row)) for row in trace.assessments.all()}
+    remembered, has_changed = dict(origin.digests), False
+    for key, value in merge.settle(job, what, origin, changes, ours).items():
+        eid = key.removeprefix("assessment ")
+        try:
+            if value is None:
+                assessments.drop(trace, eid)
+            else:
+                assessments.store(job.actor, trace, by_id[eid])
+            has_changed = True
+        except Refusal as refusal:
+            job.report.fail(f"the {key} of {what}", str(refusal))
+            del origin.digests[key]
+            origin.digests |= {key: remembered[key]} if key in remembered else {}
+    return has_changed
+
+
+def _comparable(each: records.Assessment) -> str:
+    """What can be changed of it."""
+    parts: list[Any] = [each.name, each.value, each.rationale, each.error or None, each.metadata]
+    return json.dumps(parts, sort_keys=True)
+
+
+def _attachments(job: Job, what: str, record: TraceRecord, found: list[records.Span]) -> Iterator[File]:
+    for name in sorted({name for span in found for name in _ATTACHMENT.findall(str(span.attributes))}):
+        if file := record.file(f"attachments/{name}"):
+            yield file
+        else:
+            job.report.fail(f"the attachment {name} of {what}", "it was not found. Name its root in --artifacts.")
+
+
+def _package(job: Job, origin: Origin) -> int:
+    return packages.trace_package(job.actor, hold(Trace, origin.trace_id))

@@ -1,0 +1,39 @@
+"""The admin of webhooks and their deliveries."""
+
+from typing import Any
+
+from django.contrib import admin
+
+from notifications.models import Delivery, Webhook
+from notifications.services import webhooks
+from web.admin.actions import actor_in, service_action
+from web.admin.base import ProjectFilter, ReadOnlyAdmin
+
+
+@admin.register(Webhook)
+class WebhookAdmin(ReadOnlyAdmin):
+    list_display = ["name", "project", "host", "is_active", "author", "updated_ms"]
+    list_filter = [ProjectFilter, "is_active"]
+    search_fields = ["name", "url", "eid__exact"]
+    exclude = ["url", "secret"]
+    readonly_fields = ["shown_url", "related"]
+    actions = [
+        service_action(
+            "disable",
+            "Disable",
+            lambda request, row: webhooks.update_webhook(actor_in(request, row.project), row, is_active=False),
+            done="Disabled",
+        )
+    ]
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Django filters a list by any of its own columns in the address, which would spell the secret out."""
+        return not lookup.startswith("secret") and super().lookup_allowed(lookup, value, request)
+
+
+@admin.register(Delivery)
+class DeliveryAdmin(ReadOnlyAdmin):
+    project_field = "webhook__project"
+    list_display = ["eid", "webhook", "event", "state", "attempts", "response_status", "created_ms"]
+    list_filter = [ProjectFilter, "state"]
+    search_fields = ["eid__exact", "webhook__name"]

@@ -1,0 +1,145 @@
+"""MLflow's webhook routes. A secret comes in, and never goes out."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from notifications import selectors
+from notifications.models import DeliveryState, Webhook
+from notifications.services import deliveries, webhooks
+from projects.actors import Actor
+from projects.models import Feature, Role
+from protocol import limits, paging
+from protocol.messages import Reply, Required, enum_name, reply
+from web.api.routing import Routes
+
+routes = Routes(Feature.REGISTRY)
+
+# In the order of their numbers in protobuf.
+ENTITIES = (
+    *("REGISTERED_MODEL", "MODEL_VERSION", "MODEL_VERSION_TAG", "MODEL_VERSION_ALIAS"),
+    *("PROMPT", "PROMPT_VERSION", "PROMPT_TAG", "PROMPT_VERSION_TAG", "PROMPT_ALIAS", "BUDGET_POLICY"),
+)
+ACTIONS = ("CREATED", "UPDATED", "DELETED", "SET", "EXCEEDED")
+STATUSES = ("ACTIVE", "DISABLED")
+
+
+class Event(Struct):
+    entity: str | int
+    action: str | int
+
+    def name(self) -> str:
+        return f"{enum_name('entity', self.entity, ENTITIES)}.{enum_name('action', self.action, ACTIONS)}".lower()
+
+
+Events = Annotated[list[Event], Meta(max_length=limits.LIST_ITEMS)]
+
+
+class Create(Struct):
+    name: Required
+    url: Required
+    events: Events
+    description: str = ""
+    secret: str = ""
+    status: str | int = "ACTIVE"
+
+
+class Listing(Struct):
+    max_results: int | None = None
+    page_token: str = ""
+
+
+class Named(Struct):
+    webhook_id: Required
+
+    def webhook(self, actor: Actor) -> Webhook:
+        return selectors.get_webhook(actor.project, self.webhook_id)
+
+
+class Update(Named):
+    name: str = ""
+    url: str = ""
+    events: Events = []
+    description: str | None = None
+    secret: str | None = None
+    status: str | int | None = None
+
+
+class Test(Named):
+    event: Event | None = None
+
+
+@routes.add("webhooks", Role.MAINTAINER, "POST")
+def create_webhook(actor: Actor, request: Create) -> Reply:
+    webhook = webhooks.create_webhook(
+        actor,
+        name=request.name,
+        url=request.url,
+        events=[event.name() for event in request.events],
+        description=request.description,
+        secret=request.secret,
+        is_active=_is_active(request.status),
+    )
+    return {"webhook": _render(webhook)}
+
+
+@routes.add("webhooks", Role.MAINTAINER, "GET")
+def list_webhooks(actor: Actor, request: Listing) -> Reply:
+    size = paging.page_size(request.max_results or None, default=100, most=1000)
+    found, token = paging.page(actor.project.webhooks.order_by("-created_ms", "-pk"), size, request.page_token)
+    return reply(webhooks=[_render(webhook) for webhook in found], next_page_token=token)
+
+
+@routes.add("webhooks/<webhook_id>", Role.MAINTAINER, "GET")
+def get_webhook(actor: Actor, request: Named) -> Reply:
+    return {"webhook": _render(request.webhook(actor))}
+
+
+@routes.add("webhooks/<webhook_id>", Role.MAINTAINER, "PATCH")
+def update_webhook(actor: Actor, request: Update) -> Reply:
+    webhook = webhooks.update_webhook(
+        actor,
+        request.webhook(actor),
+        name=request.name or None,
+        url=request.url or None,
+        events=[event.name() for event in request.events] or None,
+        description=request.description,
+        secret=request.secret,
+        is_active=None if request.status is None else _is_active(request.status),
+    )
+    return {"webhook": _render(webhook)}
+
+
+@routes.add("webhooks/<webhook_id>", Role.MAINTAINER, "DELETE")
+def delete_webhook(actor: Actor, request: Named) -> None:
+    webhooks.delete_webhook(actor, request.webhook(actor))
+
+
+@routes.add("webhooks/<webhook_id>/test", Role.MAINTAINER, "POST")
+def send_test(actor: Actor, request: Test) -> Reply:
+    delivery = deliveries.send_test(actor, request.webhook(actor), request.event.name() if request.event else None)
+    return {
+        "result": reply(
+            success=delivery.state == DeliveryState.DELIVERED,
+            response_status=delivery.response_status,
+            response_body=delivery.response_body or None,
+            error_message=delivery.error or None,
+        )
+    }
+
+
+def _is_active(status: str | int) -> bool:
+    return enum_name("status", status, STATUSES) == "ACTIVE"
+
+
+def _render(webhook: Webhook) -> Reply:
+    return reply(
+        webhook_id=webhook.eid,
+        name=webhook.name,
+        description=webhook.description or None,
+        url=webhook.url,
+        events=[Event(*event.upper().split(".")) for event in webhook.events],
+        status="ACTIVE" if webhook.is_active else "DISABLED",
+        creation_timestamp=webhook.created_ms,
+        last_updated_timestamp=webhook.updated_ms,
+    )

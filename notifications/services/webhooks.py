@@ -1,0 +1,104 @@
+"""Webhooks. Only maintainers see or change them, since a URL is often a credential."""
+
+from collections.abc import Iterable
+
+from django.db.models import QuerySet
+
+from database.fields import now_ms
+from database.transactions import locked, write_transaction
+from notifications import selectors
+from notifications.models import Delivery, DeliveryState, Webhook, new_id
+from notifications.webhooks import addresses
+from notifications.webhooks import events as known_events
+from projects.actors import Actor
+from projects.models import Project, Role
+from protocol import limits
+from protocol.errors import AlreadyExists, InvalidParameter, missing_value
+
+
+@write_transaction()
+def create_webhook(
+    actor: Actor,
+    *,
+    name: str,
+    url: str,
+    events: Iterable[str],
+    description: str = "",
+    secret: str = "",
+    is_active: bool = True,
+    eid: str = "",
+) -> Webhook:
+    """Events are named as in `model_version.created`. An import keeps a webhook's id by giving `eid`."""
+    actor.require(Role.MAINTAINER)
+    locked(Project.objects.filter(pk=actor.project.pk)).first()
+    if actor.project.webhooks.count() >= limits.WEBHOOKS:
+        raise InvalidParameter(f"A project has at most {limits.WEBHOOKS} webhooks.")
+    if eid and actor.project.webhooks.filter(eid=limits.check_name("webhook_id", eid, limits.KEY)).exists():
+        raise AlreadyExists(f"Webhook with ID {eid} already exists.")
+    now = now_ms()
+    webhook = Webhook(project=actor.project, eid=eid or new_id(), author=actor.name, created_ms=now, updated_ms=now)
+    webhook.name, webhook.url, webhook.events = name, url, events
+    webhook.description, webhook.secret, webhook.is_active = description, secret, is_active
+    return _save(webhook)
+
+
+@write_transaction()
+def update_webhook(
+    actor: Actor,
+    webhook: Webhook,
+    *,
+    name: str | None = None,
+    url: str | None = None,
+    events: Iterable[str] | None = None,
+    description: str | None = None,
+    secret: str | None = None,
+    is_active: bool | None = None,
+) -> Webhook:
+    """None leaves a field as it is, and an empty secret ends the signing. Pending deliveries follow a new URL."""
+    webhook = claim(actor, webhook)
+    given = {"name": name, "url": url, "events": events, "description": description, "secret": secret}
+    for field, value in (given | {"is_active": is_active}).items():
+        if value is not None:
+            setattr(webhook, field, value)
+    webhook.updated_ms = now_ms()
+    _save(webhook)
+    if not webhook.is_active:
+        stop_pending(webhook.deliveries.all(), "The webhook was disabled before this was delivered.")
+    return webhook
+
+
+@write_transaction()
+def delete_webhook(actor: Actor, webhook: Webhook) -> None:
+    """For good, with its deliveries."""
+    claim(actor, webhook).delete()
+
+
+def claim(actor: Actor, webhook: Webhook) -> Webhook:
+    """The webhook as it is now. The lock is the full one, which waits for changes that are queueing deliveries."""
+    actor.require(Role.MAINTAINER)
+    if found := actor.project.webhooks.filter(pk=webhook.pk).select_for_update().first():
+        return found
+    raise selectors.webhook_not_found(webhook.eid)
+
+
+def stop_pending(deliveries: QuerySet[Delivery], reason: str) -> int:
+    """News of an alias may be harmful once it is stale, so from here on only a person sends these."""
+    return deliveries.filter(due_ms__isnull=False).update(state=DeliveryState.STOPPED, due_ms=None, error=reason)
+
+
+def _save(webhook: Webhook) -> Webhook:
+    if not limits.check_name("name", webhook.name, limits.MODEL_NAME).strip():
+        raise missing_value("name")
+    limits.check_text("description", webhook.description, limits.DESCRIPTION)
+    # The usual checks would quote it.
+    if len(webhook.secret) > limits.WEBHOOK_SECRET or not webhook.secret.rstrip("\r\n").isprintable():
+        rule = f"A webhook's secret is one line of at most {limits.WEBHOOK_SECRET} characters."
+        raise InvalidParameter(rule).about("secret")
+    webhook.events = known_events.check(webhook.events)
+    webhook.url = webhook.url.strip()
+    url = addresses.parse(webhook.url)
+    # One whose address is not allowed, or no longer, can still be imported or switched off.
+    if webhook.is_active:
+        addresses.check_without_dns(url)
+    webhook.save()
+    return webhook

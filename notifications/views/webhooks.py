@@ -1,0 +1,191 @@
+"""A project's webhooks and their deliveries, under Settings. No page ever holds a secret."""
+
+import json
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+
+from notifications.models import Delivery, DeliveryState, Webhook
+from notifications.services import deliveries, webhooks
+from notifications.webhooks import events
+from projects.actors import Actor
+from projects.models import Feature, Role
+from protocol.errors import NotFound
+from web.forms import Description, confirm, counted, done, form_page
+from web.numbers import as_datetime
+from web.pages import posted, project_page
+
+PAGE_SIZE = 50
+SECTION = {"section": "projects"}
+BODIES = ("body", "response_body")
+
+looking = project_page(Feature.REGISTRY, get=Role.MAINTAINER)
+maintaining = project_page(Feature.REGISTRY, get=Role.MAINTAINER, post=Role.MAINTAINER)
+acting = project_page(Feature.REGISTRY, get=None, post=Role.MAINTAINER)
+
+
+class WebhookForm(forms.Form):
+    name = forms.CharField(help_text="What it does, such as deploy-champion.")
+    url = forms.CharField(
+        label="URL",
+        widget=forms.TextInput({"inputmode": "url", "placeholder": "https://", "autocomplete": "off"}),
+        help_text="It gets a POST with JSON for each event.",
+    )
+    secret = forms.CharField(
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Optional. It signs each delivery, so that the receiver can check the sender. It is never shown.",
+    )
+    remove_secret = forms.BooleanField(label="Remove the secret, and stop signing", required=False)
+    events = forms.MultipleChoiceField(
+        choices=[(event, event) for event in events.FIELDS],
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Choose at least one event."},
+    )
+    description = Description(rows=2)
+
+    def __init__(self, request: HttpRequest, webhook: Webhook | None = None) -> None:
+        shown = ("name", "url", "events", "description")
+        super().__init__(posted(request), initial={name: getattr(webhook, name) for name in shown} if webhook else {})
+        if webhook and webhook.secret:
+            self.fields["secret"].help_text = "One is set. Leave this empty to keep it."
+        else:
+            del self.fields["remove_secret"]
+        if self.data.get("secret"):
+            self.fields["secret"].help_text = "Type it again: a secret is never sent back to the browser."
+            self.fields["secret"].required = True
+
+
+@looking
+def webhook_list(request: HttpRequest, actor: Actor) -> HttpResponse:
+    newest = Delivery.objects.filter(webhook=OuterRef("pk")).order_by("-pk").values("pk")[:1]
+    found = list(actor.project.webhooks.annotate(newest=Subquery(newest)).order_by("name", "pk"))
+    last = Delivery.objects.defer(*BODIES).in_bulk([webhook.newest for webhook in found if webhook.newest])
+    rows = [(webhook, last.get(webhook.newest)) for webhook in found]
+    return render(request, "notifications/webhooks.html", {"tab": "webhooks", "rows": rows, **SECTION})
+
+
+@maintaining
+def new(request: HttpRequest, actor: Actor) -> HttpResponse:
+    def save(**fields: Any) -> HttpResponse:
+        webhook = webhooks.create_webhook(actor, **fields)
+        return done(request, f"Created {webhook}. Send a test to see that it works.", _url(actor, webhook))
+
+    back = reverse("notifications:webhooks", args=[actor.project.path])
+    context = {"title": "New webhook", "cancel_url": back, **SECTION}
+    return form_page(request, WebhookForm(request), save, submit="Create webhook", **context)
+
+
+@looking
+def detail(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    webhook = _find(actor, pk)
+    counts = dict(webhook.deliveries.values_list("state").annotate(Count("pk")))
+    listed = webhook.deliveries.defer(*BODIES).order_by("-pk")
+    state = request.GET.get("state", "")
+    page = Paginator(listed.filter(state=state) if state in counts else listed, PAGE_SIZE)
+    context = {
+        "webhook": webhook,
+        "page": page.get_page(request.GET.get("page")),
+        "states": [(each, counts[each]) for each in DeliveryState if each in counts],
+        "state": state if state in counts else "",
+    }
+    return render(request, "notifications/webhook.html", context | SECTION)
+
+
+@maintaining
+def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    webhook = _find(actor, pk)
+
+    def save(secret: str, remove_secret: bool = False, **fields: Any) -> HttpResponse:
+        webhooks.update_webhook(actor, webhook, secret=secret or ("" if remove_secret else None), **fields)
+        return done(request, "Saved.", _url(actor, webhook))
+
+    context = {"title": f"Edit {webhook}", "cancel_url": _url(actor, webhook), **SECTION}
+    return form_page(request, WebhookForm(request, webhook), save, submit="Save", **context)
+
+
+@maintaining
+def disable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    webhook = _find(actor, pk)
+
+    def act() -> HttpResponse:
+        webhooks.update_webhook(actor, webhook, is_active=False)
+        return done(request, f"Disabled {webhook}.", _url(actor, webhook))
+
+    return confirm(
+        request,
+        act,
+        "It will not hear of the changes that are made while it is disabled.",
+        "Pending deliveries stop. You can send them again once it is enabled.",
+        title=f"Disable {webhook}?",
+        submit="Disable",
+        cancel_url=_url(actor, webhook),
+        **SECTION,
+    )
+
+
+@acting
+def enable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    webhook = webhooks.update_webhook(actor, _find(actor, pk), is_active=True)
+    return done(request, f"Enabled {webhook}.", _url(actor, webhook))
+
+
+@maintaining
+def delete(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    webhook = _find(actor, pk)
+
+    def act() -> HttpResponse:
+        webhooks.delete_webhook(actor, webhook)
+        return done(request, f"Deleted {webhook}.", reverse("notifications:webhooks", args=[actor.project.path]))
+
+    pending = counted(webhook.deliveries.filter(state=DeliveryState.PENDING).count(), "pending event")
+    consequence = f"It goes for good, with the log of its deliveries and {pending}."
+    context = {"title": f"Delete {webhook}?", "cancel_url": _url(actor, webhook), **SECTION}
+    return confirm(request, act, consequence, submit="Delete", **context)
+
+
+@acting
+def send_test(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    webhook = _find(actor, pk)
+    delivery = deliveries.send_test(actor, webhook, request.POST.get("event"))
+    if delivery.state == DeliveryState.DELIVERED:
+        messages.success(request, "The test was delivered.")
+    return redirect("notifications:delivery", actor.project.path, webhook.pk, delivery.pk)
+
+
+@looking
+def delivery_detail(request: HttpRequest, actor: Actor, pk: int, delivery_pk: int) -> HttpResponse:
+    delivery = _find_delivery(actor, pk, delivery_pk)
+    body = json.dumps(json.loads(delivery.body), indent=2, ensure_ascii=False)
+    due_at = delivery.due_ms and as_datetime(delivery.due_ms)
+    context = {"webhook": delivery.webhook, "delivery": delivery, "body": body, "due_at": due_at}
+    return render(request, "notifications/delivery.html", context | SECTION)
+
+
+@acting
+def send_again(request: HttpRequest, actor: Actor, pk: int, delivery_pk: int) -> HttpResponse:
+    delivery = _find_delivery(actor, pk, delivery_pk)
+    deliveries.send_again(actor, delivery)
+    return done(request, f"{delivery.event} is on its way.", _url(actor, delivery.webhook))
+
+
+def _find(actor: Actor, pk: int) -> Webhook:
+    if webhook := actor.project.webhooks.filter(pk=pk).first():
+        return webhook
+    raise NotFound("There is no such webhook here.")
+
+
+def _find_delivery(actor: Actor, pk: int, delivery_pk: int) -> Delivery:
+    if delivery := _find(actor, pk).deliveries.filter(pk=delivery_pk).first():
+        return delivery
+    raise NotFound("There is no such delivery here.")
+
+
+def _url(actor: Actor, webhook: Webhook) -> str:
+    return reverse("notifications:webhook", args=[actor.project.path, webhook.pk])

@@ -1,0 +1,71 @@
+"""The admin of projects. Making or removing one takes every app."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from operations.projects import create_project, remove_project
+from projects.admin.features import set_feature
+from projects.models import Feature, Project
+from projects.services.projects import update_project
+from protocol.errors import Refusal
+from web.admin.actions import Action, actor_in, confirmation, service_action, superuser
+from web.admin.base import ServiceAdmin
+
+
+def _switch_in_projects(feature: Feature, state: str) -> Action:
+    return service_action(
+        f"{feature.value}_{state}",
+        f"Switch {feature.label} {state}",
+        lambda request, project: set_feature(request, project, feature, state == "on"),
+        done=f"Switched {feature.label} {state}",
+    )
+
+
+@admin.register(Project)
+class ProjectAdmin(ServiceAdmin):
+    list_display = ["path", "id", "visibility", "description", "created_at"]
+    list_filter = ["visibility"]
+    search_fields = ["path", "description"]
+    ordering = ["path"]
+    readonly_fields = ["id", "created_at", "related"]
+    actions = [*(_switch_in_projects(feature, state) for feature in Feature for state in ("on", "off")), "remove"]
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return True
+
+    def view_on_site(self, obj: Project) -> str:
+        # After a refused form, `obj` has the path that was typed.
+        return reverse("operations:project", args=[Project.objects.get(pk=obj.pk).path])
+
+    def save_model(self, request: HttpRequest, obj: Project, form: Any, change: bool) -> None:
+        if change:
+            stored = Project.objects.get(pk=obj.pk)
+            update_project(actor_in(request, stored), **form.cleaned_data)
+        else:
+            obj.pk = create_project(owner=superuser(request), **form.cleaned_data).pk
+
+    @admin.action(description="Remove a project for good")
+    def remove(self, request: HttpRequest, selected: QuerySet[Project]) -> HttpResponse | None:
+        project, *others = selected[:2] or [None]
+        if project is None or others:
+            messages.error(request, "Remove one project at a time.")
+            return None
+        if "confirmed" in request.POST:
+            try:
+                remove_project(actor_in(request, project), confirmation=request.POST.get("path", ""))
+            except Refusal as refusal:
+                messages.error(request, str(refusal))
+            else:
+                self.log_change(request, project, "Removed.")
+                messages.success(request, f"Removed {project}. The next gc frees the space of its files.")
+                return None
+        warning = (
+            f"This removes the project with its members and tokens, {project.experiments.count():,} experiments, "
+            f"{project.candidates.count():,} candidates, {project.models.count():,} models and all their files. "
+            "Only a backup brings them back."
+        )
+        return confirmation(self, request, [project], title=f"Remove {project}", warning=warning, path=project.path)

@@ -1,1 +1,0 @@
-"""The two file APIs, and the probes that MLflow clients send."""

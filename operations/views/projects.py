@@ -1,0 +1,102 @@
+"""The list of projects, a project's home, and making and removing one."""
+
+from typing import cast
+
+from django import forms
+from django.contrib.auth.decorators import login_required
+from django.core.paginator import Paginator
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+
+from database.patterns import contains
+from operations.projects import create_project, remove_project
+from projects import selectors
+from projects.actors import Actor
+from projects.models import Member, Role, User
+from projects.views.settings import ProjectForm
+from protocol.messages import ViewType
+from registry import selectors as registry
+from tracking import selectors as tracking
+from tracking.models import Candidate
+from web import links
+from web.forms import counted, done, form_page
+from web.pages import posted, project_page, search_text
+
+PAGE_SIZE = 50
+RECENT = 8
+
+
+@require_safe
+def project_list(request: HttpRequest) -> HttpResponse:
+    found = selectors.visible_projects(request.user)
+    if query := search_text(request):
+        found = found.filter(contains("path", query) | contains("description", query))
+    newest = Candidate.objects.filter(project=OuterRef("pk")).order_by("-iid").values("created_at")[:1]
+    page = Paginator(found.annotate(newest=Subquery(newest)), PAGE_SIZE).get_page(request.GET.get("page"))
+    memberships = Member.objects.filter(user=request.user.pk, project__in=[project.pk for project in page])
+    roles = {member.project_id: Role(member.role).label for member in memberships}
+    rows = [(project, roles.get(project.pk, "")) for project in page]
+    return render(request, "operations/list.html", {"page": page, "rows": rows, "query": query})
+
+
+@login_required
+def new(request: HttpRequest) -> HttpResponse:
+    def save(path: str, description: str, visibility: str) -> HttpResponse:
+        project = create_project(path, owner=cast(User, request.user), description=description, visibility=visibility)
+        return done(request, f"Created {project}.", reverse("operations:project", args=[project.path]))
+
+    return form_page(
+        request,
+        ProjectForm(posted(request)),
+        save,
+        title="New project",
+        intro="A project has experiments, models, members and tokens of its own. You become its owner.",
+        submit="Create project",
+        cancel_url=reverse("operations:projects"),
+    )
+
+
+@project_page()
+def home(request: HttpRequest, actor: Actor) -> HttpResponse:
+    project = actor.project
+    candidates = tracking.candidates(project, ViewType.ACTIVE_ONLY).select_related("experiment")
+    versions = registry.versions(project).filter(model__is_prompt=False).prefetch_related("aliases")
+    context = {
+        "section": "home",
+        "candidates": candidates.order_by("-iid")[:RECENT],
+        "versions": versions.order_by("-public_id")[:RECENT],
+        "exports": links.export_lines(links.request_origin(request), project, "YOUR_TOKEN"),
+    }
+    return render(request, "operations/home.html", context)
+
+
+class RemovalForm(forms.Form):
+    path = forms.CharField(label="Type the project's path to confirm", widget=forms.TextInput({"autocomplete": "off"}))
+
+
+@project_page(get=Role.OWNER, post=Role.OWNER)
+def remove(request: HttpRequest, actor: Actor) -> HttpResponse:
+    project = actor.project
+
+    def save(path: str) -> HttpResponse:
+        remove_project(actor, confirmation=path)
+        return done(request, f"Removed {project}.", reverse("operations:projects"))
+
+    return form_page(
+        request,
+        RemovalForm(posted(request)),
+        save,
+        title=f"Remove {project}?",
+        consequences=[
+            f"This removes {counted(project.experiments.count(), 'experiment')}, "
+            f"{counted(project.candidates.count(), 'candidate')}, {counted(project.models.count(), 'model')} and all "
+            "their files, with the project's members and tokens.",
+            "Nothing goes to the trash. Only a backup of the server brings it back.",
+        ],
+        submit="Remove project",
+        danger=True,
+        cancel_url=reverse("projects:settings", args=[project.path]),
+    )

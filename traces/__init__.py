@@ -1,0 +1,1 @@
+"""Traces, their spans, and what people and scorers made of them."""

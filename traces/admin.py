@@ -1,0 +1,50 @@
+"""The admin of traces."""
+
+from django.contrib import admin
+
+from traces import models
+from web.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin
+
+admin.site.register([models.TraceTag, models.TraceMetadata], PairAdmin)
+
+
+@admin.register(models.Trace)
+class TraceAdmin(ReadOnlyAdmin):
+    list_display = ["eid", "name", "project", "experiment", "state", "span_count", "author", "start_ms"]
+    list_filter = [ProjectFilter, "state"]
+    search_fields = ["name", "eid__exact"]
+    search_help_text = "Part of a name, or a trace id."
+
+
+@admin.register(models.TraceLink)
+class TraceLinkAdmin(ReadOnlyAdmin):
+    project_field = "trace__project"
+    list_display = ["target", "kind", "trace"]
+    list_filter = [ProjectFilter, "kind"]
+    search_fields = ["target__exact", "trace__eid__exact"]
+    search_help_text = "A run id, a prompt's name/version, or a trace id."
+
+
+@admin.register(models.Span)
+class SpanAdmin(ReadOnlyAdmin):
+    project_field = "trace__project"
+    list_display = ["name", "eid", "trace", "type", "status"]
+    list_filter = [ProjectFilter, "status"]
+    search_fields = ["name__exact", "trace__eid__exact"]
+    search_help_text = "A whole name, or a trace id."
+
+
+@admin.register(models.SpanAttribute)
+class SpanAttributeAdmin(PairAdmin):
+    project_field = "owner__trace__project"
+    # A value may be megabytes long.
+    list_display = ["key", "owner"]
+
+
+@admin.register(models.Assessment)
+class AssessmentAdmin(ReadOnlyAdmin):
+    project_field = "trace__project"
+    list_display = ["name", "kind", "trace", "number", "source_type", "author", "is_valid", "created_ms"]
+    list_filter = [ProjectFilter, "kind"]
+    search_fields = ["name", "trace__eid__exact"]
+    search_help_text = "Part of a name, or a trace id."

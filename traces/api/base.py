@@ -1,0 +1,66 @@
+"""What the routes of both generations share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from django.urls import register_converter
+from django.urls.converters import StringConverter
+from msgspec import Struct
+from rest_framework.request import Request
+
+from projects.actors import Actor
+from protocol import limits, paging
+from protocol.messages import Reply, Required, Search, ViewType, reply
+from protocol.traces import records, values
+from traces import selectors
+from traces.models import Trace
+from traces.search import TRACES
+from tracking import selectors as tracking
+from web.api.bodies import Body
+from web.api.routing import EndpointView
+
+Render = Callable[[records.TraceInfo, int], Reply]
+
+
+class TraceId(StringConverter):
+    """Not the routes beside it that Shortlist does not serve, so that those get the error that says so."""
+
+    regex = r"(?!(?:metrics|calculate-filter-correlation)$)[^/]+"
+
+
+register_converter(TraceId, "trace")
+
+
+class TraceRequest(Struct, kw_only=True):
+    trace_id: Required
+
+
+class _MendedBody(Body):
+    def read(self, limit: int) -> bytes:
+        return values.mend(super().read(limit))
+
+
+class RecordingView(EndpointView):
+    """For what clients send in the background, where a refusal would lose a trace or an evaluation's scores.
+
+    A preview or a scorer's error may hold a NUL, or half of a character that the client cut in two.
+    """
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.body = _MendedBody(request._request)
+
+
+def rendered(found: Sequence[Trace], render: Render) -> list[Reply]:
+    infos = selectors.trace_infos(found)
+    return [render(info, trace.experiment.number) for trace, info in zip(found, infos, strict=True)]
+
+
+def search(actor: Actor, experiment_ids: Sequence[str | int], request: Search, render: Render) -> Reply:
+    size = paging.page_size(request.max_results, default=100, most=limits.TRACE_PAGE)
+    experiments = tracking.experiments_numbered(actor.project, experiment_ids, ViewType.ACTIVE_ONLY)
+    traces = selectors.traces_in(experiments)
+    found, token = paging.page(
+        TRACES.search(traces, request.filter, request.order_by).prefetch_related("experiment"), size, request.page_token
+    )
+    return reply(traces=rendered(found, render), next_page_token=token)

@@ -1,0 +1,53 @@
+"""The first step of a write to a trace, inside its transaction. Several traces are taken in the order of their ids."""
+
+from collections.abc import Collection, Mapping
+
+from database.fields import now_ms
+from database.transactions import locked
+from projects.actors import Actor
+from projects.models import Role
+from protocol.errors import Unavailable
+from protocol.traces import records
+from traces import selectors
+from traces.models import Trace
+from tracking.models import Experiment
+from tracking.services import experiments
+
+
+def claim(actor: Actor, trace_id: str) -> Trace:
+    if found := claim_known(actor, [trace_id]):
+        return found[0]
+    raise selectors.trace_not_found(trace_id)
+
+
+def claim_known(actor: Actor, trace_ids: Collection[str]) -> list[Trace]:
+    actor.require(Role.DEVELOPER)
+    # No join: on PostgreSQL it would lose a trace that moved to another experiment while this waited for its lock.
+    found = list(locked(selectors.traces(actor.project)).filter(eid__in=trace_ids).order_by("eid"))
+    for trace in {trace.experiment_id: trace for trace in found}.values():
+        experiments.check_active(trace.experiment)
+    return found
+
+
+def claim_or_create(actor: Actor, experiment: Experiment, start_ms: Mapping[str, int]) -> list[Trace]:
+    """`start_ms` is keyed by trace id. Infos and spans come in any order, and from several processes at once.
+
+    All are made before any is locked, or two writers could each wait for a row of the other's.
+    """
+    trace_ids = sorted(records.check_id("trace_id", eid) for eid in start_ms)
+    known = set(selectors.traces(actor.project).filter(eid__in=trace_ids).values_list("eid", flat=True))
+    new = [
+        Trace(project=actor.project, experiment=experiment, eid=eid, start_ms=start_ms[eid], author=actor.name)
+        for eid in trace_ids
+        if eid not in known
+    ]
+    Trace.objects.bulk_create(new, ignore_conflicts=True)
+    if len(claimed := claim_known(actor, trace_ids)) < len(trace_ids):
+        # Exporters send again after this error, and after no 4xx but 429.
+        raise Unavailable("A trace was deleted while this was written to it. Try again.")
+    return claimed
+
+
+def save(trace: Trace) -> None:
+    trace.updated_ms = now_ms()
+    trace.save()

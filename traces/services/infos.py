@@ -1,0 +1,137 @@
+"""What a client says about a trace as a whole: its times and state, tags, metadata and links."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from uuid import uuid4
+
+from database.transactions import write_transaction
+from projects.actors import Actor
+from projects.models import Role
+from protocol import limits
+from protocol.errors import InvalidParameter, NotFound, invalid_value, shorten
+from protocol.traces import records, values
+from traces import sql
+from traces.models import Trace, TraceLink, TraceMetadata, TraceTag
+from traces.services import assessments, claims, totals
+from tracking import selectors
+from tracking.models import Experiment
+from tracking.services import experiments, pairs
+
+
+def new_trace_id() -> str:
+    return f"tr-{uuid4().hex}"
+
+
+@write_transaction()
+def log_trace(actor: Actor, experiment: Experiment, info: records.TraceInfo) -> Trace:
+    """Makes the trace, or completes the one that its spans made. Doing it twice is harmless."""
+    experiments.check_open_to(actor, experiment)
+    start_ms = records.check_time("request_time", info.start_ms)
+    [trace] = claims.claim_or_create(actor, experiment, {info.trace_id: start_ms})
+    if trace.has_info and trace.experiment_id != experiment.pk:
+        raise InvalidParameter(f"Trace with ID '{trace.eid}' already exists in another experiment.")
+    # A second process may have sent its spans to an experiment of its own. The root's process decides.
+    trace.experiment = experiment
+    store(trace, info)
+    for assessment in info.assessments:
+        assessments.store(actor, trace, assessment)
+    return trace
+
+
+@write_transaction()
+def end_trace(
+    actor: Actor, trace_id: str, end_ms: int, state: str, *, tags: Mapping[str, str], metadata: Mapping[str, str]
+) -> Trace:
+    """MLflow 2 logs a trace when it starts, and says the rest here."""
+    trace = claims.claim(actor, trace_id)
+    duration = records.check_time("timestamp_ms", end_ms) - trace.start_ms
+    _describe(
+        trace, records.TraceInfo(trace_id, trace.start_ms, duration, state, tags=dict(tags), metadata=dict(metadata))
+    )
+    return trace
+
+
+@write_transaction()
+def set_trace_tags(actor: Actor, trace_id: str, tags: Mapping[str, str]) -> None:
+    trace = claims.claim(actor, trace_id)
+    _check_changeable(tags)
+    store_tags(trace, tags)
+    trace.save(update_fields=["name"])
+
+
+@write_transaction()
+def delete_trace_tag(actor: Actor, trace_id: str, key: str) -> None:
+    trace = claims.claim(actor, trace_id)
+    _check_changeable([key])
+    if not pairs.delete_tag(TraceTag, trace.pk, key):
+        raise NotFound(f"No trace tag with key '{shorten(key)}' for trace with ID '{trace.eid}'")
+    if key == records.NAME:
+        trace.name = ""
+        trace.save(update_fields=["name"])
+
+
+@write_transaction()
+def link_traces_to_run(actor: Actor, trace_ids: Sequence[str], run_id: str) -> None:
+    """As in MLflow, ids that the project does not know are passed over."""
+    actor.require(Role.DEVELOPER)
+    candidate = selectors.get_candidate(actor.project, run_id)
+    link_run(claims.claim_known(actor, trace_ids), candidate.eid)
+
+
+@write_transaction()
+def link_prompts(actor: Actor, trace_id: str, prompts: Iterable[tuple[str, str]]) -> None:
+    """Each prompt is a name and a version."""
+    _link_prompts(claims.claim(actor, trace_id), prompts)
+
+
+def store(trace: Trace, info: records.TraceInfo) -> None:
+    """All but its assessments, for a trace whose lock the caller holds."""
+    trace.start_ms, trace.has_info = records.check_time("request_time", info.start_ms), True
+    trace.client_request_id = limits.check_text("client_request_id", info.client_request_id, limits.NAME)
+    _describe(trace, info)
+
+
+def _describe(trace: Trace, info: records.TraceInfo) -> None:
+    if info.state not in records.STATES:
+        raise invalid_value("state", info.state, f"It must be one of {', '.join(records.STATES)}.")
+    if info.duration_ms is not None:
+        records.check_time("the trace's end", trace.start_ms + info.duration_ms)
+    trace.state, trace.duration_ms = info.state, info.duration_ms
+    # MLflow 2 has its previews among the metadata.
+    if request := info.request_preview or info.metadata.get(records.TRACE_INPUTS):
+        trace.request_preview = values.label(request, limits.VALUE)
+    if response := info.response_preview or info.metadata.get(records.TRACE_OUTPUTS):
+        trace.response_preview = values.label(response, limits.VALUE)
+    # A trace that is copied from another server says where that one kept it.
+    store_tags(trace, {key: value for key, value in info.tags.items() if key not in records.SERVERS_TAGS})
+    pairs.set_tags(TraceMetadata, trace.pk, info.metadata)
+    if trace.span_count and info.metadata.keys() & totals.KEYS.values():
+        totals.add_up(trace)
+    if run_id := info.metadata.get(records.SOURCE_RUN):
+        link_run([trace], run_id)
+    claims.save(trace)
+
+
+def store_tags(trace: Trace, tags: Mapping[str, str]) -> None:
+    pairs.set_tags(TraceTag, trace.pk, tags)
+    trace.name = tags.get(records.NAME, trace.name)
+    # Clients that do not call link-prompts say it with this tag alone.
+    if isinstance(listed := values.decoded(tags.get(records.LINKED_PROMPTS)), list):
+        named = [each for each in listed if isinstance(each, dict) and each.keys() >= {"name", "version"}]
+        _link_prompts(trace, [(str(each["name"]), str(each["version"])) for each in named])
+
+
+def link_run(traces: Iterable[Trace], run_id: str) -> None:
+    """For traces whose locks the caller holds. The project need not know the run."""
+    limits.check_text("run_id", run_id, limits.KEY)
+    sql.insert_links(TraceLink.Kind.RUN, [(trace.pk, run_id) for trace in traces])
+
+
+def _link_prompts(trace: Trace, prompts: Iterable[tuple[str, str]]) -> None:
+    targets = [limits.check_text("prompt", f"{name}/{version}", limits.NAME) for name, version in prompts]
+    sql.insert_links(TraceLink.Kind.PROMPT, [(trace.pk, target) for target in targets])
+
+
+def _check_changeable(keys: Iterable[str]) -> None:
+    for key in keys:
+        if key in records.SERVERS_TAGS:
+            raise invalid_value("key", key, "The server sets this tag.")

@@ -1,0 +1,103 @@
+"""Spans. They may come before or after their trace's info, or without one, and from any number of processes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from database.transactions import write_transaction
+from projects.actors import Actor
+from protocol import limits
+from protocol.errors import InvalidParameter, invalid_value
+from protocol.traces import conventions, records, values
+from traces import sql
+from traces.models import Trace, TraceMetadata, TraceTag
+from traces.services import claims, infos, totals
+from tracking.models import Experiment
+from tracking.services import experiments
+from tracking.sql.pairs import insert_missing_tags
+
+_NANOSECONDS = range(2**63)
+
+
+def log_spans(
+    actor: Actor, experiment: Experiment, by_trace: Mapping[str, Sequence[records.Span]], *, run_id: str = ""
+) -> None:
+    """`by_trace` is keyed by trace id. A new trace is made in `experiment`; one that exists stays where it is."""
+    experiments.check_open_to(actor, experiment)
+    checked = {trace_id: check(spans) for trace_id, spans in by_trace.items() if spans}
+    start_ms = {trace_id: _first_start_ms(spans) for trace_id, spans in checked.items()}
+    with write_transaction():
+        traces = claims.claim_or_create(actor, experiment, start_ms)
+        for trace in traces:
+            store(trace, checked[trace.eid])
+        if run_id:
+            infos.link_run(traces, run_id)
+
+
+def add_spans(actor: Actor, trace_id: str, spans: Sequence[records.Span]) -> None:
+    """To a trace that exists."""
+    checked = check(spans)
+    with write_transaction():
+        trace = claims.claim(actor, trace_id)
+        if checked:
+            store(trace, checked)
+
+
+def store(trace: Trace, spans: Sequence[records.Span]) -> None:
+    """For a trace whose lock the caller holds, and spans that `check` gave."""
+    trace.span_count += sql.upsert_spans(trace.pk, spans, is_first=not trace.span_count)
+    if trace.span_count > limits.TRACE_SPANS:
+        raise InvalidParameter(f"A trace holds at most {limits.TRACE_SPANS} spans, and {trace.eid} would have more.")
+    if not trace.has_info:
+        _stretch(trace, spans)
+    tags, metadata = conventions.trace_tags(spans), conventions.trace_metadata(spans)
+    if root := next((span for span in spans if not span.parent_id), None):
+        tags.setdefault(records.NAME, values.label(root.name, limits.VALUE))
+        _follow_root(trace, root)
+    trace.name = trace.name or tags.get(records.NAME, "")
+    insert_missing_tags(TraceTag, trace.pk, tags)
+    insert_missing_tags(TraceMetadata, trace.pk, metadata)
+    if any(span.attributes.keys() & totals.KEYS.keys() for span in spans):
+        totals.add_up(trace)
+    claims.save(trace)
+
+
+def _stretch(trace: Trace, spans: Sequence[records.Span]) -> None:
+    ends = [span.end_ns // 10**6 for span in spans if span.end_ns]
+    if trace.duration_ms is not None:
+        ends.append(trace.start_ms + trace.duration_ms)
+    trace.start_ms = min(trace.start_ms, _first_start_ms(spans))
+    trace.duration_ms = max(ends) - trace.start_ms if ends else None
+
+
+def _follow_root(trace: Trace, root: records.Span) -> None:
+    if root.end_ns and not trace.has_info:
+        trace.state = "ERROR" if root.status == "ERROR" else "OK"
+    trace.request_preview = trace.request_preview or _preview(root.inputs)
+    trace.response_preview = trace.response_preview or _preview(root.outputs)
+
+
+def _preview(value: Any) -> str:
+    return "" if value is None else values.label(values.to_json(value), limits.TRACE_PREVIEW)
+
+
+def _first_start_ms(spans: Sequence[records.Span]) -> int:
+    return min(span.start_ns for span in spans) // 10**6
+
+
+def check(spans: Sequence[records.Span]) -> list[records.Span]:
+    """Of two with one id, the later."""
+    for span in spans:
+        for field, eid in ("span_id", span.span_id), ("parent_span_id", span.parent_id or span.span_id):
+            if not re.fullmatch("[0-9a-f]{16}", eid):
+                raise invalid_value(field, eid, "A span's id has 8 bytes.")
+        for field, time in [("start", span.start_ns), ("end", span.end_ns or 0)] + [
+            ("event", event.time_ns) for event in span.events
+        ]:
+            if time not in _NANOSECONDS:
+                raise invalid_value(f"{field} time", time, "It must be nanoseconds since 1970, before the year 2262.")
+        records.check_counts(len(span.attributes), len(span.events) + len(span.links))
+        parts: list[records.Span | records.Event | records.Link] = [span, *span.events, *span.links]
+        held = (value for part in parts for value in (part.attributes or {}).values())
+        values.check_depth(f"attributes of the span {values.label(span.name, 100)}", *held)
+    return list({span.span_id: span for span in spans}.values())

@@ -1,0 +1,71 @@
+"""Assessments as pages show them: a verdict in a word or a number, and a score's summary over many traces."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Avg, Count, Q, QuerySet
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce
+
+from protocol.traces import values
+from traces.models import Assessment
+from traces.views.excerpts import start_of
+from web.numbers import readable
+
+PASSES, FAILS = ("true", "yes"), ("false", "no")
+"""A code scorer gives a boolean, and MLflow's judges say yes or no."""
+
+
+@dataclass
+class Verdict:
+    row: Assessment
+    text: str
+    style: str
+    """The class of its badge."""
+    reason: str
+
+
+def shortened(rows: QuerySet[Assessment], limit: int) -> QuerySet[Assessment]:
+    """Oldest first, and without the columns that may be large."""
+    return (
+        rows.defer("text", "rationale", "error", "metadata")
+        .annotate(
+            text_start=start_of("text", limit),
+            rationale_start=start_of("rationale", limit),
+            error_start=start_of(Coalesce(KT("error__error_message"), KT("error__error_code")), limit),
+        )
+        .order_by("created_ms", "pk")
+    )
+
+
+def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
+    """Of rows that were `shortened` to this limit."""
+    found = []
+    for row in rows:
+        text, reason = values.label(row.text_start, limit), row.rationale_start
+        style = "success" if text in PASSES else "error" if text in FAILS else ""
+        if row.error_start is not None:
+            text, style, reason = "Error", "warning", str(row.error_start)
+        elif row.kind != Assessment.Kind.FEEDBACK:
+            style = ""
+        elif row.number is not None:
+            text = readable(row.number)
+        found.append(Verdict(row, text, style, values.label(reason, limit)))
+    return found
+
+
+def summaries(feedback: QuerySet[Assessment], most: int) -> dict[str, str]:
+    """By name: the mean of its numbers, or the share that passed."""
+    rows = feedback.values("name").annotate(
+        mean=Avg("number", filter=Q(number__range=(-1e150, 1e150))),
+        passed=Count("pk", filter=Q(text__in=PASSES)),
+        failed=Count("pk", filter=Q(text__in=FAILS)),
+    )
+    found = {}
+    for row in rows.order_by("name")[:most]:
+        if judged := row["passed"] + row["failed"]:
+            found[row["name"]] = f"{row['passed']:,} of {judged:,} pass"
+        else:
+            found[row["name"]] = "" if row["mean"] is None else f"mean {readable(row['mean'])}"
+    return found

@@ -1,0 +1,200 @@
+"""The traces of an experiment, and those of a candidate, which for an evaluation are its examples."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.db.models import F, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from database.fields import now_ms
+from database.patterns import contains
+from projects.actors import Actor
+from projects.models import Feature
+from protocol import limits
+from protocol.errors import InvalidParameter, NotFound, shorten
+from protocol.traces import records, values
+from traces import selectors
+from traces.models import Assessment, SpanAttribute, Trace, TraceMetadata
+from traces.search import TRACES
+from traces.services.deletion import delete_traces
+from traces.views import assessments
+from traces.views.excerpts import Excerpt, enough_of, excerpt, line, start_of
+from traces.views.tags import STATES
+from tracking import selectors as tracking
+from tracking.views.experiments import experiment_context, writing_page
+from tracking.views.filter_box import explain, is_comparison
+from web.forms import confirm, counted, done
+from web.pages import next_url, project_page
+
+PAGE_SIZE = 50
+MOST_SCORES = 30
+MOST_BADGES = 4
+READ, LINE, CELL = 2000, 200, 600
+"""The characters that are read of a value, and shown of it on one line and in an example's cell."""
+
+PERIODS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(days=7), "month": timedelta(days=30)}
+EXAMPLES = [
+    "execution_time_ms > 2000",
+    "tags.env = 'production'",
+    "span.type = 'TOOL' AND span.status = 'ERROR'",
+    "feedback.correct = 'false'",
+    f"metadata.`{records.USER}` = 'ada'",
+]
+_ORDERS: dict[str, list[Any]] = {
+    "newest": ["-start_ms", "eid"],
+    "oldest": ["start_ms", "-eid"],
+    "slowest": [F("duration_ms").desc(nulls_last=True), "eid"],
+}
+_ENDS = (records.INPUTS, records.OUTPUTS)
+
+
+@project_page(Feature.TRACKING)
+def of_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    context = experiment_context(request, actor, number)
+    context |= _listing(request, selectors.traces_in([context["experiment"]]), "newest")
+    traces = list(context["page"])
+    usage = TraceMetadata.objects.filter(owner__in=traces, key=records.TRACE_USAGE)
+    figures = {pk: values.figures(text) for pk, text in usage.values_list("owner", start_of("value", READ))}
+    valid = assessments.shortened(Assessment.objects.filter(is_valid=True), LINE).order_by("-kind", "name", "pk")
+    prefetch_related_objects(traces, Prefetch("assessments", valid[: MOST_BADGES + 1], to_attr="judged"))
+    context["rows"] = [
+        {
+            "trace": trace,
+            "request": line(trace.request_start, LINE),
+            "response": line(trace.response_start, LINE),
+            "tokens": figures.get(trace.pk, {}).get("total_tokens"),
+            "verdicts": assessments.verdicts(trace.judged[:MOST_BADGES], LINE),
+            "has_more": len(trace.judged) > MOST_BADGES,
+        }
+        for trace in traces
+    ]
+    return render(request, "traces/of_experiment.html", context)
+
+
+@project_page(Feature.TRACKING)
+def of_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
+    candidate = tracking.get_candidate_by_iid(actor.project, iid)
+    context = _listing(request, selectors.traces_of(candidate), "oldest")
+    context |= {"candidate": candidate, "tab": "traces"}
+    traces = list(context["page"])
+    valid = Assessment.objects.filter(is_valid=True)
+    feedback = valid.filter(kind=Assessment.Kind.FEEDBACK)
+    # Traces can be evaluated again and again. An evaluation shows its own scores, and those that people gave.
+    if feedback.filter(trace__in=selectors.traces_of(candidate), run_id=candidate.eid).exists():
+        feedback = feedback.filter(run_id__in=[candidate.eid, ""])
+    summaries = assessments.summaries(feedback.filter(trace__in=context["matching"].values("pk")), MOST_SCORES)
+    scores = assessments.shortened(feedback.filter(name__in=summaries), CELL).reverse()
+    expected = assessments.shortened(valid.filter(kind=Assessment.Kind.EXPECTATION), CELL).reverse()
+    prefetch_related_objects(
+        traces,
+        Prefetch("assessments", scores[: 3 * MOST_SCORES], to_attr="scores"),
+        Prefetch("assessments", expected[:10], to_attr="expected"),
+    )
+    ends = _inputs_and_outputs(traces)
+    rows = []
+    for trace in traces:
+        # Of two with one name, the later counts.
+        by_name, expectations = (
+            {each.row.name: each for each in assessments.verdicts(reversed(found), CELL)}
+            for found in (trace.scores, trace.expected)
+        )
+        previews = trace.request_start, trace.response_start
+        rows.append(
+            {
+                "trace": trace,
+                "ends": [
+                    (ends[trace.pk].get(key) or excerpt(preview, True, READ)).parts
+                    for key, preview in zip(_ENDS, previews, strict=True)
+                ],
+                "expectations": sorted(expectations.items()),
+                "scores": [by_name.get(name) for name in summaries],
+            }
+        )
+    context |= {"rows": rows, "summaries": summaries, "has_expectations": any(trace.expected for trace in traces)}
+    return render(request, "traces/of_candidate.html", context)
+
+
+@writing_page
+def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    """Those that `c` names in the query string."""
+    experiment = tracking.get_experiment(actor.project, number)
+    asked = list(dict.fromkeys(request.GET.getlist("c")))
+    if not 0 < len(asked) <= PAGE_SIZE:
+        raise InvalidParameter(f"Select from 1 to {PAGE_SIZE} traces first.")
+    rows = selectors.traces_in([experiment]).filter(eid__in=asked).values_list("eid", start_of("name", LINE))
+    if not (names := dict(rows.order_by("-start_ms"))):
+        raise NotFound("This experiment has no such traces. They may have been deleted already.")
+    back = next_url(request, reverse("traces:traces", args=[actor.project.path, experiment.number]))
+
+    def act() -> HttpResponse:
+        count = delete_traces(actor, experiment, trace_ids=list(names))
+        return done(request, f"Deleted {counted(count, 'trace')}.", back)
+
+    listed = [f"{shorten(name, 60)} {eid}" for eid, name in names.items()]
+    return confirm(
+        request,
+        act,
+        *listed[:8],
+        *[f"and {len(listed) - 8} more"] * (len(listed) > 8),
+        title=f"Delete {counted(len(names), 'trace')}?",
+        intro="Spans, tags and assessments go too, for good. Traces have no trash.",
+        submit="Delete for good",
+        cancel_url=back,
+    )
+
+
+def _listing(request: HttpRequest, everything: QuerySet[Trace], usual_order: str) -> dict[str, Any]:
+    """The page of traces that the query string asks for, and what the toolbar needs."""
+    query, state, period = (request.GET.get(name, "").strip() for name in ("q", "state", "last"))
+    order = asked if (asked := request.GET.get("order", "")) in _ORDERS else usual_order
+    matching, problem = everything.filter(state=state) if state in STATES else everything, ""
+    if period in PERIODS:
+        matching = matching.filter(start_ms__gte=now_ms() - PERIODS[period] // timedelta(milliseconds=1))
+    try:
+        matching = _filtered(matching, query)
+    except InvalidParameter as error:
+        matching, problem = everything.none(), explain(query, error)
+    shown = matching.defer("request_preview", "response_preview", "name").annotate(
+        name_start=start_of("name", LINE),
+        request_start=start_of("request_preview", READ),
+        response_start=start_of("response_preview", READ),
+    )
+    paginator = Paginator(shown.order_by(*_ORDERS[order]), PAGE_SIZE)
+    page: Page[Any] = paginator.get_page(request.GET.get("page"))
+    return {
+        "page": page,
+        "matching": matching,
+        "has_traces": bool(paginator.count) or everything.exists(),
+        "query": query,
+        "problem": problem,
+        "order": order,
+        "state": state,
+        "states": STATES,
+        "period": period,
+        "periods": PERIODS,
+        "examples": EXAMPLES,
+    }
+
+
+def _filtered(traces: QuerySet[Trace], query: str) -> QuerySet[Trace]:
+    if is_comparison(query):
+        return TRACES.filter(traces, query)
+    if not limits.check_text("filter", query, limits.NAME):
+        return traces
+    said = contains("name", query) | contains("request_preview", query) | contains("response_preview", query)
+    return traces.filter(Q(eid=query) | Q(client_request_id=query) | said)
+
+
+def _inputs_and_outputs(traces: Sequence[Trace]) -> dict[int, dict[str, Excerpt]]:
+    """Of their root spans, since a preview of a chat holds one message alone."""
+    found: dict[int, dict[str, Excerpt]] = defaultdict(dict)
+    for_roots = SpanAttribute.objects.filter(owner__trace__in=traces, owner__parent_eid="", key__in=_ENDS)
+    rows = for_roots.order_by("owner__start_ns").values_list("owner__trace", "key", enough_of("value", READ), "is_json")
+    for pk, key, start, is_json in rows[: 20 * PAGE_SIZE]:
+        found[pk].setdefault(key, excerpt(start, is_json, READ))
+    return found

@@ -1,0 +1,36 @@
+"""The template library `traces`."""
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from traces import selectors
+from tracking.models import Candidate, Experiment
+from web.numbers import MISSING, readable, readable_duration
+
+register = template.Library()
+
+STATES = {"OK": "OK", "ERROR": "Error", "IN_PROGRESS": "In progress"}
+_STYLES = {"OK": "success", "ERROR": "error", "IN_PROGRESS": "running"}
+
+
+@register.filter
+def has_traces(owner: Candidate | Experiment) -> bool:
+    if isinstance(owner, Candidate):
+        return selectors.traces_of(owner).exists()
+    return selectors.traces_in([owner]).exists()
+
+
+@register.filter
+def elapsed(milliseconds: float | None) -> str:
+    """Finer than a candidate's duration, since a span may take microseconds."""
+    if milliseconds is None or milliseconds < 0:
+        return MISSING
+    if milliseconds < 999.5:
+        return f"{readable(round(milliseconds, 2), 3)} ms"
+    return f"{readable(milliseconds / 1000, 3)} s" if milliseconds < 60_000 else readable_duration(milliseconds)
+
+
+@register.simple_tag
+def state_badge(state: str) -> SafeString:
+    return format_html('<span class="badge {}">{}</span>', _STYLES.get(state, ""), STATES.get(state, "Unknown"))

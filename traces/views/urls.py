@@ -1,0 +1,16 @@
+"""The routes of the trace pages."""
+
+from django.urls import include, path
+
+from traces.views import lists, trace
+
+pages = [
+    path("experiments/<int:number>/traces", lists.of_experiment, name="traces"),
+    path("experiments/<int:number>/traces/delete", lists.delete, name="delete_traces"),
+    path("candidates/<int:iid>/traces", lists.of_candidate, name="candidate_traces"),
+    path("traces/<slug:trace_id>", trace.trace, name="trace"),
+    path("traces/<slug:trace_id>/spans/<slug:span_id>.json", trace.download_span, name="download_span"),
+]
+
+app_name = "traces"
+urlpatterns = [path("<project:project>/-/ml/", include(pages))]

@@ -1,0 +1,1 @@
+"""What every page, form, admin and API view is built from."""

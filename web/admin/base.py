@@ -1,0 +1,186 @@
+"""What every app's admin shares: lists that stay quick on large tables, and no write that goes around a service."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db import models
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.text import Truncator, capfirst
+
+from database.fields import as_id
+from projects.models import Project
+from protocol.errors import Refusal
+from web.numbers import as_datetime
+from web.pages import show_refusal
+
+if TYPE_CHECKING:
+    _ModelAdmin = admin.ModelAdmin[Any]
+    _Paginator = Paginator[Any]
+else:
+    _ModelAdmin, _Paginator = admin.ModelAdmin, Paginator
+
+MOST_ROWS = 10_000
+
+
+class CappedPaginator(_Paginator):
+    """Stops counting at MOST_ROWS."""
+
+    @cached_property
+    def count(self) -> int:
+        return cast(models.QuerySet[Any], self.object_list).order_by().values("pk")[:MOST_ROWS].count()
+
+
+class ProjectFilter(admin.SimpleListFilter):
+    """Offers the newest projects. Each project's own page links to its rows too."""
+
+    title = parameter_name = "project"
+    OFFERED = 20
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        self.field = model_admin.project_field
+        projects = Project.objects.order_by("-pk").values_list("pk", "path")
+        offered = {*projects[: self.OFFERED], *projects.filter(pk=as_id(self.value()))}
+        return sorted(((str(pk), path) for pk, path in offered), key=lambda choice: choice[1])
+
+    def queryset(self, request: HttpRequest, queryset: models.QuerySet[Any]) -> models.QuerySet[Any]:
+        return queryset if self.value() is None else queryset.filter(**{self.field: as_id(self.value())})
+
+
+class TrashFilter(admin.SimpleListFilter):
+    title = parameter_name = "trash"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("no", "Not in the trash"), ("yes", "In the trash")]
+
+    def queryset(self, request: HttpRequest, queryset: models.QuerySet[Any]) -> models.QuerySet[Any]:
+        return queryset if self.value() is None else queryset.filter(deleted_at__isnull=self.value() == "no")
+
+
+class ReadOnlyAdmin(_ModelAdmin):
+    """In `list_display`, a foreign key becomes a link, a time in milliseconds a date, and long text is cut."""
+
+    project_field = "project"
+    """The way from a row to its project."""
+    also_select: tuple[str, ...] = ()
+    """What the names of the rows, and of the rows they link to, are made from."""
+
+    paginator = CappedPaginator
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+    list_per_page = 50
+    list_max_show_all = 0
+    list_filter: ClassVar[Any] = [ProjectFilter]
+    ordering = ["-pk"]
+    # Sorting by a column without an index reads the whole table.
+    sortable_by = ()
+    readonly_fields = ["related"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        fields = {field.name: field for field in self.opts.fields}
+        columns: Any = self.list_display
+        return [_column(fields[name]) if name in fields else name for name in columns]
+
+    def get_list_select_related(self, request: HttpRequest) -> Any:
+        links = [field.name for field in self.opts.fields if field.is_relation and field.name in self.list_display]
+        return [*links, *self.also_select]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        return [name for name in self.readonly_fields if name != "related" or self._relations()] if obj else []
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        response = super().changelist_view(request, {"title": capfirst(self.opts.verbose_name_plural)})
+        context = getattr(response, "context_data", {})
+        if "cl" in context and context["cl"].result_count == MOST_ROWS:
+            context["subtitle"] = f"Only the first {MOST_ROWS:,} are counted and listed. Search or filter for others."
+        return response
+
+    @admin.display(description="Related")
+    def related(self, row: models.Model) -> str:
+        """Links to filtered lists, in place of inlines, which would load every row."""
+        links = []
+        for relation in self._relations():
+            url = admin_url(relation.related_model, "changelist")
+            label = str(relation.related_model._meta.verbose_name_plural)
+            if sum(other.related_model is relation.related_model for other in self._relations()) > 1:
+                label += f" (as {relation.field.verbose_name})"
+            links.append((url, relation.field.name, row.pk, capfirst(label)))
+        return format_html_join(" · ", '<a href="{}?{}__id__exact={}">{}</a>', links)
+
+    def _relations(self) -> list[Any]:
+        relations: list[Any] = list(self.opts.related_objects)
+        return [relation for relation in relations if self.admin_site.is_registered(relation.related_model)]
+
+
+class ServiceAdmin(ReadOnlyAdmin):
+    """Has a form, which `save_model` hands to a service. A refusal comes back on the form, with what was typed."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return True
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except Refusal as refusal:
+            # Django has no hook between saving and answering, so the form is read again, and this time it fails.
+            request.META["shortlist.refusal"] = refusal
+            return super().changeform_view(request, *args, **kwargs)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form = super().get_form(request, obj, change, **kwargs)
+        if not (refusal := request.META.get("shortlist.refusal")):
+            return form
+
+        def clean(self: BaseForm) -> None:
+            show_refusal(self, refusal)
+
+        return type(form.__name__, (form,), {"clean": clean})
+
+
+class PairAdmin(ReadOnlyAdmin):
+    """Any table of tags or params."""
+
+    project_field = "owner__project"
+    list_display = ["key", "value", "owner"]
+    search_fields = ["key__exact", "value__exact"]
+    search_help_text = "A whole key or value."
+
+
+def admin_url(model: type[models.Model], view: str, *args: object) -> str:
+    return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{view}", args=args)
+
+
+def _column(field: "models.Field[Any, Any]") -> str | Callable[[models.Model], Any]:
+    is_time = field.name.endswith(("_ms", "_time"))
+    if field.choices or not (field.is_relation or is_time or isinstance(field, models.CharField | models.TextField)):
+        return field.name
+
+    @admin.display(description=str(field.verbose_name).removesuffix(" ms"))
+    def column(row: models.Model) -> Any:
+        value = getattr(row, field.name)
+        if value is None:
+            return None
+        if is_time:
+            # A client's clock may be thousands of years off.
+            return as_datetime(value) or value
+        text = Truncator(str(value)).chars(40)
+        if field.is_relation:
+            return format_html('<a href="{}">{}</a>', admin_url(type(value), "change", value.pk), text)
+        return text
+
+    column.__name__ = field.name
+    return column

@@ -1,0 +1,85 @@
+"""Turns plain functions into the DRF views of MLflow's JSON routes.
+
+@routes.post("runs/delete")
+def delete_run(actor: Actor, request: RunRequest) -> None: ...
+
+The annotation of `request` is the shape of the arguments. The function returns the reply, or None for `{}`.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar, get_type_hints
+
+import msgspec
+from django.http import HttpResponse
+from django.urls import URLPattern, path
+from rest_framework.request import Request
+
+from projects.actors import Actor
+from projects.models import Feature, Role
+from protocol.messages import Reply
+from web.api.base import ProjectAPIView
+from web.api.responses import json_response
+
+Handler = Callable[[Actor, Any], Reply | None]
+SomeHandler = TypeVar("SomeHandler", bound=Handler)
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    handler: Handler
+    shape: type[msgspec.Struct]
+    role: Role
+
+
+class EndpointView(ProjectAPIView):
+    endpoints: ClassVar[dict[str, Endpoint]]
+
+    def respond(self, request: Request, **kwargs: str) -> HttpResponse:
+        endpoint = self.endpoints["GET" if request.method == "HEAD" else str(request.method)]
+        return json_response(endpoint.handler(self.actor, self.parse(endpoint.shape)) or {})
+
+    get = post = patch = delete = respond
+
+
+class Routes:
+    """The routes of one resource. Every MLflow route needs the tracking feature; `features` are needed besides."""
+
+    def __init__(self, *features: Feature, view: type[EndpointView] = EndpointView) -> None:
+        self._base = view
+        self._features = (Feature.TRACKING, *features)
+        self._endpoints: defaultdict[str, dict[str, Endpoint]] = defaultdict(dict)
+
+    def get(self, route: str) -> Callable[[SomeHandler], SomeHandler]:
+        return self.add(route, Role.GUEST, "GET")
+
+    def search(self, route: str) -> Callable[[SomeHandler], SomeHandler]:
+        """A read that some clients POST."""
+        return self.add(route, Role.GUEST, "GET", "POST")
+
+    def post(self, route: str) -> Callable[[SomeHandler], SomeHandler]:
+        return self.add(route, Role.DEVELOPER, "POST")
+
+    def patch(self, route: str) -> Callable[[SomeHandler], SomeHandler]:
+        return self.add(route, Role.DEVELOPER, "PATCH")
+
+    def delete(self, route: str) -> Callable[[SomeHandler], SomeHandler]:
+        return self.add(route, Role.DEVELOPER, "DELETE")
+
+    def add(self, route: str, role: Role, *methods: str) -> Callable[[SomeHandler], SomeHandler]:
+        def register(handler: SomeHandler) -> SomeHandler:
+            self._endpoints[route] |= dict.fromkeys(
+                methods, Endpoint(handler, get_type_hints(handler)["request"], role)
+            )
+            return handler
+
+        return register
+
+    def urls(self) -> list[URLPattern]:
+        return [path(route, self._view(endpoints).as_view()) for route, endpoints in self._endpoints.items()]
+
+    def _view(self, endpoints: dict[str, Endpoint]) -> type[EndpointView]:
+        roles = {method: endpoint.role for method, endpoint in endpoints.items()}
+        name = next(iter(endpoints.values())).handler.__name__
+        return type(name, (self._base,), {"endpoints": endpoints, "roles": roles, "features": self._features})

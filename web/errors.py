@@ -1,0 +1,58 @@
+"""The pages that say no, and why."""
+
+import sys
+
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+from protocol.errors import Refusal
+from web.api.responses import as_refusal
+
+TITLES = {
+    403: "You may not do this",
+    404: "Not found",
+    429: "Too many attempts",
+    500: "Something went wrong",
+    503: "Shortlist is unavailable",
+}
+
+
+def error_page(request: HttpRequest, status: int, explanation: str) -> HttpResponse:
+    context = {"status": status, "title": TITLES.get(status, "That did not work"), "explanation": explanation}
+    # Showing who is signed in takes the database, which may be what failed.
+    content = render_to_string("errors/error.html", context, request if status < 500 else None)
+    return HttpResponse(content, status=status)
+
+
+def page_for(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    """The page for a refusal or a database outage. Anything else is a bug, which Django logs."""
+    if not isinstance(error, Refusal | OperationalError | InterfaceError):
+        return None
+    refusal = as_refusal(error)
+    return error_page(request, refusal.status, str(refusal))
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_page(request, 400, "The request is malformed, too large, or has too many fields.")
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_page(request, 403, "Your account does not have the permission for this.")
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_page(request, 404, "There is no page at this address.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return page_for(request, sys.exception()) or error_page(request, 500, "The server's log has the cause.")
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return error_page(
+        request,
+        403,
+        f"The form has expired, or came from another site ({reason.rstrip('.')}). Go back, reload the page and try "
+        "again. Behind a proxy, SHORTLIST_PUBLIC_URL must be the address that people use.",
+    )

@@ -1,0 +1,95 @@
+"""Entries of the history as sentences, for parts/history.html."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+
+from projects.models import Action, Change, Subject
+from protocol.errors import shorten
+from web.numbers import as_datetime
+
+PAGE_SIZE = 50
+
+_SENTENCES = {
+    Action.MODEL_CREATED: "Created the {subject_type} {subject}",
+    Action.MODEL_DESCRIBED: "Changed the description",
+    Action.MODEL_RENAMED: "Renamed the {subject_type} from {previous} to {subject}",
+    Action.MODEL_DELETED: "Moved the {subject_type} to the trash",
+    Action.MODEL_RESTORED: "Restored the {subject_type}",
+    Action.MODEL_PURGED: "Purged the {subject_type}",
+    Action.MODEL_TAG_SET: "Set the tag {key} to “{value}”",
+    Action.MODEL_TAG_DELETED: "Removed the tag {key}",
+    Action.VERSION_CREATED: "Registered {version}",
+    Action.VERSION_DESCRIBED: "Changed the description of {version}",
+    Action.VERSION_LOCKED: "Locked {version}",
+    Action.VERSION_DELETED: "Moved {version} to the trash",
+    Action.VERSION_RESTORED: "Restored {version}",
+    Action.VERSION_PURGED: "Purged {version}",
+    Action.VERSION_TAG_SET: "Set the tag {key} of {version} to “{value}”",
+    Action.VERSION_TAG_DELETED: "Removed the tag {key} of {version}",
+    Action.ALIAS_SET: "Gave @{key} to {version}",
+    Action.ALIAS_DELETED: "Removed @{key} from {version}",
+    Action.STAGE_SET: "Moved {version} from the stage {previous} to {key}",
+    Action.PROTECTION_SET: "Protected the {kind} {key}",
+    Action.PROTECTION_LIFTED: "Lifted the protection of the {kind} {key}",
+    Action.REQUEST_CREATED: "Made {request}: {summary}",
+    Action.REQUEST_APPROVED: "Approved {request}: {summary}",
+    Action.REQUEST_REJECTED: "Rejected {request}: {summary}",
+    Action.REQUEST_WITHDRAWN: "Withdrew {request}: {summary}",
+    Action.REQUEST_OUTDATED: "Outdated {request}: {summary}",
+    Action.MEMBER_ADDED: "Added {subject} as {role}",
+    Action.MEMBER_CHANGED: "Changed the role of {subject} from {previous} to {role}",
+    Action.MEMBER_REMOVED: "Removed {subject}, who was {previous}",
+    Action.TOKEN_CREATED: "Created the token {subject}, as {role} with the scope {scope}",
+    Action.TOKEN_REVOKED: "Revoked the token {subject}",
+    Action.INVITATION_CREATED: "Invited {subject} as {role}",
+    Action.INVITATION_REVOKED: "Revoked the invitation of {subject}",
+}
+_OF_AN_ACCOUNT = {
+    Action.TOKEN_CREATED: "Created the token {key}, with the scope {scope}",
+    Action.TOKEN_REVOKED: "Revoked the token {key}",
+}
+
+
+@dataclass
+class Row:
+    entry: Change
+    moment: datetime | None
+    sentence: SafeString
+    note: str
+    roll_back_to: int | None = None
+
+
+def rows(entries: Iterable[Change], urls: Mapping[str, str] | None = None) -> list[Row]:
+    """`urls` are where such words as `version 3` and `request 7` lead."""
+    return [Row(entry, as_datetime(entry.created_ms), _sentence(entry, urls or {}), _note(entry)) for entry in entries]
+
+
+def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
+    details = entry.details
+    pattern = (_OF_AN_ACCOUNT if entry.subject_type == Subject.ACCOUNT else _SENTENCES)[Action(entry.action)]
+    values = {**details, "subject_type": entry.subject_type, "subject": entry.subject, "key": entry.key}
+    words = defaultdict(str, {name: escape(shorten(value, 120)) for name, value in values.items()})
+    linked = {"version": f"version {entry.version}", "request": f"request {details.get('request')}"}
+    if entry.action == Action.ALIAS_SET and details.get("previous"):
+        linked["previous"] = f"version {details['previous']}"
+        verb = "Rolled @{key} back" if details.get("rollback") else "Moved @{key}"
+        pattern = verb + " from {previous} to {version}"
+    if "requester" in details:
+        pattern += ", on {request} by {requester}"
+    for name, text in linked.items():
+        words[name] = format_html('<a href="{}">{}</a>', urls[text], text) if text in urls else escape(text)
+    return mark_safe(pattern.format_map(words))
+
+
+def _note(entry: Change) -> str:
+    details, note = entry.details, shorten(entry.details.get("comment", ""))
+    if entry.action in (Action.MODEL_DESCRIBED, Action.VERSION_DESCRIBED, Action.MODEL_TAG_SET, Action.VERSION_TAG_SET):
+        note = f"It was “{shorten(details['previous'], 120)}”." if details.get("previous") else ""
+    elif entry.action in (Action.VERSION_CREATED, Action.VERSION_LOCKED) and "digest" in details:
+        note = f"Digest {details['digest'][:12]}"
+    return f"By an import. {note}".strip() if details.get("imported") else note

@@ -1,0 +1,129 @@
+"""The base of every page in a project: who is looking, whether they may, and how a refusal reaches a form.
+
+@project_page(Feature.TRACKING, post=Role.DEVELOPER)
+def experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse: ...
+
+Its route starts with `<project:project>`. A Refusal that the view lets through becomes an error page.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from django import forms
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.urls import register_converter
+from django.urls.converters import StringConverter
+from django.utils.http import url_has_allowed_host_and_scheme
+
+from projects import selectors
+from projects.actors import Actor
+from projects.models import Feature, Project, Role
+from protocol import limits
+from protocol.errors import NotFound, Refusal, shorten
+from web.errors import error_page
+
+View = Callable[..., HttpResponseBase]
+
+
+class ProjectPath(StringConverter):
+    """No name in a path starts with a dash, so `/-/` ends it."""
+
+    regex = rf"(?!(?:{Project.RESERVED_ROOTS})(?:/|$))\w[\w.-]*(?:/\w[\w.-]*)*"
+
+
+register_converter(ProjectPath, "project")
+
+
+def project_page(*features: Feature, get: Role | None = Role.GUEST, post: Role | None = None) -> Callable[[View], View]:
+    """`get` and `post` are the roles that these methods need. With None, the method is refused."""
+    roles = {method: role for method, role in (("GET", get), ("HEAD", get), ("POST", post)) if role}
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def page(request: HttpRequest, project: str, **arguments: Any) -> HttpResponseBase:
+            try:
+                actor = selectors.actor_for_user(request.user, selectors.get_project(project))
+            except NotFound:
+                # The same answer for a private project as for none.
+                if request.user.is_authenticated:
+                    raise NotFound("There is no such project, or you are not a member of it.") from None
+                return redirect_to_login(request.get_full_path())
+            request.actor = actor  # type: ignore[attr-defined]
+            for feature in features:
+                if feature in actor.disabled_features:
+                    raise NotFound(f"{feature.label} is switched off for this project.")
+            if (role := roles.get(str(request.method))) is None:
+                response = error_page(request, 405, f"This address takes only {', '.join(roles)}.")
+                response["Allow"] = ", ".join(roles)
+                return response
+            if not actor.can(role) and not request.user.is_authenticated:
+                return redirect_to_login(request.get_full_path())
+            actor.require(role)
+            return view(request, actor, **arguments)
+
+        return page
+
+    return decorate
+
+
+managing = project_page(get=Role.MAINTAINER, post=Role.MAINTAINER)
+
+
+def project_context(request: HttpRequest) -> dict[str, Any]:
+    """What every template of a project's page can use."""
+    actor: Actor | None = getattr(request, "actor", None)
+    if actor is None:
+        return {}
+    return {
+        "actor": actor,
+        "project": actor.project,
+        "can_write": actor.can(Role.DEVELOPER),
+        "can_manage": actor.can(Role.MAINTAINER),
+        "has_tracking": Feature.TRACKING not in actor.disabled_features,
+        "has_registry": Feature.REGISTRY not in actor.disabled_features,
+    }
+
+
+def posted(request: HttpRequest) -> Any:
+    """The data for a form: None on a GET, which leaves it unbound."""
+    return request.POST if request.method == "POST" else None
+
+
+def search_text(request: HttpRequest) -> str:
+    """What was typed into the page's search box."""
+    return request.GET.get("q", "").strip()[: limits.NAME]
+
+
+def next_url(request: HttpRequest, default: str) -> str:
+    """Where the form's `next` leads, if that is a page of this site."""
+    url = request.POST.get("next") or request.GET.get("next", "")
+    return url if url.startswith("/") and url_has_allowed_host_and_scheme(url, None) else default
+
+
+@contextmanager
+def refusals_into(form: forms.BaseForm) -> Iterator[None]:
+    """Shows a service's refusal of the input on the form, which keeps what was typed. The view goes on below."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.status not in (400, 404, 409):
+            raise
+        show_refusal(form, refusal)
+
+
+def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
+    """Beside the field that it is about, or else above the form."""
+    if refusal.mistake is None:
+        form.add_error(None, str(refusal))
+        return
+    field, value, advice = refusal.mistake
+    # A service may have its own name for a field (notes are a tag to it), so the refused text finds the field too.
+    holders = [name for name, typed in form.cleaned_data.items() if value and typed == value]
+    if field in form.fields or holders:
+        form.add_error(field if field in form.fields else holders[0], advice)
+    else:
+        form.add_error(None, f"“{shorten(value, 80)}”: {advice}" if value else advice)

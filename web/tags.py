@@ -1,0 +1,124 @@
+"""The template library `shortlist`. Django's own `querystring` and `filesizeformat` make links and sizes."""
+
+import re
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+import nh3
+from django import template
+from django.core.paginator import Page
+from django.utils import timezone
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+from web import links
+from web.numbers import MISSING, as_datetime, readable, readable_column, readable_duration
+
+register = template.Library()
+register.filter("number", readable)
+register.filter("duration", readable_duration)
+
+SHORT_KEY, LONGEST_KEY = 28, 80
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+@register.filter
+def figure(value: float | None) -> str:
+    """A metric's value, with the digits that a leaderboard gives it."""
+    return readable_column([value])[0]
+
+
+@register.filter
+def wrapped(key: str) -> str:
+    """A long key breaks after its separators. It is not clipped, since nested keys may differ in any part."""
+    return key if len(key) <= SHORT_KEY else _with_breaks(key)
+
+
+@lru_cache(maxsize=2048, typed=True)
+def _with_breaks(key: str) -> SafeString:
+    shown = key if len(key) <= LONGEST_KEY else f"{key[: LONGEST_KEY // 2]}…{key[-LONGEST_KEY // 2 :]}"
+    broken = re.sub(r"[/._]", r"\g<0><wbr>", escape(shown))
+    return format_html('<span class="key" title="{}">{}</span>', key, mark_safe(broken))
+
+
+@register.filter
+def when(moment: datetime | int | None) -> str:
+    """A datetime, or milliseconds since 1970: how long ago it was, or its date once that says more."""
+    if isinstance(moment, int):
+        if not as_datetime(moment):
+            return str(moment)
+        moment = as_datetime(moment)
+    if not moment:
+        return MISSING
+    minutes = (timezone.now() - moment) / timedelta(minutes=1)
+    if not -1 < minutes < 7 * 24 * 60:
+        text = f"{moment.day} {moment:%b %Y}"
+    elif minutes < 60:
+        text = "just now" if minutes < 1 else f"{int(minutes)} min ago"
+    else:
+        text = f"{int(minutes / 60)} h ago" if minutes < 48 * 60 else f"{int(minutes / 60 / 24)} days ago"
+    exact = moment.isoformat(timespec="seconds")
+    return format_html('<time class="nowrap" datetime="{0}" title="{0}">{1}</time>', exact, text)
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    """Put it in an element of the class `prose`. An image becomes a link, since a page asks no other host."""
+    tokens = _MARKDOWN.parse(text)
+    for token in tokens:
+        if token.type in ("heading_open", "heading_close"):
+            # The page has the one h1.
+            token.tag = f"h{max(int(token.tag[1]), 2)}"
+    html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
+    return mark_safe(nh3.clean(html, url_schemes={"http", "https"}, url_relative="deny"))
+
+
+def _image_as_link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
+    image = tokens[index]
+    return format_html('<a href="{}">{}</a>', image.attrs["src"], image.content or image.attrs["src"])
+
+
+_MARKDOWN.add_render_rule("image", _image_as_link)
+
+
+@register.simple_tag
+def status_badge(status: str) -> SafeString:
+    return format_html('<span class="badge {}">{}</span>', status.lower(), status.capitalize())
+
+
+@register.simple_block_tag
+def snippet(content: str) -> SafeString:
+    """{% snippet %}code{% endsnippet %}, with a button that copies it."""
+    return format_html(
+        '<div class="snippet"><pre tabindex="0"><code>{}</code></pre>'
+        '<button type="button" class="small" data-copy data-needs-script hidden>Copy</button></div>',
+        mark_safe(content.strip()),
+    )
+
+
+@register.simple_tag(takes_context=True)
+def tracking_uri(context: template.Context) -> str:
+    return links.tracking_uri(links.request_origin(context["request"]), context["project"])
+
+
+@register.inclusion_tag("parts/paging.html", takes_context=True)
+def paging(context: template.Context, page: Page[Any], parameter: str = "page", label: str = "Pages") -> dict[str, Any]:
+    """Links to the other pages of a Paginator. They keep the rest of the query string."""
+
+    def url(number: int | str) -> str:
+        if not isinstance(number, int):
+            return ""
+        query = context["request"].GET.copy()
+        query[parameter] = number
+        return f"?{query.urlencode()}"
+
+    near = page.paginator.get_elided_page_range(page.number, on_each_side=1, on_ends=1)
+    targets: list[tuple[int | str, int | str]] = [(number, number) for number in near]
+    if page.has_previous():
+        targets.insert(0, ("Previous", page.number - 1))
+    if page.has_next():
+        targets.append(("Next", page.number + 1))
+    return {"page": page, "label": label, "links": [(text, url(number)) for text, number in targets]}
