@@ -41,7 +41,7 @@ for _ in range(int(os.environ["RUNS"])):
         run = candidates.create_candidate(actor, experiment)
         logging.log_batch(actor, run.eid, metrics=points, params={{f"p{{n}}": str(n) for n in range(20)}})
         for n in range({FILES_PER_RUN}):
-            files.upload(actor, run, f"file{{n}}", [chance.randbytes({FILE_BYTES})], package_type="generic")
+            files.upload(actor, owner_of(run), f"file{{n}}", [chance.randbytes({FILE_BYTES})], package_type="generic")
 experiments.delete_experiment(actor, experiment)
 """
 

@@ -54,6 +54,7 @@ def fill() -> None:
     from django.db import connection
 
     from artifacts import files
+    from artifacts.owners import owner_of
     from database.transactions import write_transaction
     from operations.projects import create_project
     from packages_app.models import PackageFile
@@ -74,7 +75,7 @@ def fill() -> None:
                 points = [(step, 10 * step, chance.random(), False) for step in range(start, start + 10_000)]
                 append_points(made.pk, {"loss": points})
         owner = several.candidates.get(iid=2)
-        files.upload(actor, owner, "sample-0.txt", [b"x"])
+        files.upload(actor, owner_of(owner), "sample-0.txt", [b"x"])
         shared = PackageFile.objects.values("package_id", "blob_id").get()
         PackageFile.objects.bulk_create(PackageFile(path=f"sample-{at}.txt", **shared) for at in range(1, FILES))
         for statement in sweep_statements(actor.project.pk, sweep.pk):

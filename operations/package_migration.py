@@ -10,7 +10,6 @@ from packages_app import selectors
 from packages_app.models import Package, PackageFile, PackageType
 from projects.actors import Actor
 from projects.models import Project, Role
-from tracking.services.packages import candidate_package_version
 
 
 def older_packages(project: Project) -> QuerySet[Package]:
@@ -28,6 +27,6 @@ def migrate_packages(actor: Actor, *, dry_run: bool) -> Iterator[tuple[int, int]
                 page = list(locked(older.filter(pk__in=[package.pk for package in page]).order_by("pk")))
                 for package in page:
                     # The name stays: by it the old URLs find a candidate that has moved to another experiment.
-                    package.type, package.version = PackageType.ML_MODEL, candidate_package_version(package.candidate)
+                    package.type, _, package.version = package.candidate.package_label(PackageType.ML_MODEL)
                     package.save(update_fields=["type", "version"])
         yield len(page), PackageFile.objects.filter(package__in=page).count()

@@ -11,17 +11,13 @@ from typing import Any
 from django.db.models import ProtectedError, Q, QuerySet
 
 from database.tables import pages
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from operations.purge_plan import DELETED, IN_TRASH, Plan, Purgeable
-from packages_app.services.packages import drop_package
+from operations.trash import KINDS
 from projects.actors import Actor
-from projects.models import Action, Project, Role
+from projects.models import Project, Role
 from protocol.errors import InvalidParameter
-from registry.models import Model, Version
-from registry.services import changes
-from traces.models import TraceLink
 from traces.services.deletion import drop_traces
-from tracking.models import Candidate, LoggedModel
 
 ActorIn = Callable[[Project], Actor]
 
@@ -65,39 +61,15 @@ def _outcome_of(actor: Actor, plan: Plan) -> Outcome:
 
 
 def _remove_each(plan: Plan, rows: QuerySet[Any], actor_in: ActorIn) -> Iterator[int]:
+    kind = KINDS[rows.model]
     for thing in (thing for page in pages(rows) for thing in page):
         try:
             with write_transaction():
-                # A version is guarded by its model's lock.
-                table, pk = (Model, thing.model_id) if isinstance(thing, Version) else (rows.model, thing.pk)
-                locked(table.objects.filter(pk=pk)).exists()
+                kind.lock(thing)
                 # It may have been restored or registered meanwhile.
                 found = rows.filter(pk=thing.pk).first()
-                count = _remove(plan, found, actor_in) if found else 0
+                count = kind.purge(actor_in(found.project), found, plan) if found else 0
         except ProtectedError:
             # Something that needs it has come into the trash since that kind had its turn.
             continue
         yield count
-
-
-def _remove(plan: Plan, thing: Purgeable, actor_in: ActorIn) -> int:
-    along: list[Purgeable] = []
-    match thing:
-        case Version():
-            if thing.semver:
-                thing.model.purged_semvers.append(thing.semver)
-                thing.model.save(update_fields=["purged_semvers"])
-            changes.record(actor_in(thing.project), Action.VERSION_PURGED, thing.model, thing)
-        case Model():
-            along += locked(plan.experiments.filter(model=thing))
-            changes.record(actor_in(thing.project), Action.MODEL_PURGED, thing)
-        case Candidate():
-            along += thing.logged_models.all()
-            # Its traces are the experiment's, and stay.
-            links = TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=thing.eid)
-            links.filter(trace__project=thing.project_id).delete()
-    for each in (thing, *along):
-        each.delete()
-        if isinstance(each, Candidate | LoggedModel | Version) and each.package_id is not None:
-            drop_package(each.package_id)
-    return 1 + len(along)

@@ -79,6 +79,11 @@ def served_path(uri: str) -> str | None:
     return parts.path.lstrip("/") if parts.scheme == SCHEME else None
 
 
+def unless_served(uri: str) -> str:
+    """Return the URI if it leads outside this server, and else nothing."""
+    return uri if served_path(uri) is None else ""
+
+
 def check_uri(field: str, uri: str) -> SplitResult:
     """Refuses a URI that would make clients, who follow it with their token, send that token to another host."""
     limits.check_name(field, uri, limits.URI)

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from database.fields import ByteOrderedText, Head, now_ms
-from packages_app.models import Package
+from packages_app.models import Package, PackageType
 from projects.models import Project
 from protocol import limits
 from protocol.traces import records, values
@@ -46,6 +46,9 @@ class Trace(models.Model):
 
     def __str__(self) -> str:
         return self.eid
+
+    def package_label(self, type: PackageType) -> tuple[PackageType, str, str]:
+        return PackageType.ML_MODEL, self.experiment.package_name, self.eid
 
 
 class TraceTag(KeyValue):

@@ -1,5 +1,7 @@
 """MLflow's file routes: mlflow-artifacts/*, and the two listings among the tracking routes."""
 
+from typing import Any
+
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.urls import re_path
@@ -7,8 +9,8 @@ from msgspec import Struct
 from rest_framework.request import Request
 
 from artifacts import files
-from artifacts.api import trace_files
 from artifacts.api.base import FileView, stored
+from artifacts.owners import FileOwner, owner_at, owner_of
 from packages_app.api.transfers import download
 from packages_app.selectors import Tree
 from projects.actors import Actor
@@ -18,8 +20,6 @@ from protocol.addresses import parse_address
 from protocol.errors import EndpointNotFound, InvalidParameter, NotFound, Unsupported, shorten
 from protocol.messages import Reply, Required, reply
 from protocol.paths import clean_path, join
-from protocol.traces import span_files
-from traces.models import Trace
 from tracking import selectors
 from tracking.api.shapes import RunRequest
 from web.api.base import ProjectAPIView
@@ -47,14 +47,14 @@ class ListLoggedModel(Struct):
 def list_run_artifacts(actor: Actor, request: ListRun) -> Reply:
     candidate = selectors.get_candidate(actor.project, request.eid)
     folder = clean_path(request.path)
-    return reply(root_uri=candidate.artifact_uri, files=_entries(files.tree_of(candidate), folder, prefix=folder))
+    return reply(root_uri=candidate.artifact_uri, files=_entries(owner_of(candidate).tree(), folder, prefix=folder))
 
 
 @routes.get("logged-models/<model_id>/artifacts/directories")
 def list_logged_model_artifacts(actor: Actor, request: ListLoggedModel) -> Reply:
     model = selectors.get_logged_model(actor.project, request.model_id)
     folder = clean_path(request.artifact_directory_path)
-    return reply(root_uri=model.artifact_uri, files=_entries(files.tree_of(model), folder, prefix=folder))
+    return reply(root_uri=model.artifact_uri, files=_entries(owner_of(model).tree(), folder, prefix=folder))
 
 
 @listing.get("artifacts")
@@ -64,14 +64,14 @@ def list_artifacts(actor: Actor, request: ListAddress) -> Reply:
     if address is None:
         return {}
     try:
-        owner = files.owner_at(actor, address)
+        owner = owner_at(actor, address)
     except NotFound as error:
         if address.is_handle or isinstance(error, EndpointNotFound):
             raise
         return {}
-    entries = _entries(files.tree_of(owner), address.path)
-    if isinstance(owner, Trace) and owner.span_count and not address.path:
-        entries.append({"path": span_files.NAME, "is_dir": False})
+    entries = _entries(owner.tree(), address.path)
+    if not address.path:
+        entries += [{"path": path, "is_dir": False} for path, file in owner.generated_files().items() if file.exists()]
     return reply(files=entries)
 
 
@@ -80,14 +80,16 @@ class Artifact(FileView):
 
     def get(self, request: Request, project: str, address: str) -> HttpResponseBase:
         owner, path = self.locate(address)
-        if isinstance(owner, Trace) and path == span_files.NAME:
-            return trace_files.download(request._request, owner)
-        return download(request._request, files.tree_of(owner).file(path))
+        if generated := owner.generated_files().get(path):
+            content = generated.read(request.headers.get("User-Agent", ""))
+            headers = {"Content-Length": len(content), "X-Content-Type-Options": "nosniff", "Vary": "User-Agent"}
+            return HttpResponse(content, "application/json", headers=headers)
+        return download(request._request, owner.tree().file(path))
 
     def put(self, request: Request, project: str, address: str) -> HttpResponse:
         owner, path = self.locate(address)
-        if isinstance(owner, Trace) and path == span_files.NAME:
-            trace_files.upload(self.actor, owner, self.body.read(limits.BODY_BYTES))
+        if generated := owner.generated_files().get(path):
+            generated.write(self.actor, self.body.read(limits.BODY_BYTES))
             return json_response({})
         return stored(self.receive(owner, path), {}, 200)
 
@@ -95,14 +97,15 @@ class Artifact(FileView):
         if parse_address(address) is None:
             raise InvalidParameter(f"'{shorten(address)}' is not inside one run's, logged model's or version's files.")
         owner, path = self.locate(address)
-        if isinstance(owner, Trace) and path == span_files.NAME:
-            raise InvalidParameter("A trace's spans go only with the trace. Use traces/delete-traces.")
-        files.delete(self.actor, owner, path)
+        if generated := owner.generated_files().get(path):
+            generated.delete()
+        else:
+            files.delete(self.actor, owner, path)
         return json_response({})
 
-    def locate(self, address: str) -> tuple[files.FileOwner, str]:
+    def locate(self, address: str) -> tuple[FileOwner[Any], str]:
         if parsed := parse_address(address):
-            return files.owner_at(self.actor, parsed), parsed.path
+            return owner_at(self.actor, parsed), parsed.path
         raise NotFound(f"404 Not Found: '{shorten(address)}' is not among a run's, logged model's or version's files.")
 
 

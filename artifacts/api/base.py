@@ -1,11 +1,13 @@
 """What the two file APIs share."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpResponse
 
 from artifacts import files
+from artifacts.owners import FileOwner
 from packages_app.api.transfers import CHECKSUM_HEADER, transfer_slot
 from packages_app.models import PackageFile, PackageType
 from projects.models import Role
@@ -17,7 +19,7 @@ class FileView(ProjectAPIView):
     roles = {"GET": Role.GUEST, "PUT": Role.DEVELOPER, "DELETE": Role.DEVELOPER}
 
     def receive(
-        self, owner: files.FileOwner, path: str, package_type: PackageType = PackageType.ML_MODEL
+        self, owner: FileOwner[Any], path: str, package_type: PackageType = PackageType.ML_MODEL
     ) -> PackageFile:
         with transfer_slot():
             sha256 = self.request.headers.get(CHECKSUM_HEADER, "")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import SuspiciousOperation
@@ -14,6 +15,7 @@ from rest_framework.request import Request
 from artifacts import files
 from artifacts.api.base import FileView, stored
 from artifacts.api.packages import render_file
+from artifacts.owners import FileOwner, generic_owner, owner_at
 from packages_app.api.transfers import download
 from packages_app.models import PackageType
 from packages_app.storage import outages
@@ -28,11 +30,11 @@ from web.api.responses import json_response
 class PackageFileView(FileView):
     package_type: PackageType
 
-    def owner(self) -> files.FileOwner:
+    def owner(self) -> FileOwner[Any]:
         raise NotImplementedError
 
     def get(self, request: Request, path: str, **kwargs: str) -> HttpResponseBase:
-        return download(request._request, files.tree_of(self.owner()).file(path))
+        return download(request._request, self.owner().tree().file(path))
 
     def put(self, request: Request, path: str, **kwargs: str) -> HttpResponse:
         file = self.receive(self.owner(), path, self.package_type)
@@ -69,14 +71,14 @@ class ModelFile(PackageFileView):
     features = (Feature.REGISTRY,)
     package_type = PackageType.ML_MODEL
 
-    def owner(self) -> files.FileOwner:
+    def owner(self) -> FileOwner[Any]:
         handle = self.kwargs["handle"]
         kind = Owner.CANDIDATE if handle.startswith("candidate:") else Owner.VERSION
-        return files.owner_at(self.actor, Address(kind, handle.removeprefix("candidate:")))
+        return owner_at(self.actor, Address(kind, handle.removeprefix("candidate:")))
 
 
 class GenericFile(PackageFileView):
     package_type = PackageType.GENERIC
 
-    def owner(self) -> files.FileOwner:
-        return files.generic_owner(self.actor, self.kwargs["name"], self.kwargs["version"])
+    def owner(self) -> FileOwner[Any]:
+        return generic_owner(self.actor, self.kwargs["name"], self.kwargs["version"])

@@ -18,7 +18,6 @@ from packages_app.models import PackageFile
 from packages_app.selectors import Entry
 from protocol.errors import NotFound, shorten
 from protocol.paths import clean_path, join
-from registry.models import Version
 from tracking.models import LoggedModel
 
 PAGE_SIZE = 100
@@ -35,7 +34,7 @@ def browse(request: HttpRequest, place: Place, path: str = "") -> HttpResponseBa
             return redirect(place.within(logged_model).url(below))
         raise NotFound(f"There is no file or folder '{shorten(path)}' here.")
     if "download" in request.GET:
-        return downloads.zipped(request, _zip_name(place, path), _zip_members(place, path))
+        return downloads.zipped(request, path.rpartition("/")[2] or place.zip_name, _zip_members(place, path))
     return _folder(request, place, path)
 
 
@@ -94,15 +93,6 @@ def _render(request: HttpRequest, place: Place, path: str, template: str, contex
         "promote_query": place.query(path=path),
     }
     return render(request, template, place.context() | context)
-
-
-def _zip_name(place: Place, path: str) -> str:
-    if path:
-        return path.rpartition("/")[2]
-    if place.logged_model:
-        return place.logged_model.name
-    thing = place.page_of
-    return f"{thing.model.name}-{thing.number}" if isinstance(thing, Version) else f"candidate-{thing.iid}"
 
 
 def _zip_members(place: Place, path: str) -> dict[str, PackageFile]:

@@ -18,7 +18,6 @@ from packages_app.selectors import Tree
 from packages_app.storage import outages
 from protocol.errors import InvalidParameter, NotFound, Refusal, shorten
 from protocol.paths import clean_path, join
-from registry.models import Version
 from web.api.bodies import CHUNK_BYTES, set_timeout
 from web.forms import confirm, counted, done, form_page
 from web.pages import posted
@@ -82,7 +81,7 @@ def _upload(request: HttpRequest, place: Place) -> HttpResponse:
         request,
         UploadForm(posted(request), request.FILES or None, initial={"folder": start}),
         save,
-        title=f"Upload to {shorten(place.owner, 200)}",
+        title=f"Upload to {shorten(place.owner.row, 200)}",
         intro=limit,
         submit="Upload",
         cancel_url=place.url(start),
@@ -104,13 +103,12 @@ def delete(request: HttpRequest, place: Place) -> HttpResponse:
         return done(request, f"Deleted {counted(count, 'file')}.", place.url(folder))
 
     totals = doomed.aggregate(count=Count("pk"), size=Sum("blob__size"))
-    is_shared = isinstance(place.owner, Version)
     return confirm(
         request,
         act,
         f"This deletes {counted(totals['count'], 'file')} ({filesizeformat(totals['size'])}) for good: files do not "
         "go to the trash.",
-        *(["An open version shares its files with its source, which loses them too."] if is_shared else []),
+        *place.deletion_warnings,
         "Locked versions keep their own copies.",
         title=f"Delete {path}?",
         submit="Delete",

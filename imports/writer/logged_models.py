@@ -13,11 +13,11 @@ from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.files import write_own_files
 from imports.writer.job import Job, hold
+from packages_app.services.packages import ensure_package
 from protocol import addresses, limits
 from tracking import selectors
 from tracking.models import Experiment, LoggedModel, LoggedModelParam, LoggedModelStatus, LoggedModelTag
 from tracking.services import logging
-from tracking.services.packages import logged_model_package
 
 
 def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experiment | None) -> None:
@@ -52,7 +52,7 @@ def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experime
         what,
         origin,
         record.place,
-        lambda: logged_model_package(job.actor, hold(LoggedModel, origin.logged_model_id)),
+        lambda: ensure_package(job.actor, hold(LoggedModel, origin.logged_model_id)),
         is_new=outcome == "new",
         # `mlflow gc` removes a deleted one's files, and `set_active_model` makes one that has none.
         must_have_files=record.status == LoggedModelStatus.READY and bool(record.run_id) and not record.is_deleted,

@@ -15,13 +15,13 @@ from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.files import write_own_files
 from imports.writer.job import Job, hold
+from packages_app.services.packages import ensure_package
 from projects.sql import next_number
 from protocol import addresses, limits
 from protocol.times import from_milliseconds
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, Experiment, Param
 from tracking.services import candidates, logging
-from tracking.services.packages import candidate_package
 from tracking.sql.metrics import Point, append_points
 
 POINTS_PER_TRANSACTION = 20_000
@@ -85,7 +85,7 @@ def _write_run(job: Job, run: RunRecord, experiment: Experiment | None, with_del
         what,
         origin,
         run.place,
-        lambda: candidate_package(job.actor, hold(Candidate, origin.candidate_id)),
+        lambda: ensure_package(job.actor, hold(Candidate, origin.candidate_id)),
         is_new=outcome == "new",
         # In MLflow 3 a run's model is not among its files.
         must_have_files=bool(_TAGS_OF_FILES & run.tags.keys()) and not run.model_outputs,

@@ -15,6 +15,7 @@ from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.files import write_files
 from imports.writer.job import Job, hold
+from packages_app.services.packages import ensure_package
 from protocol import limits
 from protocol.errors import Refusal
 from protocol.traces import records, values
@@ -22,7 +23,7 @@ from traces import selectors, sql
 from traces.models import Trace, TraceLink, TraceTag
 from traces.services import assessments, infos, spans
 from tracking.models import Experiment
-from tracking.services import packages, pairs
+from tracking.services import pairs
 
 _ATTACHMENT = re.compile(r"mlflow-attachment://([0-9a-f-]{32,36})")
 
@@ -152,4 +153,4 @@ def _attachments(job: Job, what: str, record: TraceRecord, found: list[records.S
 
 
 def _package(job: Job, origin: Origin) -> int:
-    return packages.trace_package(job.actor, hold(Trace, origin.trace_id))
+    return ensure_package(job.actor, hold(Trace, origin.trace_id))

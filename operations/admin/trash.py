@@ -7,7 +7,7 @@ from django.http import HttpRequest
 
 from operations import trash
 from operations.purge import purge
-from operations.purge_plan import IN_TRASH, Purgeable
+from operations.purge_plan import Purgeable
 from protocol.errors import Conflict
 from web.admin.actions import actor_in, service_action
 
@@ -40,6 +40,7 @@ TRASH_ACTIONS = [
     ),
 ]
 
-for table in IN_TRASH:
+for table in trash.KINDS:
+    # The apps below cannot import these actions, so their admins get them from here.
     import_module(f"{table._meta.app_label}.admin")
     admin.site.get_model_admin(table).actions = TRASH_ACTIONS

@@ -12,8 +12,6 @@ from operations.purge_plan import Purgeable
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import AlreadyExists, NotFound, shorten
-from registry.models import Model
-from tracking.models import Experiment
 from web.forms import confirm, counted, done
 from web.pages import project_page
 
@@ -33,6 +31,7 @@ def contents(request: HttpRequest, actor: Actor) -> HttpResponse:
         "section": "projects",
         "tab": "trash",
         "kind": kind,
+        "name_template": trash.KINDS[kinds[kind].model].name_template if kind else None,
         "kinds": [(each, each.replace("-", " "), count) for each, count in counts.items()],
         "page": Paginator(kinds[kind], PAGE_SIZE).get_page(request.GET.get("page")) if kind else None,
     }
@@ -54,10 +53,12 @@ def restore(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpRespo
 def purge_one(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpResponse:
     thing = _find(actor, kind, pk)
     back = _trash_url(actor, kind)
+    phrase, counts = trash.kind_of(thing).holdings(thing)
+    holdings = phrase.format_map({noun: counted(count, noun) for noun, count in counts.items()})
     return confirm(
         request,
         lambda: _report(request, purge(actor, thing), back),
-        f"It goes for good, with {_holdings(thing)}.",
+        f"It goes for good, with {holdings}.",
         STAYS,
         title=f"Purge {shorten(thing)}?",
         submit="Purge",
@@ -88,15 +89,6 @@ def _find(actor: Actor, kind: str, pk: int) -> Purgeable:
     if rows is None or (thing := rows.filter(pk=pk).first()) is None:
         raise NotFound("That is not in the trash. It may have been restored or purged.")
     return thing
-
-
-def _holdings(thing: Purgeable) -> str:
-    if isinstance(thing, Model):
-        versions = counted(thing.versions.count(), "version")
-        return f"its {versions}" if thing.is_prompt else f"its {versions}, its own experiment and their files"
-    if isinstance(thing, Experiment):
-        return f"its {counted(thing.candidates.count(), 'candidate')} and their metrics, logged models and files"
-    return "its files and all that was logged to it"
 
 
 def _report(request: HttpRequest, outcome: Outcome, back: str) -> HttpResponse:

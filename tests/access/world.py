@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from artifacts import files
+from artifacts.owners import generic_owner, owner_of
 from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
@@ -39,9 +40,9 @@ def fill(actor):
     candidate, other, trashed = (candidates.create_candidate(actor, experiment, tags=tag) for _ in range(3))
     candidates.delete_candidate(actor, trashed.eid)
     logging.log_batch(actor, candidate.eid, metrics=[Metric("loss", 0.5, 1)], params={"lr": "0.1"})
-    file = files.upload(actor, candidate, "model/a.txt", [b"a"])
+    file = files.upload(actor, owner_of(candidate), "model/a.txt", [b"a"])
     logged_model = logged_models.create_logged_model(actor, experiment, source_run_id=candidate.eid, tags=tag)
-    files.upload(actor, files.generic_owner(actor, "tool", "1.0"), "a.txt", [b"a"])
+    files.upload(actor, generic_owner(actor, "tool", "1.0"), "a.txt", [b"a"])
     model = models.create_model(actor, "ranker", tags=tag)
     locked = versions.create_version(actor, model, source=f"runs:/{candidate.eid}/model", tags=tag)
     aliases.set_alias(actor, locked, "champion")
@@ -60,9 +61,9 @@ def fill(actor):
     member = members.set_member(actor, User.objects.create_user("member"), Role.REPORTER)
     inviter = replace(actor, user_id=User.objects.create_superuser("inviter").pk)
     invitation, invitation_secret = invitations.create_invitation(inviter, name="new", role=Role.GUEST)
-    files.upload(actor, candidate, "model/since.txt", [b"after the version was locked"])
+    files.upload(actor, owner_of(candidate), "model/since.txt", [b"after the version was locked"])
     trace = traced(actor, candidate)
-    files.upload(actor, trace, "attachments/a", [b"a"])
+    files.upload(actor, owner_of(trace), "attachments/a", [b"a"])
     return {
         "trace": trace.eid,
         "assessment": trace.assessments.get(kind="feedback").eid,

@@ -10,6 +10,7 @@ from django.db import connection
 from django.utils import timezone
 
 from artifacts import files
+from artifacts.owners import owner_of
 from config import environment
 from operations.management.commands.gc import parse_age
 from operations.projects import remove_project
@@ -155,7 +156,7 @@ def test_a_lock_that_is_copying_rows_keeps_their_bytes(api, actor, transactional
 
     def delete_and_collect():
         try:
-            files.delete(actor, owner, "a.txt")
+            files.delete(actor, owner_of(owner), "a.txt")
             return command("gc", "--older-than", "0")["files removed"]
         finally:
             connection.close()
@@ -186,7 +187,7 @@ def test_an_upload_is_safe_however_long_it_has_been_running(api, actor, monkeypa
         assert gc("--older-than", "0") == {}
         yield b"upload"
 
-    files.upload(actor, Candidate.objects.get(), "a.txt", chunks())
+    files.upload(actor, owner_of(Candidate.objects.get()), "a.txt", chunks())
 
     assert api.download("candidate:1/a.txt") == b"slow upload"
 

@@ -3,6 +3,7 @@
 from uuid import uuid4
 
 from artifacts import files
+from artifacts.owners import owner_of
 from protocol.messages import Metric
 from protocol.traces import records
 from registry.models import Kind
@@ -25,7 +26,7 @@ signature:
 
 def put(actor, owner, contents):
     for path, content in contents.items():
-        files.upload(actor, owner, path, [content])
+        files.upload(actor, owner_of(owner), path, [content])
     owner.refresh_from_db()
     return owner
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from database.fields import ByteOrderedText, Head
 from database.indexes import SearchIndex
-from packages_app.models import Package
+from packages_app.models import Package, PackageType
 from projects.models import Project
 from tracking.models.experiments import Experiment
 from tracking.models.pairs import KeyValue, KeyValueNumber
@@ -68,6 +68,14 @@ class Candidate(models.Model):
     @property
     def is_deleted(self) -> bool:
         return self.deleted_at is not None or self.experiment.deleted_at is not None
+
+    def package_label(self, type: PackageType) -> tuple[PackageType, str, str]:
+        """Name its package as GitLab does."""
+        experiment = self.experiment
+        if type == PackageType.GENERIC:
+            return type, experiment.package_name, str(self.iid)
+        model_name = experiment.name.removeprefix(Experiment.MODEL_PREFIX) if experiment.belongs_to_model else ""
+        return type, model_name or experiment.package_name, f"candidate_{self.iid}"
 
 
 class Param(KeyValueNumber):

@@ -32,6 +32,11 @@ class Experiment(Lifecycle):
     def belongs_to_model(self) -> bool:
         return self.name.startswith(self.MODEL_PREFIX)
 
+    @property
+    def package_name(self) -> str:
+        """GitLab's name for the packages of its candidates."""
+        return f"ml_experiment_{self.number}"
+
 
 class ExperimentTag(KeyValue):
     owner = models.ForeignKey(Experiment, models.CASCADE, related_name="tags", db_index=False)

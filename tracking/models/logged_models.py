@@ -1,7 +1,7 @@
 from django.db import models
 
 from database.fields import ByteOrderedText, Head
-from packages_app.models import Package
+from packages_app.models import Package, PackageType
 from projects.models import Project
 from protocol import limits
 from tracking.models.candidates import Candidate
@@ -38,6 +38,9 @@ class LoggedModel(Lifecycle):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.eid})"
+
+    def package_label(self, type: PackageType) -> tuple[PackageType, str, str]:
+        return PackageType.ML_MODEL, self.name, self.eid
 
 
 class LoggedModelParam(KeyValueNumber):

@@ -1,0 +1,194 @@
+"""The kinds of thing that have files. Each says where its files are, and when they may be written."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+
+from artifacts.span_file import SpanFile
+from packages_app import selectors as packages_selectors
+from packages_app.models import HasPackage, Package, PackageType
+from packages_app.selectors import Tree
+from packages_app.services import packages
+from projects.actors import Actor
+from projects.models import Feature
+from protocol import addresses
+from protocol.addresses import Address, Owner
+from protocol.errors import Conflict, NotFound
+from registry import selectors as registry
+from registry.models import Version
+from registry.services import versions
+from traces import selectors as traces
+from traces.models import Trace
+from traces.services import claims
+from tracking import selectors as tracking
+from tracking.models import Candidate, LoggedModel
+from tracking.services import candidates, experiments, logged_models
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class FileOwner(Generic[Row]):
+    row: Row
+    model: ClassVar[Any]
+
+    @classmethod
+    def find(cls, actor: Actor, key: str) -> Self:
+        """Return the one that an address names by this key."""
+        raise NotImplementedError
+
+    def tree(self) -> Tree:
+        return Tree(cast(HasPackage, self.row).package_id)
+
+    def outside_uri(self) -> str:
+        """Return where clients keep the files, if not on this server."""
+        return ""
+
+    def generated_files(self) -> dict[str, SpanFile]:
+        """Return, by path, the files that are made from rows and not kept in a package."""
+        return {}
+
+    def destination(self) -> "tuple[FileOwner[Any], str]":
+        """Return whose package takes this owner's writes, and in which folder. Refuse if it takes none."""
+        return self, ""
+
+    def claim(self, actor: Actor) -> Self:
+        """Lock the owner for a write, and return it as it is now."""
+        raise NotImplementedError
+
+    def ensure_package(self, actor: Actor, type: PackageType) -> int:
+        """Return the id of a claimed destination's package, making it if need be."""
+        return packages.ensure_package(actor, cast(HasPackage, self.row), type)
+
+
+class CandidateFiles(FileOwner[Candidate]):
+    model = Candidate
+
+    @classmethod
+    def find(cls, actor: Actor, key: str) -> Self:
+        return cls(tracking.get_candidate_by_key(actor.project, key))
+
+    def outside_uri(self) -> str:
+        return addresses.unless_served(self.row.artifact_uri)
+
+    def destination(self) -> tuple[Self, str]:
+        candidates.check_active(self.row)
+        return self, ""
+
+    def claim(self, actor: Actor) -> Self:
+        return type(self)(Candidate.objects.select_related("experiment").get(pk=candidates.claim(actor, self.row.eid)))
+
+
+class LoggedModelFiles(FileOwner[LoggedModel]):
+    model = LoggedModel
+
+    @classmethod
+    def find(cls, actor: Actor, key: str) -> Self:
+        return cls(tracking.get_logged_model(actor.project, key, deleted_too=True))
+
+    def outside_uri(self) -> str:
+        return addresses.unless_served(self.row.artifact_uri)
+
+    def destination(self) -> tuple[Self, str]:
+        if self.row.deleted_at:
+            raise tracking.logged_model_not_found(self.row.eid)
+        return self, ""
+
+    def claim(self, actor: Actor) -> Self:
+        return type(self)(logged_models.claim(actor, self.row.eid))
+
+
+class TraceFiles(FileOwner[Trace]):
+    """Its spans, as one file, and the images, sounds and documents that they refer to."""
+
+    model = Trace
+
+    @classmethod
+    def find(cls, actor: Actor, key: str) -> Self:
+        return cls(traces.get_trace(actor.project, key))
+
+    def generated_files(self) -> dict[str, SpanFile]:
+        return {SpanFile.PATH: SpanFile(self.row)}
+
+    def destination(self) -> tuple[Self, str]:
+        experiments.check_active(self.row.experiment)
+        return self, ""
+
+    def claim(self, actor: Actor) -> Self:
+        return type(self)(claims.claim(actor, self.row.eid))
+
+
+class VersionFiles(FileOwner[Version]):
+    """A locked version's own, or an open version's source's."""
+
+    model = Version
+
+    @classmethod
+    def find(cls, actor: Actor, key: str) -> Self:
+        actor.require_feature(Feature.REGISTRY)
+        return cls(registry.get_version_by_id(actor.project, key))
+
+    def tree(self) -> Tree:
+        return registry.version_tree(self.row)
+
+    def outside_uri(self) -> str:
+        return self.row.outside_uri
+
+    def destination(self) -> tuple[FileOwner[Any], str]:
+        if self.row.is_locked:
+            raise packages.read_only_refusal(self.row)
+        source, folder = registry.source_owner(self.row)
+        if source is None:
+            raise Conflict(f"The files of {self.row} are at {self.row.outside_uri}, outside this server.")
+        return owner_of(source).destination()[0], folder
+
+    def claim(self, actor: Actor) -> Self:
+        return type(self)(versions.claim(actor, self.row))
+
+
+class GenericFiles(FileOwner[Package]):
+    """A generic package that belongs to no candidate. Until its first upload, its row is not saved."""
+
+    def tree(self) -> Tree:
+        return Tree(self.row.pk)
+
+    def claim(self, actor: Actor) -> Self:
+        return self
+
+    def ensure_package(self, actor: Actor, type: PackageType) -> int:
+        return packages.ensure_generic_package(actor, self.row.name, self.row.version).pk
+
+
+_KINDS: dict[Owner, type[FileOwner[Any]]] = {
+    Owner.CANDIDATE: CandidateFiles,
+    Owner.LOGGED_MODEL: LoggedModelFiles,
+    Owner.TRACE: TraceFiles,
+    Owner.VERSION: VersionFiles,
+}
+_BY_MODEL = {kind.model: kind for kind in _KINDS.values()}
+
+
+def owner_of(row: Candidate | LoggedModel | Trace | Version) -> FileOwner[Any]:
+    return _BY_MODEL[type(row)](row)
+
+
+def owner_at(actor: Actor, address: Address) -> FileOwner[Any]:
+    return _KINDS[address.owner].find(actor, address.key)
+
+
+def owner_of_package(package: Package) -> FileOwner[Any]:
+    rows = (model.objects.filter(package=package).first() for model in _BY_MODEL)
+    return next((owner_of(row) for row in rows if row), GenericFiles(package))
+
+
+def generic_owner(actor: Actor, name: str, version: str) -> FileOwner[Any]:
+    """Return the owner behind packages/generic/<name>/<version>. `ml_experiment_<n>/<iid>` is a candidate."""
+    packages.check_generic_name(name, version)
+    if not (re.fullmatch("ml_experiment_[0-9]+", name) and version.isdecimal()):
+        found = packages_selectors.packages(actor.project).filter(type=PackageType.GENERIC, name=name, version=version)
+        return GenericFiles(found.first() or Package(name=name, version=version))
+    candidate = tracking.get_candidate_by_iid(actor.project, version)
+    # A candidate that has moved is still found under the name that its package got.
+    if name not in (candidate.experiment.package_name, candidate.package and candidate.package.name):
+        raise NotFound(f"Candidate {candidate.iid} is in {candidate.experiment.package_name}, not in {name}.")
+    return CandidateFiles(candidate)
