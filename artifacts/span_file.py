@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from projects.actors import Actor
 from protocol import census
 from protocol.errors import InvalidParameter, NotFound
-from protocol.traces import span_files
 from traces import selectors
 from traces.models import Trace
 from traces.services import spans
+from traces.wire import span_files
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ from database.transactions import write_transaction
 from operations import files
 from operations.projects import create_project
 from projects.actors import Actor
-from protocol.messages import Metric
+from tracking.records import Metric
 from tracking.services import candidates, experiments, logging
 actor, chance = Actor.operator(create_project("benchmark")), random.Random(0)
 experiment = experiments.create_experiment(actor, "deleted")

@@ -5,9 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from protocol.messages import Metric
-from protocol.traces.records import Span, TraceInfo
-from tracking.sql.metrics import Point
+from traces.records import Span, TraceInfo
+from tracking.records import Metric, Point
 
 CHUNK_BYTES = 1024**2
 

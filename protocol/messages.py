@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from enum import Enum
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -32,31 +31,11 @@ class Pair(Struct, gc=False):
 Pairs = Annotated[list[Pair], Meta(max_length=limits.LIST_ITEMS)]
 
 
-class Metric(Struct, gc=False):
-    key: Required
-    value: float
-    timestamp: Int64
-    step: Int64 | None = 0
-    model_id: str | None = None
-    dataset_name: str | None = None
-    dataset_digest: str | None = None
-
-
 class Search(Struct, kw_only=True):
     filter: str = ""
     order_by: list[str] = []
     max_results: int | None = None
     page_token: str = ""
-
-
-class ViewType(Enum):
-    ACTIVE_ONLY = 1
-    DELETED_ONLY = 2
-    ALL = 3
-
-
-def view_type(field: str, value: str | int) -> ViewType:
-    return ViewType[enum_name(field, value, list(ViewType.__members__))]
 
 
 def enum_name(field: str, value: str | int, names: Sequence[str], *, first: int = 1) -> str:

@@ -9,7 +9,7 @@ from database.fields import ByteOrderedText, Head, now_ms
 from packages_app.models import Package, PackageType
 from projects.models import Project
 from protocol import limits
-from protocol.traces import records, values
+from traces import records, values
 from tracking.models.experiments import Experiment
 from tracking.models.pairs import KeyValue
 

@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce, NullIf
 
 from protocol.errors import shorten
 from protocol.filters import Term
-from protocol.traces import records
+from traces import records
 from traces.models import Assessment, Span, SpanAttribute, TraceLink, TraceMetadata, TraceTag
 from tracking.models.pairs import as_number
 from tracking.search.compiler import Schema

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from database.statements import batches
 from projects.models import Project
 from protocol.errors import NotFound, shorten
-from protocol.traces import records, values
+from traces import records, values
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
 from tracking.models import Candidate, Experiment
 

@@ -6,7 +6,7 @@ import msgspec
 
 from database.statements import batches, change, fetch, insert, placeholders
 from protocol import limits
-from protocol.traces import records, values
+from traces import records, values
 
 
 def upsert_spans(trace_id: int, spans: Sequence[records.Span], *, is_first: bool) -> int:

@@ -1,6 +1,7 @@
 """Finds experiments, candidates, logged models and traces, always within one project."""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
@@ -8,27 +9,34 @@ from django.db.models.functions import Left
 from database.fields import as_id
 from projects.models import Project
 from protocol.errors import NotFound, shorten
-from protocol.messages import ViewType
 from tracking.models import Candidate, Experiment, LoggedModel
 from tracking.models.candidates import CandidateQuerySet
 
 
-def experiments(project: Project, view: ViewType = ViewType.ALL) -> QuerySet[Experiment]:
+class Scope(Enum):
+    """Which side of the trash a selector looks at."""
+
+    ACTIVE = auto()
+    DELETED = auto()
+    ALL = auto()
+
+
+def experiments(project: Project, scope: Scope = Scope.ALL) -> QuerySet[Experiment]:
     found = Experiment.objects.filter(project=project)
-    return found if view is ViewType.ALL else found.filter(deleted_at__isnull=view is ViewType.ACTIVE_ONLY)
+    return found if scope is Scope.ALL else found.filter(deleted_at__isnull=scope is Scope.ACTIVE)
 
 
 def experiments_numbered(
-    project: Project, numbers: Iterable[int | str], view: ViewType = ViewType.ALL
+    project: Project, numbers: Iterable[int | str], scope: Scope = Scope.ALL
 ) -> QuerySet[Experiment]:
     """As in MLflow, a search passes over ids that it does not know."""
-    return experiments(project, view).filter(number__in=set(map(as_id, numbers)))
+    return experiments(project, scope).filter(number__in=set(map(as_id, numbers)))
 
 
-def listed_experiments(project: Project, view: ViewType = ViewType.ACTIVE_ONLY) -> QuerySet[Experiment]:
+def listed_experiments(project: Project, scope: Scope = Scope.ACTIVE) -> QuerySet[Experiment]:
     """A model's experiment is listed only once it has a candidate, so that MLflow's users never meet it."""
     has_candidate = Exists(Candidate.objects.filter(experiment=OuterRef("pk")))
-    named = experiments(project, view).alias(prefix=Left("name", len(Experiment.MODEL_PREFIX)))
+    named = experiments(project, scope).alias(prefix=Left("name", len(Experiment.MODEL_PREFIX)))
     return named.filter(~Q(prefix=Experiment.MODEL_PREFIX) | has_candidate)
 
 
@@ -42,7 +50,7 @@ def get_experiment(project: Project, number: int | str) -> Experiment:
 
 def get_experiment_by_name(project: Project, name: str) -> Experiment:
     try:
-        return experiments(project, ViewType.ACTIVE_ONLY).get(name=name)
+        return experiments(project, Scope.ACTIVE).get(name=name)
     except Experiment.DoesNotExist:
         raise NotFound(f"Could not find experiment with name '{shorten(name)}'") from None
 
@@ -51,22 +59,22 @@ def experiment_not_found(number: int | str) -> NotFound:
     return NotFound(f"No Experiment with id={shorten(number)} exists")
 
 
-def candidates(project: Project, view: ViewType = ViewType.ALL) -> CandidateQuerySet:
+def candidates(project: Project, scope: Scope = Scope.ALL) -> CandidateQuerySet:
     found = Candidate.objects.filter(project=project)
-    if view is ViewType.ALL:
+    if scope is Scope.ALL:
         return found
-    return found.active() if view is ViewType.ACTIVE_ONLY else found.deleted()
+    return found.active() if scope is Scope.ACTIVE else found.deleted()
 
 
-def candidates_in(experiments: QuerySet[Experiment], view: ViewType) -> QuerySet[Candidate]:
+def candidates_in(experiments: QuerySet[Experiment], scope: Scope) -> QuerySet[Candidate]:
     """With the experiments' ids spelled out, the database needs no join, and finds one's candidates in order."""
     deleted_at = dict(experiments.values_list("pk", "deleted_at"))
     live = [pk for pk, when in deleted_at.items() if when is None]
     is_active = Q(experiment__in=live, deleted_at=None)
-    if view is ViewType.ACTIVE_ONLY:
+    if scope is Scope.ACTIVE:
         return Candidate.objects.filter(is_active)
     found = Candidate.objects.filter(experiment__in=list(deleted_at))
-    return found if view is ViewType.ALL else found.exclude(is_active)
+    return found if scope is Scope.ALL else found.exclude(is_active)
 
 
 def find_candidate(project: Project, run_id: str) -> Candidate | None:

@@ -23,9 +23,9 @@ from imports.records import (
     WebhookRecord,
 )
 from imports.report import Report, SourceUnavailable, Unreadable
-from protocol.messages import Metric
-from protocol.traces import records, span_files
-from tracking.sql.metrics import Point
+from traces import records
+from traces.wire import span_files
+from tracking.records import Metric, Point
 
 PAGE = 200
 _NO_PLACE_FOR = {

@@ -18,9 +18,9 @@ from imports.records import (
     WebhookRecord,
 )
 from protocol import limits
-from protocol.messages import Metric, enum_name
+from protocol.messages import enum_name
 from tracking.models import LoggedModelStatus, Status
-from tracking.sql.metrics import Point
+from tracking.records import Metric, Point
 
 Fields = Mapping[str, Any]
 

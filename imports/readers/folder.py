@@ -36,9 +36,9 @@ from imports.records import (
 )
 from imports.report import Report, Unreadable
 from protocol.errors import shorten
-from protocol.messages import Metric
-from protocol.traces import records, span_files
-from tracking.sql.metrics import Point
+from traces import records
+from traces.wire import span_files
+from tracking.records import Metric, Point
 
 R = TypeVar("R", bound=Record)
 

@@ -24,7 +24,7 @@ from imports.report import Unreadable
 from registry import labels
 from registry.models import Stage
 from tracking.models import Experiment
-from tracking.sql.metrics import Point
+from tracking.records import Point
 
 _TRACKING_URI = re.compile(r"(.*/api/v4/projects/[^/]+)/ml/ml?flow")
 _GENERIC = re.compile(r".*/packages/generic/([^/]+)/([^/]+)/?")

@@ -26,7 +26,7 @@ from imports.records import (
 from imports.report import Report, SourceUnavailable, Unreadable
 from protocol.paths import clean_path, join
 from registry.models import Model
-from tracking.sql.metrics import Point
+from tracking.records import Point
 
 PAGE = 200
 _PROMPTS = f"tag.`{Model.PROMPT_TAG}` = 'true'"

@@ -13,7 +13,8 @@ from imports.readers.locator import Locator, proxied_path
 from imports.records import Content, File, TraceRecord
 from imports.report import Report
 from protocol.paths import join
-from protocol.traces import records, span_files
+from traces import records
+from traces.wire import span_files
 
 PAGE = 100
 

@@ -11,8 +11,9 @@ from imports.readers.fields import Fields
 from imports.readers.locator import Locator
 from imports.records import File, Pairs, Place, TraceRecord
 from imports.report import Report, Unreadable
-from protocol.traces import records, span_files
-from protocol.traces.infos import AssessmentMessage, InfoMessage, old_state
+from traces import records
+from traces.wire import span_files
+from traces.wire.infos import AssessmentMessage, InfoMessage, old_state
 
 # MLflow's later databases keep these in columns, and no longer among the metadata.
 _FIGURES = {

@@ -8,9 +8,9 @@ from imports.writer import merge
 from imports.writer.job import Job, hold
 from projects.sql import next_number
 from protocol import addresses, limits
-from protocol.messages import ViewType
 from tracking import selectors
 from tracking.models import Experiment, ExperimentTag
+from tracking.selectors import Scope
 
 
 def write_experiment(job: Job, record: ExperimentRecord) -> Experiment | None:
@@ -65,7 +65,7 @@ def _name(job: Job, record: ExperimentRecord) -> tuple[str, Experiment | None]:
 
 
 def _namesake(job: Job, record: ExperimentRecord, name: str) -> int | None:
-    active = selectors.experiments(job.actor.project, ViewType.ACTIVE_ONLY)
+    active = selectors.experiments(job.actor.project, Scope.ACTIVE)
     if record.is_deleted or not (found := active.filter(name=name).first()):
         return None
     if found.number != Experiment.DEFAULT_NUMBER:
@@ -92,7 +92,7 @@ def _drop_impossible(job: Job, what: str, origin: Origin, experiment: Experiment
             job.report.fail(f"the deletion of {what}", "here it is in use for more than the source's runs.")
             del changes[merge.DELETED]
     name = changes.get("name", experiment.name)
-    others = selectors.experiments(job.actor.project, ViewType.ACTIVE_ONLY).exclude(pk=experiment.pk)
+    others = selectors.experiments(job.actor.project, Scope.ACTIVE).exclude(pk=experiment.pk)
     if not changes.get(merge.DELETED, experiment.deleted_at) and others.filter(name=name).exists():
         job.report.fail(f"the renaming or restoring of {what}", f"another experiment here is named '{name}'.")
         changes.pop("name", None)

@@ -21,8 +21,9 @@ from protocol import addresses, limits
 from protocol.times import from_milliseconds
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, Experiment, Param
+from tracking.records import Point
 from tracking.services import candidates, logging
-from tracking.sql.metrics import Point, append_points
+from tracking.sql.metrics import append_points
 
 POINTS_PER_TRANSACTION = 20_000
 RUNS_PER_LOOK_UP = 50

@@ -18,8 +18,7 @@ from imports.writer.job import Job, hold
 from packages_app.services.packages import ensure_package
 from protocol import limits
 from protocol.errors import Refusal
-from protocol.traces import records, values
-from traces import selectors, sql
+from traces import records, selectors, sql, values
 from traces.models import Trace, TraceLink, TraceTag
 from traces.services import assessments, infos, spans
 from tracking.models import Experiment

@@ -6,7 +6,7 @@ from django.db.models import Count, Exists, F, OuterRef, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from operations.verify.references import finding
-from protocol.traces import records, values
+from traces import records, values
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceTag
 from traces.services.assessments import search_columns
 

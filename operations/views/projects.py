@@ -17,10 +17,10 @@ from projects import selectors
 from projects.actors import Actor
 from projects.models import Member, Role, User
 from projects.views.settings import ProjectForm
-from protocol.messages import ViewType
 from registry import selectors as registry
 from tracking import selectors as tracking
 from tracking.models import Candidate
+from tracking.selectors import Scope
 from web import links
 from web.forms import counted, done, form_page
 from web.pages import posted, project_page, search_text
@@ -62,7 +62,7 @@ def new(request: HttpRequest) -> HttpResponse:
 @project_page()
 def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     project = actor.project
-    candidates = tracking.candidates(project, ViewType.ACTIVE_ONLY).select_related("experiment")
+    candidates = tracking.candidates(project, Scope.ACTIVE).select_related("experiment")
     versions = registry.versions(project).filter(model__is_prompt=False).prefetch_related("aliases")
     context = {
         "section": "home",

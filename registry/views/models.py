@@ -13,7 +13,6 @@ from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import NotFound
-from protocol.messages import ViewType
 from registry import selectors
 from registry.models import Model
 from registry.services import models
@@ -34,6 +33,7 @@ from registry.views.figures import score_columns
 from registry.views.forms import ModelForm
 from tracking import selectors as tracking
 from tracking.leaderboard.objectives import objective_of
+from tracking.selectors import Scope
 from tracking.views.board import Board
 from tracking.views.export import csv_response
 from web.forms import confirm, counted, done, form_page
@@ -123,7 +123,7 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
 
     also = " and its aliases"
     if model.default_experiment:
-        own = tracking.candidates(actor.project, ViewType.ACTIVE_ONLY).filter(experiment=model.default_experiment)
+        own = tracking.candidates(actor.project, Scope.ACTIVE).filter(experiment=model.default_experiment)
         also = f", its aliases, and {counted(own.count(), 'candidate')} in its own experiment"
     return confirm(
         request,
@@ -147,7 +147,7 @@ def _board(request: HttpRequest, actor: Actor, model: Model) -> Board:
         raise NotFound(f"{model} has no experiment of its own.")
     versions = versions_of(actor, model).exclude(candidate=None)
     own = Q(experiment=experiment) | Q(pk__in=versions.values("candidate"))
-    board = Board(request, experiment, tracking.candidates(actor.project, ViewType.ACTIVE_ONLY).filter(own))
+    board = Board(request, experiment, tracking.candidates(actor.project, Scope.ACTIVE).filter(own))
     if board.saved_objective is None:
         # The model's own experiment is often empty, so rank as the experiment of its newest version does.
         elsewhere = versions.exclude(candidate__experiment=experiment).values("candidate__experiment")

@@ -14,7 +14,6 @@ from database.patterns import contains
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import NotFound
-from protocol.messages import ViewType
 from registry import prompts, selectors
 from registry.models import Version, VersionTag
 from registry.prompts import Template
@@ -30,6 +29,7 @@ from registry.views.base import (
 )
 from registry.views.comparison import template_comparison
 from tracking import selectors as tracking
+from tracking.selectors import Scope
 from web.pages import search_text
 
 VERSIONS_SHOWN = 20
@@ -63,7 +63,7 @@ def prompt(request: HttpRequest, actor: Actor, pk: int, number: int | None = Non
     version = versions.first() if number is None else get_version(actor, pk, number=number)
     tags = dict(found.tags.values_list("key", "value"))
     numbers = map(as_id, tags.get(prompts.EXPERIMENTS_TAG, "").split(",")[: limits.FILTER_VALUES])
-    experiments = tracking.experiments(actor.project, ViewType.ACTIVE_ONLY).filter(number__in=numbers)
+    experiments = tracking.experiments(actor.project, Scope.ACTIVE).filter(number__in=numbers)
     context: dict[str, Any] = {"tags": _users_tags(tags), "experiments": experiments.order_by("name")[:MOST_LISTED]}
     if version:
         template = Template.of(version)

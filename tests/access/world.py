@@ -11,11 +11,11 @@ from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
 from projects.services import invitations, members, tokens
-from protocol.messages import Metric
 from registry.models import Kind
 from registry.services import aliases, models, protections, release_requests, versions
 from tests.support.furnish import traced
 from tests.support.webhooks import hooked
+from tracking.records import Metric
 from tracking.services import candidates, experiments, logged_models, logging
 
 

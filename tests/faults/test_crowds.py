@@ -16,7 +16,7 @@ FILL_THE_TRASH = f"""
 from operations import files
 from projects.actors import Actor
 from projects.models import Project
-from protocol.messages import Metric
+from tracking.records import Metric
 from tracking.services import candidates, experiments, logging
 actor = Actor.operator(Project.objects.first())
 points = [Metric(key="loss", value=n, timestamp=n, step=n) for n in range(1000)]

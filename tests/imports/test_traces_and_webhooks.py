@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from notifications.services import webhooks
-from protocol.traces import records
 from tests.support.importing import run_import
 from tests.support.mlruns import write
+from traces import records
 from traces.models import Trace
 from traces.services import assessments, deletion, infos
 

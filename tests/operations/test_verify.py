@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from packages_app.models import Blob, Package, PackageFile
 from projects.models import Counter
-from protocol.messages import Metric
 from registry.models import Model, Version
 from tests.support import history
 from tests.support.commands import command
 from tests.support.furnish import add_candidate, traced, trained
 from traces.models import Assessment, Span, SpanAttribute, Trace
 from tracking.models import Candidate, DatasetInput, Experiment, MetricLandmark, MetricPoint, MetricSeries, Param
+from tracking.records import Metric
 from tracking.services.logging import log_batch
 
 

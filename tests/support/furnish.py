@@ -4,13 +4,13 @@ from uuid import uuid4
 
 from artifacts import files
 from artifacts.owners import owner_of
-from protocol.messages import Metric
-from protocol.traces import records
 from registry.models import Kind
 from registry.services import aliases, models, protections, release_requests, versions
+from traces import records
 from traces.services import infos, spans
 from tracking import selectors
 from tracking.models import Candidate
+from tracking.records import Metric
 from tracking.services import candidates, logged_models, logging
 
 MLMODEL = b"""flavors:

@@ -8,12 +8,12 @@ from database.fields import now_ms
 from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Role
-from protocol.traces import records
-from protocol.traces.records import Assessment, Event, Span, TraceInfo
 from registry.services import models, versions
 from tests.support.furnish import traced, trained
 from tests.support.pages import html_of, query_count, signed_in, submit
+from traces import records
 from traces.models import Trace
+from traces.records import Assessment, Event, Span, TraceInfo
 from traces.services import assessments, infos, spans
 from traces.views import waterfall
 from tracking.services import experiments

@@ -5,11 +5,11 @@ import re
 from projects.actors import Actor
 from protocol.errors import invalid_value, missing_value
 from protocol.messages import Reply, Required
-from protocol.traces.infos import AssessmentMessage, wire_assessment
 from traces import selectors
 from traces.api.base import RecordingView, TraceRequest
 from traces.models import Assessment
 from traces.services import assessments
+from traces.wire.infos import AssessmentMessage, wire_assessment
 from web.api.routing import Routes
 
 routes = Routes(view=RecordingView)

@@ -10,12 +10,12 @@ from rest_framework.request import Request
 
 from projects.actors import Actor
 from protocol import limits, paging
-from protocol.messages import Reply, Required, Search, ViewType, reply
-from protocol.traces import records, values
-from traces import selectors
+from protocol.messages import Reply, Required, Search, reply
+from traces import records, selectors, values
 from traces.models import Trace
 from traces.search import TRACES
 from tracking import selectors as tracking
+from tracking.selectors import Scope
 from web.api.bodies import Body
 from web.api.routing import EndpointView
 
@@ -58,7 +58,7 @@ def rendered(found: Sequence[Trace], render: Render) -> list[Reply]:
 
 def search(actor: Actor, experiment_ids: Sequence[str | int], request: Search, render: Render) -> Reply:
     size = paging.page_size(request.max_results, default=100, most=limits.TRACE_PAGE)
-    experiments = tracking.experiments_numbered(actor.project, experiment_ids, ViewType.ACTIVE_ONLY)
+    experiments = tracking.experiments_numbered(actor.project, experiment_ids, Scope.ACTIVE)
     traces = selectors.traces_in(experiments)
     found, token = paging.page(
         TRACES.search(traces, request.filter, request.order_by).prefetch_related("experiment"), size, request.page_token

@@ -5,8 +5,8 @@ from rest_framework.request import Request
 
 from projects.models import Feature, Role
 from protocol import limits
-from protocol.traces import otlp
 from traces.services import spans
+from traces.wire import otlp
 from tracking import selectors
 from tracking.models import Experiment
 from web.api.base import ProjectAPIView

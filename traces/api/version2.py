@@ -4,12 +4,11 @@ from msgspec import Struct
 
 from projects.actors import Actor
 from protocol.messages import Id, Ids, Int64, Pairs, Reply, Search, as_tags
-from protocol.traces import records
-from protocol.traces.infos import old_state, wire_old_info
-from traces import selectors
+from traces import records, selectors
 from traces.api import base
 from traces.models import Trace
 from traces.services import infos
+from traces.wire.infos import old_state, wire_old_info
 from tracking import selectors as tracking
 from web.api.routing import Routes
 

@@ -12,12 +12,12 @@ from projects.actors import Actor
 from protocol import limits
 from protocol.errors import NotFound
 from protocol.messages import Ids, Reply, Search, reply
-from protocol.traces import otlp, records
-from protocol.traces.infos import InfoMessage, Location, expected_spans, wire_info
-from traces import selectors
+from traces import records, selectors
 from traces.api import base
 from traces.models import Span, Trace
 from traces.services import infos
+from traces.wire import otlp
+from traces.wire.infos import InfoMessage, Location, expected_spans, wire_info
 from tracking import selectors as tracking
 from web.api.routing import Routes
 

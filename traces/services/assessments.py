@@ -12,8 +12,7 @@ from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value, missing_value
-from protocol.traces import records, values
-from traces import selectors
+from traces import records, selectors, values
 from traces.models import Assessment, Trace
 from traces.services import claims
 

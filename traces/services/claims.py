@@ -7,8 +7,7 @@ from database.transactions import locked
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import Unavailable
-from protocol.traces import records
-from traces import selectors
+from traces import records, selectors
 from traces.models import Trace
 from tracking.models import Experiment
 from tracking.services import experiments

@@ -8,8 +8,7 @@ from projects.actors import Actor
 from projects.models import Role
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, invalid_value, shorten
-from protocol.traces import records, values
-from traces import sql
+from traces import records, sql, values
 from traces.models import Trace, TraceLink, TraceMetadata, TraceTag
 from traces.services import assessments, claims, totals
 from tracking import selectors

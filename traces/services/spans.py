@@ -8,8 +8,7 @@ from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value
-from protocol.traces import conventions, records, values
-from traces import sql
+from traces import conventions, records, sql, values
 from traces.models import Trace, TraceMetadata, TraceTag
 from traces.services import claims, infos, totals
 from tracking.models import Experiment

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from protocol import limits
-from protocol.traces import records, values
+from traces import records, values
 from traces.models import SpanAttribute, Trace, TraceMetadata
 from tracking.services import pairs
 

@@ -8,7 +8,7 @@ from django.db.models import Avg, Count, Q, QuerySet
 from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
 
-from protocol.traces import values
+from traces import values
 from traces.models import Assessment
 from traces.views.excerpts import start_of
 from web.numbers import readable

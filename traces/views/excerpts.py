@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db.models.functions import Left
 
-from protocol.traces import values
+from traces import values
 
 MOST_PARTS = 100
 READ_AHEAD = 10

@@ -17,8 +17,7 @@ from projects.actors import Actor
 from projects.models import Feature
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, shorten
-from protocol.traces import records, values
-from traces import selectors
+from traces import records, selectors, values
 from traces.models import Assessment, SpanAttribute, Trace, TraceMetadata
 from traces.search import TRACES
 from traces.services.deletion import delete_traces

@@ -11,8 +11,7 @@ from django.utils.http import content_disposition_header
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import NotFound, shorten
-from protocol.traces import records, values
-from traces import selectors
+from traces import records, selectors, values
 from traces.models import Trace, TraceLink
 from traces.views import assessments
 from traces.views.excerpts import Excerpt, enough_of, excerpt, laid_out, start_of

@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from projects.actors import Actor
 from protocol import paging
-from protocol.messages import Id, Pairs, Reply, Required, Search, as_tags, reply, view_type, wire_pairs
+from protocol.messages import Id, Pairs, Reply, Required, Search, as_tags, reply, wire_pairs
 from tracking import selectors
+from tracking.api.shapes import view_type
 from tracking.models import Experiment
 from tracking.search.schemas import EXPERIMENTS
 from tracking.services import experiments

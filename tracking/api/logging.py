@@ -9,8 +9,9 @@ from msgspec import Meta, Struct
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value
-from protocol.messages import Int64, Metric, Pair, Pairs, Required, as_params, as_tags
+from protocol.messages import Int64, Pair, Pairs, Required, as_params, as_tags
 from tracking.api.shapes import RunRequest, named_run
+from tracking.records import Metric
 from tracking.services import logging
 from web.api.routing import Routes
 

@@ -6,10 +6,10 @@ from msgspec import Struct
 from database.fields import as_id
 from projects.actors import Actor
 from protocol import paging
-from protocol.messages import Id, Ids, Int64, Pairs, Reply, Required, Search, as_tags, enum_name, reply, view_type
+from protocol.messages import Id, Ids, Int64, Pairs, Reply, Required, Search, as_tags, enum_name, reply
 from tracking import selectors
 from tracking.api.experiments import render as render_experiment
-from tracking.api.shapes import RunRequest, render_info, render_runs
+from tracking.api.shapes import RunRequest, render_info, render_runs, view_type
 from tracking.models import Experiment, Status
 from tracking.search.schemas import CANDIDATES, EXPERIMENTS
 from tracking.services import candidates

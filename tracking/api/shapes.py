@@ -8,9 +8,12 @@ from msgspec import Raw, Struct
 from database.statements import batches
 from protocol import limits
 from protocol.errors import missing_value
-from protocol.messages import SPELLED_NUMBERS, Pair, Reply, reply
+from protocol.messages import SPELLED_NUMBERS, Pair, Reply, enum_name, reply
 from tracking.models import DatasetInput, ModelLink
+from tracking.selectors import Scope
 from tracking.sql import runs as sql
+
+_VIEW_TYPES = {"ACTIVE_ONLY": Scope.ACTIVE, "DELETED_ONLY": Scope.DELETED, "ALL": Scope.ALL}
 
 
 class RunRequest(Struct, kw_only=True):
@@ -27,6 +30,11 @@ def named_run(run_id: str, run_uuid: str) -> str:
     if not (eid := run_id or run_uuid):
         raise missing_value("run_id")
     return eid
+
+
+def view_type(field: str, value: str | int) -> Scope:
+    """Translate MLflow's ViewType, given by name or by number."""
+    return _VIEW_TYPES[enum_name(field, value, list(_VIEW_TYPES))]
 
 
 class WireMetric(Struct, gc=False):

@@ -42,7 +42,7 @@ def sample(candidates: QuerySet[Candidate], key: str, window: Window | None = No
     curves = []
     for pk, count, began_ms, iid in found:
         points, count = (short[pk], count) if pk in short else _thinned(_stretch(pk, began_ms, window), most)
-        curves.append(Curve(iid, began_ms or 0, len(points) < count, sorted(points)))
+        curves.append(Curve(iid, began_ms or 0, len(points) < count, sorted(points, key=sql.BY_TIME)))
     return curves
 
 
@@ -72,7 +72,7 @@ def _thinned(stretch: Stretch, most: int) -> tuple[list[ChartPoint], int]:
     if first is None:
         return [], 0
     stretch = stretch._replace(first_timestamp=None, last_timestamp=last)
-    points = sql.blocks(stretch, ChartPoint(first, -(2**63), -math.inf, False), _width(count, most))
+    points = sql.blocks(stretch, ChartPoint(-(2**63), first, -math.inf, False), _width(count, most))
     return list({*points, *sql.last(stretch)}), count
 
 

@@ -8,9 +8,9 @@ from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import invalid_value
-from protocol.messages import Metric
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, DatasetInput, LoggedModelMetric, ModelLink, Param
+from tracking.records import Metric, Point, points_by_key
 from tracking.services import candidates, pairs
 from tracking.sql import metrics as metrics_sql
 
@@ -86,8 +86,8 @@ def record_model(actor: Actor, run_id: str, description: Mapping[str, Any]) -> N
         pairs.set_tags(CandidateTag, pk, {MODEL_HISTORY_TAG: json.dumps([*history, description])}, MODEL_HISTORY_LIMIT)
 
 
-def _checked_points(metrics: Sequence[Metric]) -> dict[str, list[metrics_sql.Point]]:
-    by_key = metrics_sql.as_points(metrics)
+def _checked_points(metrics: Sequence[Metric]) -> dict[str, list[Point]]:
+    by_key = points_by_key(metrics)
     for key in by_key:
         limits.check_name("Metric name", key, limits.KEY)
     for metric in metrics:
@@ -116,7 +116,7 @@ def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
             **dict(zip(("step", "timestamp", "value", "is_nan"), point, strict=True)),
         )
         for metric in metrics
-        for point in metrics_sql.as_points([metric])[metric.key]
+        for point in points_by_key([metric])[metric.key]
     ]
     LoggedModelMetric.objects.bulk_create(rows, ignore_conflicts=True)
 

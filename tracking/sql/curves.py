@@ -1,21 +1,26 @@
 """Thins a long series inside the database, to points that were really logged."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
 
 from database.statements import fetch, placeholders
 
+_POINT = "step, timestamp, value, is_nan"
 _KEY = "timestamp, step, value, is_nan"
 _KEY_BACKWARDS = "timestamp DESC, step DESC, value DESC, is_nan DESC"
 
+BY_TIME = itemgetter(1, 0, 2, 3)
+"""Sorts points as the table's key does."""
+
 
 class ChartPoint(NamedTuple):
-    """The fields are in the order of the index, so points sort as the database sorts them."""
+    """A `tracking.records.Point` with names for its fields."""
 
-    timestamp: int
     step: int
+    timestamp: int
     value: float
     is_nan: bool
 
@@ -37,7 +42,7 @@ class Stretch(NamedTuple):
 
 def whole(series_ids: Sequence[int]) -> dict[int, list[ChartPoint]]:
     points: dict[int, list[ChartPoint]] = {pk: [] for pk in series_ids}
-    sql = f"SELECT series_id, {_KEY} FROM tracking_metricpoint WHERE series_id IN ({placeholders(series_ids)})"
+    sql = f"SELECT series_id, {_POINT} FROM tracking_metricpoint WHERE series_id IN ({placeholders(series_ids)})"
     for row in fetch(sql, series_ids) if series_ids else []:
         points[row[0]].append(ChartPoint._make(row[1:]))
     return points
@@ -45,8 +50,8 @@ def whole(series_ids: Sequence[int]) -> dict[int, list[ChartPoint]]:
 
 def landmarks(stretch: Stretch) -> list[ChartPoint]:
     """In order. A short series has none."""
-    rows = fetch(f"SELECT {_KEY} FROM tracking_metriclandmark WHERE {stretch.condition}")
-    return list(map(ChartPoint._make, dict.fromkeys(sorted(rows))))
+    rows = fetch(f"SELECT {_POINT} FROM tracking_metriclandmark WHERE {stretch.condition}")
+    return list(map(ChartPoint._make, dict.fromkeys(sorted(rows, key=BY_TIME))))
 
 
 def around(series_id: int, first_timestamp: int, last_timestamp: int) -> tuple[int | None, int | None]:
@@ -67,7 +72,7 @@ def extent(stretch: Stretch) -> tuple[int, int | None, int | None]:
 
 
 def last(stretch: Stretch) -> list[ChartPoint]:
-    sql = f"SELECT {_KEY} FROM tracking_metricpoint WHERE {stretch.condition} ORDER BY {_KEY_BACKWARDS} LIMIT 1"
+    sql = f"SELECT {_POINT} FROM tracking_metricpoint WHERE {stretch.condition} ORDER BY {_KEY_BACKWARDS} LIMIT 1"
     return list(map(ChartPoint._make, fetch(sql)))
 
 
@@ -76,14 +81,14 @@ def blocks(stretch: Stretch, start: ChartPoint, width: int) -> list[ChartPoint]:
 
     That is for points which no landmarks stand for, and which would take twice as long to fetch.
     """
-    onwards = f"SELECT {_KEY} {_from(stretch, _key_of('edge'))} ORDER BY {_KEY}"
+    onwards = f"SELECT {_KEY} {_from(stretch, _qualified('edge'))} ORDER BY {_KEY}"
     extreme = f"SELECT {_KEY} FROM ({onwards} LIMIT {width:d}) block WHERE NOT is_nan ORDER BY value"
 
     def point(alias: str, key: str) -> str:
         if connection.vendor == "postgresql":
             return f"LATERAL ({key}) {alias} ON true"
         # SQLite has no LATERAL, but finds the row again by its key.
-        same_key = f"{alias}.series_id = {stretch.series_id:d} AND ({_key_of(alias)}) = ({key})"
+        same_key = f"{alias}.series_id = {stretch.series_id:d} AND ({_qualified(alias)}) = ({key})"
         return f"tracking_metricpoint {alias} ON {same_key}"
 
     rows = _fetch_by_index(
@@ -91,11 +96,11 @@ def blocks(stretch: Stretch, start: ChartPoint, width: int) -> list[ChartPoint]:
         WITH RECURSIVE edge AS (
             SELECT * FROM (SELECT {_KEY} {_from(stretch, "%s,%s,%s,%s")} ORDER BY {_KEY} LIMIT 1) head
             UNION ALL
-            SELECT {_key_of("next")} FROM edge JOIN {point("next", f"{onwards} LIMIT 1 OFFSET {width:d}")})
-        SELECT {_key_of("edge")}, {_key_of("low")}, {_key_of("high")} FROM edge
+            SELECT {_qualified("next")} FROM edge JOIN {point("next", f"{onwards} LIMIT 1 OFFSET {width:d}")})
+        SELECT {_qualified("edge", _POINT)}, {_qualified("low", _POINT)}, {_qualified("high", _POINT)} FROM edge
         LEFT JOIN {point("low", f"{extreme} LIMIT 1")} LEFT JOIN {point("high", f"{extreme} DESC LIMIT 1")}
         """,
-        start,
+        BY_TIME(start),
     )
     return [ChartPoint._make(row[at : at + 4]) for row in rows for at in (0, 4, 8) if row[at] is not None]
 
@@ -113,5 +118,5 @@ def _from(stretch: Stretch, start: str) -> str:
     return f"FROM tracking_metricpoint WHERE {stretch.condition} AND ({_KEY}) >= ({start})"
 
 
-def _key_of(alias: str) -> str:
-    return ", ".join(f"{alias}.{column}" for column in _KEY.split(", "))
+def _qualified(alias: str, columns: str = _KEY) -> str:
+    return ", ".join(f"{alias}.{column}" for column in columns.split(", "))

@@ -1,18 +1,15 @@
 """Writes points in bulk, keeping each series' summary true, and reads a history."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
 from django.db import connection
 
 from database.statements import batches, change, fetch, insert
-from protocol.messages import Metric
+from tracking.records import Point
 from tracking.sql import landmarks
-
-Point = tuple[int, int, float, bool]
-"""Step, timestamp, value and the NaN flag."""
 
 VALUE_OR_NULL = "CASE WHEN NOT is_nan THEN value END AS number"
 
@@ -42,17 +39,6 @@ _POSTGRESQL_INSERT = f"""
     INSERT {_INTO_POINTS} SELECT %s, * FROM unnest(%s::int8[], %s::int8[], %s::float8[], %s::bool[])
     ON CONFLICT DO NOTHING
 """
-
-
-def as_points(metrics: Iterable[Metric]) -> dict[str, list[Point]]:
-    """By key, in the order given."""
-    by_key = defaultdict(list)
-    for m in metrics:
-        value = m.value + 0.0  # That turns -0.0, which only PostgreSQL would keep, into 0.0.
-        by_key[m.key].append(
-            (m.step or 0, m.timestamp, value, False) if value == value else (m.step or 0, m.timestamp, 0.0, True)
-        )
-    return by_key
 
 
 def append_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:

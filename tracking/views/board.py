@@ -15,7 +15,6 @@ from database.fields import as_id
 from protocol import limits
 from protocol.errors import InvalidParameter
 from protocol.filters import Field, Sort
-from protocol.messages import ViewType
 from tracking import selectors
 from tracking.leaderboard import groups
 from tracking.leaderboard.figures import Keys, keys_of, params_of
@@ -23,6 +22,7 @@ from tracking.leaderboard.groups import Group
 from tracking.leaderboard.objectives import SUMMARIES, Objective, higher_is_better, objective_of
 from tracking.leaderboard.ranking import Ranking, descendants, rank
 from tracking.models import Candidate, Experiment
+from tracking.selectors import Scope
 from tracking.sql import leaderboard as sql
 from tracking.views import filter_box
 
@@ -189,7 +189,7 @@ class Board:
 
 
 def children_board(request: HttpRequest, parent: Candidate) -> Board:
-    active = selectors.candidates(parent.project, ViewType.ACTIVE_ONLY)
+    active = selectors.candidates(parent.project, Scope.ACTIVE)
     return Board(request, parent.experiment, active.filter(pk__in=descendants([parent.pk])))
 
 

@@ -119,7 +119,7 @@ def _window(request: HttpRequest, by_time: bool) -> Window | None:
 def _columns(curve: Curve, by_time: bool) -> tuple[list[float], list[float | None]]:
     """The xs and the ys. JSON has no NaN or infinity: they go out as null, and leave a gap."""
     points = curve.points if by_time else sorted(curve.points, key=attrgetter("step"))
-    xs = [(timestamp - curve.began_ms) / 1000 if by_time else step for timestamp, step, _, _ in points]
+    xs = [(timestamp - curve.began_ms) / 1000 if by_time else step for step, timestamp, _, _ in points]
     return xs, [None if is_nan else float(f"{value:.7g}") for _, _, value, is_nan in points]
 
 

@@ -14,9 +14,9 @@ from database.statements import batches
 from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol.errors import InvalidParameter, NotFound, shorten
-from protocol.messages import ViewType
 from tracking import selectors
 from tracking.models import Candidate
+from tracking.selectors import Scope
 from tracking.services import candidates as services
 from tracking.views.experiments import writing_page
 from tracking.views.forms import FamilyForm, MoveForm, TagForm
@@ -54,7 +54,7 @@ def move_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen = selected(request, actor)
     below = _descendants(actor, chosen)
     form = MoveForm(posted(request), len(below))
-    targets = selectors.experiments(actor.project, ViewType.ACTIVE_ONLY).order_by("name")
+    targets = selectors.experiments(actor.project, Scope.ACTIVE).order_by("name")
     form.fields["experiment"].queryset = targets  # type: ignore[attr-defined]
     if form.is_valid():
         with refusals_into(form), write_transaction():
@@ -84,7 +84,7 @@ def delete_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _descendants(actor: Actor, chosen: Sequence[Candidate]) -> list[Candidate]:
-    active = selectors.candidates(actor.project, ViewType.ACTIVE_ONLY).only("eid")
+    active = selectors.candidates(actor.project, Scope.ACTIVE).only("eid")
     seen, below, generation = set(chosen), [], list(chosen)
     while generation:
         children = (child for parents in batches(generation) for child in active.filter(parent__in=parents))

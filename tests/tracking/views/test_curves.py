@@ -8,12 +8,12 @@ from django.test.utils import CaptureQueriesContext
 
 from database.statements import batches
 from projects.models import Role
-from protocol.messages import Metric
 from tests.support.api import ok
 from tests.support.furnish import add_candidate
 from tests.support.pages import signed_in, text_of
 from tracking.leaderboard import curves
 from tracking.models import MetricSeries
+from tracking.records import Metric
 from tracking.services.logging import log_batch
 from tracking.sql import curves as sql
 from tracking.sql.landmarks import outstanding
@@ -93,7 +93,7 @@ def test_zooming_in_gives_every_point(client, log, window):
 def test_the_database_picks_from_a_block_what_landmarks_do(log):
     log([(nan if 90 < step < 200 else random.Random(step).random(), step, step) for step in range(500)])
     pk = MetricSeries.objects.get().pk
-    points = sorted(sql.whole([pk])[pk])
+    points = sorted(sql.whole([pk])[pk], key=sql.BY_TIME)
     expected = [point for block in batches(points, 64) for point in outstanding(block)]
     assert sorted(sql.blocks(sql.Stretch(pk), points[0], 64)) == sorted(expected)
 

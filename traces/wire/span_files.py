@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from protocol.errors import InvalidParameter, invalid_value
 from protocol.messages import Reply, enum_name
-from protocol.traces import conventions, records, values
+from traces import conventions, records, values
+from traces.wire import ids
 
 NAME = "traces.json"
 
@@ -118,7 +119,7 @@ def _span_id(text: str) -> str:
 
 def _new_form(trace_id: str, span: records.Span) -> Reply:
     return {
-        **records.wire_fields(trace_id, span),
+        **ids.wire_fields(trace_id, span),
         "attributes": _attributes(trace_id, span),
         "events": [{"name": e.name, "time_unix_nano": e.time_ns, "attributes": e.attributes} for e in span.events],
         "links": [msgspec.structs.asdict(link) for link in span.links],
@@ -128,7 +129,7 @@ def _new_form(trace_id: str, span: records.Span) -> Reply:
 def _old_form(trace_id: str, span: records.Span) -> Reply:
     return {
         "name": span.name,
-        "context": {"span_id": f"0x{span.span_id}", "trace_id": f"0x{records.otel_id(trace_id)}"},
+        "context": {"span_id": f"0x{span.span_id}", "trace_id": f"0x{ids.otel_id(trace_id)}"},
         "parent_id": f"0x{span.parent_id}" if span.parent_id else None,
         "start_time": span.start_ns,
         "end_time": span.end_ns,

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 
 from protocol import limits
-from protocol.traces import records, values
+from traces import records, values
 
 _TYPE_KEYS = ("openinference.span.kind", "traceloop.span.kind", "gen_ai.operation.name")
 _TYPES = {

@@ -14,7 +14,8 @@ from typing import Any
 from protocol import census, limits
 from protocol.errors import InvalidParameter, invalid_value
 from protocol.messages import SPELLED_NUMBERS, Reply, reply
-from protocol.traces import conventions, records, values
+from traces import conventions, records, values
+from traces.wire import ids
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 _KINDS, _STATUSES = dict(enumerate(records.SPAN_KINDS)), dict(enumerate(records.SPAN_STATUSES))
@@ -41,14 +42,14 @@ def read(body: bytes, content_type: str, content_encoding: str) -> dict[str, lis
 def wire_span(trace_id: str, span: records.Span) -> Reply:
     """As protobuf's JSON, which unlike OTLP's has its ids in base64."""
     return reply(
-        **records.wire_fields(trace_id, span),
+        **ids.wire_fields(trace_id, span),
         attributes=_wire_pairs({records.TRACE_ID: trace_id} | span.attributes),
         events=[
             {"name": event.name, "time_unix_nano": event.time_ns, "attributes": _wire_pairs(event.attributes)}
             for event in span.events
         ],
         links=[
-            {**records.base64_ids(link.trace_id, link.span_id), "attributes": _wire_pairs(link.attributes or {})}
+            {**ids.base64_ids(link.trace_id, link.span_id), "attributes": _wire_pairs(link.attributes or {})}
             for link in span.links
             if re.fullmatch("[0-9a-f]{16}", link.span_id)
         ],
@@ -103,7 +104,7 @@ def _ids_as_base64(fields: dict[str, Any]) -> dict[str, Any]:
     """OTLP's JSON has them in hex. The keys of attributes are values there, so none is mistaken for these."""
     for name in fields.keys() & {"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"}:
         if isinstance(fields[name], str) and re.fullmatch("([0-9a-fA-F]{16}){1,2}", fields[name]):
-            fields[name] = records.as_base64(fields[name])
+            fields[name] = ids.as_base64(fields[name])
     return fields
 
 

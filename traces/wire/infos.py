@@ -13,7 +13,8 @@ from protocol import addresses, census, limits
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 from protocol.messages import Id, Pair, Reply, Required, enum_name, reply
 from protocol.times import from_milliseconds, to_milliseconds
-from protocol.traces import records, values
+from traces import records, values
+from traces.wire import ids
 
 Time = Annotated[datetime, Meta(tz=True)]
 Texts = Annotated[dict[str, str], Meta(max_length=limits.LIST_ITEMS)]
@@ -154,7 +155,7 @@ def wire_info(info: records.TraceInfo, experiment_number: int, *, has_spans: boo
     """Without `has_spans`, a client that has just logged the trace goes on to send all its spans as a file."""
     tags = _tags(info, experiment_number)
     # Clients work a span's trace id out from its 16 bytes. Any other id survives only in the file.
-    if has_spans and records.is_otel_id(info.trace_id):
+    if has_spans and ids.is_otel_id(info.trace_id):
         tags[records.SPANS_LOCATION] = "TRACKING_STORE"
     return reply(
         trace_id=info.trace_id,

@@ -1,0 +1,38 @@
+"""Metric values as the services take them, whichever protocol or importer they come from."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from database.fields import INT64
+
+_BigInteger = Annotated[int, Meta(ge=INT64[0], le=INT64[-1])]
+
+Point = tuple[int, int, float, bool]
+"""Step, timestamp, value and the NaN flag, as stored. A plain tuple, since a batch makes a thousand."""
+
+
+class Metric(Struct, gc=False):
+    """One value of one metric. msgspec checks the bounds when it decodes; whoever builds one by hand keeps to them."""
+
+    key: Annotated[str, Meta(min_length=1)]
+    value: float
+    timestamp: _BigInteger
+    step: _BigInteger | None = 0
+    model_id: str | None = None
+    """The logged model that it was measured on, if any."""
+    dataset_name: str | None = None
+    dataset_digest: str | None = None
+
+
+def points_by_key(metrics: Iterable[Metric]) -> dict[str, list[Point]]:
+    """Convert the metrics to points and group them by key, keeping their order."""
+    by_key = defaultdict(list)
+    for m in metrics:
+        value = m.value + 0.0  # That turns -0.0, which only PostgreSQL would keep, into 0.0.
+        by_key[m.key].append(
+            (m.step or 0, m.timestamp, value, False) if value == value else (m.step or 0, m.timestamp, 0.0, True)
+        )
+    return by_key
