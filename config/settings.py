@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "notifications",
     "packages_app",
     "projects",
+    "jobs",
     "axes",
     "config.apps.AdminConfig",
     "django.contrib.auth",

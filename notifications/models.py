@@ -42,7 +42,7 @@ class Webhook(models.Model):
 
     @property
     def shown_url(self) -> str:
-        """Without the password that it may hold."""
+        """The URL without the password that it may hold."""
         url = parse_url(self.url)
         return str(url._replace(auth="***")) if url.auth else self.url
 

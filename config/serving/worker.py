@@ -19,22 +19,23 @@ from typing import Any
 
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
-from notifications.sender import Sender
+from jobs.registry import JOBS
+from jobs.runner import run_jobs
 
 HEADER_SECONDS = 10
-HEADER_BYTES = 32 * 1024
-CLOSING_SECONDS = 2
+MAX_HEADER_BYTES = 32 * 1024
+CLOSE_TIMEOUT_SECONDS = 2
 LINGER_MS = 10
 # A client may be sending its next request just as the stop begins.
-STOPPING_SECONDS = 0.5
-STOPS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}
+STOP_GRACE_SECONDS = 0.5
+STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}
 
 
 def hold_stops_while_forking() -> None:
-    """A new worker has the arbiter's handlers until it sets its own, and would miss a stop in that time."""
+    """Block the stop signals in a new worker until it has its own handlers. With the arbiter's, it would miss them."""
     os.register_at_fork(
-        before=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, STOPS),
-        after_in_parent=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS),
+        before=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS),
+        after_in_parent=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS),
     )
 
 
@@ -43,18 +44,14 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def init_signals(self) -> None:
         super().init_signals()
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def run(self) -> None:
-        sender = Sender()
-        sender.start()
-        try:
+        with run_jobs(JOBS.values()):
             super().run()
-        finally:
-            sender.stop()
 
     def handle(self, conn: TConn) -> Any:
-        """While most threads are idle, a busy client keeps its own: that saves two hand-overs, and its caches."""
+        """Serve requests. While most threads are idle, a busy client keeps its own, which saves two hand-overs."""
         while (keep_alive := super().handle(conn)) is True:
             in_threads = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
             if not self.alive or in_threads > self.cfg.threads // 2 or not _next_request_arrives(conn):
@@ -62,33 +59,33 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         return keep_alive
 
     def notify(self) -> None:
-        """As it comes, the worker touches a file on every turn of its loop."""
+        """Touch the heartbeat file once a second, where gunicorn does so on every turn of its loop."""
         if time.monotonic() >= self._next_heartbeat:
             self._next_heartbeat = time.monotonic() + 1
             super().notify()
 
     def enqueue_req(self, conn: TConn, seen: int = -1) -> None:
-        """`seen` is how much of the headers had arrived at the last look."""
+        """Give the connection a thread once its headers are here. `seen` is their size at the last look."""
         try:
-            head = conn.sock.recv(HEADER_BYTES, socket.MSG_PEEK | socket.MSG_DONTWAIT)
-            is_ready = b"\r\n\r\n" in head or len(head) in (0, seen, HEADER_BYTES)
+            head = conn.sock.recv(MAX_HEADER_BYTES, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+            is_ready = b"\r\n\r\n" in head or len(head) in (0, seen, MAX_HEADER_BYTES)
         except OSError as error:
             head, is_ready = b"", not isinstance(error, BlockingIOError)
         if is_ready or _has_read_ahead(conn):
             if seen > 0:
-                _wake_at(conn, 1)
+                _set_low_water_mark(conn, 1)
             super().enqueue_req(conn)
             return
         if seen < 0:
             conn.timeout = time.monotonic() + HEADER_SECONDS
-        _wake_at(conn, len(head) + 1)
-        self._park(conn, lambda: self.enqueue_req(conn, len(head)))
+        _set_low_water_mark(conn, len(head) + 1)
+        self._wait_for_bytes(conn, lambda: self.enqueue_req(conn, len(head)))
 
     def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
         if fs.cancelled() or fs.exception():
             super().finish_request(conn, fs)
         elif not fs.result():
-            conn.timeout = time.monotonic() + CLOSING_SECONDS
+            conn.timeout = time.monotonic() + CLOSE_TIMEOUT_SECONDS
             with suppress(OSError):
                 conn.sock.shutdown(socket.SHUT_WR)
             self._close_after_client(conn)
@@ -105,15 +102,15 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             return
         self._stop_listening()
         for conn in (*self.keepalived_conns, *self.pending_conns):
-            conn.timeout = min(conn.timeout, time.monotonic() + STOPPING_SECONDS)
+            conn.timeout = min(conn.timeout, time.monotonic() + STOP_GRACE_SECONDS)
         super().wait_for_and_dispatch_events(0.1)
 
     def handle_quit(self, sig: int, frame: FrameType | None) -> None:
-        """Ctrl-C. Python's own exit would wait for every transfer; whatever was acknowledged is on disk."""
+        """Exit at once on Ctrl-C. Python would wait for every transfer; whatever was acknowledged is on disk."""
         os._exit(0)
 
     def _stop_listening(self) -> None:
-        """A proxy that is refused turns to another node at once. In the backlog, it would wait for a reset."""
+        """Accept the backlog and close the listeners, so that a proxy is refused and turns to another node."""
         self.set_accept_enabled(False)
         while self.sockets:
             listener, before = self.sockets[-1], self.nr_conns
@@ -122,20 +119,20 @@ class Worker(ThreadWorker):  # type: ignore[misc]
                 self.sockets.pop().close()
 
     def _close_after_client(self, conn: TConn) -> None:
-        """Closing on unread bytes would reset the connection, and could take the reply with it."""
+        """Close once the client has. Closing on unread bytes would reset the connection, and could lose the reply."""
         try:
             conn.sock.setblocking(False)
-            is_open = bool(conn.sock.recv(HEADER_BYTES))
+            is_open = bool(conn.sock.recv(MAX_HEADER_BYTES))
         except OSError as error:
             is_open = isinstance(error, BlockingIOError)
         if is_open:
-            self._park(conn, lambda: self._close_after_client(conn))
+            self._wait_for_bytes(conn, lambda: self._close_after_client(conn))
         else:
             self.nr_conns -= 1
             conn.close()
 
-    def _park(self, conn: TConn, on_bytes: Callable[[], None]) -> None:
-        """gunicorn closes a pending connection once its `timeout` has passed, and expects them in that order."""
+    def _wait_for_bytes(self, conn: TConn, on_bytes: Callable[[], None]) -> None:
+        """Wait in the poller for more bytes. gunicorn closes pending connections in the order of their `timeout`."""
 
         def resume(_: object) -> None:
             self.poller.unregister(conn.sock)
@@ -158,12 +155,12 @@ def _next_request_arrives(conn: TConn) -> bool:
     waiting = select.poll()
     waiting.register(conn.sock, select.POLLIN)
     try:
-        return bool(waiting.poll(LINGER_MS)) and b"\r\n\r\n" in conn.sock.recv(HEADER_BYTES, socket.MSG_PEEK)
+        return bool(waiting.poll(LINGER_MS)) and b"\r\n\r\n" in conn.sock.recv(MAX_HEADER_BYTES, socket.MSG_PEEK)
     except OSError:
         return False
 
 
-def _wake_at(conn: TConn, size: int) -> None:
-    """The bytes that were only looked at are still there, and must not wake the poller again."""
+def _set_low_water_mark(conn: TConn, size: int) -> None:
+    """Wake the poller only once `size` bytes are there, since those that were peeked at stay readable."""
     with suppress(OSError):
         conn.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)

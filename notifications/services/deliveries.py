@@ -1,90 +1,106 @@
-"""The life of a queued delivery: leased to one process, and tried until it succeeds or is given up."""
+"""The queue of deliveries. Each is leased to one process, and tried until it succeeds or is given up."""
 
 import threading
 import time
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 
-from django.db import transaction
+from django.db import connection
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
 
 from database.connections import release_connection
 from database.fields import now_ms
 from database.transactions import locked, write_transaction
+from jobs.registry import wake_on_commit
 from notifications.models import Delivery, DeliveryState, Webhook
 from notifications.services import webhooks
 from notifications.webhooks import events
-from notifications.webhooks.exchange import SECONDS, Exchange, Outcome
+from notifications.webhooks.attempts import TIMEOUT_SECONDS, Attempt, Outcome
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import Conflict, NotFound, TooManyRequests
 
 RETRY_SECONDS = (2, 10, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 12 * 3600)
-LONGEST_RETRY_AFTER = 3600
+MAX_RETRY_AFTER_SECONDS = 3600
 # It outlasts any attempt, and is read from the database's clock, on which all nodes agree.
-LEASE = timedelta(seconds=2 * SECONDS)
+LEASE_DURATION = timedelta(seconds=2 * TIMEOUT_SECONDS)
 
-work_arrived = threading.Event()
-"""Wakes this process's sender."""
+_test_slots = threading.Semaphore(4)
 
-_tests_at_once = threading.Semaphore(4)
+
+def queue_event(project_id: int, event: str, get_facts: Callable[[], Mapping[str, object]]) -> None:
+    """Queue a delivery for each active webhook of the project that wants the event.
+
+    Call it in the transaction of the change, so that neither is stored without the other. `get_facts` gives at least
+    the event's `events.FIELDS`, and is called only if someone listens.
+    """
+    # The lock keeps a webhook from being deleted or disabled under the change, and holds up nobody else.
+    lock = " FOR KEY SHARE" if connection.vendor == "postgresql" else ""
+    sql = f"SELECT id, events FROM {Webhook._meta.db_table} WHERE project_id = %s AND is_active ORDER BY id{lock}"
+    if subscribed := [webhook for webhook in Webhook.objects.raw(sql, [project_id]) if event in webhook.events]:
+        body, now = events.build_body(event, get_facts()), now_ms()
+        Delivery.objects.bulk_create(
+            Delivery(webhook=webhook, event=event, body=body, created_ms=now, due_ms=now) for webhook in subscribed
+        )
+        wake_on_commit("send_deliveries")
 
 
 @write_transaction()
 def send_again(actor: Actor, delivery: Delivery) -> None:
-    """With the same id and body, and a new round of attempts."""
-    webhook = webhooks.claim(actor, delivery.webhook)
+    """Queue the delivery for a new round of attempts, with the same id and body."""
+    webhook = webhooks.lock_webhook(actor, delivery.webhook)
     if not webhook.is_active:
         raise Conflict(f"The webhook {webhook} is disabled. Enable it first.")
     if not webhook.deliveries.filter(pk=delivery.pk).update(state=DeliveryState.PENDING, due_ms=now_ms(), attempts=0):
         raise NotFound("There is no such delivery here.")
-    transaction.on_commit(work_arrived.set)
+    wake_on_commit("send_deliveries")
 
 
 def send_test(actor: Actor, webhook: Webhook, event: str | None = None) -> Delivery:
-    """Sends an example at once, and only once, even to a disabled webhook. The caller waits for the answer."""
+    """Send an example at once, and only once, even to a disabled webhook. The caller waits for the answer."""
     actor.require(Role.MAINTAINER)
-    (event,) = events.check([event or webhook.events[0]])
-    delivery = Delivery(webhook=webhook, event=event, body=events.example_body(event), is_test=True)
-    if not _tests_at_once.acquire(blocking=False):
+    (event,) = events.validate([event or webhook.events[0]])
+    delivery = Delivery(webhook=webhook, event=event, body=events.build_example_body(event), is_test=True)
+    if not _test_slots.acquire(blocking=False):
         raise TooManyRequests("Other webhooks are being tested. Try again in a few seconds.")
     try:
         release_connection()
-        outcome = Exchange(delivery, time.monotonic()).outcome.result()
+        outcome = Attempt(delivery, time.monotonic()).outcome.result()
     finally:
-        _tests_at_once.release()
+        _test_slots.release()
     with write_transaction():
-        webhooks.claim(actor, webhook)
-        _note(delivery, outcome, may_retry=False)
+        webhooks.lock_webhook(actor, webhook)
+        _record_outcome(delivery, outcome, may_retry=False)
     return delivery
 
 
-def next_turns() -> list[tuple[int, int]]:
-    """When each webhook that nobody is sending to has its next delivery, and its key; the earliest first."""
-    first = _pending().filter(webhook=OuterRef("pk")).values("due_ms")[:1]
-    turns = _free().annotate(due_ms=Subquery(first)).filter(due_ms__isnull=False)
-    return sorted(turns.values_list("due_ms", "pk"))
+def next_due_times() -> list[tuple[int, int]]:
+    """Return (time of the next delivery, webhook's key) for each webhook without a lease, the earliest first."""
+    first = _pending_deliveries().filter(webhook=OuterRef("pk")).values("due_ms")[:1]
+    waiting = _unleased_webhooks().annotate(due_ms=Subquery(first)).filter(due_ms__isnull=False)
+    return sorted(waiting.values_list("due_ms", "pk"))
 
 
 @write_transaction()
-def lease(webhook_pk: int) -> tuple[Delivery, float] | None:
-    """The webhook's next delivery, unless another process was quicker, and when the lease began.
+def lease_next(webhook_pk: int) -> tuple[Delivery, float] | None:
+    """Lease the webhook, and return its longest due delivery and the monotonic time at which the lease began.
 
-    A webhook gets one delivery at a time, the longest due first.
+    Return None if nothing is due or another process has the lease, so a webhook gets one delivery at a time.
     """
-    if not locked(_free().filter(pk=webhook_pk)).first():
+    if not locked(_unleased_webhooks().filter(pk=webhook_pk)).first():
         return None
-    if not (delivery := _pending().filter(webhook=webhook_pk, due_ms__lte=now_ms()).first()):
+    if not (delivery := _pending_deliveries().filter(webhook=webhook_pk, due_ms__lte=now_ms()).first()):
         return None
-    since = time.monotonic()
-    Webhook.objects.filter(pk=webhook_pk).update(leased_until=Now() + LEASE)
+    started = time.monotonic()
+    Webhook.objects.filter(pk=webhook_pk).update(leased_until=Now() + LEASE_DURATION)
     delivery.webhook = Webhook.objects.get(pk=webhook_pk)
-    return delivery, since
+    return delivery, started
 
 
 @write_transaction()
-def finish(leased: Delivery, outcome: Outcome | None) -> Delivery | None:
-    """Gives the lease back, and the delivery as it now stands. Without an outcome, the attempt does not count."""
+def finish_attempt(leased: Delivery, outcome: Outcome | None) -> Delivery | None:
+    """End the lease, store the outcome and return the delivery. Without an outcome, the attempt does not count."""
     webhook = locked(Webhook.objects.filter(pk=leased.webhook_id)).first()
     # The lease has passed to another process if the database was away for long.
     if not webhook or webhook.leased_until != leased.webhook.leased_until:
@@ -92,25 +108,26 @@ def finish(leased: Delivery, outcome: Outcome | None) -> Delivery | None:
     Webhook.objects.filter(pk=webhook.pk).update(leased_until=None)
     delivery = locked(Delivery.objects.filter(pk=leased.pk)).first()
     if delivery and outcome:
-        _note(delivery, outcome, may_retry=delivery.state == DeliveryState.PENDING)
+        _record_outcome(delivery, outcome, may_retry=delivery.state == DeliveryState.PENDING)
     return delivery
 
 
-def _free() -> QuerySet[Webhook]:
+def _unleased_webhooks() -> QuerySet[Webhook]:
     return Webhook.objects.filter(Q(leased_until=None) | Q(leased_until__lt=Now()), is_active=True)
 
 
-def _pending() -> QuerySet[Delivery]:
+def _pending_deliveries() -> QuerySet[Delivery]:
     return Delivery.objects.filter(due_ms__isnull=False).order_by("due_ms", "pk")
 
 
-def _note(delivery: Delivery, outcome: Outcome, *, may_retry: bool) -> None:
+def _record_outcome(delivery: Delivery, outcome: Outcome, *, may_retry: bool) -> None:
+    """Save the outcome on the delivery, and schedule a retry if one is left and may help."""
     delivery.response_status, delivery.response_body, delivery.error = outcome.status, outcome.body, outcome.error
     delivery.attempted_ms = now = now_ms()
     if outcome.is_success:
         delivery.state, delivery.due_ms = DeliveryState.DELIVERED, None
     elif may_retry and not outcome.is_final and delivery.attempts < len(RETRY_SECONDS):
-        seconds = max(RETRY_SECONDS[delivery.attempts], min(outcome.retry_after, LONGEST_RETRY_AFTER))
+        seconds = max(RETRY_SECONDS[delivery.attempts], min(outcome.retry_after, MAX_RETRY_AFTER_SECONDS))
         delivery.due_ms = now + seconds * 1000
     else:
         delivery.state, delivery.due_ms = DeliveryState.FAILED, None

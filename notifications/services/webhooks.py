@@ -1,4 +1,4 @@
-"""Webhooks. Only maintainers see or change them, since a URL is often a credential."""
+"""Creates, changes and deletes webhooks. Only maintainers see or change them, since a URL is often a credential."""
 
 from collections.abc import Iterable
 
@@ -28,7 +28,7 @@ def create_webhook(
     is_active: bool = True,
     eid: str = "",
 ) -> Webhook:
-    """Events are named as in `model_version.created`. An import keeps a webhook's id by giving `eid`."""
+    """Create a webhook for events such as `model_version.created`. An import keeps its id by giving `eid`."""
     actor.require(Role.MAINTAINER)
     locked(Project.objects.filter(pk=actor.project.pk)).first()
     if actor.project.webhooks.count() >= limits.WEBHOOKS:
@@ -39,7 +39,7 @@ def create_webhook(
     webhook = Webhook(project=actor.project, eid=eid or new_id(), author=actor.name, created_ms=now, updated_ms=now)
     webhook.name, webhook.url, webhook.events = name, url, events
     webhook.description, webhook.secret, webhook.is_active = description, secret, is_active
-    return _save(webhook)
+    return _validate_and_save(webhook)
 
 
 @write_transaction()
@@ -54,14 +54,14 @@ def update_webhook(
     secret: str | None = None,
     is_active: bool | None = None,
 ) -> Webhook:
-    """None leaves a field as it is, and an empty secret ends the signing. Pending deliveries follow a new URL."""
-    webhook = claim(actor, webhook)
+    """Change the fields that are not None. An empty secret ends the signing; pending deliveries follow a new URL."""
+    webhook = lock_webhook(actor, webhook)
     given = {"name": name, "url": url, "events": events, "description": description, "secret": secret}
     for field, value in (given | {"is_active": is_active}).items():
         if value is not None:
             setattr(webhook, field, value)
     webhook.updated_ms = now_ms()
-    _save(webhook)
+    _validate_and_save(webhook)
     if not webhook.is_active:
         stop_pending(webhook.deliveries.all(), "The webhook was disabled before this was delivered.")
     return webhook
@@ -69,12 +69,12 @@ def update_webhook(
 
 @write_transaction()
 def delete_webhook(actor: Actor, webhook: Webhook) -> None:
-    """For good, with its deliveries."""
-    claim(actor, webhook).delete()
+    """Delete the webhook and its deliveries for good."""
+    lock_webhook(actor, webhook).delete()
 
 
-def claim(actor: Actor, webhook: Webhook) -> Webhook:
-    """The webhook as it is now. The lock is the full one, which waits for changes that are queueing deliveries."""
+def lock_webhook(actor: Actor, webhook: Webhook) -> Webhook:
+    """Check the role, lock the webhook and return it afresh. This waits for changes that are queueing deliveries."""
     actor.require(Role.MAINTAINER)
     if found := actor.project.webhooks.filter(pk=webhook.pk).select_for_update().first():
         return found
@@ -82,11 +82,11 @@ def claim(actor: Actor, webhook: Webhook) -> Webhook:
 
 
 def stop_pending(deliveries: QuerySet[Delivery], reason: str) -> int:
-    """News of an alias may be harmful once it is stale, so from here on only a person sends these."""
+    """Stop those that are pending, and count them. Stale news may do harm, so only a person sends them again."""
     return deliveries.filter(due_ms__isnull=False).update(state=DeliveryState.STOPPED, due_ms=None, error=reason)
 
 
-def _save(webhook: Webhook) -> Webhook:
+def _validate_and_save(webhook: Webhook) -> Webhook:
     if not limits.check_name("name", webhook.name, limits.MODEL_NAME).strip():
         raise missing_value("name")
     limits.check_text("description", webhook.description, limits.DESCRIPTION)
@@ -94,7 +94,7 @@ def _save(webhook: Webhook) -> Webhook:
     if len(webhook.secret) > limits.WEBHOOK_SECRET or not webhook.secret.rstrip("\r\n").isprintable():
         rule = f"A webhook's secret is one line of at most {limits.WEBHOOK_SECRET} characters."
         raise InvalidParameter(rule).about("secret")
-    webhook.events = known_events.check(webhook.events)
+    webhook.events = known_events.validate(webhook.events)
     webhook.url = webhook.url.strip()
     url = addresses.parse(webhook.url)
     # One whose address is not allowed, or no longer, can still be imported or switched off.

@@ -22,7 +22,7 @@ _SPECIAL = [ip_network(each) for each in ("192.0.0.0/24", "2001::/23", "192.88.9
 
 
 def parse(url: str) -> Url:
-    """No message quotes the URL, since it may hold a password."""
+    """Parse a webhook's URL, or refuse it. No message quotes the URL, since it may hold a password."""
     limits.check_text("url", url, limits.URI)
     with suppress(LocationParseError, UnicodeError):
         parts = parse_url(url)
@@ -38,23 +38,23 @@ def host_of(url: Url) -> str:
 
 
 def check_without_dns(url: Url) -> None:
-    """Refuses a URL that could never be delivered to. What a name stands for is checked at each attempt."""
+    """Refuse a URL that could never be delivered to. What a name stands for is checked at each attempt."""
     host = host_of(url)
     if host.rstrip(".").rpartition(".")[2] == "localhost":
-        _allowed(url, [ip_address("127.0.0.1"), ip_address("::1")])
+        _filter_allowed(url, [ip_address("127.0.0.1"), ip_address("::1")])
         return
     try:
         found = lookup(host, socket.AI_NUMERICHOST)
     except socket.gaierror:
         if url.scheme == "http" and not settings.WEBHOOK_ALLOWED_NETWORKS:
-            raise _needs_https() from None
+            raise _https_required_error() from None
     else:
-        _allowed(url, found)
+        _filter_allowed(url, found)
 
 
 def resolve(url: Url) -> list[Address]:
-    """The caller connects to one of these and never to the name, which might stand for another address by then."""
-    return _allowed(url, lookup(host_of(url)))
+    """Return the host's allowed addresses. Connect to one of them, since the name may stand for another by then."""
+    return _filter_allowed(url, lookup(host_of(url)))
 
 
 def lookup(host: str, flags: int = 0) -> list[Address]:
@@ -62,7 +62,7 @@ def lookup(host: str, flags: int = 0) -> list[Address]:
 
 
 def is_public(address: Address) -> bool:
-    """An IPv6 address that a gateway would turn into an IPv4 one is judged as that."""
+    """Tell whether the address is public. One that a gateway would turn into IPv4 is judged as that."""
     if isinstance(address, IPv6Address):
         last_bytes = IPv4Address(address.packed[-4:])
         if address.ipv4_mapped is not None or address in _NAT64:
@@ -80,17 +80,18 @@ def _is_listed(address: Address) -> bool:
     return any(address in ip_network(network) for network in settings.WEBHOOK_ALLOWED_NETWORKS)
 
 
-def _allowed(url: Url, found: list[Address]) -> list[Address]:
+def _filter_allowed(url: Url, found: list[Address]) -> list[Address]:
+    """Return those of the addresses that the URL may lead to. Refuse it if there are none."""
     if allowed := [each for each in found if _is_listed(each) or (url.scheme == "https" and is_public(each))]:
         return allowed
     if any(map(is_public, found)):
-        raise _needs_https()
+        raise _https_required_error()
     raise InvalidParameter(
         f"{url.host} is not a public address. The server's operator can allow it in SHORTLIST_WEBHOOK_ALLOWED_NETWORKS."
     ).about("url")
 
 
-def _needs_https() -> InvalidParameter:
+def _https_required_error() -> InvalidParameter:
     return InvalidParameter(
         "A webhook's URL must start with https://. Plain http:// goes only to the networks that the server's operator "
         "lists in SHORTLIST_WEBHOOK_ALLOWED_NETWORKS."

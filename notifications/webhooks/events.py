@@ -39,7 +39,8 @@ _EXAMPLES = {
 }
 
 
-def check(events: Iterable[str]) -> list[str]:
+def validate(events: Iterable[str]) -> list[str]:
+    """Return the events without repeats. Refuse an unknown one, or none at all."""
     checked = list(dict.fromkeys(events))
     if not checked:
         raise InvalidParameter("A webhook needs at least one event.")
@@ -51,23 +52,24 @@ def check(events: Iterable[str]) -> list[str]:
     return checked
 
 
-def body(event: str, facts: Mapping[str, object]) -> str:
+def build_body(event: str, facts: Mapping[str, object]) -> str:
+    """Return the JSON that announces the event, with those of the facts that it holds."""
     entity, action = event.split(".")
     data = {field: facts[field] for field in FIELDS[event]}
     return json.dumps({"entity": entity, "action": action, "timestamp": timezone.now().isoformat(), "data": data})
 
 
-def example_body(event: str) -> str:
-    """Under the names that MLflow's tests use, by which receivers tell a test from a change."""
+def build_example_body(event: str) -> str:
+    """Return the body of a test, with MLflow's example names, by which receivers tell it from a change."""
     name = "example_prompt" if event.startswith("prompt") else "example_model"
-    return body(event, {field: f"example_{field}" for field in FIELDS[event]} | _EXAMPLES | {"name": name})
+    return build_body(event, {field: f"example_{field}" for field in FIELDS[event]} | _EXAMPLES | {"name": name})
 
 
-def headers(delivery_id: str, body: str, secret: str) -> dict[str, str]:
-    """Of one attempt. Its time is signed too, so that a receiver can refuse a replay."""
+def build_headers(delivery_id: str, body: str, secret: str) -> dict[str, str]:
+    """Return the headers of one attempt. Its time is signed too, so that a receiver can refuse a replay."""
     now = str(int(timezone.now().timestamp()))
-    made = {"Content-Type": "application/json", "X-MLflow-Delivery-Id": delivery_id, "X-MLflow-Timestamp": now}
+    headers = {"Content-Type": "application/json", "X-MLflow-Delivery-Id": delivery_id, "X-MLflow-Timestamp": now}
     if secret:
         digest = hmac.digest(secret.encode(), f"{delivery_id}.{now}.{body}".encode(), "sha256")
-        made["X-MLflow-Signature"] = f"v1,{base64.b64encode(digest).decode()}"
-    return made
+        headers["X-MLflow-Signature"] = f"v1,{base64.b64encode(digest).decode()}"
+    return headers

@@ -1,11 +1,6 @@
-"""Turns a change of the registry into MLflow's event, and queues a delivery for each webhook that wants it."""
+"""Turns a change of the registry into MLflow's event and its facts."""
 
-from django.db import connection, transaction
-
-from database.fields import now_ms
-from notifications.models import Delivery, Webhook
-from notifications.services.deliveries import work_arrived
-from notifications.webhooks import events
+from notifications.services.deliveries import queue_event
 from projects.models import Action, Change
 from registry.models import Model, Version
 from registry.prompts import TEXT_TAG, TYPE_TAG
@@ -24,18 +19,9 @@ EVENTS: dict[str, tuple[str | None, str]] = {
 
 
 def announce(change: Change, model: Model, version: Version | None) -> None:
-    """Inside the transaction of the change, so that neither is ever stored without the other."""
-    if not (event := EVENTS.get(change.action, (None, None))[model.is_prompt]):
-        return
-    # The lock keeps a webhook from being deleted or disabled under the change, and holds up nobody else.
-    lock = " FOR KEY SHARE" if connection.vendor == "postgresql" else ""
-    sql = f"SELECT id, events FROM registry_webhook WHERE project_id = %s AND is_active ORDER BY id{lock}"
-    if wanting := [webhook for webhook in Webhook.objects.raw(sql, [model.project_id]) if event in webhook.events]:
-        body, now = events.body(event, _facts(change, model, version)), now_ms()
-        Delivery.objects.bulk_create(
-            Delivery(webhook=webhook, event=event, body=body, created_ms=now, due_ms=now) for webhook in wanting
-        )
-        transaction.on_commit(work_arrived.set)
+    """Queue the change's event, if it has one. Call it in the transaction of the change."""
+    if event := EVENTS.get(change.action, (None, None))[model.is_prompt]:
+        queue_event(model.project_id, event, lambda: _facts(change, model, version))
 
 
 def _facts(change: Change, model: Model, version: Version | None) -> dict[str, object]:

@@ -10,7 +10,7 @@ from database.fields import now_ms
 from notifications.models import Delivery, Webhook
 from notifications.services import deliveries, webhooks
 from notifications.webhooks import events
-from notifications.webhooks.exchange import Outcome
+from notifications.webhooks.attempts import Outcome
 from operations.projects import create_project, remove_project
 from operations.verify import references
 from projects.actors import Actor
@@ -32,7 +32,7 @@ def webhook(actor):
 
 def attempt(webhook, outcome):
     webhook.deliveries.filter(state="pending").update(due_ms=1)
-    return deliveries.finish(deliveries.lease(webhook.pk)[0], outcome)
+    return deliveries.finish_attempt(deliveries.lease_next(webhook.pk)[0], outcome)
 
 
 def test_a_change_is_queued_for_the_active_webhooks_of_its_project_that_want_it(actor):
@@ -61,17 +61,17 @@ def test_a_change_that_is_undone_takes_its_delivery_with_it(actor, webhook):
 
 def test_a_lease_keeps_others_out_until_it_runs_out_and_then_its_holder_has_no_say(actor, webhook):
     models.create_model(actor, "second")
-    dead, _ = deliveries.lease(webhook.pk)
-    assert (deliveries.lease(webhook.pk), deliveries.next_turns()) == (None, [])
+    dead, _ = deliveries.lease_next(webhook.pk)
+    assert (deliveries.lease_next(webhook.pk), deliveries.next_due_times()) == (None, [])
 
     dead.webhook.leased_until = timezone.now() - timedelta(seconds=1)
     dead.webhook.save()
-    heir, _ = deliveries.lease(webhook.pk)
+    heir, _ = deliveries.lease_next(webhook.pk)
 
     assert heir.eid == dead.eid
-    assert deliveries.finish(dead, Outcome(404, is_final=True)) is None
-    assert deliveries.finish(heir, Outcome(204)).state == "delivered"
-    assert '"second"' in deliveries.lease(webhook.pk)[0].body
+    assert deliveries.finish_attempt(dead, Outcome(404, is_final=True)) is None
+    assert deliveries.finish_attempt(heir, Outcome(204)).state == "delivered"
+    assert '"second"' in deliveries.lease_next(webhook.pk)[0].body
 
 
 def test_the_pauses_grow_until_a_delivery_is_given_up_and_a_person_can_start_again(actor, webhook):
@@ -79,11 +79,11 @@ def test_the_pauses_grow_until_a_delivery_is_given_up_and_a_person_can_start_aga
 
     pauses = [(each.due_ms - each.attempted_ms) // 1000 for each in tried[:-1]]
     assert pauses == [2, 10, 60, 300, 900, 3600, 10_800, 21_600, 43_200]
-    assert (tried[-1].state, tried[-1].response_body, deliveries.next_turns()) == ("failed", "down", [])
+    assert (tried[-1].state, tried[-1].response_body, deliveries.next_due_times()) == ("failed", "down", [])
     deliveries.send_again(actor, tried[-1])
     again = attempt(webhook, Outcome(429, retry_after=10**6))
     assert (again.eid, again.due_ms - again.attempted_ms) == (tried[0].eid, 3_600_000)
-    assert deliveries.lease(webhook.pk) is None
+    assert deliveries.lease_next(webhook.pk) is None
 
 
 def test_disabling_stops_what_is_pending_and_enabling_does_not_send_it(actor, webhook):
@@ -91,13 +91,13 @@ def test_disabling_stops_what_is_pending_and_enabling_does_not_send_it(actor, we
     with pytest.raises(Conflict, match="Enable it first"):
         deliveries.send_again(actor, Delivery.objects.get())
     webhooks.update_webhook(actor, webhook, is_active=True)
-    assert (Delivery.objects.get().state, deliveries.next_turns()) == ("stopped", [])
+    assert (Delivery.objects.get().state, deliveries.next_due_times()) == ("stopped", [])
 
 
 def test_removing_a_project_takes_its_webhooks_even_in_the_middle_of_an_attempt(actor, webhook):
-    leased, _ = deliveries.lease(webhook.pk)
+    leased, _ = deliveries.lease_next(webhook.pk)
     remove_project(actor, confirmation=actor.project.path)
-    assert deliveries.finish(leased, Outcome(200)) is None
+    assert deliveries.finish_attempt(leased, Outcome(200)) is None
     assert (Webhook.objects.count(), Delivery.objects.count()) == (0, 0)
 
 

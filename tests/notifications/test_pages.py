@@ -10,7 +10,7 @@ FIELDS = {"name": "deploy", "url": " https://receiver.invalid/hook ", "events": 
 
 
 def url(actor, name, *keys):
-    return reverse(f"registry:{name}", args=[actor.project.path, *keys])
+    return reverse(f"notifications:{name}", args=[actor.project.path, *keys])
 
 
 def test_a_form_keeps_replaces_or_removes_the_secret_and_never_shows_it(actor):

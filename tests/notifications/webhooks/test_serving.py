@@ -58,7 +58,7 @@ def subscribe(api, url):
 
 def states(instance, live):
     rows = f"Delivery.objects.filter(webhook__project={live.id}).order_by('pk').values_list('state', flat=True)"
-    return instance.shell(f"from registry.models import Delivery; print(*{rows})").split()
+    return instance.shell(f"from notifications.models import Delivery; print(*{rows})").split()
 
 
 @pytest.mark.once

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 import pytest
 
 from notifications.models import Delivery, Webhook
-from notifications.webhooks import addresses, exchange
+from notifications.webhooks import addresses, attempts
 from tests.support.processes import program
 from tests.support.webhooks import Receiver
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.once
 
 
 def post(url):
-    return exchange.Exchange(Delivery(webhook=Webhook(url=url), body="{}"), time.monotonic()).outcome.result(30)
+    return attempts.Attempt(Delivery(webhook=Webhook(url=url), body="{}"), time.monotonic()).outcome.result(30)
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_a_name_is_resolved_once_and_its_certificate_is_checked(receiver, lookup
     subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
-    monkeypatch.setattr(exchange, "_tls", exchange._tls.__wrapped__)
+    monkeypatch.setattr(attempts, "_tls_context", attempts._tls_context.__wrapped__)
     with Receiver(context) as secure:
         port = secure.server_port
         assert "certificate is not trusted" in post(f"https://a.invalid:{port}/").error
@@ -82,14 +82,14 @@ def test_an_answer_that_trickles_is_cut_in_time(receiver, monkeypatch, start, st
         while not receiver.closing.wait(0.05):
             handler.wfile.write(b"x")
 
-    monkeypatch.setattr(exchange, "SECONDS", 1)
+    monkeypatch.setattr(attempts, "TIMEOUT_SECONDS", 1)
     receiver.answers["/"] = trickle
     outcome = post(receiver.url)
     assert (outcome.status, "did not answer within" in outcome.error) == (status, status is None)
 
 
 def test_a_lookup_that_takes_too_long_leads_to_no_late_request(receiver, monkeypatch):
-    monkeypatch.setattr(exchange, "SECONDS", 0.1)
+    monkeypatch.setattr(attempts, "TIMEOUT_SECONDS", 0.1)
     monkeypatch.setattr(addresses, "lookup", lambda host: time.sleep(0.3) or [ip_address("127.0.0.1")])
     assert "did not answer within" in post(receiver.url).error
     time.sleep(0.5)

@@ -23,8 +23,8 @@ from notifications.models import Delivery
 from notifications.webhooks import addresses, events
 from protocol.errors import Refusal
 
-SECONDS = 10
-RESPONSE_BYTES = 4096
+TIMEOUT_SECONDS = 10
+MAX_RESPONSE_BYTES = 4096
 
 logger = logging.getLogger("shortlist.webhooks")
 
@@ -43,23 +43,23 @@ class Outcome:
         return self.status is not None and 200 <= self.status < 300
 
 
-class Exchange:
-    """Starts at once. It has its `outcome` SECONDS after `since` at the latest, and sends nothing after that."""
+class Attempt:
+    """A POST that starts at once. By TIMEOUT_SECONDS after `started` it has its `outcome`, and sends no more."""
 
-    def __init__(self, delivery: Delivery, since: float) -> None:
+    def __init__(self, delivery: Delivery, started: float) -> None:
         self.outcome: Future[Outcome] = Future()
-        self._deadline = since + SECONDS
+        self._deadline = started + TIMEOUT_SECONDS
         self._socket: socket.socket | None = None
         self._lock = threading.Lock()
-        self._so_far = Outcome(error=f"The receiver did not answer within {SECONDS} seconds.")
-        self._timer = threading.Timer(self._deadline - time.monotonic(), lambda: self.end(self._so_far))
+        self._timeout_outcome = Outcome(error=f"The receiver did not answer within {TIMEOUT_SECONDS} seconds.")
+        self._timer = threading.Timer(self._deadline - time.monotonic(), lambda: self.end(self._timeout_outcome))
         self._timer.daemon = True
         self._timer.start()
-        headers = events.headers(delivery.eid, delivery.body, delivery.webhook.secret)
+        headers = events.build_headers(delivery.eid, delivery.body, delivery.webhook.secret)
         threading.Thread(target=self._run, args=[delivery.webhook.url, headers, delivery.body], daemon=True).start()
 
     def end(self, outcome: Outcome) -> None:
-        """The first outcome stands."""
+        """Cut the connection and set the outcome, unless there is one already."""
         self._timer.cancel()
         with self._lock:
             with suppress(InvalidStateError):
@@ -74,7 +74,7 @@ class Exchange:
         except Refusal as refusal:
             outcome = Outcome(error=str(refusal), is_final=True)
         except TimeoutError:
-            outcome = self._so_far
+            outcome = self._timeout_outcome
         except socket.gaierror as error:
             outcome = Outcome(error=f"The receiver's name was not found: {error.strerror}.")
         except ssl.SSLCertVerificationError as error:
@@ -98,26 +98,27 @@ class Exchange:
         with ExitStack() as stack:
             http = stack.enter_context(closing(HTTPConnection(host, port)))
             http.sock = self._connect(addresses.resolve(url), port)
-            self._watch(http.sock)
+            self._keep_socket(http.sock)
             if is_secure:
-                http.sock = _tls().wrap_socket(http.sock, server_hostname=host.rstrip("."))
+                http.sock = _tls_context().wrap_socket(http.sock, server_hostname=host.rstrip("."))
             http.request("POST", url.request_uri, body, headers)
             response = stack.enter_context(http.getresponse())
             # The status decides, even if the rest never comes.
-            self._so_far = _judge(response.status, response.getheader("Retry-After", ""))
+            self._timeout_outcome = _outcome_of_status(response.status, response.getheader("Retry-After", ""))
             with suppress(OSError, HTTPException, ValueError):
-                text = response.read(RESPONSE_BYTES).decode(errors="replace")
-                return replace(self._so_far, body=text.replace("\x00", "\N{REPLACEMENT CHARACTER}"))
-            return self._so_far
+                text = response.read(MAX_RESPONSE_BYTES).decode(errors="replace")
+                return replace(self._timeout_outcome, body=text.replace("\x00", "\N{REPLACEMENT CHARACTER}"))
+            return self._timeout_outcome
 
     def _connect(self, candidates: list[addresses.Address], port: int) -> socket.socket:
-        """An address that does not answer leaves time for the next one."""
+        """Connect to the first address that answers. One that does not leaves time for the next."""
         for address in candidates[:-1]:
             with suppress(OSError):
                 return socket.create_connection((str(address), port), self._seconds_left() / 3)
         return socket.create_connection((str(candidates[-1]), port), self._seconds_left())
 
-    def _watch(self, connected: socket.socket) -> None:
+    def _keep_socket(self, connected: socket.socket) -> None:
+        """Keep a handle on the socket, by which `end` cuts it."""
         with self._lock:
             connected.settimeout(self._seconds_left())
             # TLS takes the original over.
@@ -129,7 +130,7 @@ class Exchange:
         return left
 
 
-def _judge(status: int, retry_after: str) -> Outcome:
+def _outcome_of_status(status: int, retry_after: str) -> Outcome:
     is_redirect = 300 <= status < 400
     return Outcome(
         status,
@@ -140,5 +141,5 @@ def _judge(status: int, retry_after: str) -> Outcome:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def _tls_context() -> ssl.SSLContext:
     return ssl.create_default_context()

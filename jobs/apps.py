@@ -1,0 +1,11 @@
+"""Finds the jobs of every installed app."""
+
+from django.apps import AppConfig
+from django.utils.module_loading import autodiscover_modules
+
+
+class JobsConfig(AppConfig):
+    name = "jobs"
+
+    def ready(self) -> None:
+        autodiscover_modules("jobs")

@@ -1,0 +1,93 @@
+"""Runs jobs in one worker of `serve`. Each has a thread, so one that is slow or fails holds up no other."""
+
+import logging
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+
+from django.db import InterfaceError, OperationalError, connection
+
+from database.connections import drop_pooled_connections, release_connection
+from database.locks import process_lock
+from jobs.registry import Job
+
+LOCKED_RETRY_SECONDS = 5
+MAX_BACKOFF_SECONDS = 60
+STOP_TIMEOUT_SECONDS = 3
+_DATABASE_ERRORS = (OperationalError, InterfaceError)
+
+logger = logging.getLogger("shortlist.jobs")
+
+
+@contextmanager
+def run_jobs(jobs: Collection[Job]) -> Iterator[None]:
+    """Run the jobs in the background during the block. A job that is slow to stop ends with the process."""
+    threads = [threading.Thread(target=_run_until_stopped, args=[job], name=job.name, daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        for job in jobs:
+            job.stopping.set()
+            job.woken.set()
+        deadline = time.monotonic() + STOP_TIMEOUT_SECONDS
+        for thread in threads:
+            thread.join(deadline - time.monotonic())
+
+
+def _run_until_stopped(job: Job) -> None:
+    """Run the job again and again. A failure is retried with growing pauses, and logged once while it repeats."""
+    backoff, last_error = 0.0, None
+    while not job.stopping.is_set():
+        try:
+            seconds = _run_once(job)
+        except Exception as error:
+            if type(error) is not last_error:
+                _log_failure(job, error)
+            backoff, last_error = min(2 * backoff or 1, job.every, MAX_BACKOFF_SECONDS), type(error)
+            # Not `woken`, or else every write would repeat the failure.
+            job.stopping.wait(backoff)
+        else:
+            backoff, last_error = 0, None
+            job.woken.wait(seconds)
+            job.woken.clear()
+    try:
+        if job.on_stop:
+            job.on_stop()
+    except Exception as error:
+        _log_failure(job, error)
+    connection.close()
+
+
+def _run_once(job: Job) -> float:
+    """Run the job unless another process is running it, and return the seconds until the next try."""
+    try:
+        with process_lock(f"job-{job.name}", on_wait=_raise_locked) if job.exclusive else nullcontext():
+            seconds = job.run()
+    except _Locked:
+        # The holder may die, or may have looked for work before ours was committed.
+        seconds = LOCKED_RETRY_SECONDS
+    except _DATABASE_ERRORS:
+        drop_pooled_connections()
+        raise
+    finally:
+        release_connection()
+    return job.every if seconds is None else min(seconds, job.every)
+
+
+def _log_failure(job: Job, error: Exception) -> None:
+    if isinstance(error, _DATABASE_ERRORS):
+        logger.error("The job %s waits for the database: %s", job.name, error)
+    else:
+        logger.error("The job %s failed", job.name, exc_info=error)
+
+
+class _Locked(Exception):
+    """Another process is running the job."""
+
+
+def _raise_locked() -> None:
+    """On PostgreSQL, waiting for the lock would hold a connection and a snapshot for as long as the job runs."""
+    raise _Locked
