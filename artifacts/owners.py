@@ -19,7 +19,7 @@ from registry.models import Version
 from registry.services import versions
 from traces import selectors as traces
 from traces.models import Trace
-from traces.services import claims
+from traces.services import locks
 from tracking import selectors as tracking
 from tracking.models import Candidate, LoggedModel
 from tracking.services import candidates, experiments, logged_models
@@ -76,7 +76,9 @@ class CandidateFiles(FileOwner[Candidate]):
         return self, ""
 
     def claim(self, actor: Actor) -> Self:
-        return type(self)(Candidate.objects.select_related("experiment").get(pk=candidates.claim(actor, self.row.eid)))
+        return type(self)(
+            Candidate.objects.select_related("experiment").get(pk=candidates.lock_for_update(actor, self.row.eid))
+        )
 
 
 class LoggedModelFiles(FileOwner[LoggedModel]):
@@ -95,7 +97,7 @@ class LoggedModelFiles(FileOwner[LoggedModel]):
         return self, ""
 
     def claim(self, actor: Actor) -> Self:
-        return type(self)(logged_models.claim(actor, self.row.eid))
+        return type(self)(logged_models.get_for_update(actor, self.row.eid))
 
 
 class TraceFiles(FileOwner[Trace]):
@@ -115,7 +117,7 @@ class TraceFiles(FileOwner[Trace]):
         return self, ""
 
     def claim(self, actor: Actor) -> Self:
-        return type(self)(claims.claim(actor, self.row.eid))
+        return type(self)(locks.get_for_update(actor, self.row.eid))
 
 
 class VersionFiles(FileOwner[Version]):
@@ -143,7 +145,7 @@ class VersionFiles(FileOwner[Version]):
         return owner_of(source).destination()[0], folder
 
     def claim(self, actor: Actor) -> Self:
-        return type(self)(versions.claim(actor, self.row))
+        return type(self)(versions.get_for_update(actor, self.row))
 
 
 class GenericFiles(FileOwner[Package]):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from projects.actors import Actor
-from protocol import census
+from protocol import body_limits
 from protocol.errors import InvalidParameter, NotFound
 from traces import selectors
 from traces.models import Trace
@@ -30,7 +30,7 @@ class SpanFile:
 
     def write(self, actor: Actor, content: bytes) -> None:
         """Add to the spans that the trace has, since those may be another process's."""
-        census.check_json(content)
+        body_limits.check_json(content)
         spans.add_spans(actor, self.trace.eid, span_files.read(content))
 
     def delete(self) -> None:

@@ -20,11 +20,11 @@ class _Offset(msgspec.Struct):
     offset: Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
-def page_size(max_results: int | None, *, default: int, most: int) -> int:
+def page_size(max_results: int | None, *, default: int, maximum: int) -> int:
     if max_results is None:
         return default
-    if not 0 < max_results <= most:
-        rule = "a positive integer" if max_results < 1 else f"at most {most}"
+    if not 0 < max_results <= maximum:
+        rule = "a positive integer" if max_results < 1 else f"at most {maximum}"
         raise InvalidParameter(f"Invalid value {max_results} for parameter 'max_results' supplied. It must be {rule}")
     return max_results
 

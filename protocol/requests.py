@@ -10,7 +10,7 @@ from urllib.parse import parse_qs
 import msgspec
 import msgspec.inspect
 
-from protocol import census, limits
+from protocol import body_limits, limits
 from protocol.errors import InvalidParameter, invalid_value, missing_value, shorten
 
 Message = TypeVar("Message", bound=msgspec.Struct)
@@ -74,7 +74,7 @@ def _raw(value: object) -> msgspec.Raw:
 
 
 def _json_fields(body: bytes, split: Callable[[bytes], msgspec.Struct]) -> Fields:
-    census.check_json(body)
+    body_limits.check_json(body)
     try:
         fields = msgspec.structs.asdict(split(body.removeprefix(BOM_UTF8)))
         return {name: value for name, value in fields.items() if value != _NULL}

@@ -117,7 +117,7 @@ class Version(Lifecycle):
         return self.locked_at is not None
 
     @property
-    def is_fixed(self) -> bool:
+    def is_immutable(self) -> bool:
         """Whether what it loads can never change. A prompt has no files to lock: its template is fixed at once."""
         return self.is_locked or self.model.is_prompt
 

@@ -64,7 +64,7 @@ class Template:
     def settings(self) -> list[Part]:
         return [Part(heading, indented(self.tags[key])) for key, heading in SETTINGS.items() if key in self.tags]
 
-    def followed_by(self, text: str) -> dict[str, str]:
+    def tags_for_next_version(self, text: str) -> dict[str, str]:
         """The tags of a version that differs from this one in its text alone."""
         kept = {key: value for key, value in self.tags.items() if key in (TYPE_TAG, *SETTINGS)}
         return {Model.PROMPT_TAG: "true", TYPE_TAG: "text", **kept, TEXT_TAG: text}
@@ -77,7 +77,7 @@ def parse_chat(text: str) -> list[Message] | None:
         return None
 
 
-def is_marked(tags: Mapping[str, str]) -> bool:
+def has_prompt_tag(tags: Mapping[str, str]) -> bool:
     """Whether these are the tags of a prompt."""
     return tags.get(Model.PROMPT_TAG, "").lower() == "true"
 

@@ -41,8 +41,8 @@ def translate(attributes: dict[str, Any]) -> None:
     for key, others in _VALUES.items():
         if (value := _first(attributes, others)) is not None:
             is_json = isinstance(value, str) and value.startswith(("{", "[", '"'))
-            attributes.setdefault(key, values.decoded(value) if is_json else value)
-    counts = {name: values.decoded(_first(attributes, others)) for name, others in _TOKENS.items()}
+            attributes.setdefault(key, values.decode_if_json(value) if is_json else value)
+    counts = {name: values.decode_if_json(_first(attributes, others)) for name, others in _TOKENS.items()}
     if usage := {name: count for name, count in counts.items() if type(count) is int and abs(count) < 2**63}:
         attributes.setdefault(records.USAGE, usage | {"total_tokens": sum(usage.values())})
 
@@ -80,7 +80,7 @@ def _first(attributes: Mapping[str, Any], keys: Iterable[str]) -> Any:
 def _as_pairs(found: Mapping[str, Any], limit: int = limits.VALUE) -> dict[str, str]:
     """Those that can be tags. The rest is no reason to refuse the spans."""
     return {
-        key: values.label(values.to_column(value)[0], limit)
+        key: values.truncate(values.to_column(value)[0], limit)
         for key, value in found.items()
         if 0 < len(key) <= limits.KEY and key.isprintable() and key not in records.SERVERS_TAGS
     }

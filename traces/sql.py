@@ -45,11 +45,11 @@ _UPSERT_SPANS = (
 def _columns(span: records.Span) -> tuple[object, ...]:
     return (
         span.parent_id,
-        values.label(span.name, limits.VALUE),
-        values.label(span.type, limits.NAME),
+        values.truncate(span.name, limits.VALUE),
+        values.truncate(span.type, limits.NAME),
         span.kind,
         span.status,
-        values.label(span.status_message, limits.VALUE),
+        values.truncate(span.status_message, limits.VALUE),
         span.start_ns,
         span.end_ns,
         _as_json(span.events),
@@ -63,5 +63,7 @@ def _as_json(parts: Sequence[msgspec.Struct]) -> str:
 
 def _attributes(span: records.Span) -> Iterable[tuple[str, object]]:
     """Without the trace's id, which every reply puts back."""
-    kept = {values.label(key, limits.KEY): value for key, value in span.attributes.items() if key != records.TRACE_ID}
+    kept = {
+        values.truncate(key, limits.KEY): value for key, value in span.attributes.items() if key != records.TRACE_ID
+    }
     return kept.items()

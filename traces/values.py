@@ -33,7 +33,7 @@ def from_json(what: str, text: str | bytes, hook: Callable[[dict[str, Any]], Any
         raise InvalidParameter(f"{what} is not valid JSON: {cause}") from None
 
 
-def mend(document: bytes, *, keep_nul: bool = False) -> bytes:
+def replace_unstorable(document: bytes, *, keep_nul: bool = False) -> bytes:
     """This JSON, with U+FFFD for each lone surrogate and NUL."""
     return _ESCAPE.sub(lambda at: rb"\ufffd" if at["half"] or (at["nul"] and not keep_nul) else at[0], document)
 
@@ -49,13 +49,13 @@ def from_column(text: str, is_json: bool) -> Any:
     return json.loads(text) if is_json else text
 
 
-def label(text: str, limit: int) -> str:
+def truncate(text: str, limit: int) -> str:
     """Text that describes, such as a span's name or a preview: made storable, and cut to the limit."""
     cut = text if len(text) <= limit else f"{text[: limit - 3]}..."
     return _SURROGATE.sub(_REPLACEMENT, cut).replace("\0", _REPLACEMENT)
 
 
-def decoded(text: Any) -> Any:
+def decode_if_json(text: Any) -> Any:
     """The value that this is the JSON of, or else itself. One that is too deep to store stays text."""
     if not isinstance(text, str):
         return text
@@ -66,9 +66,9 @@ def decoded(text: Any) -> Any:
     return text if len(text) > 2 * limits.VALUE_DEPTH and _are_too_deep([value]) else value
 
 
-def figures(text: str | None) -> dict[str, float]:
+def numbers_in_json(text: str | None) -> dict[str, float]:
     """The numbers in JSON such as a token usage, which a client is free to fill with anything."""
-    if not isinstance(found := decoded(text), dict):
+    if not isinstance(found := decode_if_json(text), dict):
         return {}
     return {name: number for name, number in found.items() if type(number) in (int, float) and abs(number) < 2**63}
 

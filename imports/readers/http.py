@@ -18,7 +18,7 @@ from imports.records import CHUNK_BYTES, Content
 from imports.report import SourceUnavailable, Unreadable
 from protocol.errors import shorten
 
-MOST_REDIRECTS = 5
+MAX_REDIRECTS = 5
 
 
 class Refused(Unreadable):
@@ -103,7 +103,7 @@ class Client:
             yield Content(response.headers.get("ETag", ""), _chunks(response, size))
 
     def _send(self, method: str, url: str, **options: Any) -> requests.Response:
-        for _ in range(MOST_REDIRECTS):
+        for _ in range(MAX_REDIRECTS):
             is_own = _origin(url) == self._origin
             try:
                 response = (self._own if is_own else self._anonymous).request(

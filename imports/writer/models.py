@@ -11,7 +11,7 @@ from imports.writer.job import Job, hold
 from protocol import limits
 from registry import labels, selectors
 from registry.models import Model, ModelTag
-from registry.prompts import EXPERIMENTS_TAG, is_marked
+from registry.prompts import EXPERIMENTS_TAG, has_prompt_tag
 from registry.services import aliases as alias_services
 from registry.services import guards, models
 from tracking.models import Experiment
@@ -122,6 +122,6 @@ def _existing(
         return hold(Model, origin.model_id)
     model = hold(Model, namesake.pk)
     # Two sets of versions cannot share one row of numbers.
-    if model.last_number or model.is_prompt != is_marked(record.tags) or model.origins.exists():
+    if model.last_number or model.is_prompt != has_prompt_tag(record.tags) or model.origins.exists():
         raise Unreadable("the project has another model of that name. Rename one of the two, and import again.")
     return model

@@ -94,7 +94,7 @@ def _find_or_make(
         return found, False
     if experiment is None:
         raise Unreadable("its experiment was purged from this project.")
-    author = values.label(info.metadata.get("mlflow.user", ""), limits.NAME)
+    author = values.truncate(info.metadata.get("mlflow.user", ""), limits.NAME)
     new = Trace(project=job.actor.project, experiment=experiment, eid=info.trace_id, start_ms=0, author=author)
     new.save()
     return new, True

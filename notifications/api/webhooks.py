@@ -85,7 +85,7 @@ def create_webhook(actor: Actor, request: Create) -> Reply:
 
 @routes.add("webhooks", Role.MAINTAINER, "GET")
 def list_webhooks(actor: Actor, request: Listing) -> Reply:
-    size = paging.page_size(request.max_results or None, default=100, most=1000)
+    size = paging.page_size(request.max_results or None, default=100, maximum=1000)
     found, token = paging.page(actor.project.webhooks.order_by("-created_ms", "-pk"), size, request.page_token)
     return reply(webhooks=[_render(webhook) for webhook in found], next_page_token=token)
 

@@ -19,7 +19,7 @@ from tracking.models import (
     Param,
 )
 from tracking.models.pairs import as_number
-from tracking.sql.landmarks import BLOCK, LONG
+from tracking.sql.downsampling import BLOCK_SIZE, LONG_SERIES
 
 _POINT = ("series", "timestamp", "step", "value", "is_nan")
 _IS_NUMBER = Q(points__is_nan=False)
@@ -59,19 +59,23 @@ def series_summaries() -> Iterator[str]:
             yield _in_run(MetricSeries.objects.get(pk=row["pk"]), faults[0])
 
 
-def landmarks() -> Iterator[str]:
+def block_extremes() -> Iterator[str]:
     """Blocks are in the order of arrival, which is not stored. So this checks all that holds for any order."""
     logged = MetricPoint.objects.filter(**{name: OuterRef(name) for name in _POINT})
-    rows = MetricSeries.objects.filter(Q(count__gte=LONG) | Q(pk__in=MetricLandmark.objects.values("series")))
+    rows = MetricSeries.objects.filter(Q(count__gte=LONG_SERIES) | Q(pk__in=MetricLandmark.objects.values("series")))
     for series in rows.iterator():
         kept = series.landmarks.aggregate(
-            blocks=Count("pk", filter=Q(kind=MetricLandmark.Kind.FIRST, block__lt=series.count / BLOCK)),
+            blocks=Count("pk", filter=Q(kind=MetricLandmark.Kind.FIRST, block__lt=series.count / BLOCK_SIZE)),
             minimum=Min("value", filter=Q(kind=MetricLandmark.Kind.LOWEST)),
             maximum=Max("value", filter=Q(kind=MetricLandmark.Kind.HIGHEST)),
         )
         if series.landmarks.exclude(Exists(logged)).exists():
             yield _in_run(series, "its chart shows a point that was not logged")
-        elif kept != {"blocks": math.ceil(series.count / BLOCK), "minimum": series.minimum, "maximum": series.maximum}:
+        elif kept != {
+            "blocks": math.ceil(series.count / BLOCK_SIZE),
+            "minimum": series.minimum,
+            "maximum": series.maximum,
+        }:
             yield _in_run(series, "its chart lacks some of its landmarks")
 
 

@@ -40,4 +40,4 @@ def stored_values() -> Iterator[str]:
 
 
 def _is_json(text: str) -> bool:
-    return values.decoded(text) is not text
+    return values.decode_if_json(text) is not text

@@ -79,7 +79,7 @@ def search_history(actor: Actor, request: OfProject) -> Reply:
 
 
 def _page(found: QuerySet[Change], request: OfModel | OfProject) -> Reply:
-    size = paging.page_size(request.max_results, default=100, most=1000)
+    size = paging.page_size(request.max_results, default=100, maximum=1000)
     if request.page_token:
         found = found.filter(pk__lt=paging.read_token(request.page_token, _Before).id)
     page = list(found[: size + 1])

@@ -75,7 +75,7 @@ def delete_model(actor: Actor, request: ModelRequest) -> None:
 @routes.get("registered-models/list")
 @routes.get("registered-models/search")
 def search_models(actor: Actor, request: Search) -> Reply:
-    size = paging.page_size(request.max_results, default=100, most=1000)
+    size = paging.page_size(request.max_results, default=100, maximum=1000)
     page, token = paging.page(
         search.search_models(actor.project, request.filter, request.order_by), size, request.page_token
     )

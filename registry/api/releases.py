@@ -124,7 +124,9 @@ def search_requests(actor: Actor, request: Search) -> Reply:
         if status not in Status.values:
             raise invalid_value("status", request.status, f"It must be one of {', '.join(Status.names)}.")
         found = found.filter(status=status)
-    page, token = paging.page(found, paging.page_size(request.max_results, default=100, most=1000), request.page_token)
+    page, token = paging.page(
+        found, paging.page_size(request.max_results, default=100, maximum=1000), request.page_token
+    )
     return reply(release_requests=[_render_request(each) for each in page], next_page_token=token)
 
 

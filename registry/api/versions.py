@@ -63,7 +63,7 @@ def get_download_uri(actor: Actor, request: VersionRequest) -> Reply:
 
 @routes.get("model-versions/search")
 def search_versions(actor: Actor, request: Search) -> Reply:
-    size = paging.page_size(request.max_results, default=200_000, most=200_000)
+    size = paging.page_size(request.max_results, default=200_000, maximum=200_000)
     found = search.search_versions(actor.project, request.filter, request.order_by)
     page, token = paging.page(found, size, request.page_token)
     return reply(model_versions=render_versions(page), next_page_token=token)

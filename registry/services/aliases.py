@@ -14,7 +14,7 @@ from registry.services import changes, guards, models, versions
 def set_alias(actor: Actor, version: Version, name: str, **details: Any) -> None:
     """Moves the alias here, if another version has it."""
     labels.check_settable_alias(name)
-    version = versions.lock_if_it_has_files(actor, versions.claim(actor, version))
+    version = versions.lock_if_it_has_files(actor, versions.get_for_update(actor, version))
     if not version.aliases.filter(name=name).exists():
         guards.check_alias(version.model, name, version)
         move(actor, version.model, name, version, **details)
@@ -23,7 +23,7 @@ def set_alias(actor: Actor, version: Version, name: str, **details: Any) -> None
 @write_transaction()
 def delete_alias(actor: Actor, model: Model, name: str) -> None:
     """An alias that is not there is no error."""
-    model = models.claim(actor, model)
+    model = models.get_for_update(actor, model)
     if model.aliases.filter(name=labels.check_alias(name)).exists():
         guards.check_alias(model, name, None)
         move(actor, model, name, None)

@@ -26,7 +26,7 @@ def create_model(actor: Actor, name: str, *, description: str = "", tags: Mappin
         project=actor.project,
         name=check_name("name", name),
         description=limits.check_text("description", description, limits.DESCRIPTION),
-        is_prompt=prompts.is_marked(tags or {}),
+        is_prompt=prompts.has_prompt_tag(tags or {}),
         author=actor.name,
         created_ms=now,
         updated_ms=now,
@@ -42,7 +42,7 @@ def create_model(actor: Actor, name: str, *, description: str = "", tags: Mappin
 
 @write_transaction()
 def update_model(actor: Actor, model: Model, *, description: str) -> Model:
-    model = claim(actor, model)
+    model = get_for_update(actor, model)
     previous, model.description = model.description, limits.check_text("description", description, limits.DESCRIPTION)
     touch(model)
     if description != previous:
@@ -52,7 +52,7 @@ def update_model(actor: Actor, model: Model, *, description: str) -> Model:
 
 @write_transaction()
 def rename_model(actor: Actor, model: Model, name: str) -> Model:
-    model = claim(actor, model)
+    model = get_for_update(actor, model)
     if name != model.name:
         guards.check_unprotected(model, "rename")
     previous, model.name = model.name, check_name("new_name", name)
@@ -68,7 +68,7 @@ def rename_model(actor: Actor, model: Model, name: str) -> Model:
 @write_transaction()
 def delete_model(actor: Actor, model: Model) -> None:
     """To the trash, with its versions and aliases. Its name is free at once."""
-    model = claim(actor, model)
+    model = get_for_update(actor, model)
     guards.check_unprotected(model, "delete")
     model.deleted_at = timezone.now()
     touch(model)
@@ -79,7 +79,7 @@ def delete_model(actor: Actor, model: Model) -> None:
 
 @write_transaction()
 def restore_model(actor: Actor, model: Model) -> Model:
-    model = claim(actor, model, deleted=True)
+    model = get_for_update(actor, model, deleted=True)
     model.deleted_at = None
     touch(model)
     if model.default_experiment:
@@ -88,7 +88,7 @@ def restore_model(actor: Actor, model: Model) -> Model:
     return model
 
 
-def claim(actor: Actor, model: Model, *, deleted: bool = False) -> Model:
+def get_for_update(actor: Actor, model: Model, *, deleted: bool = False) -> Model:
     """The first step of a write to a model or its versions, inside its transaction. Gives the model as it is now."""
     actor.require(Role.DEVELOPER)
     if found := locked(

@@ -14,7 +14,7 @@ from registry.services import changes, models, pending, versions
 def protect(actor: Actor, model: Model, kind: Kind, name: str) -> Protection:
     """The versions that hold it now keep it, and are locked. To protect it again is no error."""
     actor.require(Role.MAINTAINER)
-    model = models.claim(actor, model)
+    model = models.get_for_update(actor, model)
     name = labels.check_label(kind, name)
     if kind == Kind.STAGE and model.is_prompt:
         raise InvalidParameter(f"{model} is a prompt, which clients do not load by stage. Protect an alias.")
@@ -26,7 +26,7 @@ def protect(actor: Actor, model: Model, kind: Kind, name: str) -> Protection:
     if model.protections.count() > limits.PROTECTIONS:
         raise InvalidParameter(f"A model can have at most {limits.PROTECTIONS} protections.")
     for version in selectors.holders(model, kind, name):
-        if not versions.lock_if_it_has_files(actor, version).is_fixed:
+        if not versions.lock_if_it_has_files(actor, version).is_immutable:
             raise InvalidParameter(
                 f"Cannot protect {protection.label}: {version} has it, and is not locked. "
                 f"{digests.how_to_lock(version)}"
@@ -42,7 +42,7 @@ def lift(actor: Actor, model: Model, kind: Kind, name: str, *, comment: str = ""
     if actor.token_id and not actor.user_id:
         # Or a pipeline could lift it, move the alias and protect it again, with no person in the history.
         raise PermissionDenied("A project token cannot lift a protection. A maintainer can, in person.")
-    model = models.claim(actor, model)
+    model = models.get_for_update(actor, model)
     name = labels.check_label(kind, name)
     limits.check_text("comment", comment, limits.COMMENT)
     if not model.protections.filter(kind=kind, name=name).delete()[0]:

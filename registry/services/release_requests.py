@@ -26,8 +26,8 @@ def create_request(
     digest: str = "",
 ) -> ReleaseRequest:
     """Without a version, it asks to remove the alias. If the same change already waits, that request is given."""
-    model = models.claim(actor, model)
-    version = versions.claim(actor, version) if version else None
+    model = models.get_for_update(actor, model)
+    version = versions.get_for_update(actor, version) if version else None
     if version and version.model_id != model.pk:
         raise selectors.version_not_found(model.name, version.number)
     request = ReleaseRequest(
@@ -61,7 +61,7 @@ def create_request(
 @write_transaction()
 def approve(actor: Actor, request: ReleaseRequest, *, comment: str = "", digest: str = "") -> ReleaseRequest:
     """Makes the change. `digest` is that of the files which the approver has checked."""
-    request = _claim(actor, request, comment, why_not_review(actor, request))
+    request = _get_for_update(actor, request, comment, why_not_review(actor, request))
     _check_digest(request, digest)
     if reason := pending.why_outdated(request):
         raise Conflict(f"Request {request.number} is outdated. {reason} Ask again.")
@@ -80,7 +80,7 @@ def approve(actor: Actor, request: ReleaseRequest, *, comment: str = "", digest:
 
 @write_transaction()
 def reject(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> ReleaseRequest:
-    request = _claim(actor, request, comment, why_not_review(actor, request))
+    request = _get_for_update(actor, request, comment, why_not_review(actor, request))
     pending.close(actor, request, Status.REJECTED, comment)
     return request
 
@@ -88,7 +88,7 @@ def reject(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> Relea
 @write_transaction()
 def withdraw(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> ReleaseRequest:
     refusal = "" if may_withdraw(actor, request) else "Only whoever asked, or a maintainer, can withdraw a request."
-    request = _claim(actor, request, comment, refusal)
+    request = _get_for_update(actor, request, comment, refusal)
     pending.close(actor, request, Status.WITHDRAWN, comment)
     return request
 
@@ -98,7 +98,7 @@ def set_alias_or_ask(
     actor: Actor, version: Version, alias: str, *, comment: str = "", **details: Any
 ) -> ReleaseRequest | None:
     """Gives the request, if the alias is protected. If it is not, it is set, with `details` for the history."""
-    if guards.is_protected(models.claim(actor, version.model), Kind.ALIAS, alias):
+    if guards.is_protected(models.get_for_update(actor, version.model), Kind.ALIAS, alias):
         return create_request(actor, version.model, Kind.ALIAS, alias, version, comment=comment)
     aliases.set_alias(actor, version, alias, **details)
     return None
@@ -123,8 +123,8 @@ def may_withdraw(actor: Actor, request: ReleaseRequest) -> bool:
     return actor.token_id == request.token_id or actor.can(Role.MAINTAINER)
 
 
-def _claim(actor: Actor, request: ReleaseRequest, comment: str, refusal: str) -> ReleaseRequest:
-    model = models.claim(actor, request.model)
+def _get_for_update(actor: Actor, request: ReleaseRequest, comment: str, refusal: str) -> ReleaseRequest:
+    model = models.get_for_update(actor, request.model)
     if refusal:
         raise PermissionDenied(refusal)
     limits.check_text("comment", comment, limits.COMMENT)
@@ -147,7 +147,7 @@ def _check_makes_sense(request: ReleaseRequest, version: Version | None) -> None
     if version is None:
         if not held:
             raise InvalidParameter(f"No version of {request.model} has {request.label}.")
-    elif not version.is_fixed:
+    elif not version.is_immutable:
         raise InvalidParameter(
             f"Only a locked version can take {request.label}, and {version} is not. {digests.how_to_lock(version)}"
         )

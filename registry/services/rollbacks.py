@@ -14,7 +14,7 @@ def roll_back(actor: Actor, model: Model, alias: str, *, to: Version | None = No
 
     `to` is the version that the caller expects. With it, a call that is repeated does not roll forward again.
     """
-    model = models.claim(actor, model)
+    model = models.get_for_update(actor, model)
     if (number := history.previous_holders(model).get(labels.check_settable_alias(alias))) is None:
         raise InvalidParameter(f"@{alias} has been on no other version of {model}.")
     if to and to.number != number:

@@ -15,7 +15,7 @@ from registry.services import changes, guards, models, versions
 
 @write_transaction()
 def transition_stage(actor: Actor, version: Version, stage: Stage, *, archive_existing: bool = False) -> Version:
-    version = versions.claim(actor, version)
+    version = versions.get_for_update(actor, version)
     if archive_existing and stage not in labels.ACTIVE_STAGES:
         raise InvalidParameter(
             f"Model version transition cannot archive existing model versions because '{stage}' is not an "

@@ -13,7 +13,7 @@ from tracking.services import pairs
 @write_transaction()
 def set_tag(actor: Actor, owner: Model | Version, key: str, value: str | None) -> None:
     """None deletes the tag. As in MLflow, it is no error if there is none."""
-    owner = models.claim(actor, owner) if isinstance(owner, Model) else versions.claim(actor, owner)
+    owner = models.get_for_update(actor, owner) if isinstance(owner, Model) else versions.get_for_update(actor, owner)
     before = dict(owner.tags.filter(key=key).values_list("key", "value"))
     if value == before.get(key):
         return
@@ -36,7 +36,7 @@ def check_change(owner: Model | Version, key: str, value: str | None) -> None:
         # MLflow's client refuses to load a model or version that has this tag, whatever its value.
         guards.check_unprotected(model, f"set the tag {key} in")
     if isinstance(owner, Model):
-        if key == Model.PROMPT_TAG and (model.is_prompt or prompts.is_marked({key: value or ""})):
+        if key == Model.PROMPT_TAG and (model.is_prompt or prompts.has_prompt_tag({key: value or ""})):
             raise InvalidParameter(f"The tag {key} cannot turn a model into a prompt, or a prompt into a model.")
     elif model.is_prompt and key in prompts.FIXED_TAGS:
         raise InvalidParameter(f"The tag {key} of {owner} never changes. Register a new version of the prompt.")

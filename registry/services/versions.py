@@ -38,7 +38,7 @@ def create_version(
 
     That is with no source, or a bare `runs:/<id>`. With no run either, it gets a candidate in the default experiment.
     """
-    model = models.claim(actor, model)
+    model = models.get_for_update(actor, model)
     model.last_number += 1
     models.touch(model)
     the_gitlab_way = sources.is_made_the_gitlab_way(source)
@@ -74,7 +74,7 @@ def create_version(
 @write_transaction()
 def lock_version(actor: Actor, version: Version) -> Version:
     """Locking a locked version is no error."""
-    version = lock_if_it_has_files(actor, claim(actor, version))
+    version = lock_if_it_has_files(actor, get_for_update(actor, version))
     if not version.is_locked:
         cause = f"its files are at {version.outside_uri}" if version.outside_uri else "it has no files yet"
         raise InvalidParameter(f"Cannot lock {version}: {cause}.")
@@ -83,7 +83,7 @@ def lock_version(actor: Actor, version: Version) -> Version:
 
 @write_transaction()
 def update_version(actor: Actor, version: Version, *, description: str) -> Version:
-    version = claim(actor, version)
+    version = get_for_update(actor, version)
     previous = version.description
     version.description = limits.check_text("description", description, limits.DESCRIPTION)
     touch(version)
@@ -95,7 +95,7 @@ def update_version(actor: Actor, version: Version, *, description: str) -> Versi
 @write_transaction()
 def delete_version(actor: Actor, version: Version) -> None:
     """To the trash. It loses its aliases."""
-    version = claim(actor, version)
+    version = get_for_update(actor, version)
     guards.check_version_can_go(version)
     for alias in version.aliases.all():
         alias.delete()
@@ -110,7 +110,7 @@ def delete_version(actor: Actor, version: Version) -> None:
 @write_transaction()
 def restore_version(actor: Actor, version: Version) -> Version:
     """It comes back without its stage, so that `models:/m/Production` does not change by a restore."""
-    version = claim(actor, version, deleted=True)
+    version = get_for_update(actor, version, deleted=True)
     version.deleted_at, version.stage = None, Stage.NONE
     models.touch(version.model)
     touch(version)
@@ -118,9 +118,9 @@ def restore_version(actor: Actor, version: Version) -> Version:
     return version
 
 
-def claim(actor: Actor, version: Version, *, deleted: bool = False) -> Version:
+def get_for_update(actor: Actor, version: Version, *, deleted: bool = False) -> Version:
     """The first step of a write to a version, inside its transaction. Gives the version as it is now."""
-    model = models.claim(actor, version.model)
+    model = models.get_for_update(actor, version.model)
     if found := model.versions.filter(pk=version.pk, deleted_at__isnull=not deleted).first():
         return found
     raise selectors.version_not_found(model.name, version.number)

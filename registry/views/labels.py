@@ -95,4 +95,4 @@ def _tagged(actor: Actor, pk: int, public_id: int | None) -> Model | Version:
 
 
 def _locks(version: Version, label: str) -> str:
-    return "" if version.is_fixed or version.outside_uri else f"{label} locks this version's files, if it has any."
+    return "" if version.is_immutable or version.outside_uri else f"{label} locks this version's files, if it has any."

@@ -86,5 +86,5 @@ def _register(actor: Actor, prompt: Model, basis: Template, text: str, message: 
     if basis.is_chat and not prompts.parse_chat(text):
         rule = 'A chat prompt is a JSON list such as [{"role": "user", "content": "Hello"}].'
         raise InvalidParameter(rule).about("text")
-    tags = basis.followed_by(text)
+    tags = basis.tags_for_next_version(text)
     return versions.create_version(actor, prompt, source=prompts.SOURCE, description=message, tags=tags)

@@ -37,7 +37,7 @@ class TraceRequest(Struct, kw_only=True):
 
 class _MendedBody(Body):
     def read(self, limit: int) -> bytes:
-        return values.mend(super().read(limit))
+        return values.replace_unstorable(super().read(limit))
 
 
 class RecordingView(EndpointView):
@@ -57,7 +57,7 @@ def rendered(found: Sequence[Trace], render: Render) -> list[Reply]:
 
 
 def search(actor: Actor, experiment_ids: Sequence[str | int], request: Search, render: Render) -> Reply:
-    size = paging.page_size(request.max_results, default=100, most=limits.TRACE_PAGE)
+    size = paging.page_size(request.max_results, default=100, maximum=limits.TRACE_PAGE)
     experiments = tracking.experiments_numbered(actor.project, experiment_ids, Scope.ACTIVE)
     traces = selectors.traces_in(experiments)
     found, token = paging.page(

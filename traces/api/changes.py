@@ -50,7 +50,7 @@ def delete_traces(actor: Actor, request: DeleteTraces) -> Reply:
         selectors.get_experiment(actor.project, request.experiment_id),
         trace_ids=request.request_ids,
         max_start_ms=request.max_timestamp_millis,
-        most=request.max_traces,
+        limit=request.max_traces,
     )
     return {"traces_deleted": count}
 

@@ -14,7 +14,7 @@ from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 from traces import records, selectors, values
 from traces.models import Assessment, Trace
-from traces.services import claims
+from traces.services import locks
 
 CHANGEABLE = ("name", "value", "rationale", "metadata")
 
@@ -22,7 +22,7 @@ CHANGEABLE = ("name", "value", "rationale", "metadata")
 @write_transaction()
 def log_assessment(actor: Actor, trace_id: str, assessment: records.Assessment) -> Assessment:
     """One that brings an id which the trace knows replaces that one, so that a repeat is harmless."""
-    trace = claims.claim(actor, trace_id)
+    trace = locks.get_for_update(actor, trace_id)
     if assessment.overrides:
         selectors.get_assessment(trace, assessment.overrides)
     return store(actor, trace, assessment)
@@ -33,7 +33,7 @@ def update_assessment(
     actor: Actor, trace_id: str, assessment_id: str, changed: records.Assessment, fields: Collection[str]
 ) -> Assessment:
     """Takes these of the CHANGEABLE fields from `changed`. Metadata is merged, and a value comes with its error."""
-    trace = claims.claim(actor, trace_id)
+    trace = locks.get_for_update(actor, trace_id)
     record = selectors.assessment_record(selectors.get_assessment(trace, assessment_id))
     changes = {field: getattr(changed, field) for field in CHANGEABLE if field in fields}
     if "value" in fields:
@@ -48,7 +48,7 @@ def update_assessment(
 @write_transaction()
 def delete_assessment(actor: Actor, trace_id: str, assessment_id: str) -> None:
     """Doing it twice is no error."""
-    drop(claims.claim(actor, trace_id), assessment_id)
+    drop(locks.get_for_update(actor, trace_id), assessment_id)
 
 
 def drop(trace: Trace, assessment_id: str) -> None:

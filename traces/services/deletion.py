@@ -21,24 +21,26 @@ def delete_traces(
     *,
     trace_ids: Sequence[str] = (),
     max_start_ms: int | None = None,
-    most: int | None = None,
+    limit: int | None = None,
 ) -> int:
-    """These ones, or else the oldest `most` of those that began by `max_start_ms`. Gives how many there were."""
-    experiments.check_open_to(actor, experiment)
+    """These ones, or else the oldest `limit` of those that began by `max_start_ms`. Gives how many there were."""
+    experiments.check_writable(actor, experiment)
     if bool(trace_ids) == (max_start_ms is not None):
         raise InvalidParameter("Exactly one of `max_timestamp_millis` and `trace_ids` must be specified.")
-    if trace_ids and most is not None:
+    if trace_ids and limit is not None:
         raise InvalidParameter("`max_traces` can't be specified if `trace_ids` is specified.")
-    if most is not None and most < 1:
-        raise invalid_value("max_traces", most, "It must be a positive integer.")
+    if limit is not None and limit < 1:
+        raise invalid_value("max_traces", limit, "It must be a positive integer.")
     found = Trace.objects.filter(experiment=experiment)
-    return drop_traces(found.filter(eid__in=trace_ids) if trace_ids else found.filter(start_ms__lte=max_start_ms), most)
+    return drop_traces(
+        found.filter(eid__in=trace_ids) if trace_ids else found.filter(start_ms__lte=max_start_ms), limit
+    )
 
 
-def drop_traces(found: QuerySet[Trace], most: int | None = None) -> int:
+def drop_traces(found: QuerySet[Trace], limit: int | None = None) -> int:
     """For callers that have checked the actor."""
     count = 0
-    while size := BATCH if most is None else min(BATCH, most - count):
+    while size := BATCH if limit is None else min(BATCH, limit - count):
         with write_transaction():
             if not (pks := list(found.order_by("start_ms", "-eid").values_list("pk", flat=True)[:size])):
                 break

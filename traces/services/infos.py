@@ -10,7 +10,7 @@ from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, invalid_value, shorten
 from traces import records, sql, values
 from traces.models import Trace, TraceLink, TraceMetadata, TraceTag
-from traces.services import assessments, claims, totals
+from traces.services import assessments, locks, totals
 from tracking import selectors
 from tracking.models import Experiment
 from tracking.services import experiments, pairs
@@ -23,9 +23,9 @@ def new_trace_id() -> str:
 @write_transaction()
 def log_trace(actor: Actor, experiment: Experiment, info: records.TraceInfo) -> Trace:
     """Makes the trace, or completes the one that its spans made. Doing it twice is harmless."""
-    experiments.check_open_to(actor, experiment)
+    experiments.check_writable(actor, experiment)
     start_ms = records.check_time("request_time", info.start_ms)
-    [trace] = claims.claim_or_create(actor, experiment, {info.trace_id: start_ms})
+    [trace] = locks.get_or_create_for_update(actor, experiment, {info.trace_id: start_ms})
     if trace.has_info and trace.experiment_id != experiment.pk:
         raise InvalidParameter(f"Trace with ID '{trace.eid}' already exists in another experiment.")
     # A second process may have sent its spans to an experiment of its own. The root's process decides.
@@ -41,7 +41,7 @@ def end_trace(
     actor: Actor, trace_id: str, end_ms: int, state: str, *, tags: Mapping[str, str], metadata: Mapping[str, str]
 ) -> Trace:
     """MLflow 2 logs a trace when it starts, and says the rest here."""
-    trace = claims.claim(actor, trace_id)
+    trace = locks.get_for_update(actor, trace_id)
     duration = records.check_time("timestamp_ms", end_ms) - trace.start_ms
     _describe(
         trace, records.TraceInfo(trace_id, trace.start_ms, duration, state, tags=dict(tags), metadata=dict(metadata))
@@ -51,7 +51,7 @@ def end_trace(
 
 @write_transaction()
 def set_trace_tags(actor: Actor, trace_id: str, tags: Mapping[str, str]) -> None:
-    trace = claims.claim(actor, trace_id)
+    trace = locks.get_for_update(actor, trace_id)
     _check_changeable(tags)
     store_tags(trace, tags)
     trace.save(update_fields=["name"])
@@ -59,7 +59,7 @@ def set_trace_tags(actor: Actor, trace_id: str, tags: Mapping[str, str]) -> None
 
 @write_transaction()
 def delete_trace_tag(actor: Actor, trace_id: str, key: str) -> None:
-    trace = claims.claim(actor, trace_id)
+    trace = locks.get_for_update(actor, trace_id)
     _check_changeable([key])
     if not pairs.delete_tag(TraceTag, trace.pk, key):
         raise NotFound(f"No trace tag with key '{shorten(key)}' for trace with ID '{trace.eid}'")
@@ -73,13 +73,13 @@ def link_traces_to_run(actor: Actor, trace_ids: Sequence[str], run_id: str) -> N
     """As in MLflow, ids that the project does not know are passed over."""
     actor.require(Role.DEVELOPER)
     candidate = selectors.get_candidate(actor.project, run_id)
-    link_run(claims.claim_known(actor, trace_ids), candidate.eid)
+    link_run(locks.filter_for_update(actor, trace_ids), candidate.eid)
 
 
 @write_transaction()
 def link_prompts(actor: Actor, trace_id: str, prompts: Iterable[tuple[str, str]]) -> None:
     """Each prompt is a name and a version."""
-    _link_prompts(claims.claim(actor, trace_id), prompts)
+    _link_prompts(locks.get_for_update(actor, trace_id), prompts)
 
 
 def store(trace: Trace, info: records.TraceInfo) -> None:
@@ -97,24 +97,24 @@ def _describe(trace: Trace, info: records.TraceInfo) -> None:
     trace.state, trace.duration_ms = info.state, info.duration_ms
     # MLflow 2 has its previews among the metadata.
     if request := info.request_preview or info.metadata.get(records.TRACE_INPUTS):
-        trace.request_preview = values.label(request, limits.VALUE)
+        trace.request_preview = values.truncate(request, limits.VALUE)
     if response := info.response_preview or info.metadata.get(records.TRACE_OUTPUTS):
-        trace.response_preview = values.label(response, limits.VALUE)
+        trace.response_preview = values.truncate(response, limits.VALUE)
     # A trace that is copied from another server says where that one kept it.
     store_tags(trace, {key: value for key, value in info.tags.items() if key not in records.SERVERS_TAGS})
     pairs.set_tags(TraceMetadata, trace.pk, info.metadata)
     if trace.span_count and info.metadata.keys() & totals.KEYS.values():
-        totals.add_up(trace)
+        totals.update_totals(trace)
     if run_id := info.metadata.get(records.SOURCE_RUN):
         link_run([trace], run_id)
-    claims.save(trace)
+    locks.save(trace)
 
 
 def store_tags(trace: Trace, tags: Mapping[str, str]) -> None:
     pairs.set_tags(TraceTag, trace.pk, tags)
     trace.name = tags.get(records.NAME, trace.name)
     # Clients that do not call link-prompts say it with this tag alone.
-    if isinstance(listed := values.decoded(tags.get(records.LINKED_PROMPTS)), list):
+    if isinstance(listed := values.decode_if_json(tags.get(records.LINKED_PROMPTS)), list):
         named = [each for each in listed if isinstance(each, dict) and each.keys() >= {"name", "version"}]
         _link_prompts(trace, [(str(each["name"]), str(each["version"])) for each in named])
 

@@ -10,7 +10,7 @@ from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value
 from traces import conventions, records, sql, values
 from traces.models import Trace, TraceMetadata, TraceTag
-from traces.services import claims, infos, totals
+from traces.services import infos, locks, totals
 from tracking.models import Experiment
 from tracking.services import experiments
 from tracking.sql.pairs import insert_missing_tags
@@ -22,11 +22,11 @@ def log_spans(
     actor: Actor, experiment: Experiment, by_trace: Mapping[str, Sequence[records.Span]], *, run_id: str = ""
 ) -> None:
     """`by_trace` is keyed by trace id. A new trace is made in `experiment`; one that exists stays where it is."""
-    experiments.check_open_to(actor, experiment)
+    experiments.check_writable(actor, experiment)
     checked = {trace_id: check(spans) for trace_id, spans in by_trace.items() if spans}
     start_ms = {trace_id: _first_start_ms(spans) for trace_id, spans in checked.items()}
     with write_transaction():
-        traces = claims.claim_or_create(actor, experiment, start_ms)
+        traces = locks.get_or_create_for_update(actor, experiment, start_ms)
         for trace in traces:
             store(trace, checked[trace.eid])
         if run_id:
@@ -37,7 +37,7 @@ def add_spans(actor: Actor, trace_id: str, spans: Sequence[records.Span]) -> Non
     """To a trace that exists."""
     checked = check(spans)
     with write_transaction():
-        trace = claims.claim(actor, trace_id)
+        trace = locks.get_for_update(actor, trace_id)
         if checked:
             store(trace, checked)
 
@@ -51,14 +51,14 @@ def store(trace: Trace, spans: Sequence[records.Span]) -> None:
         _stretch(trace, spans)
     tags, metadata = conventions.trace_tags(spans), conventions.trace_metadata(spans)
     if root := next((span for span in spans if not span.parent_id), None):
-        tags.setdefault(records.NAME, values.label(root.name, limits.VALUE))
+        tags.setdefault(records.NAME, values.truncate(root.name, limits.VALUE))
         _follow_root(trace, root)
     trace.name = trace.name or tags.get(records.NAME, "")
     insert_missing_tags(TraceTag, trace.pk, tags)
     insert_missing_tags(TraceMetadata, trace.pk, metadata)
     if any(span.attributes.keys() & totals.KEYS.keys() for span in spans):
-        totals.add_up(trace)
-    claims.save(trace)
+        totals.update_totals(trace)
+    locks.save(trace)
 
 
 def _stretch(trace: Trace, spans: Sequence[records.Span]) -> None:
@@ -77,7 +77,7 @@ def _follow_root(trace: Trace, root: records.Span) -> None:
 
 
 def _preview(value: Any) -> str:
-    return "" if value is None else values.label(values.to_json(value), limits.TRACE_PREVIEW)
+    return "" if value is None else values.truncate(values.to_json(value), limits.TRACE_PREVIEW)
 
 
 def _first_start_ms(spans: Sequence[records.Span]) -> int:
@@ -98,5 +98,5 @@ def check(spans: Sequence[records.Span]) -> list[records.Span]:
         records.check_counts(len(span.attributes), len(span.events) + len(span.links))
         parts: list[records.Span | records.Event | records.Link] = [span, *span.events, *span.links]
         held = (value for part in parts for value in (part.attributes or {}).values())
-        values.check_depth(f"attributes of the span {values.label(span.name, 100)}", *held)
+        values.check_depth(f"attributes of the span {values.truncate(span.name, 100)}", *held)
     return list({span.span_id: span for span in spans}.values())

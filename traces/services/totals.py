@@ -14,11 +14,11 @@ KEYS = {records.USAGE: records.TRACE_USAGE, records.COST: records.TRACE_COST}
 """The attribute of a span, and the metadata that holds its sum."""
 
 
-def add_up(trace: Trace) -> None:
+def update_totals(trace: Trace) -> None:
     parents = dict(trace.spans.values_list("eid", "parent_eid"))
     for attribute, key in KEYS.items():
         rows = SpanAttribute.objects.filter(owner__trace=trace, key=attribute).order_by("owner__eid")
-        figures = {eid: values.figures(text) for eid, text in rows.values_list("owner__eid", "value")}
+        figures = {eid: values.numbers_in_json(text) for eid, text in rows.values_list("owner__eid", "value")}
         total = _sum({eid: each for eid, each in figures.items() if each}, parents)
         if total and len(text := json.dumps(total)) <= limits.VALUE:
             pairs.set_tags(TraceMetadata, trace.pk, {key: text})

@@ -43,7 +43,7 @@ def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
     """Of rows that were `shortened` to this limit."""
     found = []
     for row in rows:
-        text, reason = values.label(row.text_start, limit), row.rationale_start
+        text, reason = values.truncate(row.text_start, limit), row.rationale_start
         style = "success" if text in PASSES else "error" if text in FAILS else ""
         if row.error_start is not None:
             text, style, reason = "Error", "warning", str(row.error_start)
@@ -51,7 +51,7 @@ def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
             style = ""
         elif row.number is not None:
             text = readable(row.number)
-        found.append(Verdict(row, text, style, values.label(reason, limit)))
+        found.append(Verdict(row, text, style, values.truncate(reason, limit)))
     return found
 
 

@@ -34,7 +34,7 @@ def enough_of(column: str, limit: int) -> Left:
 
 
 def excerpt(stored: str, is_json: bool, limit: int) -> Excerpt:
-    return laid_out(values.decoded(stored) if is_json else stored, limit)
+    return laid_out(values.decode_if_json(stored) if is_json else stored, limit)
 
 
 def laid_out(value: Any, limit: int) -> Excerpt:
@@ -48,18 +48,18 @@ def laid_out(value: Any, limit: int) -> Excerpt:
             longest = max(share, SHORTEST_CUT)
             break
         left -= length
-    shown = [Part(values.label(heading, 100), values.label(text, longest)) for heading, text in parts]
+    shown = [Part(values.truncate(heading, 100), values.truncate(text, longest)) for heading, text in parts]
     return Excerpt(shown, any(len(part.text) > longest for part in parts))
 
 
 def line(preview: str, limit: int) -> str:
     """For a table's cell. A lone argument needs no name, and text no quotes."""
-    value = values.decoded(preview)
+    value = values.decode_if_json(preview)
     if isinstance(value, dict) and len(value) == 1:
         [value] = value.values()
     if isinstance(value, dict):
         value = ", ".join(f"{key}: {_text(each, None)}" for key, each in value.items())
-    return values.label(_text(value, None), limit)
+    return values.truncate(_text(value, None), limit)
 
 
 def _parts(heading: str, value: Any) -> Iterator[Part]:

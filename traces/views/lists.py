@@ -58,7 +58,7 @@ def of_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpRespon
     context |= _listing(request, selectors.traces_in([context["experiment"]]), "newest")
     traces = list(context["page"])
     usage = TraceMetadata.objects.filter(owner__in=traces, key=records.TRACE_USAGE)
-    figures = {pk: values.figures(text) for pk, text in usage.values_list("owner", start_of("value", READ))}
+    figures = {pk: values.numbers_in_json(text) for pk, text in usage.values_list("owner", start_of("value", READ))}
     valid = assessments.shortened(Assessment.objects.filter(is_valid=True), LINE).order_by("-kind", "name", "pk")
     prefetch_related_objects(traces, Prefetch("assessments", valid[: MOST_BADGES + 1], to_attr="judged"))
     context["rows"] = [

@@ -34,7 +34,7 @@ def trace(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
     found = selectors.get_trace(actor.project, trace_id)
     tags, metadata = (
         [
-            (key, values.label(start, SHORT))
+            (key, values.truncate(start, SHORT))
             for key, start in rows.values_list("key", start_of("value", SHORT))[:MOST_PAIRS]
         ]
         for rows in (found.tags.order_by("key"), found.metadata.order_by("key"))
@@ -46,8 +46,8 @@ def trace(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
     prompts = found.links.filter(kind=TraceLink.Kind.PROMPT).order_by("target").values_list("target", flat=True)
     context: dict[str, Any] = {
         "trace": found,
-        "usage": values.figures(facts.get(records.TRACE_USAGE)),
-        "cost": values.figures(facts.get(records.TRACE_COST)).get("total_cost"),
+        "usage": values.numbers_in_json(facts.get(records.TRACE_USAGE)),
+        "cost": values.numbers_in_json(facts.get(records.TRACE_COST)).get("total_cost"),
         "session": session,
         "session_filter": "" if "'" in session else f"metadata.`{records.SESSION}` = '{session}'",
         "user_id": facts.get(records.USER),
@@ -89,7 +89,7 @@ def _span(found: Trace, eid: str, trace_start_ns: int) -> dict[str, Any]:
         raise _no_such_span(eid)
     ends = span.attributes.filter(key__in=_ENDS).order_by("key")
     others = span.attributes.filter(~Q(key__in=[*_ENDS, records.TYPE])).order_by("key")
-    events = values.decoded(span.events) or []
+    events = values.decode_if_json(span.events) or []
     # An exception comes last, after any number of streamed chunks.
     shown = sorted(events, key=lambda event: event["name"] != "exception")[:MOST_EVENTS]
     return {
@@ -101,13 +101,13 @@ def _span(found: Trace, eid: str, trace_start_ns: int) -> dict[str, Any]:
             for key, start, is_json in ends.values_list("key", enough_of("value", LONG), "is_json")
         ],
         "attributes": [
-            (key, values.label(start, SHORT))
+            (key, values.truncate(start, SHORT))
             for key, start in others.values_list("key", start_of("value", SHORT))[:MOST_PAIRS]
         ],
         "attribute_count": others.count(),
         "events": [_event(event, span.start_ns) for event in shown],
         "event_count": len(events),
-        "links": (values.decoded(span.links) or [])[:MOST_LINKS],
+        "links": (values.decode_if_json(span.links) or [])[:MOST_LINKS],
     }
 
 
@@ -115,7 +115,7 @@ def _event(event: dict[str, Any], span_start_ns: int) -> tuple[str, float, Excer
     """Its name, the milliseconds since its span began, and its attributes."""
     limit = LONG if event["name"] == "exception" else SHORT
     attributes = laid_out(event["attributes"], limit) if event["attributes"] else None
-    return values.label(event["name"], 200), (event["time_ns"] - span_start_ns) / 1e6, attributes
+    return values.truncate(event["name"], 200), (event["time_ns"] - span_start_ns) / 1e6, attributes
 
 
 def _no_such_span(eid: str) -> NotFound:

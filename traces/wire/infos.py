@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from protocol import addresses, census, limits
+from protocol import addresses, body_limits, limits
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 from protocol.messages import Id, Pair, Reply, Required, enum_name, reply
 from protocol.times import from_milliseconds, to_milliseconds
@@ -146,7 +146,7 @@ def old_state(status: str | int) -> str:
 
 def expected_spans(info: records.TraceInfo) -> int | None:
     """How many spans the root's process made, if it said so."""
-    stats = values.decoded(info.metadata.get(records.SIZE_STATS))
+    stats = values.decode_if_json(info.metadata.get(records.SIZE_STATS))
     count = stats.get("num_spans") if isinstance(stats, dict) else None
     return count if isinstance(count, int) else None
 
@@ -229,7 +229,7 @@ def _expected(expectation: Expectation) -> Any:
         return expectation.value
     if serialized.serialization_format != _JSON_FORMAT:
         raise invalid_value("serialization_format", serialized.serialization_format, f"It must be {_JSON_FORMAT}.")
-    census.check_json(serialized.value.encode(errors="replace"))
+    body_limits.check_json(serialized.value.encode(errors="replace"))
     return values.from_json("serialized_value", serialized.value)
 
 

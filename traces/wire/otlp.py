@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from protocol import census, limits
+from protocol import body_limits, limits
 from protocol.errors import InvalidParameter, invalid_value
 from protocol.messages import SPELLED_NUMBERS, Reply, reply
 from traces import conventions, records, values
@@ -28,7 +28,7 @@ def read(body: bytes, content_type: str, content_encoding: str) -> dict[str, lis
     for batch in _parse(_decompress(body, content_encoding), content_type).resource_spans:
         if not (count := sum(len(scope.spans) for scope in batch.scope_spans)):
             continue
-        census.check_spans(total := total + count)
+        body_limits.check_span_count(total := total + count)
         resource = conventions.resource_tags(_attributes(batch.resource.attributes))
         for span in (span for scope in batch.scope_spans for span in scope.spans):
             if len(span.trace_id) != 16:
@@ -83,19 +83,19 @@ def _parse(body: bytes, content_type: str) -> Any:
     request = TracesData()
     try:
         if content_type == PROTOBUF:
-            census.check_protobuf(body, request.DESCRIPTOR)
+            body_limits.check_protobuf(body, request.DESCRIPTOR)
             request.ParseFromString(body)
         else:
-            census.check_json(body)
+            body_limits.check_json(body)
             # Given bytes, `json` would let through the lone surrogates that protobuf fails on.
-            text = values.mend(body, keep_nul=True).decode("utf-8-sig")
+            text = values.replace_unstorable(body, keep_nul=True).decode("utf-8-sig")
             document = values.from_json("The request body", text, _ids_as_base64)
             if not isinstance(document, dict):
                 raise ValueError("it is not a JSON object")
             json_format.ParseDict(document, request, ignore_unknown_fields=True)
     except (message.DecodeError, json_format.Error, ValueError, TypeError, OverflowError) as error:
         raise InvalidParameter(
-            f"The request body is not an OTLP export request: {values.label(str(error), 300)}"
+            f"The request body is not an OTLP export request: {values.truncate(str(error), 300)}"
         ) from None
     return request
 
@@ -113,7 +113,7 @@ def _record(span: Any, resource: dict[str, str]) -> records.Span:
     attributes = _attributes(span.attributes)
     # Through a stock exporter, and before 3.6, MLflow sends each attribute as JSON inside a string.
     if any(str(attributes.get(key)).startswith('"') for key in (records.TRACE_ID, records.TYPE)):
-        attributes = {key: values.decoded(value) for key, value in attributes.items()}
+        attributes = {key: values.decode_if_json(value) for key, value in attributes.items()}
     conventions.translate(attributes)
     return records.Span(
         span_id=span.span_id.hex(),

@@ -89,7 +89,7 @@ def write(trace_id: str, spans: Sequence[records.Span], *, for_mlflow_2: bool = 
 def _record(span: _Span) -> records.Span:
     status = span.status or _Status(span.status_code, span.status_message)
     end = span.end_time_unix_nano or span.end_time
-    attributes = {key: values.decoded(value) for key, value in (span.attributes or {}).items()}
+    attributes = {key: values.decode_if_json(value) for key, value in (span.attributes or {}).items()}
     conventions.translate(attributes)
     return records.Span(
         span_id=_span_id(span.context.span_id if span.context else span.span_id),

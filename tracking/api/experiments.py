@@ -114,7 +114,7 @@ def render(experiment: Experiment) -> Reply:
 
 
 def _search(actor: Actor, request: SearchExperiments, default_size: int) -> Reply:
-    size = paging.page_size(request.max_results, default=default_size, most=50_000)
+    size = paging.page_size(request.max_results, default=default_size, maximum=50_000)
     listed = selectors.listed_experiments(actor.project, view_type("view_type", request.view_type))
     found = EXPERIMENTS.search(listed, request.filter, request.order_by).prefetch_related("tags")
     page, token = paging.page(found, size, request.page_token)

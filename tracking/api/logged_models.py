@@ -113,7 +113,7 @@ def create_logged_model(actor: Actor, request: Create) -> Reply:
 
 @routes.add("logged-models/search", Role.GUEST, "POST")
 def search_logged_models(actor: Actor, request: SearchModels) -> Reply:
-    size = paging.page_size(request.max_results, default=50, most=50_000)
+    size = paging.page_size(request.max_results, default=50, maximum=50_000)
     models = selectors.logged_models(actor.project).filter(
         experiment__in=selectors.experiments_numbered(actor.project, request.experiment_ids)
     )

@@ -30,7 +30,7 @@ class LastPoint(NamedTuple):
 @routes.get("metrics/get-history")
 def get_metric_history(actor: Actor, request: GetHistory) -> Reply:
     """Without `max_results` it gives every point. As in MLflow, an unknown run or key has none."""
-    size = paging.page_size(request.max_results, default=2**31, most=2**31)
+    size = paging.page_size(request.max_results, default=2**31, maximum=2**31)
     after = paging.read_token(request.page_token, LastPoint) if request.page_token else None
     key = request.metric_key
     points = sql.history(actor.project.pk, request.eid, key, after, size + 1)

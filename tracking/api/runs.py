@@ -120,7 +120,7 @@ def _run_reply(actor: Actor, run_id: str) -> Reply:
 
 
 def _search(actor: Actor, request: SearchRuns, experiments: QuerySet[Experiment]) -> Reply:
-    size = paging.page_size(request.max_results, default=1000, most=50_000)
+    size = paging.page_size(request.max_results, default=1000, maximum=50_000)
     scope = selectors.candidates_in(experiments, view_type("run_view_type", request.run_view_type))
     found = CANDIDATES.search(scope, request.filter, request.order_by)
     ids, token = paging.page(found.values_list("pk", flat=True), size, request.page_token)

@@ -8,8 +8,8 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from database.statements import batches
 from tracking.models import Candidate, MetricPoint, MetricSeries
 from tracking.sql import curves as sql
-from tracking.sql.curves import ChartPoint, Stretch
-from tracking.sql.landmarks import BLOCK, outstanding
+from tracking.sql.curves import ChartPoint, SeriesRange
+from tracking.sql.downsampling import BLOCK_SIZE, first_and_extremes
 
 BLOCKS_PER_CHART = 1500
 FEWEST_BLOCKS, MOST_BLOCKS = 24, 400
@@ -38,42 +38,42 @@ def sample(candidates: QuerySet[Candidate], key: str, window: Window | None = No
     found = list(series.values_list("pk", "count", "began", "candidate__iid").order_by("pk"))
     most = min(max(BLOCKS_PER_CHART // max(len(found), 1), FEWEST_BLOCKS), MOST_BLOCKS)
 
-    short = sql.whole([pk for pk, count, *_ in found if count <= 3 * most])
+    short = sql.all_points([pk for pk, count, *_ in found if count <= 3 * most])
     curves = []
     for pk, count, began_ms, iid in found:
-        points, count = (short[pk], count) if pk in short else _thinned(_stretch(pk, began_ms, window), most)
+        points, count = (short[pk], count) if pk in short else _thinned(_series_range(pk, began_ms, window), most)
         curves.append(Curve(iid, began_ms or 0, len(points) < count, sorted(points, key=sql.BY_TIME)))
     return curves
 
 
-def _stretch(pk: int, began_ms: int, window: Window | None) -> Stretch:
+def _series_range(pk: int, began_ms: int, window: Window | None) -> SeriesRange:
     if window is None:
-        return Stretch(pk)
+        return SeriesRange(pk)
     if not window.by_time:
-        return Stretch(pk, window.low, window.high)
+        return SeriesRange(pk, window.low, window.high)
     low, high = (min(max(began_ms + bound, 0), 2**63 - 1) for bound in (window.low, window.high))
-    return Stretch(pk, first_timestamp=low, last_timestamp=high)
+    return SeriesRange(pk, first_timestamp=low, last_timestamp=high)
 
 
-def _thinned(stretch: Stretch, most: int) -> tuple[list[ChartPoint], int]:
+def _thinned(series_range: SeriesRange, most: int) -> tuple[list[ChartPoint], int]:
     """At most three points from each of `most` blocks, and the last; and about how many there are in all."""
-    landmarks = sql.landmarks(stretch)
-    estimate = len(landmarks) * BLOCK // 3
-    if stretch.first_step is not None and estimate > 6 * most:
+    extremes = sql.stored_extremes(series_range)
+    estimate = len(extremes) * BLOCK_SIZE // 3
+    if series_range.first_step is not None and estimate > 6 * most:
         # Steps have no index, and times do. This leaves out only stray points that would hardly be in the sample.
-        before, after = sql.around(stretch.series_id, landmarks[0].timestamp, landmarks[-1].timestamp)
-        stretch = stretch._replace(first_timestamp=before, last_timestamp=after)
-    if len(landmarks) >= most:
-        width = max(math.ceil(len(landmarks) / most), 3)
-        points = [point for block in batches(landmarks, width) for point in outstanding(block)]
-        return list({*points, *sql.last(stretch)}), estimate
-    # With so few landmarks, there are few enough points to read.
-    count, first, last = sql.extent(stretch)
+        before, after = sql.neighbouring_times(series_range.series_id, extremes[0].timestamp, extremes[-1].timestamp)
+        series_range = series_range._replace(first_timestamp=before, last_timestamp=after)
+    if len(extremes) >= most:
+        width = max(math.ceil(len(extremes) / most), 3)
+        points = [point for block in batches(extremes, width) for point in first_and_extremes(block)]
+        return list({*points, *sql.last_point(series_range)}), estimate
+    # With so few extremes, there are few enough points to read.
+    count, first, last = sql.count_and_times(series_range)
     if first is None:
         return [], 0
-    stretch = stretch._replace(first_timestamp=None, last_timestamp=last)
-    points = sql.blocks(stretch, ChartPoint(-(2**63), first, -math.inf, False), _width(count, most))
-    return list({*points, *sql.last(stretch)}), count
+    series_range = series_range._replace(first_timestamp=None, last_timestamp=last)
+    points = sql.compute_extremes(series_range, ChartPoint(-(2**63), first, -math.inf, False), _width(count, most))
+    return list({*points, *sql.last_point(series_range)}), count
 
 
 def _width(count: int, most: int) -> int:

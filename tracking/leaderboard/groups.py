@@ -61,7 +61,7 @@ def by_parent(ranking: Ranking) -> list[Group]:
 
 def by_params(ranking: Ranking, keys: Collection[str], *, without: bool = False) -> list[Group]:
     """By these params, or by all others. A parent is left out if it lacks them or a score, or repeats a child's."""
-    marks, score = sql.signatures(ranking.order, keys, without=without), ranking.scores.get
+    marks, score = sql.param_signatures(ranking.order, keys, without=without), ranking.scores.get
     parents = {parent: score(parent) for parent in {parent for _, parent, _ in ranking.rows} if parent}
     folders = {parent for pk, parent, _ in ranking.rows if parent and score(pk) == parents[parent]}
     folders.update(parent for parent, own in parents.items() if own is None or marks.get(parent) is None)

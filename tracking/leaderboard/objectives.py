@@ -60,7 +60,7 @@ def objectives_of(experiments: Sequence[Experiment]) -> dict[int, Objective]:
     tags: defaultdict[int, dict[str, str]] = defaultdict(dict)
     for tag in ExperimentTag.objects.filter(owner__in=experiments, key__in=[*TAGS, OPTUNA_TAG]):
         tags[tag.owner_id][tag.key] = tag.value
-    surveyed = sql.surveyed([each.pk for each in experiments if not tags[each.pk].get(METRIC_TAG)])
+    surveyed = sql.newest_and_oldest([each.pk for each in experiments if not tags[each.pk].get(METRIC_TAG)])
     counts: defaultdict[int, dict[str, int]] = defaultdict(dict)
     for pk, key, count in sql.metric_counts(surveyed):
         counts[pk][key] = count

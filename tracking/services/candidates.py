@@ -30,7 +30,7 @@ def create_candidate(
     start_time: int | None = None,
     tags: Mapping[str, str] | None = None,
 ) -> Candidate:
-    experiments.check_open_to(actor, experiment)
+    experiments.check_writable(actor, experiment)
     tags = dict(tags or {})
     tagged_name = tags.get(Candidate.NAME_TAG)
     if name and tagged_name and name != tagged_name:
@@ -61,7 +61,7 @@ def update_candidate(
     actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None, name: str = ""
 ) -> None:
     """Any status may follow any other, as in MLflow."""
-    pk = claim(actor, run_id, status=status, end_time=end_time)
+    pk = lock_for_update(actor, run_id, status=status, end_time=end_time)
     if name:
         write_tags(actor, pk, {Candidate.NAME_TAG: name})
 
@@ -76,7 +76,7 @@ def delete_candidate(actor: Actor, run_id: str) -> None:
 @write_transaction()
 def restore_candidate(actor: Actor, run_id: str) -> None:
     candidate = selectors.get_candidate(actor.project, run_id)
-    experiments.check_open_to(actor, candidate.experiment)
+    experiments.check_writable(actor, candidate.experiment)
     if not _row(candidate.pk).update(deleted_at=None):
         raise selectors.candidate_not_found(run_id)
 
@@ -84,7 +84,7 @@ def restore_candidate(actor: Actor, run_id: str) -> None:
 @write_transaction()
 def move_candidate(actor: Actor, run_id: str, experiment: Experiment) -> None:
     """It takes its logged models and datasets along. Every URI stays as it is."""
-    experiments.check_open_to(actor, experiment)
+    experiments.check_writable(actor, experiment)
     candidate = check_active(locked(_row(selectors.get_candidate(actor.project, run_id).pk)).get())
     _row(candidate.pk).update(experiment=experiment)
     candidate.logged_models.update(experiment=experiment)
@@ -96,19 +96,19 @@ def move_candidate(actor: Actor, run_id: str, experiment: Experiment) -> None:
 
 @write_transaction()
 def set_candidate_tags(actor: Actor, run_id: str, tags: Mapping[str, str]) -> None:
-    write_tags(actor, claim(actor, run_id), tags)
+    write_tags(actor, lock_for_update(actor, run_id), tags)
 
 
 @write_transaction()
 def delete_candidate_tag(actor: Actor, run_id: str, key: str) -> None:
-    pk = claim(actor, run_id)
+    pk = lock_for_update(actor, run_id)
     if not pairs.delete_tag(CandidateTag, pk, key):
         raise NotFound(f"No tag with name: {shorten(key)} in run with id {run_id}")
     if key == Candidate.PARENT_TAG:
         _row(pk).update(parent=None)
 
 
-def claim(actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None) -> int:
+def lock_for_update(actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None) -> int:
     """The first step of a write to a candidate, inside its transaction. Gives the candidate's primary key."""
     actor.require(Role.DEVELOPER)
     if (pk := sql.touch(actor.project.pk, run_id, status and str(status), end_time)) is None:

@@ -43,7 +43,7 @@ def create_experiment(
 
 @write_transaction()
 def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_model: bool = False) -> None:
-    experiment = _lock(actor, experiment)
+    experiment = _get_for_update(actor, experiment)
     _check_owner(experiment, "rename", for_model)
     if experiment.deleted_at and not for_model:
         raise InvalidParameter("Cannot rename a non-active experiment.")
@@ -54,7 +54,7 @@ def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_mo
 @write_transaction()
 def delete_experiment(actor: Actor, experiment: Experiment, *, for_model: bool = False) -> None:
     """To the trash. Its name is free at once."""
-    experiment = _lock(actor, experiment)
+    experiment = _get_for_update(actor, experiment)
     if experiment.deleted_at:
         raise selectors.experiment_not_found(experiment.number)
     _check_owner(experiment, "delete", for_model)
@@ -66,7 +66,7 @@ def delete_experiment(actor: Actor, experiment: Experiment, *, for_model: bool =
 
 @write_transaction()
 def restore_experiment(actor: Actor, experiment: Experiment, *, for_model: bool = False) -> None:
-    experiment = _lock(actor, experiment)
+    experiment = _get_for_update(actor, experiment)
     if not experiment.deleted_at:
         raise selectors.experiment_not_found(experiment.number)
     _check_owner(experiment, "restore", for_model)
@@ -76,12 +76,12 @@ def restore_experiment(actor: Actor, experiment: Experiment, *, for_model: bool 
 
 @write_transaction()
 def set_experiment_tags(actor: Actor, experiment: Experiment, tags: Mapping[str, str]) -> None:
-    pairs.set_tags(ExperimentTag, check_active(_lock(actor, experiment)).pk, tags)
+    pairs.set_tags(ExperimentTag, check_active(_get_for_update(actor, experiment)).pk, tags)
 
 
 @write_transaction()
 def delete_experiment_tag(actor: Actor, experiment: Experiment, key: str) -> None:
-    if not pairs.delete_tag(ExperimentTag, check_active(_lock(actor, experiment)).pk, key):
+    if not pairs.delete_tag(ExperimentTag, check_active(_get_for_update(actor, experiment)).pk, key):
         raise NotFound(f"No tag with name: {shorten(key)} in experiment with id {experiment.number}")
 
 
@@ -93,7 +93,7 @@ def check_active(experiment: Experiment) -> Experiment:
     return experiment
 
 
-def check_open_to(actor: Actor, experiment: Experiment) -> None:
+def check_writable(actor: Actor, experiment: Experiment) -> None:
     """Whether the actor may put something into this experiment."""
     actor.require(Role.DEVELOPER)
     if experiment.project_id != actor.project.pk:
@@ -101,7 +101,7 @@ def check_open_to(actor: Actor, experiment: Experiment) -> None:
     check_active(experiment)
 
 
-def _lock(actor: Actor, experiment: Experiment) -> Experiment:
+def _get_for_update(actor: Actor, experiment: Experiment) -> Experiment:
     actor.require(Role.DEVELOPER)
     if found := locked(selectors.experiments(actor.project)).filter(pk=experiment.pk).first():
         return found

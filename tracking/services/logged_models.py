@@ -30,7 +30,7 @@ def create_logged_model(
     params: Mapping[str, str] | None = None,
     tags: Mapping[str, str] | None = None,
 ) -> LoggedModel:
-    experiments.check_open_to(actor, experiment)
+    experiments.check_writable(actor, experiment)
     if any(character in name for character in _NOT_IN_NAMES):
         raise InvalidParameter(
             f"Invalid model name ({shorten(name)!r}) provided. Model name must be a non-empty string and cannot "
@@ -57,7 +57,7 @@ def create_logged_model(
 
 @write_transaction()
 def finalize_logged_model(actor: Actor, model_id: str, status: LoggedModelStatus) -> LoggedModel:
-    model = claim(actor, model_id)
+    model = get_for_update(actor, model_id)
     model.status, model.updated_ms = status, now_ms()
     model.save(update_fields=["status", "updated_ms"])
     return model
@@ -74,27 +74,27 @@ def delete_logged_model(actor: Actor, model_id: str) -> None:
 @write_transaction()
 def restore_logged_model(actor: Actor, model_id: str) -> None:
     model = selectors.get_logged_model(actor.project, model_id, deleted_too=True)
-    experiments.check_open_to(actor, model.experiment)
+    experiments.check_writable(actor, model.experiment)
     LoggedModel.objects.filter(pk=model.pk).update(deleted_at=None, updated_ms=now_ms())
 
 
 @write_transaction()
 def log_logged_model_params(actor: Actor, model_id: str, params: Mapping[str, str]) -> None:
-    pairs.add_params(LoggedModelParam, claim(actor, model_id).pk, params, of=f"model ID='{model_id}'")
+    pairs.add_params(LoggedModelParam, get_for_update(actor, model_id).pk, params, of=f"model ID='{model_id}'")
 
 
 @write_transaction()
 def set_logged_model_tags(actor: Actor, model_id: str, tags: Mapping[str, str]) -> None:
-    pairs.set_tags(LoggedModelTag, claim(actor, model_id).pk, tags)
+    pairs.set_tags(LoggedModelTag, get_for_update(actor, model_id).pk, tags)
 
 
 @write_transaction()
 def delete_logged_model_tag(actor: Actor, model_id: str, key: str) -> None:
-    if not pairs.delete_tag(LoggedModelTag, claim(actor, model_id).pk, key):
+    if not pairs.delete_tag(LoggedModelTag, get_for_update(actor, model_id).pk, key):
         raise NotFound(f"No tag with key {shorten(key)!r} found for model with ID {model_id!r}.")
 
 
-def claim(actor: Actor, model_id: str) -> LoggedModel:
+def get_for_update(actor: Actor, model_id: str) -> LoggedModel:
     """The first step of a write to a logged model, inside its transaction."""
     actor.require(Role.DEVELOPER)
     if model := locked(selectors.logged_models(actor.project)).filter(eid=model_id).first():

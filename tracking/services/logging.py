@@ -29,7 +29,7 @@ def log_batch(
 ) -> None:
     points = _checked_points(metrics)
     with write_transaction():
-        pk = candidates.claim(actor, run_id)
+        pk = candidates.lock_for_update(actor, run_id)
         pairs.add_params(Param, pk, params, of=f"run ID='{run_id}'")
         candidates.write_tags(actor, pk, tags or {})
         if points:
@@ -47,7 +47,7 @@ def log_inputs(
     model_ids: Sequence[str] = (),
 ) -> None:
     """Each dataset is its fields and its tags. If the candidate has one with that name and digest, that one stands."""
-    candidate = Candidate.objects.only("experiment").get(pk=candidates.claim(actor, run_id))
+    candidate = Candidate.objects.only("experiment").get(pk=candidates.lock_for_update(actor, run_id))
     link_datasets(candidate, datasets)
     link_models(candidate.pk, [(model_id, 0) for model_id in model_ids], is_output=False)
 
@@ -68,13 +68,13 @@ def link_datasets(candidate: Candidate, datasets: Sequence[tuple[Mapping[str, st
 @write_transaction()
 def log_outputs(actor: Actor, run_id: str, models: Sequence[tuple[str, int]]) -> None:
     """Each is a logged model's id and the step that it was saved at."""
-    link_models(candidates.claim(actor, run_id), models, is_output=True)
+    link_models(candidates.lock_for_update(actor, run_id), models, is_output=True)
 
 
 @write_transaction()
 def record_model(actor: Actor, run_id: str, description: Mapping[str, Any]) -> None:
     """MLflow 1 and 2 keep a run's models as a JSON list in a tag."""
-    pk = candidates.claim(actor, run_id)
+    pk = candidates.lock_for_update(actor, run_id)
     stored = CandidateTag.objects.filter(owner=pk, key=MODEL_HISTORY_TAG).values_list("value", flat=True).first()
     try:
         history = json.loads(stored or "[]")

@@ -25,7 +25,7 @@ class ChartPoint(NamedTuple):
     is_nan: bool
 
 
-class Stretch(NamedTuple):
+class SeriesRange(NamedTuple):
     """Some of the points of one series. Every field is a whole number, so they can stand in the SQL itself."""
 
     series_id: int
@@ -40,7 +40,7 @@ class Stretch(NamedTuple):
         return " AND ".join(f"{comparison} {bound:d}" for comparison, bound in bounds if bound is not None)
 
 
-def whole(series_ids: Sequence[int]) -> dict[int, list[ChartPoint]]:
+def all_points(series_ids: Sequence[int]) -> dict[int, list[ChartPoint]]:
     points: dict[int, list[ChartPoint]] = {pk: [] for pk in series_ids}
     sql = f"SELECT series_id, {_POINT} FROM tracking_metricpoint WHERE series_id IN ({placeholders(series_ids)})"
     for row in fetch(sql, series_ids) if series_ids else []:
@@ -48,13 +48,13 @@ def whole(series_ids: Sequence[int]) -> dict[int, list[ChartPoint]]:
     return points
 
 
-def landmarks(stretch: Stretch) -> list[ChartPoint]:
+def stored_extremes(series_range: SeriesRange) -> list[ChartPoint]:
     """In order. A short series has none."""
-    rows = fetch(f"SELECT {_POINT} FROM tracking_metriclandmark WHERE {stretch.condition}")
+    rows = fetch(f"SELECT {_POINT} FROM tracking_metriclandmark WHERE {series_range.condition}")
     return list(map(ChartPoint._make, dict.fromkeys(sorted(rows, key=BY_TIME))))
 
 
-def around(series_id: int, first_timestamp: int, last_timestamp: int) -> tuple[int | None, int | None]:
+def neighbouring_times(series_id: int, first_timestamp: int, last_timestamp: int) -> tuple[int | None, int | None]:
     """The times of the nearest landmarks before and after these."""
     [(before, after)] = fetch(
         "SELECT max(timestamp) FILTER (WHERE timestamp < %s), min(timestamp) FILTER (WHERE timestamp > %s) "
@@ -64,37 +64,37 @@ def around(series_id: int, first_timestamp: int, last_timestamp: int) -> tuple[i
     return before, after
 
 
-def extent(stretch: Stretch) -> tuple[int, int | None, int | None]:
+def count_and_times(series_range: SeriesRange) -> tuple[int, int | None, int | None]:
     """How many points there are, and their first and last timestamp."""
-    sql = f"SELECT count(*), min(timestamp), max(timestamp) FROM tracking_metricpoint WHERE {stretch.condition}"
+    sql = f"SELECT count(*), min(timestamp), max(timestamp) FROM tracking_metricpoint WHERE {series_range.condition}"
     [(count, first, last)] = fetch(sql)
     return count, first, last
 
 
-def last(stretch: Stretch) -> list[ChartPoint]:
-    sql = f"SELECT {_POINT} FROM tracking_metricpoint WHERE {stretch.condition} ORDER BY {_KEY_BACKWARDS} LIMIT 1"
+def last_point(series_range: SeriesRange) -> list[ChartPoint]:
+    sql = f"SELECT {_POINT} FROM tracking_metricpoint WHERE {series_range.condition} ORDER BY {_KEY_BACKWARDS} LIMIT 1"
     return list(map(ChartPoint._make, fetch(sql)))
 
 
-def blocks(stretch: Stretch, start: ChartPoint, width: int) -> list[ChartPoint]:
-    """Cuts the points from `start` on into blocks of `width`, and gives what `landmarks.outstanding` would of each.
+def compute_extremes(series_range: SeriesRange, start: ChartPoint, width: int) -> list[ChartPoint]:
+    """Cut the points from `start` on into blocks of `width`, and return each block's first, lowest and highest.
 
-    That is for points which no landmarks stand for, and which would take twice as long to fetch.
+    It gives what `downsampling.first_and_extremes` would, without fetching the points, which takes twice as long.
     """
-    onwards = f"SELECT {_KEY} {_from(stretch, _qualified('edge'))} ORDER BY {_KEY}"
+    onwards = f"SELECT {_KEY} {_from(series_range, _qualified('edge'))} ORDER BY {_KEY}"
     extreme = f"SELECT {_KEY} FROM ({onwards} LIMIT {width:d}) block WHERE NOT is_nan ORDER BY value"
 
     def point(alias: str, key: str) -> str:
         if connection.vendor == "postgresql":
             return f"LATERAL ({key}) {alias} ON true"
         # SQLite has no LATERAL, but finds the row again by its key.
-        same_key = f"{alias}.series_id = {stretch.series_id:d} AND ({_qualified(alias)}) = ({key})"
+        same_key = f"{alias}.series_id = {series_range.series_id:d} AND ({_qualified(alias)}) = ({key})"
         return f"tracking_metricpoint {alias} ON {same_key}"
 
     rows = _fetch_by_index(
         f"""
         WITH RECURSIVE edge AS (
-            SELECT * FROM (SELECT {_KEY} {_from(stretch, "%s,%s,%s,%s")} ORDER BY {_KEY} LIMIT 1) head
+            SELECT * FROM (SELECT {_KEY} {_from(series_range, "%s,%s,%s,%s")} ORDER BY {_KEY} LIMIT 1) head
             UNION ALL
             SELECT {_qualified("next")} FROM edge JOIN {point("next", f"{onwards} LIMIT 1 OFFSET {width:d}")})
         SELECT {_qualified("edge", _POINT)}, {_qualified("low", _POINT)}, {_qualified("high", _POINT)} FROM edge
@@ -114,8 +114,8 @@ def _fetch_by_index(sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
         return fetch(sql, params)
 
 
-def _from(stretch: Stretch, start: str) -> str:
-    return f"FROM tracking_metricpoint WHERE {stretch.condition} AND ({_KEY}) >= ({start})"
+def _from(series_range: SeriesRange, start: str) -> str:
+    return f"FROM tracking_metricpoint WHERE {series_range.condition} AND ({_KEY}) >= ({start})"
 
 
 def _qualified(alias: str, columns: str = _KEY) -> str:

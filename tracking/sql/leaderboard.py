@@ -9,7 +9,7 @@ from database.statements import batches, fetch, placeholders
 from tracking.sql.metrics import VALUE_OR_NULL
 
 # Which keys an experiment has is judged from its newest and its oldest candidates, so the cost has a bound.
-_SURVEYED = " UNION ".join(
+_NEWEST_AND_OLDEST = " UNION ".join(
     f"""SELECT * FROM (
         SELECT id, experiment_id FROM tracking_candidate WHERE experiment_id = %s AND deleted_at IS NULL
         ORDER BY {order} LIMIT {limit}) ends"""
@@ -21,8 +21,8 @@ COLUMNS = {"last": ("value", "step"), "min": ("minimum", "minimum_step"), "max":
 _KEYS_PER_STATEMENT = 12
 
 
-def surveyed(experiment_ids: Sequence[int]) -> list[int]:
-    sql = " UNION ".join([_SURVEYED] * len(experiment_ids))
+def newest_and_oldest(experiment_ids: Sequence[int]) -> list[int]:
+    sql = " UNION ".join([_NEWEST_AND_OLDEST] * len(experiment_ids))
     return [pk for pk, _ in fetch(sql, [pk for pk in experiment_ids for _ in range(2)])] if experiment_ids else []
 
 
@@ -133,7 +133,7 @@ def params(ids: Collection[int], keys: Collection[str]) -> list[tuple[int, str, 
     return fetch(f"SELECT owner_id, key, value FROM tracking_param WHERE {among} AND {among_keys}", [value, *key_list])
 
 
-def signatures(ids: Collection[int], keys: Collection[str], *, without: bool) -> dict[int, object]:
+def param_signatures(ids: Collection[int], keys: Collection[str], *, without: bool) -> dict[int, object]:
     """For each candidate, something that is equal where the params with these keys, or all others, are equal.
 
     One that has none of them is left out, or has None.

@@ -9,7 +9,7 @@ from django.db import connection
 
 from database.statements import batches, change, fetch, insert
 from tracking.records import Point
-from tracking.sql import landmarks
+from tracking.sql import downsampling
 
 VALUE_OR_NULL = "CASE WHEN NOT is_nan THEN value END AS number"
 
@@ -54,7 +54,7 @@ def append_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
         # A repeated point changes nothing in the summary but the count.
         if repeated := len(points) - inserted[series_id]:
             change("UPDATE tracking_metricseries SET count = count - %s WHERE id = %s", [repeated, series_id])
-        landmarks.note(series_id, points, before=count - len(points), after=count - repeated)
+        downsampling.record_extremes(series_id, points, before=count - len(points), after=count - repeated)
     return sum(inserted.values())
 
 
@@ -76,7 +76,7 @@ def history(
 
 def _summary(points: list[Point]) -> tuple[Any, ...]:
     in_order = sorted(points)
-    match landmarks.outstanding(in_order):
+    match downsampling.first_and_extremes(in_order):
         case _, lowest, highest:
             return *in_order[-1], lowest[2], lowest[0], highest[2], highest[0]
     return *in_order[-1], None, None, None, None

@@ -120,7 +120,7 @@ class Board:
 
     @cached_property
     def _surveyed_keys(self) -> Keys:
-        return keys_of(sql.surveyed([self.experiment.pk]) if self.is_whole else self._ranking.order[:200])
+        return keys_of(sql.newest_and_oldest([self.experiment.pk]) if self.is_whole else self._ranking.order[:200])
 
     @cached_property
     def keys(self) -> Keys:

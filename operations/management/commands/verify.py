@@ -14,7 +14,7 @@ CHECKS = (
     references.foreign_keys,
     references.rules,
     derived.series_summaries,
-    derived.landmarks,
+    derived.block_extremes,
     derived.counters,
     derived.search_columns,
     traces.summaries,

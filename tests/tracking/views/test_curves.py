@@ -16,7 +16,7 @@ from tracking.models import MetricSeries
 from tracking.records import Metric
 from tracking.services.logging import log_batch
 from tracking.sql import curves as sql
-from tracking.sql.landmarks import outstanding
+from tracking.sql.downsampling import first_and_extremes
 
 ML = "/team/vision/-/ml"
 
@@ -90,12 +90,12 @@ def test_zooming_in_gives_every_point(client, log, window):
     assert client.get(f"{ML}/candidates/curves?from=nan&to=1").status_code == 400
 
 
-def test_the_database_picks_from_a_block_what_landmarks_do(log):
+def test_the_database_picks_from_a_block_what_python_does(log):
     log([(nan if 90 < step < 200 else random.Random(step).random(), step, step) for step in range(500)])
     pk = MetricSeries.objects.get().pk
-    points = sorted(sql.whole([pk])[pk], key=sql.BY_TIME)
-    expected = [point for block in batches(points, 64) for point in outstanding(block)]
-    assert sorted(sql.blocks(sql.Stretch(pk), points[0], 64)) == sorted(expected)
+    points = sorted(sql.all_points([pk])[pk], key=sql.BY_TIME)
+    expected = [point for block in batches(points, 64) for point in first_and_extremes(block)]
+    assert sorted(sql.compute_extremes(sql.SeriesRange(pk), points[0], 64)) == sorted(expected)
 
 
 def test_a_zoom_into_steps_that_were_run_twice_shows_both_times_to_both_ends(client, log):

@@ -13,13 +13,13 @@ from tracking.models import Experiment
 from tracking.services import experiments
 
 
-def claim(actor: Actor, trace_id: str) -> Trace:
-    if found := claim_known(actor, [trace_id]):
+def get_for_update(actor: Actor, trace_id: str) -> Trace:
+    if found := filter_for_update(actor, [trace_id]):
         return found[0]
     raise selectors.trace_not_found(trace_id)
 
 
-def claim_known(actor: Actor, trace_ids: Collection[str]) -> list[Trace]:
+def filter_for_update(actor: Actor, trace_ids: Collection[str]) -> list[Trace]:
     actor.require(Role.DEVELOPER)
     # No join: on PostgreSQL it would lose a trace that moved to another experiment while this waited for its lock.
     found = list(locked(selectors.traces(actor.project)).filter(eid__in=trace_ids).order_by("eid"))
@@ -28,7 +28,7 @@ def claim_known(actor: Actor, trace_ids: Collection[str]) -> list[Trace]:
     return found
 
 
-def claim_or_create(actor: Actor, experiment: Experiment, start_ms: Mapping[str, int]) -> list[Trace]:
+def get_or_create_for_update(actor: Actor, experiment: Experiment, start_ms: Mapping[str, int]) -> list[Trace]:
     """`start_ms` is keyed by trace id. Infos and spans come in any order, and from several processes at once.
 
     All are made before any is locked, or two writers could each wait for a row of the other's.
@@ -41,7 +41,7 @@ def claim_or_create(actor: Actor, experiment: Experiment, start_ms: Mapping[str,
         if eid not in known
     ]
     Trace.objects.bulk_create(new, ignore_conflicts=True)
-    if len(claimed := claim_known(actor, trace_ids)) < len(trace_ids):
+    if len(claimed := filter_for_update(actor, trace_ids)) < len(trace_ids):
         # Exporters send again after this error, and after no 4xx but 429.
         raise Unavailable("A trace was deleted while this was written to it. Try again.")
     return claimed

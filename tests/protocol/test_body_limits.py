@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from protocol import census, limits
+from protocol import body_limits, limits
 from protocol.errors import InvalidParameter
 
 TEXT = st.text('"\\,[{}]:é\n')
@@ -25,7 +25,7 @@ def test_fields_and_items_are_counted_but_nothing_inside_text(document, indent):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(limits, "BODY_FIELDS", count)
-        census.check_json(body)
+        body_limits.check_json(body)
         patch.setattr(limits, "BODY_FIELDS", count - 1)
         with pytest.raises(InvalidParameter, match=f"at most {count - 1} fields"):
-            census.check_json(body)
+            body_limits.check_json(body)

@@ -40,12 +40,12 @@ def check_protobuf(body: bytes, descriptor: Any) -> None:
             if inner := within[-1][0].get(tag >> 3):
                 within.append((_messages_in(inner), at + number))
                 if inner.name == "Span":
-                    check_spans(spans := spans + 1)
+                    check_span_count(spans := spans + 1)
             else:
                 at += number
 
 
-def check_spans(count: int) -> None:
+def check_span_count(count: int) -> None:
     if count > limits.EXPORT_SPANS:
         raise _too_many(limits.EXPORT_SPANS, "spans")
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from database.statements import fetch, insert
 from tracking.models import MetricLandmark
 
-BLOCK = 256
+BLOCK_SIZE = 256
 # A shorter series is read whole in a few milliseconds, so its writes are spared the work.
-LONG = 16 * BLOCK
+LONG_SERIES = 16 * BLOCK_SIZE
 
 AnyPoint = TypeVar("AnyPoint", bound=tuple[Any, ...])
 """Its third field is the value, and its fourth the NaN flag."""
@@ -25,24 +25,26 @@ _UPSERT = f"""
 """
 
 
-def note(series_id: int, points: Sequence[tuple[Any, ...]], before: int, after: int) -> None:
+def record_extremes(series_id: int, points: Sequence[tuple[Any, ...]], before: int, after: int) -> None:
     """Call it once `points` are stored, with the series' length without and with them.
 
     Blocks are in the order of arrival, so a late point moves none. A repeated point is harmless.
     """
-    if after < LONG or after == before:
+    if after < LONG_SERIES or after == before:
         return
-    if before < LONG:
+    if before < LONG_SERIES:
         stored = "SELECT step, timestamp, value, is_nan FROM tracking_metricpoint WHERE series_id = %s"
         before, points = 0, fetch(f"{stored} ORDER BY timestamp, step, value, is_nan", [series_id])
     rows = []
-    for block in range(before // BLOCK, (before + len(points) - 1) // BLOCK + 1):
-        members = points[max(block * BLOCK - before, 0) : (block + 1) * BLOCK - before]
-        rows += [(series_id, block, kind, *point) for kind, point in zip(_KINDS, outstanding(members), strict=False)]
+    for block in range(before // BLOCK_SIZE, (before + len(points) - 1) // BLOCK_SIZE + 1):
+        members = points[max(block * BLOCK_SIZE - before, 0) : (block + 1) * BLOCK_SIZE - before]
+        rows += [
+            (series_id, block, kind, *point) for kind, point in zip(_KINDS, first_and_extremes(members), strict=False)
+        ]
     insert(_UPSERT, rows)
 
 
-def outstanding(block: Sequence[AnyPoint]) -> list[AnyPoint]:
+def first_and_extremes(block: Sequence[AnyPoint]) -> list[AnyPoint]:
     """The first point, and then the lowest and the highest, unless all are NaN. Of equals, the first counts."""
     if not (numbers := list(filterfalse(_IS_NAN, block))):
         return [block[0]]
