@@ -82,8 +82,8 @@ MIDDLEWARE = [
     # The rest is for pages only.
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "web.middleware.CompressPages",
-    "web.middleware.Pages",
+    "web.middleware.GZipPagesMiddleware",
+    "web.middleware.PageMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -25,7 +25,7 @@ def error_page(request: HttpRequest, status: int, explanation: str) -> HttpRespo
     return HttpResponse(content, status=status)
 
 
-def page_for(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+def page_for_exception(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
     """The page for a refusal or a database outage. Anything else is a bug, which Django logs."""
     if not isinstance(error, Refusal | OperationalError | InterfaceError):
         return None
@@ -46,7 +46,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return page_for(request, sys.exception()) or error_page(request, 500, "The server's log has the cause.")
+    return page_for_exception(request, sys.exception()) or error_page(request, 500, "The server's log has the cause.")
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -11,10 +11,10 @@ from django.shortcuts import redirect, render
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import PermissionDenied
-from web.pages import posted, refusals_into
+from web.pages import post_data, refusals_into
 
 
-class Description(forms.CharField):
+class MarkdownField(forms.CharField):
     def __init__(self, label: str = "Description", rows: int = 8) -> None:
         widget = forms.Textarea({"rows": rows})
         super().__init__(label=label, required=False, strip=False, widget=widget, help_text="Markdown.")
@@ -24,7 +24,7 @@ class Description(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
-class RoleChoice(forms.TypedChoiceField):
+class RoleField(forms.TypedChoiceField):
     """The roles that this actor may give."""
 
     MEANINGS = {
@@ -63,7 +63,7 @@ def form_page(
 
 def confirm(request: HttpRequest, act: Callable[[], HttpResponse], *consequences: str, **context: Any) -> HttpResponse:
     return form_page(
-        request, forms.Form(posted(request)), act, consequences=consequences, **{"danger": True, **context}
+        request, forms.Form(post_data(request)), act, consequences=consequences, **{"danger": True, **context}
     )
 
 
@@ -72,12 +72,12 @@ def done(request: HttpRequest, message: str, url: str) -> HttpResponse:
     return redirect(url)
 
 
-def show_once(request: HttpRequest, **context: Any) -> HttpResponse:
+def secret_page(request: HttpRequest, **context: Any) -> HttpResponse:
     """The answer to the POST itself, so that the secret is in no cookie, session or cache."""
     response = render(request, "projects/secret.html", context)
     response["Cache-Control"] = "no-store"
     return response
 
 
-def counted(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

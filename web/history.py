@@ -49,14 +49,14 @@ _SENTENCES = {
     Action.INVITATION_CREATED: "Invited {subject} as {role}",
     Action.INVITATION_REVOKED: "Revoked the invitation of {subject}",
 }
-_OF_AN_ACCOUNT = {
+_ACCOUNT_SENTENCES = {
     Action.TOKEN_CREATED: "Created the token {key}, with the scope {scope}",
     Action.TOKEN_REVOKED: "Revoked the token {key}",
 }
 
 
 @dataclass
-class Row:
+class HistoryRow:
     entry: Change
     moment: datetime | None
     sentence: SafeString
@@ -64,14 +64,17 @@ class Row:
     roll_back_to: int | None = None
 
 
-def rows(entries: Iterable[Change], urls: Mapping[str, str] | None = None) -> list[Row]:
+def history_rows(entries: Iterable[Change], urls: Mapping[str, str] | None = None) -> list[HistoryRow]:
     """`urls` are where such words as `version 3` and `request 7` lead."""
-    return [Row(entry, as_datetime(entry.created_ms), _sentence(entry, urls or {}), _note(entry)) for entry in entries]
+    return [
+        HistoryRow(entry, as_datetime(entry.created_ms), _sentence(entry, urls or {}), _note(entry))
+        for entry in entries
+    ]
 
 
 def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
     details = entry.details
-    pattern = (_OF_AN_ACCOUNT if entry.subject_type == Subject.ACCOUNT else _SENTENCES)[Action(entry.action)]
+    pattern = (_ACCOUNT_SENTENCES if entry.subject_type == Subject.ACCOUNT else _SENTENCES)[Action(entry.action)]
     values = {**details, "subject_type": entry.subject_type, "subject": entry.subject, "key": entry.key}
     words = defaultdict(str, {name: escape(shorten(value, 120)) for name, value in values.items()})
     linked = {"version": f"version {entry.version}", "request": f"request {details.get('request')}"}

@@ -22,7 +22,7 @@ def absolute_url(request: HttpRequest) -> str:
     return site_url(request_origin(request)) + request.get_full_path_info()
 
 
-def page_url(request: HttpRequest, path: str) -> str:
+def absolute_page_url(request: HttpRequest, path: str) -> str:
     """`path` is from `reverse`, so it has the prefix already."""
     return urljoin(site_url(request_origin(request)), path)
 

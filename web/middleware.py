@@ -5,27 +5,27 @@ from django.http.response import HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
 from django.utils.deprecation import MiddlewareMixin
 
-from web.errors import page_for
+from web.errors import page_for_exception
 
-POLICY = (
+CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'"
 )
 
 
-class Pages(MiddlewareMixin):
+class PageMiddleware(MiddlewareMixin):
     """A view that sets one of these headers keeps its own."""
 
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
-        response.setdefault("Content-Security-Policy", POLICY)
+        response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         response.setdefault("Cache-Control", "private, no-cache")
         return response
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        return page_for(request, exception)
+        return page_for_exception(request, exception)
 
 
-class CompressPages(GZipMiddleware):
+class GZipPagesMiddleware(GZipMiddleware):
     """Users' files go out as they are, so that their sizes, ranges and checksums hold."""
 
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:

@@ -12,7 +12,7 @@ DIGITS = 4
 COLUMN_DIGITS = 6
 
 
-def readable(value: float | None, digits: int = DIGITS, *, padded: bool = False) -> str:
+def format_number(value: float | None, digits: int = DIGITS, *, padded: bool = False) -> str:
     """To so many significant digits. `padded` keeps the zeros at the end, so that a column lines up."""
     if value is None:
         return MISSING
@@ -27,7 +27,7 @@ def readable(value: float | None, digits: int = DIGITS, *, padded: bool = False)
     return text if padded else _trim(text)
 
 
-def readable_column(values: Iterable[float | None]) -> list[str]:
+def format_column(values: Iterable[float | None]) -> list[str]:
     """As short as they can be while values that differ still read differently."""
     values = list(values)
     finite = {value for value in values if value is not None and math.isfinite(value)}
@@ -36,14 +36,14 @@ def readable_column(values: Iterable[float | None]) -> list[str]:
     alike = finite
     for digits in range(DIGITS, 19):
         # Past a point, only the values that still collide grow: one near tie must not widen the whole column.
-        texts |= {v: readable(v, digits, padded=padded) for v in (finite if digits <= COLUMN_DIGITS else alike)}
+        texts |= {v: format_number(v, digits, padded=padded) for v in (finite if digits <= COLUMN_DIGITS else alike)}
         uses = Counter(texts.values())
         if not (alike := {value for value in finite if uses[texts[value]] > 1}):
             break
-    return [texts.get(value) or readable(value) for value in values]
+    return [texts.get(value) or format_number(value) for value in values]
 
 
-def readable_duration(milliseconds: float | None) -> str:
+def format_duration(milliseconds: float | None) -> str:
     if milliseconds is None or milliseconds < 0:
         return MISSING
     if milliseconds < 10_000:

@@ -29,13 +29,13 @@ from web.errors import error_page
 View = Callable[..., HttpResponseBase]
 
 
-class ProjectPath(StringConverter):
+class ProjectPathConverter(StringConverter):
     """No name in a path starts with a dash, so `/-/` ends it."""
 
     regex = rf"(?!(?:{Project.RESERVED_ROOTS})(?:/|$))\w[\w.-]*(?:/\w[\w.-]*)*"
 
 
-register_converter(ProjectPath, "project")
+register_converter(ProjectPathConverter, "project")
 
 
 def project_page(*features: Feature, get: Role | None = Role.GUEST, post: Role | None = None) -> Callable[[View], View]:
@@ -70,7 +70,7 @@ def project_page(*features: Feature, get: Role | None = Role.GUEST, post: Role |
     return decorate
 
 
-managing = project_page(get=Role.MAINTAINER, post=Role.MAINTAINER)
+maintainer_form = project_page(get=Role.MAINTAINER, post=Role.MAINTAINER)
 
 
 def project_context(request: HttpRequest) -> dict[str, Any]:
@@ -88,7 +88,7 @@ def project_context(request: HttpRequest) -> dict[str, Any]:
     }
 
 
-def posted(request: HttpRequest) -> Any:
+def post_data(request: HttpRequest) -> Any:
     """The data for a form: None on a GET, which leaves it unbound."""
     return request.POST if request.method == "POST" else None
 

@@ -14,13 +14,13 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from web import links
-from web.numbers import MISSING, as_datetime, readable, readable_column, readable_duration
+from web.numbers import MISSING, as_datetime, format_column, format_duration, format_number
 
 register = template.Library()
-register.filter("number", readable)
-register.filter("duration", readable_duration)
+register.filter("number", format_number)
+register.filter("duration", format_duration)
 
-SHORT_KEY, LONGEST_KEY = 28, 80
+MAX_UNBROKEN_KEY, MAX_SHOWN_KEY = 28, 80
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
@@ -28,18 +28,18 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 @register.filter
 def figure(value: float | None) -> str:
     """A metric's value, with the digits that a leaderboard gives it."""
-    return readable_column([value])[0]
+    return format_column([value])[0]
 
 
 @register.filter
 def wrapped(key: str) -> str:
     """A long key breaks after its separators. It is not clipped, since nested keys may differ in any part."""
-    return key if len(key) <= SHORT_KEY else _with_breaks(key)
+    return key if len(key) <= MAX_UNBROKEN_KEY else _with_breaks(key)
 
 
 @lru_cache(maxsize=2048, typed=True)
 def _with_breaks(key: str) -> SafeString:
-    shown = key if len(key) <= LONGEST_KEY else f"{key[: LONGEST_KEY // 2]}…{key[-LONGEST_KEY // 2 :]}"
+    shown = key if len(key) <= MAX_SHOWN_KEY else f"{key[: MAX_SHOWN_KEY // 2]}…{key[-MAX_SHOWN_KEY // 2 :]}"
     broken = re.sub(r"[/._]", r"\g<0><wbr>", escape(shown))
     return format_html('<span class="key" title="{}">{}</span>', key, mark_safe(broken))
 

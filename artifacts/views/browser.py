@@ -10,8 +10,8 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
 from artifacts.views import downloads
-from artifacts.views.outline import natural, outline
-from artifacts.views.places import Place
+from artifacts.views.artifact_roots import ArtifactRoot
+from artifacts.views.outline import natural_sort_key, outline
 from artifacts.views.previews import preview
 from packages_app.api.transfers import download
 from packages_app.models import PackageFile
@@ -23,87 +23,89 @@ from tracking.models import LoggedModel
 PAGE_SIZE = 100
 
 
-def browse(request: HttpRequest, place: Place, path: str = "") -> HttpResponseBase:
+def browse(request: HttpRequest, root: ArtifactRoot, path: str = "") -> HttpResponseBase:
     path = clean_path(path)
-    if path and (file := place.tree.find(path)):
-        return _file(request, place, path, file)
-    if path and not place.tree.files(path).exists():
+    if path and (file := root.tree.find(path)):
+        return _file(request, root, path, file)
+    if path and not root.tree.files(path).exists():
         # As in `runs:/<id>/<name>`, a folder that is not there may be a logged model's name.
         name, _, below = path.partition("/")
-        if not place.logged_model and (logged_model := place.logged_models().filter(name=name).first()):
-            return redirect(place.within(logged_model).url(below))
+        if not root.logged_model and (logged_model := root.logged_models().filter(name=name).first()):
+            return redirect(root.within(logged_model).url(below))
         raise NotFound(f"There is no file or folder '{shorten(path)}' here.")
     if "download" in request.GET:
-        return downloads.zipped(request, path.rpartition("/")[2] or place.zip_name, _zip_members(place, path))
-    return _folder(request, place, path)
+        return downloads.zipped(request, path.rpartition("/")[2] or root.zip_name, _zip_members(root, path))
+    return _folder(request, root, path)
 
 
-def _file(request: HttpRequest, place: Place, path: str, file: PackageFile) -> HttpResponseBase:
+def _file(request: HttpRequest, root: ArtifactRoot, path: str, file: PackageFile) -> HttpResponseBase:
     if "download" in request.GET:
         return download(request, file)
     if "embed" in request.GET:
         return downloads.embedded(request, file)
     as_source = "source" in request.GET
     context = {"file": file, "preview": preview(file, as_source=as_source), "as_source": as_source}
-    context |= {"embed_url": place.url(path, embed="1"), "source_url": place.url(path, source="1")}
-    context["levels"] = outline(place, path)
-    return _render(request, place, path, "artifacts/file.html", context)
+    context |= {"embed_url": root.url(path, embed="1"), "source_url": root.url(path, source="1")}
+    context["levels"] = outline(root, path)
+    return _render(request, root, path, "artifacts/file.html", context)
 
 
-def _folder(request: HttpRequest, place: Place, path: str) -> HttpResponseBase:
+def _folder(request: HttpRequest, root: ArtifactRoot, path: str) -> HttpResponseBase:
     rows: list[tuple[Entry, LoggedModel | None]] = []
-    if not path and not place.logged_model:
-        totals = place.logged_models().annotate(
+    if not path and not root.logged_model:
+        totals = root.logged_models().annotate(
             size=Sum("package__files__blob__size", default=0),
             file_count=Count("package__files"),
             uploaded_at=Max("package__files__uploaded_at"),
         )
         rows += [(Entry(m.name, True, m.size, m.file_count, "", m.uploaded_at), m) for m in totals]
-    entries = sorted(place.tree.entries(path), key=lambda entry: (not entry.is_dir, natural(entry.name)))
+    entries = sorted(root.tree.entries(path), key=lambda entry: (not entry.is_dir, natural_sort_key(entry.name)))
     rows += [(entry, None) for entry in entries]
     page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "page": page,
         "rows": [
-            (entry, model, place.within(model).url() if model else place.url(join(path, entry.name)))
+            (entry, model, root.within(model).url() if model else root.url(join(path, entry.name)))
             for entry, model in page
         ],
         "size": sum(entry.size for entry, _ in rows),
         "file_count": sum(entry.file_count for entry, _ in rows),
-        "levels": outline(place, path, entries),
-        "upload_url": place.action_url("upload", path),
+        "levels": outline(root, path, entries),
+        "upload_url": root.action_url("upload", path),
     }
-    return _render(request, place, path, "artifacts/folder.html", context)
+    return _render(request, root, path, "artifacts/folder.html", context)
 
 
-def _render(request: HttpRequest, place: Place, path: str, template: str, context: dict[str, Any]) -> HttpResponseBase:
+def _render(
+    request: HttpRequest, root: ArtifactRoot, path: str, template: str, context: dict[str, Any]
+) -> HttpResponseBase:
     names = path.split("/") if path else []
-    trail = [("Artifacts", place.within(None).url())]
-    if place.logged_model:
-        trail.append((place.logged_model.name, place.url()))
-    trail += zip(names, map(place.url, accumulate(names, join)), strict=True)
+    trail = [("Artifacts", root.within(None).url())]
+    if root.logged_model:
+        trail.append((root.logged_model.name, root.url()))
+    trail += zip(names, map(root.url, accumulate(names, join)), strict=True)
     context |= {
         "tab": "artifacts",
-        "place": place,
+        "root": root,
         "path": path,
         "trail": trail,
-        "here": place.url(path),
-        "download_url": place.url(path, download="1"),
-        "delete_url": place.action_url("delete_files", path),
-        "promote_query": place.query(path=path),
+        "here": root.url(path),
+        "download_url": root.url(path, download="1"),
+        "delete_url": root.action_url("delete_files", path),
+        "promote_query": root.query(path=path),
     }
-    return render(request, template, place.context() | context)
+    return render(request, template, root.context() | context)
 
 
-def _zip_members(place: Place, path: str) -> dict[str, PackageFile]:
-    tree = place.tree
+def _zip_members(root: ArtifactRoot, path: str) -> dict[str, PackageFile]:
+    tree = root.tree
     start = len(path) + 1 if path else 0
     members = {tree.relative(file)[start:]: file for file in tree.files(path).select_related("blob")}
-    if path or place.logged_model:
+    if path or root.logged_model:
         return members
     taken = {member.partition("/")[0] for member in members}
     folders = {}
-    for model in place.logged_models().exclude(package=None):
+    for model in root.logged_models().exclude(package=None):
         # A logged model's name has no slash and no dot, but it may have what Windows takes for one.
         name = model.name.replace("\\", "_")
         folders[model.package_id] = name = f"{name}-{model.eid}" if name in taken else name

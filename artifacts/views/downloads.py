@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
-from artifacts.views.previews import EMBEDDED, suffix_of
+from artifacts.views.previews import EMBEDDED_TYPES, suffix_of
 from database.connections import release_connection
 from packages_app.api.transfers import download, transfer_slot
 from packages_app.models import PackageFile
@@ -28,7 +28,7 @@ def embedded(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
     """Opened by itself it is a download, so that nobody's page stands under the site's address."""
     response = download(request, file)
     response["Vary"] = "Sec-Fetch-Dest"
-    media_type = EMBEDDED.get(suffix_of(file.name))
+    media_type = EMBEDDED_TYPES.get(suffix_of(file.name))
     if media_type and response.status_code < 400 and request.headers.get("Sec-Fetch-Dest") != "document":
         # On a 304 too, whose headers replace those in the browser's cache.
         response["Content-Security-Policy"] = SANDBOX

@@ -11,7 +11,7 @@ from django.template.defaultfilters import filesizeformat
 from django.views.decorators.csrf import csrf_protect
 
 from artifacts import files
-from artifacts.views.places import Place
+from artifacts.views.artifact_roots import ArtifactRoot
 from database.connections import release_connection
 from packages_app.api.transfers import transfer_slot
 from packages_app.selectors import Tree
@@ -19,23 +19,23 @@ from packages_app.storage import outages
 from protocol.errors import InvalidParameter, NotFound, Refusal, shorten
 from protocol.paths import clean_path, join
 from web.api.bodies import CHUNK_BYTES, set_timeout
-from web.forms import confirm, counted, done, form_page
-from web.pages import posted
+from web.forms import confirm, done, form_page, format_count
+from web.pages import post_data
 
 
-class ManyFilesInput(forms.FileInput):
+class MultipleFileInput(forms.FileInput):
     allow_multiple_selected = True
 
 
-class ManyFiles(forms.FileField):
-    widget = ManyFilesInput
+class MultipleFileField(forms.FileField):
+    widget = MultipleFileInput
 
     def clean(self, data: Any, initial: Any = None) -> list[Any]:
         return [forms.FileField.clean(self, each, initial) for each in data or [None]]
 
 
 class UploadForm(forms.Form):
-    uploads = ManyFiles(label="Files", allow_empty_file=True)
+    uploads = MultipleFileField(label="Files", allow_empty_file=True)
     folder = forms.CharField(required=False, help_text="Optional, such as plots/final. It is made if need be.")
     replace = forms.BooleanField(label="Replace files that have the same name", required=False)
 
@@ -43,35 +43,35 @@ class UploadForm(forms.Form):
         return str(self.cleaned_data["folder"]).replace("\\", "/").lstrip("/")
 
 
-def upload(request: HttpRequest, place: Place) -> HttpResponse:
+def upload(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
     """Its route is exempt from the CSRF middleware, which would take in the whole body before the role is checked."""
     if request.method != "POST":
-        return _upload(request, place)
+        return _upload(request, root)
     if int(request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_FILE_BYTES:
         raise InvalidParameter(f"An upload takes at most {filesizeformat(settings.MAX_FILE_BYTES)}.")
     release_connection()
     set_timeout(request.META, settings.IDLE_TIMEOUT)
     with transfer_slot(), outages(OSError):
-        return _upload(request, place)
+        return _upload(request, root)
 
 
 @csrf_protect
-def _upload(request: HttpRequest, place: Place) -> HttpResponse:
+def _upload(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
     def save(uploads: list["UploadedFile[bytes]"], folder: str, replace: bool) -> HttpResponse:
         folder = clean_path(folder)
         paths = [clean_path(join(folder, each.name or "")) for each in uploads]
-        if not replace and (taken := next(filter(place.tree.find, paths), None)):
+        if not replace and (taken := next(filter(root.tree.find, paths), None)):
             advice = f"'{taken}' is already there. Choose the files again, with another folder or with Replace."
             raise InvalidParameter(advice).about("uploads")
         for stored, (path, each) in enumerate(zip(paths, uploads, strict=True)):
             try:
-                files.upload(place.actor, place.owner, path, each.chunks(CHUNK_BYTES))
+                files.upload(root.actor, root.owner, path, each.chunks(CHUNK_BYTES))
             except Refusal as refusal:
                 if stored:
-                    refusal.args = (f"{refusal} Before that, {counted(stored, 'file')} had been stored.",)
+                    refusal.args = (f"{refusal} Before that, {format_count(stored, 'file')} had been stored.",)
                     refusal.mistake = None
                 raise
-        return done(request, f"Uploaded {counted(len(paths), 'file')}.", place.url(folder))
+        return done(request, f"Uploaded {format_count(len(paths), 'file')}.", root.url(folder))
 
     start = clean_path(request.GET.get("path", ""))
     limit = (
@@ -79,39 +79,39 @@ def _upload(request: HttpRequest, place: Place) -> HttpResponse:
     )
     return form_page(
         request,
-        UploadForm(posted(request), request.FILES or None, initial={"folder": start}),
+        UploadForm(post_data(request), request.FILES or None, initial={"folder": start}),
         save,
-        title=f"Upload to {shorten(place.owner.row, 200)}",
+        title=f"Upload to {shorten(root.owner.row, 200)}",
         intro=limit,
         submit="Upload",
-        cancel_url=place.url(start),
-        **place.context(),
+        cancel_url=root.url(start),
+        **root.context(),
     )
 
 
-def delete(request: HttpRequest, place: Place) -> HttpResponse:
+def delete(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
     path = clean_path(request.GET.get("path", ""))
-    doomed = Tree.at(place.tree.package_id, join(place.tree.root, path)).files()
-    if not path or not (place.tree.find(path) or place.tree.files(path).exists()):
+    affected = Tree.at(root.tree.package_id, join(root.tree.root, path)).files()
+    if not path or not (root.tree.find(path) or root.tree.files(path).exists()):
         raise NotFound(f"There is no file or folder '{shorten(path)}' here.")
 
     def act() -> HttpResponse:
-        count = files.delete(place.actor, place.owner, path)
+        count = files.delete(root.actor, root.owner, path)
         folder = path
-        while folder and not place.tree.files(folder).exists():
+        while folder and not root.tree.files(folder).exists():
             folder = folder.rpartition("/")[0]
-        return done(request, f"Deleted {counted(count, 'file')}.", place.url(folder))
+        return done(request, f"Deleted {format_count(count, 'file')}.", root.url(folder))
 
-    totals = doomed.aggregate(count=Count("pk"), size=Sum("blob__size"))
+    totals = affected.aggregate(count=Count("pk"), size=Sum("blob__size"))
     return confirm(
         request,
         act,
-        f"This deletes {counted(totals['count'], 'file')} ({filesizeformat(totals['size'])}) for good: files do not "
-        "go to the trash.",
-        *place.deletion_warnings,
+        f"This deletes {format_count(totals['count'], 'file')} ({filesizeformat(totals['size'])}) for good: files "
+        "do not go to the trash.",
+        *root.deletion_warnings,
         "Locked versions keep their own copies.",
         title=f"Delete {path}?",
         submit="Delete",
-        cancel_url=place.url(path),
-        **place.context(),
+        cancel_url=root.url(path),
+        **root.context(),
     )

@@ -21,7 +21,7 @@ TABLE_ROWS = 200
 TABLE_COLUMNS = 50
 
 # What the browser draws itself, from a request of its own.
-EMBEDDED = {
+EMBEDDED_TYPES = {
     ".avif": "image/avif",
     ".bmp": "image/bmp",
     ".gif": "image/gif",
@@ -55,7 +55,7 @@ def preview(file: PackageFile, *, as_source: bool = False) -> Preview:
     suffix, size = "" if as_source else suffix_of(file.name), file.blob.size
     if not size:
         return Preview("none", notes=["This file is empty."])
-    if media_type := EMBEDDED.get(suffix):
+    if media_type := EMBEDDED_TYPES.get(suffix):
         if size > EMBEDDED_BYTES:
             return Preview("none", notes=[f"A preview takes at most {EMBEDDED_BYTES // 1024**2} MB."])
         kind = "image" if media_type.startswith("image/") else "html"

@@ -6,25 +6,25 @@ from django.urls import URLPattern, path
 from django.views.decorators.csrf import csrf_exempt
 
 from artifacts.views import browser, file_changes
-from artifacts.views.places import of_candidate, of_version
+from artifacts.views.artifact_roots import candidate_page, version_page
 from projects.models import Role
 from registry.views.urls import VERSION
 from web.pages import View
 
 
-def _browser(name: str, route: str, of: Callable[..., View]) -> list[URLPattern]:
-    browse = of(browser.browse)
+def _browser(name: str, route: str, page: Callable[..., View]) -> list[URLPattern]:
+    browse = page(browser.browse)
     roles = {"get": Role.DEVELOPER, "post": Role.DEVELOPER}
     return [
         path(f"{route}/artifacts", browse, name=f"{name}_files"),
         path(f"{route}/artifacts/<path:path>", browse, name=f"{name}_files"),
-        path(f"{route}/upload", csrf_exempt(of(file_changes.upload, **roles)), name=f"{name}_upload"),
-        path(f"{route}/delete_files", of(file_changes.delete, **roles), name=f"{name}_delete_files"),
+        path(f"{route}/upload", csrf_exempt(page(file_changes.upload, **roles)), name=f"{name}_upload"),
+        path(f"{route}/delete_files", page(file_changes.delete, **roles), name=f"{name}_delete_files"),
     ]
 
 
 app_name = "artifacts"
 urlpatterns = [
-    *_browser("candidate", "<project:project>/-/ml/candidates/<int:iid>", of_candidate),
-    *_browser("version", VERSION, of_version),
+    *_browser("candidate", "<project:project>/-/ml/candidates/<int:iid>", candidate_page),
+    *_browser("version", VERSION, version_page),
 ]

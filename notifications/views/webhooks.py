@@ -17,17 +17,17 @@ from notifications.webhooks import events
 from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol.errors import NotFound
-from web.forms import Description, confirm, counted, done, form_page
+from web.forms import MarkdownField, confirm, done, form_page, format_count
 from web.numbers import as_datetime
-from web.pages import posted, project_page
+from web.pages import post_data, project_page
 
 PAGE_SIZE = 50
 SECTION = {"section": "projects"}
-BODIES = ("body", "response_body")
+BODY_FIELDS = ("body", "response_body")
 
-looking = project_page(Feature.REGISTRY, get=Role.MAINTAINER)
-maintaining = project_page(Feature.REGISTRY, get=Role.MAINTAINER, post=Role.MAINTAINER)
-acting = project_page(Feature.REGISTRY, get=None, post=Role.MAINTAINER)
+maintainer_page = project_page(Feature.REGISTRY, get=Role.MAINTAINER)
+maintainer_form = project_page(Feature.REGISTRY, get=Role.MAINTAINER, post=Role.MAINTAINER)
+maintainer_button = project_page(Feature.REGISTRY, get=None, post=Role.MAINTAINER)
 
 
 class WebhookForm(forms.Form):
@@ -48,11 +48,13 @@ class WebhookForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one event."},
     )
-    description = Description(rows=2)
+    description = MarkdownField(rows=2)
 
     def __init__(self, request: HttpRequest, webhook: Webhook | None = None) -> None:
         shown = ("name", "url", "events", "description")
-        super().__init__(posted(request), initial={name: getattr(webhook, name) for name in shown} if webhook else {})
+        super().__init__(
+            post_data(request), initial={name: getattr(webhook, name) for name in shown} if webhook else {}
+        )
         if webhook and webhook.secret:
             self.fields["secret"].help_text = "One is set. Leave this empty to keep it."
         else:
@@ -62,16 +64,16 @@ class WebhookForm(forms.Form):
             self.fields["secret"].required = True
 
 
-@looking
+@maintainer_page
 def webhook_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     newest = Delivery.objects.filter(webhook=OuterRef("pk")).order_by("-pk").values("pk")[:1]
     found = list(actor.project.webhooks.annotate(newest=Subquery(newest)).order_by("name", "pk"))
-    last = Delivery.objects.defer(*BODIES).in_bulk([webhook.newest for webhook in found if webhook.newest])
+    last = Delivery.objects.defer(*BODY_FIELDS).in_bulk([webhook.newest for webhook in found if webhook.newest])
     rows = [(webhook, last.get(webhook.newest)) for webhook in found]
     return render(request, "notifications/webhooks.html", {"tab": "webhooks", "rows": rows, **SECTION})
 
 
-@maintaining
+@maintainer_form
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(**fields: Any) -> HttpResponse:
         webhook = webhooks.create_webhook(actor, **fields)
@@ -82,11 +84,11 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     return form_page(request, WebhookForm(request), save, submit="Create webhook", **context)
 
 
-@looking
+@maintainer_page
 def detail(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    webhook = _find(actor, pk)
+    webhook = _get_webhook(actor, pk)
     counts = dict(webhook.deliveries.values_list("state").annotate(Count("pk")))
-    listed = webhook.deliveries.defer(*BODIES).order_by("-pk")
+    listed = webhook.deliveries.defer(*BODY_FIELDS).order_by("-pk")
     state = request.GET.get("state", "")
     page = Paginator(listed.filter(state=state) if state in counts else listed, PAGE_SIZE)
     context = {
@@ -98,9 +100,9 @@ def detail(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     return render(request, "notifications/webhook.html", context | SECTION)
 
 
-@maintaining
+@maintainer_form
 def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    webhook = _find(actor, pk)
+    webhook = _get_webhook(actor, pk)
 
     def save(secret: str, remove_secret: bool = False, **fields: Any) -> HttpResponse:
         webhooks.update_webhook(actor, webhook, secret=secret or ("" if remove_secret else None), **fields)
@@ -110,9 +112,9 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     return form_page(request, WebhookForm(request, webhook), save, submit="Save", **context)
 
 
-@maintaining
+@maintainer_form
 def disable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    webhook = _find(actor, pk)
+    webhook = _get_webhook(actor, pk)
 
     def act() -> HttpResponse:
         webhooks.update_webhook(actor, webhook, is_active=False)
@@ -130,59 +132,59 @@ def disable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     )
 
 
-@acting
+@maintainer_button
 def enable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    webhook = webhooks.update_webhook(actor, _find(actor, pk), is_active=True)
+    webhook = webhooks.update_webhook(actor, _get_webhook(actor, pk), is_active=True)
     return done(request, f"Enabled {webhook}.", _url(actor, webhook))
 
 
-@maintaining
+@maintainer_form
 def delete(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    webhook = _find(actor, pk)
+    webhook = _get_webhook(actor, pk)
 
     def act() -> HttpResponse:
         webhooks.delete_webhook(actor, webhook)
         return done(request, f"Deleted {webhook}.", reverse("notifications:webhooks", args=[actor.project.path]))
 
-    pending = counted(webhook.deliveries.filter(state=DeliveryState.PENDING).count(), "pending event")
+    pending = format_count(webhook.deliveries.filter(state=DeliveryState.PENDING).count(), "pending event")
     consequence = f"It goes for good, with the log of its deliveries and {pending}."
     context = {"title": f"Delete {webhook}?", "cancel_url": _url(actor, webhook), **SECTION}
     return confirm(request, act, consequence, submit="Delete", **context)
 
 
-@acting
+@maintainer_button
 def send_test(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    webhook = _find(actor, pk)
+    webhook = _get_webhook(actor, pk)
     delivery = deliveries.send_test(actor, webhook, request.POST.get("event"))
     if delivery.state == DeliveryState.DELIVERED:
         messages.success(request, "The test was delivered.")
     return redirect("notifications:delivery", actor.project.path, webhook.pk, delivery.pk)
 
 
-@looking
+@maintainer_page
 def delivery_detail(request: HttpRequest, actor: Actor, pk: int, delivery_pk: int) -> HttpResponse:
-    delivery = _find_delivery(actor, pk, delivery_pk)
+    delivery = _get_delivery(actor, pk, delivery_pk)
     body = json.dumps(json.loads(delivery.body), indent=2, ensure_ascii=False)
     due_at = delivery.due_ms and as_datetime(delivery.due_ms)
     context = {"webhook": delivery.webhook, "delivery": delivery, "body": body, "due_at": due_at}
     return render(request, "notifications/delivery.html", context | SECTION)
 
 
-@acting
+@maintainer_button
 def send_again(request: HttpRequest, actor: Actor, pk: int, delivery_pk: int) -> HttpResponse:
-    delivery = _find_delivery(actor, pk, delivery_pk)
+    delivery = _get_delivery(actor, pk, delivery_pk)
     deliveries.send_again(actor, delivery)
     return done(request, f"{delivery.event} is on its way.", _url(actor, delivery.webhook))
 
 
-def _find(actor: Actor, pk: int) -> Webhook:
+def _get_webhook(actor: Actor, pk: int) -> Webhook:
     if webhook := actor.project.webhooks.filter(pk=pk).first():
         return webhook
     raise NotFound("There is no such webhook here.")
 
 
-def _find_delivery(actor: Actor, pk: int, delivery_pk: int) -> Delivery:
-    if delivery := _find(actor, pk).deliveries.filter(pk=delivery_pk).first():
+def _get_delivery(actor: Actor, pk: int, delivery_pk: int) -> Delivery:
+    if delivery := _get_webhook(actor, pk).deliveries.filter(pk=delivery_pk).first():
         return delivery
     raise NotFound("There is no such delivery here.")
 

@@ -12,7 +12,7 @@ from projects.admin.features import set_feature
 from projects.models import Feature, Project
 from projects.services.projects import update_project
 from protocol.errors import Refusal
-from web.admin.actions import Action, actor_in, confirmation, service_action, superuser
+from web.admin.actions import Action, actor_in, confirmation_page, service_action, superuser
 from web.admin.base import ServiceAdmin
 
 
@@ -68,4 +68,6 @@ class ProjectAdmin(ServiceAdmin):
             f"{project.candidates.count():,} candidates, {project.models.count():,} models and all their files. "
             "Only a backup brings them back."
         )
-        return confirmation(self, request, [project], title=f"Remove {project}", warning=warning, path=project.path)
+        return confirmation_page(
+            self, request, [project], title=f"Remove {project}", warning=warning, path=project.path
+        )

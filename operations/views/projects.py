@@ -22,11 +22,11 @@ from tracking import selectors as tracking
 from tracking.models import Candidate
 from tracking.selectors import Scope
 from web import links
-from web.forms import counted, done, form_page
-from web.pages import posted, project_page, search_text
+from web.forms import done, form_page, format_count
+from web.pages import post_data, project_page, search_text
 
 PAGE_SIZE = 50
-RECENT = 8
+MAX_RECENT = 8
 
 
 @require_safe
@@ -50,7 +50,7 @@ def new(request: HttpRequest) -> HttpResponse:
 
     return form_page(
         request,
-        ProjectForm(posted(request)),
+        ProjectForm(post_data(request)),
         save,
         title="New project",
         intro="A project has experiments, models, members and tokens of its own. You become its owner.",
@@ -66,8 +66,8 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
     versions = registry.versions(project).filter(model__is_prompt=False).prefetch_related("aliases")
     context = {
         "section": "home",
-        "candidates": candidates.order_by("-iid")[:RECENT],
-        "versions": versions.order_by("-public_id")[:RECENT],
+        "candidates": candidates.order_by("-iid")[:MAX_RECENT],
+        "versions": versions.order_by("-public_id")[:MAX_RECENT],
         "exports": links.export_lines(links.request_origin(request), project, "YOUR_TOKEN"),
     }
     return render(request, "operations/home.html", context)
@@ -87,13 +87,13 @@ def remove(request: HttpRequest, actor: Actor) -> HttpResponse:
 
     return form_page(
         request,
-        RemovalForm(posted(request)),
+        RemovalForm(post_data(request)),
         save,
         title=f"Remove {project}?",
         consequences=[
-            f"This removes {counted(project.experiments.count(), 'experiment')}, "
-            f"{counted(project.candidates.count(), 'candidate')}, {counted(project.models.count(), 'model')} and all "
-            "their files, with the project's members and tokens.",
+            f"This removes {format_count(project.experiments.count(), 'experiment')}, "
+            f"{format_count(project.candidates.count(), 'candidate')}, {format_count(project.models.count(), 'model')} "
+            "and all their files, with the project's members and tokens.",
             "Nothing goes to the trash. Only a backup of the server brings it back.",
         ],
         submit="Remove project",

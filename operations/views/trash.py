@@ -12,14 +12,12 @@ from operations.purge_plan import Purgeable
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import AlreadyExists, NotFound, shorten
-from web.forms import confirm, counted, done
-from web.pages import project_page
+from web.forms import confirm, done, format_count
+from web.pages import maintainer_form, project_page
 
 PAGE_SIZE = 50
-MOST_NAMED = 8
-STAYS = "What a version came from stays, so that the version keeps its files and figures."
-
-purging = project_page(get=Role.MAINTAINER, post=Role.MAINTAINER)
+MAX_NAMED = 8
+PURGE_NOTE = "What a version came from stays, so that the version keeps its files and figures."
 
 
 @project_page(get=Role.DEVELOPER)
@@ -40,7 +38,7 @@ def contents(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @project_page(get=None, post=Role.DEVELOPER)
 def restore(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpResponse:
-    thing = _find(actor, kind, pk)
+    thing = _get_trashed(actor, kind, pk)
     try:
         trash.restore(actor, thing)
     except AlreadyExists:
@@ -49,17 +47,17 @@ def restore(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpRespo
     return done(request, f"Restored {shorten(thing)}.", _trash_url(actor, kind))
 
 
-@purging
+@maintainer_form
 def purge_one(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpResponse:
-    thing = _find(actor, kind, pk)
+    thing = _get_trashed(actor, kind, pk)
     back = _trash_url(actor, kind)
     phrase, counts = trash.kind_of(thing).holdings(thing)
-    holdings = phrase.format_map({noun: counted(count, noun) for noun, count in counts.items()})
+    holdings = phrase.format_map({noun: format_count(count, noun) for noun, count in counts.items()})
     return confirm(
         request,
-        lambda: _report(request, purge(actor, thing), back),
+        lambda: _report_purge(request, purge(actor, thing), back),
         f"It goes for good, with {holdings}.",
-        STAYS,
+        PURGE_NOTE,
         title=f"Purge {shorten(thing)}?",
         submit="Purge",
         cancel_url=back,
@@ -67,16 +65,16 @@ def purge_one(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpRes
     )
 
 
-@purging
+@maintainer_form
 def empty(request: HttpRequest, actor: Actor) -> HttpResponse:
     kinds = trash.contents(actor)
-    counts = [counted(n, kind.replace("-", " ")[:-1]) for kind, rows in kinds.items() if (n := rows.count())]
+    counts = [format_count(n, kind.replace("-", " ")[:-1]) for kind, rows in kinds.items() if (n := rows.count())]
     back = _trash_url(actor)
     return confirm(
         request,
-        lambda: _report(request, empty_trash(actor, {rows.model for rows in kinds.values()}), back),
+        lambda: _report_purge(request, empty_trash(actor, {rows.model for rows in kinds.values()}), back),
         f"This removes {', '.join(counts) or 'nothing'} for good, with all that they hold.",
-        STAYS,
+        PURGE_NOTE,
         title="Empty the trash?",
         submit="Purge all",
         cancel_url=back,
@@ -84,21 +82,21 @@ def empty(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
 
 
-def _find(actor: Actor, kind: str, pk: int) -> Purgeable:
+def _get_trashed(actor: Actor, kind: str, pk: int) -> Purgeable:
     rows = trash.contents(actor).get(kind)
     if rows is None or (thing := rows.filter(pk=pk).first()) is None:
         raise NotFound("That is not in the trash. It may have been restored or purged.")
     return thing
 
 
-def _report(request: HttpRequest, outcome: Outcome, back: str) -> HttpResponse:
+def _report_purge(request: HttpRequest, outcome: Outcome, back: str) -> HttpResponse:
     if outcome.purged:
-        messages.success(request, f"Purged {counted(outcome.purged, 'item')}.")
+        messages.success(request, f"Purged {format_count(outcome.purged, 'item')}.")
     kept = outcome.kept
-    for reason in kept[:MOST_NAMED]:
+    for reason in kept[:MAX_NAMED]:
         messages.warning(request, shorten(reason, 600))
-    if len(kept) > MOST_NAMED:
-        messages.warning(request, f"{len(kept) - MOST_NAMED:,} more stay for the same reason.")
+    if len(kept) > MAX_NAMED:
+        messages.warning(request, f"{len(kept) - MAX_NAMED:,} more stay for the same reason.")
     return redirect(back)
 
 

@@ -16,8 +16,8 @@ from projects import selectors
 from projects.models import User
 from projects.views.tokens import token_page
 from web.forms import done, form_page
-from web.history import PAGE_SIZE, rows
-from web.pages import posted
+from web.history import PAGE_SIZE, history_rows
+from web.pages import post_data
 
 
 @login_required
@@ -27,12 +27,12 @@ def overview(request: HttpRequest) -> HttpResponse:
     memberships = user.memberships.select_related("project").order_by("project__path")
     context = {"page": token_page(request, user.tokens.all()), "memberships": memberships}
     entries = Paginator(selectors.account_history(user), PAGE_SIZE).get_page(request.GET.get("history_page"))
-    return render(request, "projects/account.html", context | {"entries": entries, "rows": rows(entries)})
+    return render(request, "projects/account.html", context | {"entries": entries, "rows": history_rows(entries)})
 
 
 @login_required
 def change_password(request: HttpRequest) -> HttpResponse:
-    form = PasswordChangeForm(cast(User, request.user), posted(request))
+    form = PasswordChangeForm(cast(User, request.user), post_data(request))
     form.fields["new_password1"].help_text = "At least 8 characters, and not a common password."
     form.fields["new_password2"].help_text = ""
     back = reverse("projects:account")

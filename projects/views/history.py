@@ -8,7 +8,7 @@ from database.patterns import contains
 from projects import selectors
 from projects.actors import Actor
 from projects.models import Role, Subject
-from web.history import PAGE_SIZE, rows
+from web.history import PAGE_SIZE, history_rows
 from web.pages import project_page, search_text
 
 _VIEWS = {
@@ -25,5 +25,5 @@ def project_history(request: HttpRequest, actor: Actor) -> HttpResponse:
         found = found.filter(contains("subject", query) | contains("author", query))
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("history_page"))
     views = [(name, label) for name, (label, _) in _VIEWS.items()]
-    context = {"tab": "history", "view": view, "views": views, "query": query, "page": page, "rows": rows(page)}
+    context = {"tab": "history", "view": view, "views": views, "query": query, "page": page, "rows": history_rows(page)}
     return render(request, "projects/history.html", context)

@@ -14,8 +14,8 @@ from projects.services import invitations
 from projects.views.members import members_url
 from protocol.errors import NotFound
 from web import links
-from web.forms import RoleChoice, confirm, done, form_page, show_once
-from web.pages import managing, posted
+from web.forms import RoleField, confirm, done, form_page, secret_page
+from web.pages import maintainer_form, post_data
 
 
 class InvitationForm(forms.Form):
@@ -35,27 +35,27 @@ class SignUpForm(UserCreationForm):  # type: ignore[type-arg]
         self.fields["password2"].help_text = ""
 
 
-@managing
+@maintainer_form
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(name: str, days: int, role: Role) -> HttpResponse:
         invitation, secret = invitations.create_invitation(actor, name=name, role=role, days=days)
-        return show_once(
+        return secret_page(
             request,
             title=f"The invitation for {invitation}",
-            secret=links.page_url(request, reverse("projects:invitation", query={"secret": secret})),
+            secret=links.absolute_page_url(request, reverse("projects:invitation", query={"secret": secret})),
             note=f"Send it privately: whoever opens it first can join as {role.label.lower()}. It works once, until "
             f"{invitation.expires_at:%d %b %Y, %H:%M} UTC.",
             back=members_url(actor),
         )
 
-    form = InvitationForm(posted(request))
-    form.fields["role"] = RoleChoice(actor)
+    form = InvitationForm(post_data(request))
+    form.fields["role"] = RoleField(actor)
     intro = "You get a link to pass on. With it, someone makes an account, or joins with the one that they have."
     context = {"title": "Invite someone", "intro": intro, "cancel_url": members_url(actor)}
     return form_page(request, form, save, submit="Create link", **context)
 
 
-@managing
+@maintainer_form
 def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     if (invitation := actor.project.invitations.filter(pk=pk).first()) is None:
         raise NotFound("This project has no such invitation.")
@@ -72,7 +72,7 @@ def accept(request: HttpRequest) -> HttpResponse:
     """Opening the link uses nothing up, since chat programs open links to draw a preview."""
     secret = request.GET.get("secret", "")
     invitation = invitations.check_invitation(secret)
-    sign_up = SignUpForm(posted(request))
+    sign_up = SignUpForm(post_data(request))
 
     def save(**fields: str) -> HttpResponse:
         user = request.user if isinstance(request.user, User) else sign_up.save(commit=False)
@@ -82,7 +82,7 @@ def accept(request: HttpRequest) -> HttpResponse:
         project = invitation.project
         return done(request, f"You are a member of {project}.", reverse("operations:project", args=[project.path]))
 
-    form = forms.Form(posted(request)) if request.user.is_authenticated else sign_up
+    form = forms.Form(post_data(request)) if request.user.is_authenticated else sign_up
     response = form_page(request, form, save, "projects/invitation.html", invitation=invitation)
     response["Cache-Control"] = "no-store"
     return response

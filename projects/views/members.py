@@ -16,8 +16,8 @@ from projects.actors import Actor
 from projects.models import Member, Role, User
 from projects.services import members
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound
-from web.forms import RoleChoice, confirm, done, form_page
-from web.pages import managing, posted, project_page, search_text
+from web.forms import RoleField, confirm, done, form_page
+from web.pages import maintainer_form, post_data, project_page, search_text
 
 PAGE_SIZE = 50
 
@@ -51,7 +51,7 @@ def member_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "projects/members.html", context)
 
 
-@managing
+@maintainer_form
 def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(username: User, role: Role) -> HttpResponse:
         if actor.project.members.filter(user=username).exists():
@@ -60,14 +60,14 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
         members.set_member(actor, username, role)
         return done(request, f"Added {username}.", members_url(actor))
 
-    form = MemberForm(posted(request))
-    form.fields["role"] = RoleChoice(actor)
+    form = MemberForm(post_data(request))
+    form.fields["role"] = RoleField(actor)
     return form_page(request, form, save, title="Add a member", submit="Add member", cancel_url=members_url(actor))
 
 
-@managing
+@maintainer_form
 def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    member = _find(actor, pk)
+    member = _get_member(actor, pk)
 
     def save(role: Role) -> HttpResponse:
         members.set_member(actor, member.user, role)
@@ -75,14 +75,14 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         back = reverse("operations:project", args=[actor.project.path]) if stepped_down else members_url(actor)
         return done(request, f"The role of {member.user} is now {role.label}.", back)
 
-    form = forms.Form(posted(request), initial={"role": member.role})
-    form.fields["role"] = RoleChoice(actor)
+    form = forms.Form(post_data(request), initial={"role": member.role})
+    form.fields["role"] = RoleField(actor)
     return form_page(request, form, save, title=f"Role of {member.user}", submit="Save", cancel_url=members_url(actor))
 
 
-@managing
+@maintainer_form
 def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    user = _find(actor, pk).user
+    user = _get_member(actor, pk).user
 
     def act() -> HttpResponse:
         members.remove_member(actor, user)
@@ -120,7 +120,7 @@ def members_url(actor: Actor) -> str:
     return reverse("projects:members", args=[actor.project.path])
 
 
-def _find(actor: Actor, pk: int) -> Member:
+def _get_member(actor: Actor, pk: int) -> Member:
     if member := actor.project.members.select_related("user").filter(pk=pk).first():
         return member
     raise NotFound("This project has no such member.")

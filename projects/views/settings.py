@@ -11,13 +11,13 @@ from projects.actors import Actor
 from projects.models import Feature, Role, Visibility
 from projects.services.features import set_project_feature
 from projects.services.projects import update_project
-from web.forms import Description, done, form_page
-from web.pages import managing, posted
+from web.forms import MarkdownField, done, form_page
+from web.pages import maintainer_form, post_data
 
 
 class ProjectForm(forms.Form):
     path = forms.CharField(help_text="Such as team/vision: letters, digits, '_', '-' and '.', with '/' between names.")
-    description = Description(rows=4)
+    description = MarkdownField(rows=4)
     visibility = forms.ChoiceField(
         choices=[
             (Visibility.PRIVATE.value, "Private: only members see it"),
@@ -39,7 +39,7 @@ class SettingsForm(ProjectForm):
     )
 
 
-@managing
+@maintainer_form
 def general(request: HttpRequest, actor: Actor) -> HttpResponse:
     project = actor.project
     enabled = [feature.value for feature in Feature if feature not in actor.disabled_features]
@@ -53,7 +53,7 @@ def general(request: HttpRequest, actor: Actor) -> HttpResponse:
         return done(request, "Saved.", reverse("projects:settings", args=[saved.path]))
 
     initial = {"path": project.path, "description": project.description, "visibility": project.visibility}
-    form = SettingsForm(posted(request), initial={**initial, "features": enabled})
+    form = SettingsForm(post_data(request), initial={**initial, "features": enabled})
     form.fields["path"].help_text = "A new path breaks links to the pages. A tracking URI with the id keeps working."
     if not (is_owner := actor.can(Role.OWNER)):
         for name in ("path", "visibility"):

@@ -19,11 +19,11 @@ from projects.models import Role, Scope, Token, User
 from projects.services import tokens
 from protocol.errors import NotFound
 from web import links
-from web.forms import RoleChoice, confirm, done, form_page, show_once
-from web.pages import managing, posted, project_page
+from web.forms import RoleField, confirm, done, form_page, secret_page
+from web.pages import maintainer_form, post_data, project_page
 
 PAGE_SIZE = 50
-STOPS = "Every script and job that uses it stops working at once."
+REVOKE_WARNING = "Every script and job that uses it stops working at once."
 
 
 class TokenForm(forms.Form):
@@ -56,7 +56,7 @@ def token_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "projects/tokens.html", context)
 
 
-@managing
+@maintainer_form
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     back = reverse("projects:tokens", args=[actor.project.path])
 
@@ -64,26 +64,26 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
         token, secret = tokens.create_project_token(actor, **fields)
         lines = links.export_lines(links.request_origin(request), actor.project, secret)
         note = "With these two lines in your shell, the MLflow client logs to this project."
-        return show_once(request, title=f"The token {token}", secret=lines, note=note, back=back)
+        return secret_page(request, title=f"The token {token}", secret=lines, note=note, back=back)
 
-    form = TokenForm(posted(request))
-    form.fields["role"] = RoleChoice(actor)
+    form = TokenForm(post_data(request))
+    form.fields["role"] = RoleField(actor)
     intro = "It works in this project alone, and belongs to no person, so it suits CI and shared machines."
     return form_page(
         request, form, save, title="New project token", intro=intro, submit="Create token", cancel_url=back
     )
 
 
-@managing
+@maintainer_form
 def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    token = _find(actor.project.tokens.all(), pk)
+    token = _get_token(actor.project.tokens.all(), pk)
     back = reverse("projects:tokens", args=[actor.project.path])
 
     def act() -> HttpResponse:
         tokens.revoke_project_token(actor, token)
         return done(request, f"Revoked {token}.", back)
 
-    return confirm(request, act, STOPS, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
+    return confirm(request, act, REVOKE_WARNING, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
 
 
 @login_required
@@ -100,27 +100,27 @@ def new_personal(request: HttpRequest) -> HttpResponse:
         if project := asked or visible.filter(members__user=user).first() or visible.first():
             secret = links.export_lines(links.request_origin(request), project, secret)
             note = f"These lines are for {project}. The same token works with any other project's tracking URI."
-        return show_once(request, title=f"The token {token}", secret=secret, note=note, back=back)
+        return secret_page(request, title=f"The token {token}", secret=secret, note=note, back=back)
 
     intro = "It acts as you, in every project, with the role that you have there at the time."
     context = {"title": "New personal token", "intro": intro, "cancel_url": back}
-    return form_page(request, TokenForm(posted(request)), save, submit="Create token", **context)
+    return form_page(request, TokenForm(post_data(request)), save, submit="Create token", **context)
 
 
 @login_required
 def revoke_personal(request: HttpRequest, pk: int) -> HttpResponse:
     user = cast(User, request.user)
-    token = _find(user.tokens.all(), pk)
+    token = _get_token(user.tokens.all(), pk)
     back = reverse("projects:account")
 
     def act() -> HttpResponse:
         tokens.revoke_personal_token(user, token)
         return done(request, f"Revoked {token}.", back)
 
-    return confirm(request, act, STOPS, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
+    return confirm(request, act, REVOKE_WARNING, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
 
 
-def _find(among: QuerySet[Token], pk: int) -> Token:
-    if token := among.filter(pk=pk).first():
+def _get_token(owned: QuerySet[Token], pk: int) -> Token:
+    if token := owned.filter(pk=pk).first():
         return token
     raise NotFound("There is no such token here.")

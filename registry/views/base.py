@@ -21,11 +21,11 @@ from registry.models import Alias, Model, ReleaseRequest, Status, Version
 from web.pages import project_page, search_text
 
 PAGE_SIZE = 50
-MOST_WAITING = 5
+MAX_WAITING = 5
 
-reading = project_page(Feature.REGISTRY)
-writing = project_page(Feature.REGISTRY, get=Role.DEVELOPER, post=Role.DEVELOPER)
-maintaining = project_page(Feature.REGISTRY, get=Role.MAINTAINER, post=Role.MAINTAINER)
+guest_page = project_page(Feature.REGISTRY)
+developer_form = project_page(Feature.REGISTRY, get=Role.DEVELOPER, post=Role.DEVELOPER)
+maintainer_form = project_page(Feature.REGISTRY, get=Role.MAINTAINER, post=Role.MAINTAINER)
 
 
 def listed_models(project: Project, *, is_prompt: bool = False) -> QuerySet[Model]:
@@ -53,7 +53,7 @@ def get_version(actor: Actor, pk: int, public_id: int = 0, *, number: int | str 
     raise NotFound(f"This {'prompt' if is_prompt else 'model'} has no such version. It may be in the trash.")
 
 
-def matching(query: str) -> Q:
+def search_filter(query: str) -> Q:
     """What the search box above a list finds: part of a name or a description, or a whole alias."""
     has_alias = Q(pk__in=Alias.objects.filter(spells("name", query.lstrip("@"))).values("model"))
     return has_alias | Q(contains("name", query) | contains("description", query))
@@ -84,7 +84,7 @@ def request_url(request: ReleaseRequest) -> str:
     return reverse(route(request.model, "request"), args=[request.project.path, request.model_id, request.number])
 
 
-def uri_of(model: Model) -> str:
+def client_uri(model: Model) -> str:
     """As clients write it, up to the version or the alias."""
     return f"{model.subject_type}s:/{model}"
 
@@ -116,7 +116,7 @@ def list_page(
         "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
         "query": search_text(request),
         "by_name": by_name,
-        "waiting": waiting[:MOST_WAITING],
-        "more_waiting": waiting[MOST_WAITING:].count(),
+        "waiting": waiting[:MAX_WAITING],
+        "more_waiting": waiting[MAX_WAITING:].count(),
     }
     return render(request, "registry/list.html", listed | context)

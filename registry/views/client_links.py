@@ -20,10 +20,10 @@ from registry.views.base import page_url
 from traces import selectors as trace_selectors
 from tracking import selectors
 from web.api.base import UnknownProjectRoute, unknown_route
-from web.middleware import POLICY
+from web.middleware import CONTENT_SECURITY_POLICY
 from web.pages import project_page
 
-MOST_FRAMED = 50
+MAX_FRAMED = 50
 
 
 def tracking_uri_page(request: HttpRequest, project: str) -> HttpResponseBase:
@@ -35,7 +35,9 @@ def tracking_uri_page(request: HttpRequest, project: str) -> HttpResponseBase:
     except NoReverseMatch:
         return unknown_route(request)
     page = render_to_string("registry/client_link.html", {"target": target})
-    return HttpResponse(page, headers={"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff"})
+    return HttpResponse(
+        page, headers={"Content-Security-Policy": CONTENT_SECURITY_POLICY, "X-Content-Type-Options": "nosniff"}
+    )
 
 
 def notebook_frame(request: HttpRequest, project: str) -> HttpResponseBase:
@@ -43,7 +45,7 @@ def notebook_frame(request: HttpRequest, project: str) -> HttpResponseBase:
     if request.method not in ("GET", "HEAD"):
         return UnknownProjectRoute.as_view()(request, project=project)
     try:
-        eids = request.GET.getlist("trace_id")[:MOST_FRAMED]
+        eids = request.GET.getlist("trace_id")[:MAX_FRAMED]
         context = {
             "traces": [(eid, reverse("traces:trace", args=[project, eid])) for eid in eids],
             "experiments_url": reverse("tracking:experiments", args=[project]),
@@ -51,7 +53,7 @@ def notebook_frame(request: HttpRequest, project: str) -> HttpResponseBase:
     except NoReverseMatch:
         return unknown_route(request)
     headers = {
-        "Content-Security-Policy": POLICY.replace("; frame-ancestors 'none'", ""),
+        "Content-Security-Policy": CONTENT_SECURITY_POLICY.replace("; frame-ancestors 'none'", ""),
         "X-Content-Type-Options": "nosniff",
     }
     return HttpResponse(render_to_string("traces/notebook.html", context), headers=headers)

@@ -10,9 +10,9 @@ from registry.views.figures import figures, params
 from registry.views.mlmodel import read_mlmodel
 from registry.views.word_diff import word_diff
 from tracking.leaderboard.objectives import higher_is_better, objective_of
-from web.numbers import MISSING, readable, readable_column
+from web.numbers import MISSING, format_column, format_number
 
-MOST_FILES = 200
+MAX_FILES = 200
 
 Difference = tuple[str, str | None, str | None]
 
@@ -21,7 +21,7 @@ def comparison(old: Version | None, new: Version | None) -> dict[str, Any]:
     """What registry/comparison.html takes."""
     pair = (old, new)
     files = _differences(*(selectors.version_tree(each).checksums() if each else {} for each in pair))
-    data_before, data_after = (_data(each) if each else {} for each in pair)
+    data_before, data_after = (_dataset_digests(each) if each else {} for each in pair)
     return {
         "names": [f"Version {each.number}" if each else "No version" for each in pair],
         "metrics": _metrics(old, new),
@@ -31,7 +31,7 @@ def comparison(old: Version | None, new: Version | None) -> dict[str, Any]:
             ("Signature and requirements", _differences(*(_interface(each) if each else {} for each in pair))),
         ],
         "has_outside_files": any(each and each.outside_uri for each in pair),
-        "files": files[:MOST_FILES],
+        "files": files[:MAX_FILES],
         "file_count": len(files),
     }
 
@@ -56,7 +56,7 @@ def _texts(template: Template) -> dict[str, str]:
     return {"Template": text, **dict(template.settings)}
 
 
-def _data(version: Version) -> dict[str, str]:
+def _dataset_digests(version: Version) -> dict[str, str]:
     """The digests of each dataset that its candidate logged, by name and use."""
     found: dict[str, list[str]] = {}
     if version.candidate:
@@ -82,10 +82,10 @@ def _metrics(other: Version | None, version: Version | None) -> list[tuple[str, 
         old, new = before.get(label), after.get(label)
         change, verdict = MISSING, ""
         if old is not None and new is not None and not math.isnan(new - old):
-            change = ("+" if new > old else "") + readable(new - old)
+            change = ("+" if new > old else "") + format_number(new - old)
             if new != old and (higher := higher_is_better(key, objective)) is not None:
                 verdict = "better" if (new > old) == higher else "worse"
-        rows.append((label, *readable_column([old, new]), change, verdict))
+        rows.append((label, *format_column([old, new]), change, verdict))
     return rows
 
 

@@ -9,11 +9,11 @@ from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
 from registry.models import Version
-from tracking.leaderboard.objectives import by_interest
+from tracking.leaderboard.objectives import sort_by_relevance
 from tracking.models import MetricSeries
-from web.numbers import readable_column
+from web.numbers import format_column
 
-COLUMNS = 5
+MAX_SCORE_COLUMNS = 5
 _SYSTEM = "system/"
 
 
@@ -39,8 +39,8 @@ def score_columns(candidate_ids: Sequence[int | None]) -> tuple[list[str], list[
     rows = series.values_list("candidate", "key", "value", "is_nan")
     values = {(candidate, key): math.nan if is_nan else value for candidate, key, value, is_nan in rows}
     uses = Counter(key for _, key in values)
-    keys = sorted(by_interest(uses), key=lambda key: -uses[key])[:COLUMNS]
-    columns = [readable_column(values.get((pk or 0, key)) for pk in candidate_ids) for key in keys]
+    keys = sorted(sort_by_relevance(uses), key=lambda key: -uses[key])[:MAX_SCORE_COLUMNS]
+    columns = [format_column(values.get((pk or 0, key)) for pk in candidate_ids) for key in keys]
     return keys, [[column[row] for column in columns] for row in range(len(candidate_ids))]
 
 
@@ -51,7 +51,7 @@ def figures(version: Version) -> list[Figure]:
     """
     series = version.candidate.metrics.exclude(key__startswith=_SYSTEM) if version.candidate else []
     by_key = {each.key: Figure(each.key, each.number, each.step, each) for each in series}
-    final = [by_key[key] for key in by_interest(by_key)]
+    final = [by_key[key] for key in sort_by_relevance(by_key)]
     if version.logged_model is None:
         return final
     rank = Window(RowNumber(), partition_by=[F("key"), F("dataset_name")], order_by=["-step", "-timestamp", "-value"])

@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 from protocol import limits
 from registry import labels
 from registry.models import Model, Stage, Version
-from web.forms import Description
+from web.forms import MarkdownField
 
 
-class Label(forms.CharField):
+class PrefixedField(forms.CharField):
     """People write a semver as v1.2.0, and an alias as @champion."""
 
     def __init__(self, prefixes: str, **options: Any) -> None:
@@ -23,7 +23,7 @@ class Label(forms.CharField):
         return (super().to_python(value) or "").lstrip(self.prefixes).lstrip()
 
 
-class Comment(Description):
+class CommentField(MarkdownField):
     def __init__(self, label: str = "Comment") -> None:
         super().__init__(label, rows=3)
         self.help_text = f"Optional, up to {limits.COMMENT:,} characters. It stays in the history."
@@ -31,20 +31,22 @@ class Comment(Description):
 
 class ModelForm(forms.Form):
     name = forms.CharField(help_text="Clients load it as models:/NAME/1.")
-    description = Description("Model card", rows=14)
+    description = MarkdownField("Model card", rows=14)
 
 
 class VersionForm(forms.Form):
-    description = Description("Version card", rows=14)
+    description = MarkdownField("Version card", rows=14)
 
 
 class NewVersionForm(forms.Form):
-    semver = Label("vV", label="Version", required=False, help_text="A semantic version. Leave it empty for the next.")
-    description = Description()
+    semver = PrefixedField(
+        "vV", label="Version", required=False, help_text="A semantic version. Leave it empty for the next."
+    )
+    description = MarkdownField()
 
 
 class AliasForm(forms.Form):
-    alias = Label("@", help_text="Such as champion. If another version has it, it moves here.")
+    alias = PrefixedField("@", help_text="Such as champion. If another version has it, it moves here.")
 
 
 class StageForm(forms.Form):
@@ -60,7 +62,7 @@ class ProtectForm(forms.Form):
         required=False,
         widget=forms.RadioSelect,
     )
-    alias = Label(
+    alias = PrefixedField(
         "@",
         required=False,
         help_text="No version needs to have it yet.",
@@ -79,7 +81,7 @@ class ProtectForm(forms.Form):
 
 
 class LiftForm(forms.Form):
-    comment = Comment("Reason")
+    comment = CommentField("Reason")
 
 
 class RequestForm(forms.Form):
@@ -88,7 +90,7 @@ class RequestForm(forms.Form):
     version = forms.ChoiceField()
     stage = forms.ChoiceField(choices=[(s, s) for s in Stage.values], widget=forms.RadioSelect)
     archive_existing_versions = forms.BooleanField(label="Archive the other versions in that stage", required=False)
-    comment = Comment("Why")
+    comment = CommentField("Why")
 
     def __init__(self, data: Any, versions: Iterable[Version], alias: str, **options: Any) -> None:
         super().__init__(data, **options)
@@ -105,7 +107,7 @@ class RequestForm(forms.Form):
 
 class ReviewForm(forms.Form):
     decision = forms.ChoiceField(choices=[(each, each) for each in ("approve", "reject", "withdraw")])
-    comment = Comment()
+    comment = CommentField()
 
 
 class TagForm(forms.Form):
@@ -123,9 +125,13 @@ class PromoteForm(forms.Form):
     name = forms.CharField(
         label="Name of the new model", required=False, widget=forms.TextInput({"placeholder": "my-model"})
     )
-    semver = Label("vV", label="Version", required=False, help_text="Optional: a semantic version, such as 1.2.0.")
-    alias = Label("@", required=False, help_text="Optional, such as champion. It moves here from another version.")
-    description = Description(rows=4)
+    semver = PrefixedField(
+        "vV", label="Version", required=False, help_text="Optional: a semantic version, such as 1.2.0."
+    )
+    alias = PrefixedField(
+        "@", required=False, help_text="Optional, such as champion. It moves here from another version."
+    )
+    description = MarkdownField(rows=4)
 
     def __init__(self, data: Any, sources: dict[str, str], models: QuerySet[Model], **options: Any) -> None:
         super().__init__(data, **options)

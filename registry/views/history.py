@@ -17,13 +17,13 @@ from protocol.errors import Conflict, InvalidParameter, NotFound, shorten
 from registry import history, selectors
 from registry.models import Model, Version
 from registry.services import rollbacks
-from registry.views.base import get_model, model_context, page_url, reading, request_url, route, versions_of
+from registry.views.base import get_model, guest_page, model_context, page_url, request_url, route, versions_of
 from web.forms import done
-from web.history import PAGE_SIZE, rows
+from web.history import PAGE_SIZE, history_rows
 from web.pages import project_page
 
 
-@reading
+@guest_page
 def entry_list(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
     found, context = history.entries(model), model_context(actor, model, "history")
@@ -36,9 +36,9 @@ def entry_list(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespon
             context["problem"] = f"'{shorten(on, 40)}' is not a day. Write it as 2026-03-01."
         else:
             found = found.filter(created_ms__lte=history.day_end(day))
-            context |= _on_day(actor, model, day, alias)
+            context |= _holders_on_day(actor, model, day, alias)
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("history_page"))
-    shown = rows(page, _urls(actor, model, page))
+    shown = history_rows(page, _urls(actor, model, page))
     last_moves = history.entries(model).filter(action__in=history.ALIAS_ACTIONS).order_by().values("key")
     newest = set(last_moves.annotate(last=Max("pk")).values_list("last", flat=True))
     rollback = roll_back_context(actor, model)
@@ -73,7 +73,7 @@ def roll_back_context(actor: Actor, model: Model) -> dict[str, Any]:
     }
 
 
-def _on_day(actor: Actor, model: Model, day: date, alias: str) -> dict[str, Any]:
+def _holders_on_day(actor: Actor, model: Model, day: date, alias: str) -> dict[str, Any]:
     held, last = history.holders_during(model, history.day_start(day), history.day_end(day))
     if alias:
         held = {label: numbers for label, numbers in held.items() if label == f"@{alias}"}

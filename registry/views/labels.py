@@ -8,14 +8,14 @@ from projects.actors import Actor
 from protocol.errors import NotFound, shorten
 from registry.models import Model, Stage, Version
 from registry.services import aliases, stages, tags
-from registry.views.base import check_alias_case, get_model, get_version, page_url, uri_of, writing
+from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version, page_url
 from registry.views.forms import AliasForm, StageForm, TagForm
-from registry.views.release_requests import or_ask
+from registry.views.release_requests import redirect_if_protected
 from web.forms import confirm, done, form_page
-from web.pages import posted
+from web.pages import post_data
 
 
-@writing
+@developer_form
 def set_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     version = get_version(actor, **address)
     back = page_url(actor, version)
@@ -27,13 +27,17 @@ def set_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
         moved = f" It was on version {holder.number}." if holder else ""
         return done(request, f"@{alias} now loads version {version.number}.{moved}", back)
 
-    context = {"title": f"Add an alias to {version}", "intro": _locks(version, "An alias"), "cancel_url": back}
+    context = {"title": f"Add an alias to {version}", "intro": _lock_notice(version, "An alias"), "cancel_url": back}
     return form_page(
-        request, AliasForm(posted(request)), or_ask(request, actor, version.model, save), submit="Add alias", **context
+        request,
+        AliasForm(post_data(request)),
+        redirect_if_protected(request, actor, version.model, save),
+        submit="Add alias",
+        **context,
     )
 
 
-@writing
+@developer_form
 def remove_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     version = get_version(actor, **address)
     back = page_url(actor, version)
@@ -44,12 +48,12 @@ def remove_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpResp
         aliases.delete_alias(actor, version.model, alias.name)
         return done(request, f"Removed {alias}.", back)
 
-    consequence = f"Code that loads {uri_of(version.model)}{alias} stops working."
-    attempt = or_ask(request, actor, version.model, act)
+    consequence = f"Code that loads {client_uri(version.model)}{alias} stops working."
+    attempt = redirect_if_protected(request, actor, version.model, act)
     return confirm(request, attempt, consequence, title=f"Remove {alias}?", submit="Remove alias", cancel_url=back)
 
 
-@writing
+@developer_form
 def set_stage(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
     back = page_url(actor, version)
@@ -58,26 +62,30 @@ def set_stage(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Ht
         stages.transition_stage(actor, version, stage, archive_existing=archive_existing)
         return done(request, f"The stage is now {stage.value}.", back)
 
-    context = {"title": f"Stage of {version}", "intro": _locks(version, "A stage"), "cancel_url": back}
-    form = StageForm(posted(request), initial={"stage": version.stage})
-    return form_page(request, form, or_ask(request, actor, version.model, save), submit="Save", **context)
+    context = {"title": f"Stage of {version}", "intro": _lock_notice(version, "A stage"), "cancel_url": back}
+    form = StageForm(post_data(request), initial={"stage": version.stage})
+    return form_page(
+        request, form, redirect_if_protected(request, actor, version.model, save), submit="Save", **context
+    )
 
 
-@writing
+@developer_form
 def set_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | None = None) -> HttpResponse:
-    owner = _tagged(actor, pk, public_id)
+    owner = _tag_owner(actor, pk, public_id)
     back = page_url(actor, owner)
 
     def save(key: str, value: str) -> HttpResponse:
         tags.set_tag(actor, owner, key, value)
         return done(request, f"Set the tag {key}.", back)
 
-    return form_page(request, TagForm(posted(request)), save, title=f"Tag {owner}", submit="Set tag", cancel_url=back)
+    return form_page(
+        request, TagForm(post_data(request)), save, title=f"Tag {owner}", submit="Set tag", cancel_url=back
+    )
 
 
-@writing
+@developer_form
 def remove_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | None = None) -> HttpResponse:
-    owner = _tagged(actor, pk, public_id)
+    owner = _tag_owner(actor, pk, public_id)
     back = page_url(actor, owner)
     if (tag := owner.tags.filter(key=request.GET.get("key", "")).first()) is None:
         raise NotFound(f"{owner} has no such tag.")
@@ -90,9 +98,9 @@ def remove_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | Non
     return confirm(request, act, consequence, title=f"Remove {tag.key}?", submit="Remove tag", cancel_url=back)
 
 
-def _tagged(actor: Actor, pk: int, public_id: int | None) -> Model | Version:
+def _tag_owner(actor: Actor, pk: int, public_id: int | None) -> Model | Version:
     return get_model(actor, pk) if public_id is None else get_version(actor, pk, public_id)
 
 
-def _locks(version: Version, label: str) -> str:
+def _lock_notice(version: Version, label: str) -> str:
     return "" if version.is_immutable or version.outside_uri else f"{label} locks this version's files, if it has any."

@@ -11,7 +11,7 @@ from packages_app.selectors import Tree
 from protocol.errors import InvalidParameter, Refusal, shorten
 from protocol.paths import join
 
-MOST_BYTES = 256 * 1024
+MAX_BYTES = 256 * 1024
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ def read_mlmodel(tree: Tree) -> MLmodel | None:
 def _read(tree: Tree, path: str) -> str:
     if (file := tree.find(path)) is None:
         return ""
-    if file.blob.size > MOST_BYTES:
-        raise InvalidParameter(f"{file.name} is not read, since it is larger than {MOST_BYTES // 1024} KB.")
-    return read_start(file.blob, MOST_BYTES).decode("utf-8-sig")
+    if file.blob.size > MAX_BYTES:
+        raise InvalidParameter(f"{file.name} is not read, since it is larger than {MAX_BYTES // 1024} KB.")
+    return read_start(file.blob, MAX_BYTES).decode("utf-8-sig")
 
 
 def _fill(model: MLmodel, document: Any) -> None:

@@ -18,16 +18,16 @@ from registry.models import Model
 from registry.services import models
 from registry.views.base import (
     PAGE_SIZE,
+    client_uri,
+    developer_form,
     get_model,
+    guest_page,
     list_page,
     listed_models,
-    matching,
     model_context,
     page_url,
-    reading,
-    uri_of,
+    search_filter,
     versions_of,
-    writing,
 )
 from registry.views.figures import score_columns
 from registry.views.forms import ModelForm
@@ -36,15 +36,15 @@ from tracking.leaderboard.objectives import objective_of
 from tracking.selectors import Scope
 from tracking.views.board import Board
 from tracking.views.export import csv_response
-from web.forms import confirm, counted, done, form_page
-from web.pages import posted, project_page, search_text
+from web.forms import confirm, done, form_page, format_count
+from web.pages import post_data, project_page, search_text
 
 
-@reading
+@guest_page
 def model_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = listed_models(actor.project)
     if query := search_text(request):
-        found = found.filter(matching(query))
+        found = found.filter(search_filter(query))
     found = found.annotate(version_count=Count("versions", filter=Q(versions__deleted_at=None))).prefetch_related(
         Prefetch("versions", selectors.versions(actor.project).order_by("-number")[:1], to_attr="latest")
     )
@@ -52,23 +52,25 @@ def model_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     return list_page(request, actor, found, is_prompt=False, title="Model Registry", search_label=label)
 
 
-@reading
+@guest_page
 def card(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
     aliases = list(model.aliases.select_related("version"))
     uri = f"models:/{model.name}" + (f"@{aliases[0].name}" if aliases else "/latest")
     latest = versions_of(actor, model).first()
     tags = model.tags.values_list("key", "value")
-    return _tab(request, actor, model, "card", aliases=aliases, latest=latest, uri=repr(uri), tags=tags)
+    return _render_tab(request, actor, model, "card", aliases=aliases, latest=latest, uri=repr(uri), tags=tags)
 
 
-@reading
+@guest_page
 def version_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
     found = versions_of(actor, model).select_related("candidate").prefetch_related("aliases")
     page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
     keys, scores = score_columns([version.candidate_id for version in page])
-    return _tab(request, actor, model, "versions", page=page, keys=keys, rows=list(zip(page, scores, strict=True)))
+    return _render_tab(
+        request, actor, model, "versions", page=page, keys=keys, rows=list(zip(page, scores, strict=True))
+    )
 
 
 @project_page(Feature.TRACKING, Feature.REGISTRY)
@@ -76,7 +78,7 @@ def candidate_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
     board = _board(request, actor, model)
     context = {"board": board, "has_rows": board.candidates.exists(), "quoted_experiment": repr(board.experiment.name)}
-    return _tab(request, actor, model, "candidates", **context)
+    return _render_tab(request, actor, model, "candidates", **context)
 
 
 @project_page(Feature.TRACKING, Feature.REGISTRY)
@@ -85,17 +87,17 @@ def export_candidates(request: HttpRequest, actor: Actor, pk: int) -> HttpRespon
     return csv_response(_board(request, actor, model), model.name)
 
 
-@writing
+@developer_form
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(name: str, description: str) -> HttpResponse:
         model = models.create_model(actor, name, description=description)
         return done(request, f"Created {model}.", page_url(actor, model))
 
     back = reverse("registry:models", args=[actor.project.path])
-    return form_page(request, ModelForm(posted(request)), save, title="New model", submit="Create", cancel_url=back)
+    return form_page(request, ModelForm(post_data(request)), save, title="New model", submit="Create", cancel_url=back)
 
 
-@writing
+@developer_form
 def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
     back = page_url(actor, model)
@@ -107,12 +109,12 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
             models.update_model(actor, model, description=description)
         return done(request, "Saved.", back)
 
-    form = ModelForm(posted(request), initial={"name": model.name, "description": model.description})
+    form = ModelForm(post_data(request), initial={"name": model.name, "description": model.description})
     form.fields["name"].help_text = "After a rename, code that loads the model by its old name stops working."
     return form_page(request, form, save, title=f"Edit {model}", submit="Save", cancel_url=back)
 
 
-@writing
+@developer_form
 def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
 
@@ -124,12 +126,12 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     also = " and its aliases"
     if model.default_experiment:
         own = tracking.candidates(actor.project, Scope.ACTIVE).filter(experiment=model.default_experiment)
-        also = f", its aliases, and {counted(own.count(), 'candidate')} in its own experiment"
+        also = f", its aliases, and {format_count(own.count(), 'candidate')} in its own experiment"
     return confirm(
         request,
         act,
-        f"It goes to the trash with {counted(versions_of(actor, model).count(), 'version')}{also}.",
-        f"Code that loads {uri_of(model)} stops working.",
+        f"It goes to the trash with {format_count(versions_of(actor, model).count(), 'version')}{also}.",
+        f"Code that loads {client_uri(model)} stops working.",
         "It can be restored from the trash until a maintainer purges it.",
         title=f"Delete {model}?",
         submit=f"Delete {model.subject_type}",
@@ -137,7 +139,7 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     )
 
 
-def _tab(request: HttpRequest, actor: Actor, model: Model, tab: str, **context: Any) -> HttpResponse:
+def _render_tab(request: HttpRequest, actor: Actor, model: Model, tab: str, **context: Any) -> HttpResponse:
     return render(request, f"registry/model_{tab}.html", context | model_context(actor, model, tab))
 
 

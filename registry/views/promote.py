@@ -16,10 +16,10 @@ from registry.views.base import check_alias_case, listed_models, page_url, reque
 from registry.views.forms import PromoteForm
 from tracking import selectors as tracking
 from tracking.models import Candidate
-from web.forms import counted, done, form_page
-from web.pages import posted, project_page
+from web.forms import done, form_page, format_count
+from web.pages import post_data, project_page
 
-MOST_OFFERED = 12
+MAX_OFFERED = 12
 
 
 @project_page(Feature.TRACKING, Feature.REGISTRY, get=Role.DEVELOPER, post=Role.DEVELOPER)
@@ -47,7 +47,7 @@ def promote(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     initial = {"source": next(iter(sources)), "model": _likely_model(actor, candidate, request.GET.get("into"))}
     return form_page(
         request,
-        PromoteForm(posted(request), sources, models, initial=initial),
+        PromoteForm(post_data(request), sources, models, initial=initial),
         save,
         title=f"Promote {shorten(candidate.name, 80)}",
         intro="The version keeps these files as they are now. The candidate stays in its experiment.",
@@ -64,18 +64,20 @@ def _sources(candidate: Candidate, model_id: str, path: str | None) -> dict[str,
     if path is not None and (picked or not model_id):
         path = clean_path(path)
         sources[f"{model_id}:{path}"] = f"{path} in the logged model “{picked.name}”" if picked else path
-    for model in [*([picked] if picked else []), *logged[:MOST_OFFERED]]:
+    for model in [*([picked] if picked else []), *logged[:MAX_OFFERED]]:
         state = "" if model.status == "READY" else f", {model.status.lower()}"
         sources[f"{model.eid}:"] = f"The logged model “{model.name}” ({model.eid[:10]}{state})"
     tree = Tree(candidate.package_id)
-    for file in tree.files().filter(path__endswith="/MLmodel")[:MOST_OFFERED]:
+    for file in tree.files().filter(path__endswith="/MLmodel")[:MAX_OFFERED]:
         folder = file.path.rpartition("/")[0]
         sources[f":{folder}"] = f"The MLflow model in {folder}/"
     entries = tree.entries()
     sources[":"] = "All of the candidate's own files" if entries else "No files yet: the version stays open for them"
-    for entry in sorted(entries, key=lambda entry: -entry.size)[:MOST_OFFERED]:
+    for entry in sorted(entries, key=lambda entry: -entry.size)[:MAX_OFFERED]:
         what = (
-            f"folder {entry.name}/ ({counted(entry.file_count, 'file')}, " if entry.is_dir else f"file {entry.name} ("
+            f"folder {entry.name}/ ({format_count(entry.file_count, 'file')}, "
+            if entry.is_dir
+            else f"file {entry.name} ("
         )
         sources.setdefault(f":{entry.name}", f"The {what}{filesizeformat(entry.size)})")
     return sources

@@ -13,18 +13,18 @@ from registry import prompts
 from registry.models import Model, Version
 from registry.prompts import Template
 from registry.services import models, versions
-from registry.views.base import get_model, get_version, page_url, versions_of, writing
-from web.forms import Description, done, form_page
-from web.pages import posted
+from registry.views.base import developer_form, get_model, get_version, page_url, versions_of
+from web.forms import MarkdownField, done, form_page
+from web.pages import post_data
 
 
 class TemplateForm(forms.Form):
-    text = Description("Template", rows=16)
+    text = MarkdownField("Template", rows=16)
     message = forms.CharField(label="Commit message", required=False)
 
     def __init__(self, request: HttpRequest, basis: Template) -> None:
         super().__init__(
-            posted(request), initial={"text": prompts.indented(basis.text) if basis.is_chat else basis.text}
+            post_data(request), initial={"text": prompts.indented(basis.text) if basis.is_chat else basis.text}
         )
         text = self.fields["text"]
         text.required, text.widget.attrs["class"] = True, "mono"
@@ -44,7 +44,7 @@ class NewPromptForm(TemplateForm):
         return name
 
 
-@writing
+@developer_form
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(name: str, text: str, message: str) -> HttpResponse:
         with write_transaction():
@@ -57,7 +57,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     return form_page(request, form, save, title="New prompt", submit="Create", cancel_url=back)
 
 
-@writing
+@developer_form
 def new_version(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     """It starts from the version `from`, or from the latest."""
     prompt = get_model(actor, pk, is_prompt=True)

@@ -20,11 +20,11 @@ from registry.prompts import Template
 from registry.views.base import (
     get_model,
     get_version,
+    guest_page,
     list_page,
     listed_models,
-    matching,
     model_context,
-    reading,
+    search_filter,
     versions_of,
 )
 from registry.views.comparison import template_comparison
@@ -32,12 +32,12 @@ from tracking import selectors as tracking
 from tracking.selectors import Scope
 from web.pages import search_text
 
-VERSIONS_SHOWN = 20
-MOST_LISTED = 20
-PREVIEW = 300
+VERSIONS_PER_PAGE = 20
+MAX_LISTED = 20
+PREVIEW_CHARS = 300
 
 
-@reading
+@guest_page
 def prompt_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     query = search_text(request)
     newest = Version.objects.filter(model=OuterRef("pk"), deleted_at=None).order_by("-number")
@@ -45,17 +45,17 @@ def prompt_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = listed_models(actor.project, is_prompt=True).annotate(latest=Subquery(newest.values("pk")[:1]))
     if query:
         has_text = Q(latest__in=texts.filter(contains("value", query)).values("owner"))
-        found = found.filter(matching(query) | has_text)
+        found = found.filter(search_filter(query) | has_text)
     found = found.annotate(
         version_count=Subquery(newest.order_by().values("model").annotate(count=Count("pk")).values("count")),
         latest_number=Subquery(newest.values("number")[:1]),
-        message=Subquery(newest.values(start=Left("description", PREVIEW))[:1]),
+        message=Subquery(newest.values(start=Left("description", PREVIEW_CHARS))[:1]),
     )
     label = "Search by name, alias or latest text"
     return list_page(request, actor, found, is_prompt=True, title="Prompts", search_label=label)
 
 
-@reading
+@guest_page
 def prompt(request: HttpRequest, actor: Actor, pk: int, number: int | None = None) -> HttpResponse:
     """Without a number, at its latest version."""
     found = get_model(actor, pk, is_prompt=True)
@@ -64,13 +64,13 @@ def prompt(request: HttpRequest, actor: Actor, pk: int, number: int | None = Non
     tags = dict(found.tags.values_list("key", "value"))
     numbers = map(as_id, tags.get(prompts.EXPERIMENTS_TAG, "").split(",")[: limits.FILTER_VALUES])
     experiments = tracking.experiments(actor.project, Scope.ACTIVE).filter(number__in=numbers)
-    context: dict[str, Any] = {"tags": _users_tags(tags), "experiments": experiments.order_by("name")[:MOST_LISTED]}
+    context: dict[str, Any] = {"tags": _users_tags(tags), "experiments": experiments.order_by("name")[:MAX_LISTED]}
     if version:
         template = Template.of(version)
         aliases = list(version.aliases.all())
         # The list opens on the page that has this version.
         page_number = (
-            request.GET.get("page") or versions.filter(number__gt=version.number).count() // VERSIONS_SHOWN + 1
+            request.GET.get("page") or versions.filter(number__gt=version.number).count() // VERSIONS_PER_PAGE + 1
         )
         context |= {
             "version": version,
@@ -79,16 +79,16 @@ def prompt(request: HttpRequest, actor: Actor, pk: int, number: int | None = Non
             "protected": selectors.protected_aliases(found),
             "waiting": selectors.waiting_requests(found).filter(version=version.number),
             "template": template,
-            "parts": [(part.heading, _marked(part.text)) for part in template.messages],
+            "parts": [(part.heading, _split_variables(part.text)) for part in template.messages],
             "version_tags": _users_tags(template.tags),
             "uri": repr(f"prompts:/{found.name}{aliases[0] if aliases else f'/{version.number}'}"),
-            "arguments": list(dict.fromkeys(name.partition(".")[0] for name in template.variables))[:MOST_LISTED],
-            "page": Paginator(versions.prefetch_related("aliases"), VERSIONS_SHOWN).get_page(page_number),
+            "arguments": list(dict.fromkeys(name.partition(".")[0] for name in template.variables))[:MAX_LISTED],
+            "page": Paginator(versions.prefetch_related("aliases"), VERSIONS_PER_PAGE).get_page(page_number),
         }
     return render(request, "registry/prompt.html", context | model_context(actor, found, "versions"))
 
 
-@reading
+@guest_page
 def compare(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     """`from` and `to` are numbers. They default to the latest version, and the one before `to`."""
     found = get_model(actor, pk, is_prompt=True)
@@ -107,7 +107,7 @@ def _users_tags(tags: Mapping[str, str]) -> list[tuple[str, str]]:
     return [(key, value) for key, value in sorted(tags.items()) if prompts.is_users_tag(key)]
 
 
-def _marked(text: str) -> list[tuple[bool, str]]:
+def _split_variables(text: str) -> list[tuple[bool, str]]:
     """The text in pieces, each with whether it is a variable."""
     pieces, at = [], 0
     for match in prompts.VARIABLE.finditer(text):

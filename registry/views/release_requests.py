@@ -15,16 +15,16 @@ from protocol.errors import NotFound
 from registry import selectors
 from registry.models import Kind, Model, ReleaseRequest, Status
 from registry.services import guards, release_requests
-from registry.views.base import get_model, model_context, page_url, request_url, route, versions_of, writing
+from registry.views.base import developer_form, get_model, model_context, page_url, request_url, route, versions_of
 from registry.views.comparison import comparison, template_comparison
 from registry.views.forms import RequestForm, ReviewForm
 from web.forms import done, form_page
-from web.pages import posted, project_page
+from web.pages import post_data, project_page
 
-MOST_CHOICES = 200
+MAX_CHOICES = 200
 
 
-@writing
+@developer_form
 def new(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     """For the alias in `alias`, or else for a stage. The other arguments of the API fill in the form."""
     model, alias = get_model(actor, **address), request.GET.get("alias", "")
@@ -46,10 +46,10 @@ def new(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     initial = request.GET.dict() | ({"version": RequestForm.REMOVE} if "remove" in request.GET else {})
     versions = versions_of(actor, model)
     fixed = versions if model.is_prompt else versions.exclude(package=None)
-    offered = {*fixed[:MOST_CHOICES], *versions.filter(number=as_id(initial.get("version")))}
+    offered = {*fixed[:MAX_CHOICES], *versions.filter(number=as_id(initial.get("version")))}
     return form_page(
         request,
-        RequestForm(posted(request), offered, alias, initial=initial),
+        RequestForm(post_data(request), offered, alias, initial=initial),
         save,
         title=f"Ask to move @{alias} of {model}" if alias else f"Ask to change a stage of {model}",
         intro="Nothing changes until a second person approves."
@@ -74,7 +74,7 @@ def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> H
         services[decision](actor, asked, comment=comment)
         return redirect(request.path)
 
-    numbers = _sides(asked)
+    numbers = _compared_numbers(asked)
     versions = [selectors.find_version(model, each) for each in numbers]
     context: dict[str, Any] = {
         **model_context(actor, model, "releases"),
@@ -86,12 +86,12 @@ def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> H
         "why_not_review": release_requests.why_not_review(actor, asked),
         "may_withdraw": release_requests.may_withdraw(actor, asked),
     }
-    form = ReviewForm(posted(request))
+    form = ReviewForm(post_data(request))
     context |= (template_comparison if model.is_prompt else comparison)(*versions)
     return form_page(request, form, save, "registry/request.html", **context)
 
 
-def or_ask(
+def redirect_if_protected(
     request: HttpRequest, actor: Actor, model: Model, save: Callable[..., HttpResponse]
 ) -> Callable[..., HttpResponse]:
     """Wraps a form's `save`. A change to something protected leads to the request for it, filled in."""
@@ -108,7 +108,7 @@ def or_ask(
     return attempt
 
 
-def _sides(asked: ReleaseRequest) -> tuple[int | None, int | None]:
+def _compared_numbers(asked: ReleaseRequest) -> tuple[int | None, int | None]:
     """The version that is replaced and the one that replaces it. In a stage, the highest version counts."""
     if asked.name in asked.holders:
         return _highest_other(asked, asked.name), asked.version

@@ -14,11 +14,19 @@ from protocol.errors import NotFound
 from registry import history, labels, selectors
 from registry.models import Kind, Status, Version
 from registry.services import protections
-from registry.views.base import PAGE_SIZE, check_alias_case, get_model, maintaining, model_context, page_url, reading
+from registry.views.base import (
+    PAGE_SIZE,
+    check_alias_case,
+    get_model,
+    guest_page,
+    maintainer_form,
+    model_context,
+    page_url,
+)
 from registry.views.forms import LiftForm, ProtectForm
 from registry.views.history import roll_back_context
 from web.forms import done, form_page
-from web.pages import posted
+from web.pages import post_data
 
 
 @dataclass
@@ -33,7 +41,7 @@ class Release:
     roll_back_to: int | None
 
 
-@reading
+@guest_page
 def overview(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
     state, rollback = history.state_at(model), roll_back_context(actor, model)
@@ -57,7 +65,7 @@ def overview(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse
     return render(request, "registry/model_releases.html", model_context(actor, model, "releases") | rollback | context)
 
 
-@maintaining
+@maintainer_form
 def protect(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
     back = page_url(actor, model, "releases")
@@ -69,7 +77,7 @@ def protect(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
 
     return form_page(
         request,
-        ProtectForm(posted(request), model, initial=request.GET.dict()),
+        ProtectForm(post_data(request), model, initial=request.GET.dict()),
         save,
         title=f"Protect an alias{'' if model.is_prompt else ' or a stage'} of {model}",
         consequences=[
@@ -84,7 +92,7 @@ def protect(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     )
 
 
-@maintaining
+@maintainer_form
 def lift(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
     back = page_url(actor, model, "releases")
@@ -98,7 +106,7 @@ def lift(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
 
     return form_page(
         request,
-        LiftForm(posted(request)),
+        LiftForm(post_data(request)),
         save,
         title=f"Lift the protection of {protection.label}?",
         consequences=[

@@ -24,7 +24,7 @@ PROMPT = f"{PROMPTS}/<int:pk>"
 PROMPT_VERSION = f"{PROMPT}/versions/<int:number>"
 
 # Models and prompts both have these, below their own address.
-_OF_EITHER = [
+_MODEL_AND_PROMPT_ROUTES = [
     ("history", history.entry_list, "history"),
     ("aliases/roll_back", history.roll_back, "roll_back"),
     ("releases", releases.overview, "releases"),
@@ -34,7 +34,7 @@ _OF_EITHER = [
     ("requests/<int:number>", release_requests.review, "request"),
     ("delete", models.delete, "delete"),
 ]
-_OF_EITHER_VERSION = [
+_VERSION_ROUTES = [
     ("aliases/new", labels.set_alias, "set_alias"),
     ("aliases/remove", labels.remove_alias, "remove_alias"),
     ("delete", version_changes.delete, "delete_version"),
@@ -42,10 +42,13 @@ _OF_EITHER_VERSION = [
 
 app_name = "registry"
 urlpatterns = [
-    *(path(f"{MODEL}/{rest}", view, name=name) for rest, view, name in _OF_EITHER),
-    *(path(f"{VERSION}/{rest}", view, name=name) for rest, view, name in _OF_EITHER_VERSION),
-    *(path(f"{PROMPT}/{rest}", view, {"is_prompt": True}, name=f"prompt_{name}") for rest, view, name in _OF_EITHER),
-    *(path(f"{PROMPT_VERSION}/{rest}", view, name=f"prompt_{name}") for rest, view, name in _OF_EITHER_VERSION),
+    *(path(f"{MODEL}/{rest}", view, name=name) for rest, view, name in _MODEL_AND_PROMPT_ROUTES),
+    *(path(f"{VERSION}/{rest}", view, name=name) for rest, view, name in _VERSION_ROUTES),
+    *(
+        path(f"{PROMPT}/{rest}", view, {"is_prompt": True}, name=f"prompt_{name}")
+        for rest, view, name in _MODEL_AND_PROMPT_ROUTES
+    ),
+    *(path(f"{PROMPT_VERSION}/{rest}", view, name=f"prompt_{name}") for rest, view, name in _VERSION_ROUTES),
     path(PROMPTS, prompts.prompt_list, name="prompts"),
     path(f"{PROMPTS}/new", prompt_changes.new, name="prompt_new"),
     path(PROMPT, prompts.prompt, name="prompt"),

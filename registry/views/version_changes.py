@@ -9,14 +9,14 @@ from projects.actors import Actor
 from registry import labels, selectors
 from registry.models import Stage, Version
 from registry.services import promotions, versions
-from registry.views.base import get_model, get_version, page_url, writing
+from registry.views.base import developer_form, get_model, get_version, page_url
 from registry.views.forms import NewVersionForm, VersionForm
-from registry.views.release_requests import or_ask
-from web.forms import confirm, counted, done, form_page
-from web.pages import posted
+from registry.views.release_requests import redirect_if_protected
+from web.forms import confirm, done, form_page, format_count
+from web.pages import post_data
 
 
-@writing
+@developer_form
 def new(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
 
@@ -26,7 +26,7 @@ def new(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         upload = reverse("artifacts:version_upload", args=[actor.project.path, model.pk, version.public_id])
         return done(request, f"Created {version}.", upload)
 
-    form = NewVersionForm(posted(request))
+    form = NewVersionForm(post_data(request))
     form.fields["semver"].widget.attrs["placeholder"] = labels.next_semver(selectors.taken_semvers(model))
     return form_page(
         request,
@@ -39,7 +39,7 @@ def new(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     )
 
 
-@writing
+@developer_form
 def edit(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
     back = page_url(actor, version)
@@ -48,18 +48,19 @@ def edit(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
         versions.update_version(actor, version, description=description)
         return done(request, "Saved.", back)
 
-    form = VersionForm(posted(request), initial={"description": version.description})
+    form = VersionForm(post_data(request), initial={"description": version.description})
     return form_page(request, form, save, title=f"Edit {version}", submit="Save", cancel_url=back)
 
 
-@writing
+@developer_form
 def lock(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
     back = page_url(actor, version)
+    files = format_count(selectors.version_tree(version).files().count(), "file")
     return confirm(
         request,
         lambda: done(request, f"Locked {versions.lock_version(actor, version)}.", back),
-        f"It keeps its {counted(selectors.version_tree(version).files().count(), 'file')} as they are now, for good.",
+        f"It keeps its {files} as they are now, for good.",
         "After that, other files need a new version.",
         title=f"Lock {version}?",
         submit="Lock",
@@ -68,7 +69,7 @@ def lock(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
     )
 
 
-@writing
+@developer_form
 def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
 
@@ -76,10 +77,11 @@ def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) 
         successor = promotions.register_again(actor, version)
         return done(request, f"Registered {successor}.", page_url(actor, successor))
 
+    files = format_count(selectors.source_tree(version).files().count(), "file")
     return confirm(
         request,
         act,
-        f"A new version gets the {counted(selectors.source_tree(version).files().count(), 'file')} at the source now.",
+        f"A new version gets the {files} at the source now.",
         f"Version {version.number} keeps its files, aliases and stage.",
         title=f"Register the source of {version} again?",
         submit="Register",
@@ -88,7 +90,7 @@ def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) 
     )
 
 
-@writing
+@developer_form
 def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     version = get_version(actor, **address)
 
@@ -100,7 +102,7 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     lost = [*map(str, version.aliases.all()), *([f"the stage {version.stage}"] if version.stage != Stage.NONE else [])]
     return confirm(
         request,
-        or_ask(request, actor, version.model, act),
+        redirect_if_protected(request, actor, version.model, act),
         "It goes to the trash, and code that loads it stops working.",
         *(["Its candidate stays."] if version.candidate else []),
         *([f"It loses {', '.join(lost)}, even if it is restored."] if lost else []),

@@ -13,16 +13,16 @@ from registry import selectors
 from registry.api.releases import manifest_response
 from registry.models import Kind, Version
 from registry.services import guards
-from registry.views.base import get_version, reading, versions_of
+from registry.views.base import get_version, guest_page, versions_of
 from registry.views.comparison import comparison
 from registry.views.figures import figures, params
 from registry.views.mlmodel import read_mlmodel
 from tracking.views.charts import charts_context, lines_of
 
-MOST_CHOICES = 200
+MAX_CHOICES = 200
 
 
-@reading
+@guest_page
 def card(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
     tree = selectors.version_tree(version)
@@ -42,10 +42,10 @@ def card(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
         "stage_is_protected": guards.is_protected(version.model, Kind.STAGE, version.stage),
         "waiting": selectors.waiting_requests(version.model).filter(version=version.number),
     }
-    return _tab(request, version, "card", context)
+    return _render_tab(request, version, "card", context)
 
 
-@reading
+@guest_page
 def performance(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
     found = figures(version)
@@ -59,10 +59,10 @@ def performance(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> 
         context |= charts_context(lines_of([version.candidate]), None)
         sections = [(prefix, [key for key in keys if key in curves]) for prefix, keys in context["sections"]]
         context |= {"sections": [section for section in sections if section[1]], "candidate": version.candidate}
-    return _tab(request, version, "performance", context)
+    return _render_tab(request, version, "performance", context)
 
 
-@reading
+@guest_page
 def compare(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     """With the version whose number is in `with`, or else with the one before."""
     version = get_version(actor, pk, public_id)
@@ -72,15 +72,15 @@ def compare(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Http
     elif not (other := others.filter(number=as_id(number.strip())).first()):
         raise NotFound(f"{version.model} has no other version with that number.")
     if other is None:
-        return _tab(request, version, "compare", {})
-    choices = sorted({other, *others[:MOST_CHOICES]}, key=lambda choice: -choice.number)
-    return _tab(request, version, "compare", {"other": other, "choices": choices, **comparison(other, version)})
+        return _render_tab(request, version, "compare", {})
+    choices = sorted({other, *others[:MAX_CHOICES]}, key=lambda choice: -choice.number)
+    return _render_tab(request, version, "compare", {"other": other, "choices": choices, **comparison(other, version)})
 
 
-@reading
+@guest_page
 def manifest(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     return manifest_response(get_version(actor, pk, public_id))
 
 
-def _tab(request: HttpRequest, version: Version, tab: str, context: dict[str, Any]) -> HttpResponse:
+def _render_tab(request: HttpRequest, version: Version, tab: str, context: dict[str, Any]) -> HttpResponse:
     return render(request, f"registry/version_{tab}.html", {"version": version, "tab": tab, **context})

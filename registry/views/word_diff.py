@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from diff_match_patch import diff_match_patch
 
-SECONDS = 0.5
+TIMEOUT_SECONDS = 0.5
 """After so long, what is left is shown as replaced whole."""
 
 _TOKEN = re.compile(r"\{\{\s*+[\w.]++\s*+\}\}|\d++\.\d++|\w+|[^\S\n]+|.", re.DOTALL)
@@ -21,18 +21,18 @@ class Piece(NamedTuple):
 def word_diff(old: str, new: str) -> list[Piece]:
     # The library compares characters, so each distinct word stands in as one.
     letters: dict[str, str] = {}
-    spelled = [
+    encoded = [
         "".join(letters.setdefault(token, chr(0x10000 + len(letters))) for token in _TOKEN.findall(text))
         for text in (old, new)
     ]
     words = {letter: token for token, letter in letters.items()}
     differ = diff_match_patch()
-    differ.Diff_Timeout = SECONDS
-    found = differ.diff_main(*spelled, checklines=False)
-    return _joined([Piece(_ELEMENTS[kind], "".join(map(words.__getitem__, run))) for kind, run in found])
+    differ.Diff_Timeout = TIMEOUT_SECONDS
+    found = differ.diff_main(*encoded, checklines=False)
+    return _merge_changes([Piece(_ELEMENTS[kind], "".join(map(words.__getitem__, run))) for kind, run in found])
 
 
-def _joined(pieces: list[Piece]) -> list[Piece]:
+def _merge_changes(pieces: list[Piece]) -> list[Piece]:
     """A rewritten phrase reads as one change, though its old and new words have the spaces between them in common."""
     joined: list[Piece] = []
     removed = added = ""

@@ -97,7 +97,7 @@ def test_the_project_filter_leaves_out_other_projects(actor, browse):
 
 
 def test_a_list_that_is_cut_says_so(actor, browse, monkeypatch):
-    monkeypatch.setattr(base, "MOST_ROWS", 2)
+    monkeypatch.setattr(base, "MAX_ROWS", 2)
     for _ in range(3):
         trained(actor)
     Candidate.objects.update(start_time=2**62)

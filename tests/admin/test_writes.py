@@ -120,7 +120,7 @@ def test_a_purge_names_what_a_version_came_from_and_goes_on(browse, actor):
 
 
 def test_too_large_a_selection_changes_nothing(browse, actor, monkeypatch):
-    monkeypatch.setattr(actions, "MOST_SELECTED", 1)
+    monkeypatch.setattr(actions, "MAX_SELECTED", 1)
     first, _ = trained(actor)[0], trained(actor)
     assert "Select at most 1" in act(browse, "move_to_trash", first, select_across=1, confirmed="yes")
     assert Candidate.objects.active().count() == 2

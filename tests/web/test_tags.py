@@ -5,7 +5,7 @@ from django.template import Context, Template
 from hypothesis import given
 from hypothesis import strategies as st
 
-from web.numbers import readable, readable_column, readable_duration
+from web.numbers import format_column, format_duration, format_number
 from web.tags import markdown, when
 
 pytestmark = pytest.mark.once
@@ -13,21 +13,21 @@ pytestmark = pytest.mark.once
 
 def test_numbers_are_short():
     values = [0.123456789, 1e-05, 1234567.8, 3.0, 0.0, math.nan, -math.inf]
-    assert list(map(readable, values)) == ["0.1235", "1e-5", "1,234,568", "3", "0", "NaN", "-∞"]
+    assert list(map(format_number, values)) == ["0.1235", "1e-5", "1,234,568", "3", "0", "NaN", "-∞"]
 
 
 def test_a_column_takes_the_digits_that_it_needs():
-    assert readable_column([0.120631, 0.120642, 0.5]) == ["0.12063", "0.12064", "0.50000"]
-    assert readable_column([0.3, 0.1 + 0.2, 0.5])[2] == "0.500000"
+    assert format_column([0.120631, 0.120642, 0.5]) == ["0.12063", "0.12064", "0.50000"]
+    assert format_column([0.3, 0.1 + 0.2, 0.5])[2] == "0.500000"
 
 
 @given(st.lists(st.floats(allow_nan=False)))
 def test_values_that_differ_never_read_alike(values):
-    assert len(set(readable_column(values))) == len(set(values))
+    assert len(set(format_column(values))) == len(set(values))
 
 
 def test_durations_have_two_units_at_most():
-    assert list(map(readable_duration, [1500, 59_900, 3_700_000, 90_000_000])) == ["1.5s", "1m 0s", "1h 1m", "1d 1h"]
+    assert list(map(format_duration, [1500, 59_900, 3_700_000, 90_000_000])) == ["1.5s", "1m 0s", "1h 1m", "1d 1h"]
 
 
 def test_a_time_beyond_the_calendar_is_shown_as_sent():

@@ -10,8 +10,8 @@ from django.db.models.functions import Coalesce
 
 from traces import values
 from traces.models import Assessment
-from traces.views.excerpts import start_of
-from web.numbers import readable
+from traces.views.excerpts import truncated
+from web.numbers import format_number
 
 PASSES, FAILS = ("true", "yes"), ("false", "no")
 """A code scorer gives a boolean, and MLflow's judges say yes or no."""
@@ -26,21 +26,21 @@ class Verdict:
     reason: str
 
 
-def shortened(rows: QuerySet[Assessment], limit: int) -> QuerySet[Assessment]:
+def with_truncated_text(rows: QuerySet[Assessment], limit: int) -> QuerySet[Assessment]:
     """Oldest first, and without the columns that may be large."""
     return (
         rows.defer("text", "rationale", "error", "metadata")
         .annotate(
-            text_start=start_of("text", limit),
-            rationale_start=start_of("rationale", limit),
-            error_start=start_of(Coalesce(KT("error__error_message"), KT("error__error_code")), limit),
+            text_start=truncated("text", limit),
+            rationale_start=truncated("rationale", limit),
+            error_start=truncated(Coalesce(KT("error__error_message"), KT("error__error_code")), limit),
         )
         .order_by("created_ms", "pk")
     )
 
 
 def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
-    """Of rows that were `shortened` to this limit."""
+    """Of rows that were `with_truncated_text` to this limit."""
     found = []
     for row in rows:
         text, reason = values.truncate(row.text_start, limit), row.rationale_start
@@ -50,12 +50,12 @@ def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
         elif row.kind != Assessment.Kind.FEEDBACK:
             style = ""
         elif row.number is not None:
-            text = readable(row.number)
+            text = format_number(row.number)
         found.append(Verdict(row, text, style, values.truncate(reason, limit)))
     return found
 
 
-def summaries(feedback: QuerySet[Assessment], most: int) -> dict[str, str]:
+def summaries(feedback: QuerySet[Assessment], limit: int) -> dict[str, str]:
     """By name: the mean of its numbers, or the share that passed."""
     rows = feedback.values("name").annotate(
         mean=Avg("number", filter=Q(number__range=(-1e150, 1e150))),
@@ -63,9 +63,9 @@ def summaries(feedback: QuerySet[Assessment], most: int) -> dict[str, str]:
         failed=Count("pk", filter=Q(text__in=FAILS)),
     )
     found = {}
-    for row in rows.order_by("name")[:most]:
+    for row in rows.order_by("name")[:limit]:
         if judged := row["passed"] + row["failed"]:
             found[row["name"]] = f"{row['passed']:,} of {judged:,} pass"
         else:
-            found[row["name"]] = "" if row["mean"] is None else f"mean {readable(row['mean'])}"
+            found[row["name"]] = "" if row["mean"] is None else f"mean {format_number(row['mean'])}"
     return found

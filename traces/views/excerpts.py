@@ -8,9 +8,9 @@ from django.db.models.functions import Left
 
 from traces import values
 
-MOST_PARTS = 100
+MAX_PARTS = 100
 READ_AHEAD = 10
-SHORTEST_CUT = 20
+MIN_PART_CHARS = 20
 
 
 class Part(NamedTuple):
@@ -23,36 +23,36 @@ class Excerpt(NamedTuple):
     is_cut: bool
 
 
-def start_of(column: Any, limit: int) -> Left:
+def truncated(column: Any, limit: int) -> Left:
     """One character more than is shown, which tells that there is more."""
     return Left(column, limit + 1)
 
 
-def enough_of(column: str, limit: int) -> Left:
+def excerpt_source(column: str, limit: int) -> Left:
     """For `excerpt`. Only whole JSON can be laid out, so it reads well beyond what is shown."""
     return Left(column, READ_AHEAD * limit)
 
 
 def excerpt(stored: str, is_json: bool, limit: int) -> Excerpt:
-    return laid_out(values.decode_if_json(stored) if is_json else stored, limit)
+    return excerpt_of_value(values.decode_if_json(stored) if is_json else stored, limit)
 
 
-def laid_out(value: Any, limit: int) -> Excerpt:
+def excerpt_of_value(value: Any, limit: int) -> Excerpt:
     """In about `limit` characters. The longest parts are cut, so that a long document does not hide the question."""
     parts = list(_parts("", value))
-    if not 0 < len(parts) <= MOST_PARTS:
+    if not 0 < len(parts) <= MAX_PARTS:
         parts = [Part("", _text(value))]
     longest = left = limit
     for done, length in enumerate(sorted(len(part.text) for part in parts)):
         if length > (share := left // (len(parts) - done)):
-            longest = max(share, SHORTEST_CUT)
+            longest = max(share, MIN_PART_CHARS)
             break
         left -= length
     shown = [Part(values.truncate(heading, 100), values.truncate(text, longest)) for heading, text in parts]
     return Excerpt(shown, any(len(part.text) > longest for part in parts))
 
 
-def line(preview: str, limit: int) -> str:
+def one_line(preview: str, limit: int) -> str:
     """For a table's cell. A lone argument needs no name, and text no quotes."""
     value = values.decode_if_json(preview)
     if isinstance(value, dict) and len(value) == 1:

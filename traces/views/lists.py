@@ -22,18 +22,18 @@ from traces.models import Assessment, SpanAttribute, Trace, TraceMetadata
 from traces.search import TRACES
 from traces.services.deletion import delete_traces
 from traces.views import assessments
-from traces.views.excerpts import Excerpt, enough_of, excerpt, line, start_of
+from traces.views.excerpts import Excerpt, excerpt, excerpt_source, one_line, truncated
 from traces.views.tags import STATES
 from tracking import selectors as tracking
-from tracking.views.experiments import experiment_context, writing_page
+from tracking.views.experiments import developer_form, experiment_context
 from tracking.views.filter_box import explain, is_comparison
-from web.forms import confirm, counted, done
+from web.forms import confirm, done, format_count
 from web.pages import next_url, project_page
 
 PAGE_SIZE = 50
-MOST_SCORES = 30
-MOST_BADGES = 4
-READ, LINE, CELL = 2000, 200, 600
+MAX_SCORES = 30
+MAX_BADGES = 4
+READ_CHARS, LINE_CHARS, CELL_CHARS = 2000, 200, 600
 """The characters that are read of a value, and shown of it on one line and in an example's cell."""
 
 PERIODS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(days=7), "month": timedelta(days=30)}
@@ -49,34 +49,38 @@ _ORDERS: dict[str, list[Any]] = {
     "oldest": ["start_ms", "-eid"],
     "slowest": [F("duration_ms").desc(nulls_last=True), "eid"],
 }
-_ENDS = (records.INPUTS, records.OUTPUTS)
+_INPUTS_AND_OUTPUTS = (records.INPUTS, records.OUTPUTS)
 
 
 @project_page(Feature.TRACKING)
-def of_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+def experiment_traces(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     context = experiment_context(request, actor, number)
     context |= _listing(request, selectors.traces_in([context["experiment"]]), "newest")
     traces = list(context["page"])
     usage = TraceMetadata.objects.filter(owner__in=traces, key=records.TRACE_USAGE)
-    figures = {pk: values.numbers_in_json(text) for pk, text in usage.values_list("owner", start_of("value", READ))}
-    valid = assessments.shortened(Assessment.objects.filter(is_valid=True), LINE).order_by("-kind", "name", "pk")
-    prefetch_related_objects(traces, Prefetch("assessments", valid[: MOST_BADGES + 1], to_attr="judged"))
+    figures = {
+        pk: values.numbers_in_json(text) for pk, text in usage.values_list("owner", truncated("value", READ_CHARS))
+    }
+    valid = assessments.with_truncated_text(Assessment.objects.filter(is_valid=True), LINE_CHARS).order_by(
+        "-kind", "name", "pk"
+    )
+    prefetch_related_objects(traces, Prefetch("assessments", valid[: MAX_BADGES + 1], to_attr="judged"))
     context["rows"] = [
         {
             "trace": trace,
-            "request": line(trace.request_start, LINE),
-            "response": line(trace.response_start, LINE),
+            "request": one_line(trace.request_start, LINE_CHARS),
+            "response": one_line(trace.response_start, LINE_CHARS),
             "tokens": figures.get(trace.pk, {}).get("total_tokens"),
-            "verdicts": assessments.verdicts(trace.judged[:MOST_BADGES], LINE),
-            "has_more": len(trace.judged) > MOST_BADGES,
+            "verdicts": assessments.verdicts(trace.judged[:MAX_BADGES], LINE_CHARS),
+            "has_more": len(trace.judged) > MAX_BADGES,
         }
         for trace in traces
     ]
-    return render(request, "traces/of_experiment.html", context)
+    return render(request, "traces/experiment_traces.html", context)
 
 
 @project_page(Feature.TRACKING)
-def of_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
+def candidate_traces(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     candidate = tracking.get_candidate_by_iid(actor.project, iid)
     context = _listing(request, selectors.traces_of(candidate), "oldest")
     context |= {"candidate": candidate, "tab": "traces"}
@@ -86,12 +90,12 @@ def of_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     # Traces can be evaluated again and again. An evaluation shows its own scores, and those that people gave.
     if feedback.filter(trace__in=selectors.traces_of(candidate), run_id=candidate.eid).exists():
         feedback = feedback.filter(run_id__in=[candidate.eid, ""])
-    summaries = assessments.summaries(feedback.filter(trace__in=context["matching"].values("pk")), MOST_SCORES)
-    scores = assessments.shortened(feedback.filter(name__in=summaries), CELL).reverse()
-    expected = assessments.shortened(valid.filter(kind=Assessment.Kind.EXPECTATION), CELL).reverse()
+    summaries = assessments.summaries(feedback.filter(trace__in=context["matching"].values("pk")), MAX_SCORES)
+    scores = assessments.with_truncated_text(feedback.filter(name__in=summaries), CELL_CHARS).reverse()
+    expected = assessments.with_truncated_text(valid.filter(kind=Assessment.Kind.EXPECTATION), CELL_CHARS).reverse()
     prefetch_related_objects(
         traces,
-        Prefetch("assessments", scores[: 3 * MOST_SCORES], to_attr="scores"),
+        Prefetch("assessments", scores[: 3 * MAX_SCORES], to_attr="scores"),
         Prefetch("assessments", expected[:10], to_attr="expected"),
     )
     ends = _inputs_and_outputs(traces)
@@ -99,7 +103,7 @@ def of_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     for trace in traces:
         # Of two with one name, the later counts.
         by_name, expectations = (
-            {each.row.name: each for each in assessments.verdicts(reversed(found), CELL)}
+            {each.row.name: each for each in assessments.verdicts(reversed(found), CELL_CHARS)}
             for found in (trace.scores, trace.expected)
         )
         previews = trace.request_start, trace.response_start
@@ -107,32 +111,32 @@ def of_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
             {
                 "trace": trace,
                 "ends": [
-                    (ends[trace.pk].get(key) or excerpt(preview, True, READ)).parts
-                    for key, preview in zip(_ENDS, previews, strict=True)
+                    (ends[trace.pk].get(key) or excerpt(preview, True, READ_CHARS)).parts
+                    for key, preview in zip(_INPUTS_AND_OUTPUTS, previews, strict=True)
                 ],
                 "expectations": sorted(expectations.items()),
                 "scores": [by_name.get(name) for name in summaries],
             }
         )
     context |= {"rows": rows, "summaries": summaries, "has_expectations": any(trace.expected for trace in traces)}
-    return render(request, "traces/of_candidate.html", context)
+    return render(request, "traces/candidate_traces.html", context)
 
 
-@writing_page
+@developer_form
 def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     """Those that `c` names in the query string."""
     experiment = tracking.get_experiment(actor.project, number)
     asked = list(dict.fromkeys(request.GET.getlist("c")))
     if not 0 < len(asked) <= PAGE_SIZE:
         raise InvalidParameter(f"Select from 1 to {PAGE_SIZE} traces first.")
-    rows = selectors.traces_in([experiment]).filter(eid__in=asked).values_list("eid", start_of("name", LINE))
+    rows = selectors.traces_in([experiment]).filter(eid__in=asked).values_list("eid", truncated("name", LINE_CHARS))
     if not (names := dict(rows.order_by("-start_ms"))):
         raise NotFound("This experiment has no such traces. They may have been deleted already.")
     back = next_url(request, reverse("traces:traces", args=[actor.project.path, experiment.number]))
 
     def act() -> HttpResponse:
         count = delete_traces(actor, experiment, trace_ids=list(names))
-        return done(request, f"Deleted {counted(count, 'trace')}.", back)
+        return done(request, f"Deleted {format_count(count, 'trace')}.", back)
 
     listed = [f"{shorten(name, 60)} {eid}" for eid, name in names.items()]
     return confirm(
@@ -140,7 +144,7 @@ def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
         act,
         *listed[:8],
         *[f"and {len(listed) - 8} more"] * (len(listed) > 8),
-        title=f"Delete {counted(len(names), 'trace')}?",
+        title=f"Delete {format_count(len(names), 'trace')}?",
         intro="Spans, tags and assessments go too, for good. Traces have no trash.",
         submit="Delete for good",
         cancel_url=back,
@@ -159,9 +163,9 @@ def _listing(request: HttpRequest, everything: QuerySet[Trace], usual_order: str
     except InvalidParameter as error:
         matching, problem = everything.none(), explain(query, error)
     shown = matching.defer("request_preview", "response_preview", "name").annotate(
-        name_start=start_of("name", LINE),
-        request_start=start_of("request_preview", READ),
-        response_start=start_of("response_preview", READ),
+        name_start=truncated("name", LINE_CHARS),
+        request_start=truncated("request_preview", READ_CHARS),
+        response_start=truncated("response_preview", READ_CHARS),
     )
     paginator = Paginator(shown.order_by(*_ORDERS[order]), PAGE_SIZE)
     page: Page[Any] = paginator.get_page(request.GET.get("page"))
@@ -192,8 +196,10 @@ def _filtered(traces: QuerySet[Trace], query: str) -> QuerySet[Trace]:
 def _inputs_and_outputs(traces: Sequence[Trace]) -> dict[int, dict[str, Excerpt]]:
     """Of their root spans, since a preview of a chat holds one message alone."""
     found: dict[int, dict[str, Excerpt]] = defaultdict(dict)
-    for_roots = SpanAttribute.objects.filter(owner__trace__in=traces, owner__parent_eid="", key__in=_ENDS)
-    rows = for_roots.order_by("owner__start_ns").values_list("owner__trace", "key", enough_of("value", READ), "is_json")
+    for_roots = SpanAttribute.objects.filter(owner__trace__in=traces, owner__parent_eid="", key__in=_INPUTS_AND_OUTPUTS)
+    rows = for_roots.order_by("owner__start_ns").values_list(
+        "owner__trace", "key", excerpt_source("value", READ_CHARS), "is_json"
+    )
     for pk, key, start, is_json in rows[: 20 * PAGE_SIZE]:
-        found[pk].setdefault(key, excerpt(start, is_json, READ))
+        found[pk].setdefault(key, excerpt(start, is_json, READ_CHARS))
     return found

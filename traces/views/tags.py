@@ -6,7 +6,7 @@ from django.utils.safestring import SafeString
 
 from traces import selectors
 from tracking.models import Candidate, Experiment
-from web.numbers import MISSING, readable, readable_duration
+from web.numbers import MISSING, format_duration, format_number
 
 register = template.Library()
 
@@ -27,8 +27,8 @@ def elapsed(milliseconds: float | None) -> str:
     if milliseconds is None or milliseconds < 0:
         return MISSING
     if milliseconds < 999.5:
-        return f"{readable(round(milliseconds, 2), 3)} ms"
-    return f"{readable(milliseconds / 1000, 3)} s" if milliseconds < 60_000 else readable_duration(milliseconds)
+        return f"{format_number(round(milliseconds, 2), 3)} ms"
+    return f"{format_number(milliseconds / 1000, 3)} s" if milliseconds < 60_000 else format_duration(milliseconds)
 
 
 @register.simple_tag

@@ -14,18 +14,18 @@ from protocol.errors import NotFound, shorten
 from traces import records, selectors, values
 from traces.models import Trace, TraceLink
 from traces.views import assessments
-from traces.views.excerpts import Excerpt, enough_of, excerpt, laid_out, start_of
+from traces.views.excerpts import Excerpt, excerpt, excerpt_of_value, excerpt_source, truncated
 from traces.views.waterfall import Waterfall
 from web.pages import project_page
 
-LONG, SHORT = 30_000, 2000
+LONG_CHARS, SHORT_CHARS = 30_000, 2000
 """The characters shown of inputs, outputs and exceptions, and of any other value."""
-MOST_PAIRS = 100
-MOST_ASSESSMENTS = 100
-MOST_EVENTS = 20
-MOST_LINKS = 20
+MAX_PAIRS = 100
+MAX_ASSESSMENTS = 100
+MAX_EVENTS = 20
+MAX_LINKS = 20
 
-_ENDS = {records.INPUTS: "Inputs", records.OUTPUTS: "Outputs"}
+_INPUTS_AND_OUTPUTS = {records.INPUTS: "Inputs", records.OUTPUTS: "Outputs"}
 
 
 @project_page(Feature.TRACKING)
@@ -34,15 +34,15 @@ def trace(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
     found = selectors.get_trace(actor.project, trace_id)
     tags, metadata = (
         [
-            (key, values.truncate(start, SHORT))
-            for key, start in rows.values_list("key", start_of("value", SHORT))[:MOST_PAIRS]
+            (key, values.truncate(start, SHORT_CHARS))
+            for key, start in rows.values_list("key", truncated("value", SHORT_CHARS))[:MAX_PAIRS]
         ]
         for rows in (found.tags.order_by("key"), found.metadata.order_by("key"))
     )
     special = (records.TRACE_USAGE, records.TRACE_COST, records.SESSION, records.USER)
     facts = dict(found.metadata.filter(key__in=special).values_list("key", "value"))
     session = facts.get(records.SESSION, "")
-    judged = assessments.shortened(found.assessments.all(), SHORT)[:MOST_ASSESSMENTS]
+    judged = assessments.with_truncated_text(found.assessments.all(), SHORT_CHARS)[:MAX_ASSESSMENTS]
     prompts = found.links.filter(kind=TraceLink.Kind.PROMPT).order_by("target").values_list("target", flat=True)
     context: dict[str, Any] = {
         "trace": found,
@@ -53,10 +53,10 @@ def trace(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
         "user_id": facts.get(records.USER),
         "tags": [(key, value) for key, value in tags if key != records.NAME],
         "metadata": metadata,
-        "verdicts": assessments.verdicts(judged, SHORT),
+        "verdicts": assessments.verdicts(judged, SHORT_CHARS),
         "assessment_count": found.assessments.count(),
-        "candidates": selectors.linked_candidates(found).order_by("iid")[:MOST_LINKS],
-        "prompts": [target.rpartition("/")[::2] for target in prompts[:MOST_LINKS]],
+        "candidates": selectors.linked_candidates(found).order_by("iid")[:MAX_LINKS],
+        "prompts": [target.rpartition("/")[::2] for target in prompts[:MAX_LINKS]],
     }
     waterfall = Waterfall(found)
     if waterfall.eids:
@@ -67,7 +67,7 @@ def trace(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
         context |= _span(found, selected, waterfall.start_ns)
     else:
         previews = {"Request": found.request_preview, "Response": found.response_preview}
-        context["ends"] = [(heading, excerpt(text, True, LONG)) for heading, text in previews.items() if text]
+        context["ends"] = [(heading, excerpt(text, True, LONG_CHARS)) for heading, text in previews.items() if text]
     return render(request, "traces/trace.html", context)
 
 
@@ -87,34 +87,34 @@ def download_span(request: HttpRequest, actor: Actor, trace_id: str, span_id: st
 def _span(found: Trace, eid: str, trace_start_ns: int) -> dict[str, Any]:
     if (span := found.spans.filter(eid=eid).first()) is None:
         raise _no_such_span(eid)
-    ends = span.attributes.filter(key__in=_ENDS).order_by("key")
-    others = span.attributes.filter(~Q(key__in=[*_ENDS, records.TYPE])).order_by("key")
+    ends = span.attributes.filter(key__in=_INPUTS_AND_OUTPUTS).order_by("key")
+    others = span.attributes.filter(~Q(key__in=[*_INPUTS_AND_OUTPUTS, records.TYPE])).order_by("key")
     events = values.decode_if_json(span.events) or []
     # An exception comes last, after any number of streamed chunks.
-    shown = sorted(events, key=lambda event: event["name"] != "exception")[:MOST_EVENTS]
+    shown = sorted(events, key=lambda event: event["name"] != "exception")[:MAX_EVENTS]
     return {
         "span": span,
         "starts_after": (span.start_ns - trace_start_ns) / 1e6,
         "lasts": None if span.end_ns is None else (span.end_ns - span.start_ns) / 1e6,
         "ends": [
-            (_ENDS[key], excerpt(start, is_json, LONG))
-            for key, start, is_json in ends.values_list("key", enough_of("value", LONG), "is_json")
+            (_INPUTS_AND_OUTPUTS[key], excerpt(start, is_json, LONG_CHARS))
+            for key, start, is_json in ends.values_list("key", excerpt_source("value", LONG_CHARS), "is_json")
         ],
         "attributes": [
-            (key, values.truncate(start, SHORT))
-            for key, start in others.values_list("key", start_of("value", SHORT))[:MOST_PAIRS]
+            (key, values.truncate(start, SHORT_CHARS))
+            for key, start in others.values_list("key", truncated("value", SHORT_CHARS))[:MAX_PAIRS]
         ],
         "attribute_count": others.count(),
         "events": [_event(event, span.start_ns) for event in shown],
         "event_count": len(events),
-        "links": (values.decode_if_json(span.links) or [])[:MOST_LINKS],
+        "links": (values.decode_if_json(span.links) or [])[:MAX_LINKS],
     }
 
 
 def _event(event: dict[str, Any], span_start_ns: int) -> tuple[str, float, Excerpt | None]:
     """Its name, the milliseconds since its span began, and its attributes."""
-    limit = LONG if event["name"] == "exception" else SHORT
-    attributes = laid_out(event["attributes"], limit) if event["attributes"] else None
+    limit = LONG_CHARS if event["name"] == "exception" else SHORT_CHARS
+    attributes = excerpt_of_value(event["attributes"], limit) if event["attributes"] else None
     return values.truncate(event["name"], 200), (event["time_ns"] - span_start_ns) / 1e6, attributes
 
 

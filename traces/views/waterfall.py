@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from django.core.paginator import Paginator
 
 from traces.models import Trace
-from traces.views.excerpts import start_of
+from traces.views.excerpts import truncated
 
 PAGE_SIZE = 200
-DEEPEST_INDENT = 10
-NARROWEST_BAR = 1.5
+MAX_INDENT = 10
+MIN_BAR_PERCENT = 1.5
 _COLOURS = {"LLM": 4, "CHAT_MODEL": 4, "AGENT": 0, "CHAIN": 0, "TOOL": 1, "RETRIEVER": 2, "RERANKER": 2, "EMBEDDING": 5}
 
 
@@ -36,7 +36,7 @@ class Row:
 
     @property
     def indent(self) -> range:
-        return range(min(self.depth, DEEPEST_INDENT))
+        return range(min(self.depth, MAX_INDENT))
 
     @property
     def colour(self) -> int:
@@ -59,7 +59,7 @@ class Waterfall:
         """Unless one is asked for, the page that has the selected span."""
         page = Paginator(self._tree, PAGE_SIZE).get_page(number or self.eids.index(selected) // PAGE_SIZE + 1)
         spans = self._trace.spans.filter(pk__in=[node.pk for node, _ in page])
-        about = {pk: rest for pk, *rest in spans.values_list("pk", start_of("name", 200), "type", "status")}
+        about = {pk: rest for pk, *rest in spans.values_list("pk", truncated("name", 200), "type", "status")}
         # A trace that is deleted meanwhile has lost its spans.
         return {
             "page": page,
@@ -69,7 +69,7 @@ class Waterfall:
     def _row(self, node: Node, depth: int, name: str, type: str, status: str) -> Row:
         whole = self._length_ns or 1
         end_ns = self.start_ns + whole if node.end_ns is None else node.end_ns
-        width = max(100 * (end_ns - node.start_ns) / whole, NARROWEST_BAR)
+        width = max(100 * (end_ns - node.start_ns) / whole, MIN_BAR_PERCENT)
         left = min(100 * (node.start_ns - self.start_ns) / whole, 100 - width)
         milliseconds = None if node.end_ns is None else (node.end_ns - node.start_ns) / 1e6
         return Row(node.eid, depth, name, type, status == "ERROR", milliseconds, f"{left:.2f}%", f"{width:.2f}%")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from tracking.leaderboard.objectives import Objective, by_interest, is_device_metric
+from tracking.leaderboard.objectives import Objective, is_device_metric, sort_by_relevance
 from tracking.sql import leaderboard as sql
 
 _SEED = re.compile(r"(?:(?<![a-zA-Z])(?i:seeds?|random_state|seed_everything)|[a-z]Seed)$")
@@ -35,12 +35,12 @@ def keys_of(ids: Collection[int]) -> Keys:
     # A param that only some have varies too, unless they are so few that its column would be nearly empty.
     usual = max((count for _, count, differs in params if differs), default=len(ids))
     # In a large config, the knobs that people turn are near the top.
-    varying = sorted((key for key, _, differs in params if differs), key=_prominence)
+    varying = sorted((key for key, _, differs in params if differs), key=_column_order)
     varying += [key for key, count, differs in params if not differs and usual / 4 <= count < usual]
-    return Keys(by_interest(sql.metric_keys(ids)), [key for key, *_ in params], varying)
+    return Keys(sort_by_relevance(sql.metric_keys(ids)), [key for key, *_ in params], varying)
 
 
-def _prominence(key: str) -> tuple[int, bool]:
+def _column_order(key: str) -> tuple[int, bool]:
     return key.count("/") + key.count("."), bool(_SEED.search(key))
 
 

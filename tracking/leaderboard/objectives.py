@@ -95,12 +95,12 @@ def is_device_metric(key: str) -> bool:
     return bool(_DEVICE.search(_words(key)))
 
 
-def by_interest(keys: Collection[str]) -> list[str]:
+def sort_by_relevance(keys: Collection[str]) -> list[str]:
     """Scores before other figures, validation before test before training, and the machine's own figures last."""
-    return sorted(keys, key=_interest)
+    return sorted(keys, key=_relevance)
 
 
-def _interest(key: str) -> tuple[bool, bool, bool, int, int, str]:
+def _relevance(key: str) -> tuple[bool, bool, bool, int, int, str]:
     words = _words(key)
     is_score = higher_is_better(key) is not None
     split = next((place for place, pattern in zip((0, 1, 3), _SPLITS, strict=True) if pattern.search(words)), 2)
@@ -110,14 +110,14 @@ def _interest(key: str) -> tuple[bool, bool, bool, int, int, str]:
 
 
 def _guess(counts: Mapping[str, int], maximize: bool | None) -> str | None:
-    eligible = [key for key in by_interest(counts) if not any(_interest(key)[:2])]
+    eligible = [key for key in sort_by_relevance(counts) if not any(_relevance(key)[:2])]
     usual = max((counts[key] for key in eligible), default=0) / 2
 
-    def doubt(key: str) -> tuple[bool, bool]:
+    def unlikeliness(key: str) -> tuple[bool, bool]:
         """A sweep's parent often has a metric of its own, which says nothing of its trials."""
         return counts[key] <= usual, maximize is not None and higher_is_better(key) is (not maximize)
 
-    return min(eligible, key=doubt, default=None)
+    return min(eligible, key=unlikeliness, default=None)
 
 
 def _direction(text: str) -> bool | None:

@@ -25,7 +25,7 @@ SCHEMA = replace(
     families={**CANDIDATES.families, "params": Pairs(Param, "params", sort_as_numbers=True)},
     computed={"duration": F("end_time") - F("start_time")},
 )
-_ENDED_BADLY = {Status.FAILED.value, Status.KILLED.value}
+_FAILED_STATUSES = {Status.FAILED.value, Status.KILLED.value}
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Ranking:
     rows: Sequence[tuple[int, int | None, str]]
     """Each candidate with its parent and its status."""
     scores: dict[int, float]
-    merit: list[int]
+    by_score: list[int]
     """Those with a score that is a number, the best first."""
 
     @cached_property
@@ -46,21 +46,21 @@ class Ranking:
     def failed(self) -> set[int]:
         """Or killed, or with NaN for a score."""
         nans = {pk for pk, score in self.scores.items() if score != score}
-        return nans | {pk for pk, _, status in self.rows if status in _ENDED_BADLY}
+        return nans | {pk for pk, _, status in self.rows if status in _FAILED_STATUSES}
 
     def place(self, pk: int) -> int | None:
         """From 1. Equal scores share a place."""
         if math.isnan(score := self.scores.get(pk, math.nan)):
             return None
         sign = -1 if self.objective and self.objective.maximize else 1
-        return bisect_left(self.merit, sign * score, key=lambda other: sign * self.scores[other]) + 1
+        return bisect_left(self.by_score, sign * score, key=lambda other: sign * self.scores[other]) + 1
 
     def only(self, ids: Iterable[int]) -> "Ranking":
         kept = set(ids)
-        order, merit = ([pk for pk in each if pk in kept] for each in (self.order, self.merit))
-        return replace(self, order=order, merit=merit)
+        order, by_score = ([pk for pk in each if pk in kept] for each in (self.order, self.by_score))
+        return replace(self, order=order, by_score=by_score)
 
-    def nested(self) -> dict[int, int]:
+    def tree_depths(self) -> dict[int, int]:
         """Each candidate's depth, children after their parent. A family stands where its first member would."""
         children: defaultdict[int | None, list[int]] = defaultdict(list)
         present, placed = set(self.order), set()
@@ -96,25 +96,25 @@ def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sor
     keys = [each for each in (objective and objective.metric, by_metric and by_metric.field.key) if each]
     values = values_of(order, list(dict.fromkeys(keys)), objective)
     scores = values[objective.metric] if objective else {}
-    merit = _numbers_in_order(order, scores, descending=bool(objective and objective.maximize))
+    by_score = _sort_numbers(order, scores, descending=bool(objective and objective.maximize))
     if by_metric:
         # Not in SQL, where a metric is its last value: a column sorts by what it shows.
-        order = in_order(order, values[by_metric.field.key], descending=by_metric.descending)
+        order = sort_by_value(order, values[by_metric.field.key], descending=by_metric.descending)
     elif not sort:
-        order = _with_the_rest(merit, order, scores)
-    return Ranking(objective, order, rows, scores, merit)
+        order = _append_unranked(by_score, order, scores)
+    return Ranking(objective, order, rows, scores, by_score)
 
 
-def in_order(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:
+def sort_by_value(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:
     """In both directions: numbers, then NaN, then those without a value. Equals stay as they were."""
-    return _with_the_rest(_numbers_in_order(items, values, descending=descending), items, values)
+    return _append_unranked(_sort_numbers(items, values, descending=descending), items, values)
 
 
-def _numbers_in_order(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:
+def _sort_numbers(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:
     numbers = [item for item in items if not math.isnan(values.get(item, math.nan))]
     return sorted(numbers, key=values.__getitem__, reverse=descending)
 
 
-def _with_the_rest(numbers: list[Item], items: Sequence[Item], values: Mapping[Item, float]) -> list[Item]:
+def _append_unranked(numbers: list[Item], items: Sequence[Item], values: Mapping[Item, float]) -> list[Item]:
     placed = set(numbers)
     return numbers + sorted((item for item in items if item not in placed), key=lambda item: item not in values)

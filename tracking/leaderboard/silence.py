@@ -8,12 +8,12 @@ from django.utils import timezone
 from tracking.leaderboard.ranking import descendants
 from tracking.models import Candidate, Status
 
-SILENCE = timedelta(hours=1)
+SILENT_AFTER = timedelta(hours=1)
 
 
-def silent_among(candidates: Iterable[Candidate]) -> set[int]:
+def find_silent(candidates: Iterable[Candidate]) -> set[int]:
     """A sweep's parent logs nothing while its trials run, so three generations below it speak for it."""
-    since = timezone.now() - SILENCE
+    since = timezone.now() - SILENT_AFTER
     quiet = {each.pk for each in candidates if each.status == Status.RUNNING and each.last_activity_at < since}
     if not quiet:
         return quiet

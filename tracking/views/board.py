@@ -27,7 +27,7 @@ from tracking.sql import leaderboard as sql
 from tracking.views import filter_box
 
 PAGE_SIZE = 50
-FIRST_METRICS, FIRST_PARAMS = 4, 8
+DEFAULT_METRIC_COLUMNS, DEFAULT_PARAM_COLUMNS = 4, 8
 SORTABLE = ("run_name", "status", "start_time", "duration")
 LAYOUTS = {
     "": "No groups",
@@ -84,7 +84,7 @@ class Board:
         if self.layout == "parent":
             return groups.by_parent(self._ranking)
         if self.layout == "seeds":
-            return groups.by_params(self._ranking, self._surveyed_keys.seeds[: limits.FILTER_TERMS], without=True)
+            return groups.by_params(self._ranking, self._sampled_keys.seeds[: limits.FILTER_TERMS], without=True)
         return groups.by_params(self._ranking, self.group_by) if self.layout == "params" else []
 
     @cached_property
@@ -100,17 +100,17 @@ class Board:
         return self._ranking.only(self.opened_group.members) if self.opened_group else self._ranking
 
     @cached_property
-    def groups_by_merit(self) -> list[Group]:
+    def groups_by_score(self) -> list[Group]:
         return [] if self.opened_group else groups.best_first(self._groups, self.ranking)
 
     @cached_property
     def groups(self) -> list[Group]:
-        by_merit = self.groups_by_merit
-        return groups.sort_groups(by_merit, self.ranking, self.sort) if self.sort and by_merit else by_merit
+        by_score = self.groups_by_score
+        return groups.sort_groups(by_score, self.ranking, self.sort) if self.sort and by_score else by_score
 
     @cached_property
     def depths(self) -> dict[int, int]:
-        return self.ranking.nested() if self.layout == "tree" else {}
+        return self.ranking.tree_depths() if self.layout == "tree" else {}
 
     @cached_property
     def page(self) -> Page[int]:
@@ -119,13 +119,13 @@ class Board:
         return Paginator(rows, PAGE_SIZE).get_page(self.query.get("page"))
 
     @cached_property
-    def _surveyed_keys(self) -> Keys:
+    def _sampled_keys(self) -> Keys:
         return keys_of(sql.newest_and_oldest([self.experiment.pk]) if self.is_whole else self._ranking.order[:200])
 
     @cached_property
     def keys(self) -> Keys:
         """Those of the survey, and any more that the rows in view have."""
-        surveyed = self._surveyed_keys
+        surveyed = self._sampled_keys
         shown = keys_of([self.groups[at].first for at in self.page] if self.groups else list(self.page))
         objective = [self.objective.metric] if self.objective else []
         return Keys(
@@ -141,7 +141,7 @@ class Board:
             return list(dict.fromkeys(chosen))
         # One candidate has nothing to differ from.
         params = self.keys.varying or self.keys.params
-        return _fields(self.keys.main_metrics[:FIRST_METRICS], params[:FIRST_PARAMS])
+        return _fields(self.keys.main_metrics[:DEFAULT_METRIC_COLUMNS], params[:DEFAULT_PARAM_COLUMNS])
 
     @cached_property
     def columns(self) -> list[Field]:
@@ -158,7 +158,7 @@ class Board:
             return [each.key for each in self.columns if each.family == "params" and each.key not in self.keys.seeds]
         some = {group.first for group in (*self.groups[:100], *(self.groups[at] for at in self.page))}
         keys = sorted(key for key, count, differs in sql.param_keys(some) if differs or count < len(some))
-        return [key for key in keys if key not in self._surveyed_keys.seeds][:FIRST_PARAMS]
+        return [key for key in keys if key not in self._sampled_keys.seeds][:DEFAULT_PARAM_COLUMNS]
 
     def shared_params(self, some: Sequence[Group]) -> list[dict[str, str]]:
         """Each group's values for `group_keys`."""
@@ -182,7 +182,7 @@ class Board:
         return list(LAYOUTS.items())
 
     def examples(self) -> list[str]:
-        return filter_box.examples(self.ranking, self.page[:1], self.keys.varying[:FIRST_PARAMS])
+        return filter_box.examples(self.ranking, self.page[:1], self.keys.varying[:DEFAULT_PARAM_COLUMNS])
 
     def hints(self) -> list[tuple[str, str]]:
         return filter_box.hints(self.filter, self.candidates, _fields(self.keys.metrics, self.keys.params))

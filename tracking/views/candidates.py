@@ -10,19 +10,19 @@ from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import shorten
 from tracking import selectors
-from tracking.leaderboard.objectives import Objective, by_interest, higher_is_better
-from tracking.leaderboard.silence import silent_among
+from tracking.leaderboard.objectives import Objective, higher_is_better, sort_by_relevance
+from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
 from tracking.services import candidates as services
 from tracking.views.board import children_board
 from tracking.views.charts import charts_context, lines_of
-from tracking.views.experiments import writing_page
+from tracking.views.experiments import developer_form
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm
 from tracking.views.lineage import lineage
-from web.numbers import readable_column
-from web.pages import posted, project_page, refusals_into
+from web.numbers import format_column
+from web.pages import post_data, project_page, refusals_into
 
-MOST_LISTED = 20
+MAX_LISTED = 20
 
 
 @project_page(Feature.TRACKING)
@@ -40,7 +40,7 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "sections": [(prefix, keys) for prefix, keys in sections if keys],
         "candidate": found,
         "tab": "overview",
-        "is_silent": not found.is_deleted and silent_among([found]),
+        "is_silent": not found.is_deleted and find_silent([found]),
         "duration": None if found.end_time is None else found.end_time - found.start_time,
         "metrics": metrics,
         "params": list(found.params.values_list("key", "value")),
@@ -48,22 +48,22 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "tags": [(key, value) for key, value in tags.items() if not key.startswith("mlflow.")],
         "system_tags": [(key, value) for key, value in tags.items() if key.startswith("mlflow.") and key != NOTES_TAG],
         "lineage": lineage(tags),
-        "datasets": found.dataset_inputs.values("dataset__name", "dataset__digest", "context")[:MOST_LISTED],
-        "logged_models": found.logged_models.filter(deleted_at=None).order_by("-created_ms")[:MOST_LISTED],
+        "datasets": found.dataset_inputs.values("dataset__name", "dataset__digest", "context")[:MAX_LISTED],
+        "logged_models": found.logged_models.filter(deleted_at=None).order_by("-created_ms")[:MAX_LISTED],
         "used_models": selectors.logged_models(actor.project)
         .filter(eid__in=inputs)
-        .select_related("candidate")[:MOST_LISTED],
+        .select_related("candidate")[:MAX_LISTED],
         "board": board,
         "children": board.candidates.count(),
     }
     return render(request, "tracking/candidate.html", context)
 
 
-@writing_page
+@developer_form
 def edit_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
     notes = found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first()
-    form = NameAndNotesForm(posted(request), initial={"name": found.name, "notes": notes})
+    form = NameAndNotesForm(post_data(request), initial={"name": found.name, "notes": notes})
     url = reverse("tracking:candidate", args=[actor.project.path, iid])
     if form.is_valid():
         with refusals_into(form):
@@ -76,7 +76,7 @@ def edit_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse
     return render(request, "form_page.html", context)
 
 
-@writing_page
+@developer_form
 def remove_tag(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
     key, url = request.GET.get("key", ""), reverse("tracking:candidate", args=[actor.project.path, iid])
@@ -96,9 +96,9 @@ def remove_tag(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
 def _metrics(found: Candidate, objective: Objective | None) -> list[dict[str, Any]]:
     series = {each.key: each for each in found.metrics.all()}
     rows = []
-    for key in sorted(by_interest(series), key=lambda key: not objective or key != objective.metric):
+    for key in sorted(sort_by_relevance(series), key=lambda key: not objective or key != objective.metric):
         each = series[key]
-        last, lowest, highest = readable_column([each.number, each.minimum, each.maximum])
+        last, lowest, highest = format_column([each.number, each.minimum, each.maximum])
         maximize = higher_is_better(key, objective)
         rows.append({"series": each, "last": last, "lowest": lowest, "highest": highest, "maximize": maximize})
     return rows

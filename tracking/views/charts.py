@@ -17,7 +17,7 @@ from protocol.errors import InvalidParameter
 from tracking import selectors
 from tracking.leaderboard import curves
 from tracking.leaderboard.curves import Curve, Window
-from tracking.leaderboard.objectives import Objective, by_interest
+from tracking.leaderboard.objectives import Objective, sort_by_relevance
 from tracking.models import Candidate, Status
 from tracking.sql import leaderboard as sql
 from tracking.views import tables
@@ -28,8 +28,8 @@ from web.api.responses import json_response
 from web.pages import project_page
 
 LINE_COUNTS = (5, 10, 20, 50)
-MOST_CURVES = 200
-MOST_DOTS = 500
+MAX_CURVES = 200
+MAX_DOTS = 500
 # With ten colours, these tell fifty lines apart.
 DASHES = ("", "6 3", "2 2", "9 3 2 3", "12 5")
 
@@ -54,7 +54,7 @@ class Line:
 def charts_context(lines: Sequence[Line], objective: Objective | None) -> dict[str, Any]:
     """For tracking/parts/charts.html."""
     members = [each for line in lines for each in line.members]
-    keys = by_interest(sql.metric_keys([each.pk for each in members]))
+    keys = sort_by_relevance(sql.metric_keys([each.pk for each in members]))
     return {
         "lines": lines,
         "chart_count": len(keys),
@@ -78,7 +78,7 @@ def experiment_charts(request: HttpRequest, actor: Actor, number: int) -> HttpRe
         found = Candidate.objects.in_bulk(board.ranking.order[:count])
         lines = lines_of(found[pk] for pk in board.ranking.order[:count] if pk in found)
     context |= charts_context(lines, board.objective)
-    context |= scatter_context(request, actor.project, board.ranking.order[:MOST_DOTS], board.keys, board.objective)
+    context |= scatter_context(request, actor.project, board.ranking.order[:MAX_DOTS], board.keys, board.objective)
     context |= {"count": count, "line_counts": LINE_COUNTS, "available": len(board.groups or board.ranking.order)}
     return render(request, "tracking/experiment_charts.html", context)
 
@@ -86,8 +86,8 @@ def experiment_charts(request: HttpRequest, actor: Actor, number: int) -> HttpRe
 @project_page(Feature.TRACKING)
 def curve_points(request: HttpRequest, actor: Actor) -> HttpResponse:
     iids = [as_id(iid) for iid in request.GET.get("c", "").split(",")]
-    if len(iids) > MOST_CURVES:
-        raise InvalidParameter(f"A chart holds at most {MOST_CURVES} candidates.")
+    if len(iids) > MAX_CURVES:
+        raise InvalidParameter(f"A chart holds at most {MAX_CURVES} candidates.")
     candidates = selectors.candidates(actor.project).filter(iid__in=iids)
     by_time = request.GET.get("x") == "time"
     sampled = curves.sample(candidates, request.GET.get("metric", ""), _window(request, by_time))
@@ -124,16 +124,22 @@ def _columns(curve: Curve, by_time: bool) -> tuple[list[float], list[float | Non
 
 
 def _group_lines(board: Board, count: int) -> list[Line]:
-    groups = [group for group in board.groups[:count] if group.sound]
-    room = MOST_CURVES // max(len(groups), 1)
-    found = Candidate.objects.in_bulk([pk for group in groups for pk in (*group.sound[:room], group.parent) if pk])
+    groups = [group for group in board.groups[:count] if group.successful]
+    max_members = MAX_CURVES // max(len(groups), 1)
+    found = Candidate.objects.in_bulk(
+        [pk for group in groups for pk in (*group.successful[:max_members], group.parent) if pk]
+    )
     lines = []
     for position, (group, params) in enumerate(zip(groups, board.shared_params(groups), strict=True)):
-        values = tables.readable_params(list(params.values()))
+        values = tables.format_params(list(params.values()))
         label = ", ".join(f"{key}={value}" for key, value in zip(params, values, strict=True))
         label = found[group.parent].name if group.parent else label or "Others"
-        size = f"{room} of {len(group.sound):,}" if len(group.sound) > room else len(group.sound)
-        lines.append(Line(f"{label[:100]} ({size})", [found[pk] for pk in group.sound[:room]], position))
+        size = (
+            f"{max_members} of {len(group.successful):,}"
+            if len(group.successful) > max_members
+            else len(group.successful)
+        )
+        lines.append(Line(f"{label[:100]} ({size})", [found[pk] for pk in group.successful[:max_members]], position))
     return lines
 
 

@@ -17,8 +17,8 @@ from tracking.views.board import Board
 from tracking.views.charts import charts_context, lines_of
 from tracking.views.scatter import scatter_context
 from tracking.views.selection import selected
-from tracking.views.tables import readable_params, text_cell
-from web.numbers import readable, readable_column
+from tracking.views.tables import format_params, text_cell
+from web.numbers import format_column, format_number
 from web.pages import project_page
 
 
@@ -66,7 +66,7 @@ def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _metric_row(key: str, values: Sequence[float | None], baseline: int, maximize: bool | None) -> Row:
-    texts = readable_column(values)
+    texts = format_column(values)
     if len(set(texts)) == 1:
         return Row(key, False, mark_safe(text_cell(texts[0])))
     numbers = [value for value in values if value is not None and not math.isnan(value)]
@@ -85,11 +85,11 @@ def _delta(value: float | None, base: float | None, maximize: bool | None) -> st
     if value is None or base is None or value == base or not math.isfinite(change := value - base):
         return ""
     tone = "muted" if maximize is None else "good" if (change > 0) == maximize else "bad"
-    return f' <span class="delta {tone}">{"+" if change > 0 else ""}{readable(change, 2)}</span>'
+    return f' <span class="delta {tone}">{"+" if change > 0 else ""}{format_number(change, 2)}</span>'
 
 
 def _param_row(key: str, values: Sequence[str | None], baseline: int) -> Row:
     if len(set(values)) == 1:
         return Row(key, False, mark_safe(text_cell(values[0])))
     changed = ["changed" if value != values[baseline] else "" for value in values]
-    return Row(key, True, mark_safe("".join(map(text_cell, readable_params(values), changed))))
+    return Row(key, True, mark_safe("".join(map(text_cell, format_params(values), changed))))

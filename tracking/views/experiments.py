@@ -24,12 +24,12 @@ from tracking.services import experiments as services
 from tracking.sql import leaderboard as sql
 from tracking.views.board import Board
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm
-from web.pages import next_url, posted, project_page, refusals_into, search_text
+from web.pages import next_url, post_data, project_page, refusals_into, search_text
 
 PAGE_SIZE = 20
 _ORDERS: dict[str, Any] = {"activity": F("last_activity").desc(nulls_last=True), "name": "name", "count": "-total"}
 
-writing_page = project_page(Feature.TRACKING, get=Role.DEVELOPER, post=Role.DEVELOPER)
+developer_form = project_page(Feature.TRACKING, get=Role.DEVELOPER, post=Role.DEVELOPER)
 
 
 @project_page(Feature.TRACKING)
@@ -38,22 +38,22 @@ def experiment_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     sort = request.GET.get("sort", "") if request.GET.get("sort") in _ORDERS else "activity"
     found = selectors.listed_experiments(actor.project).filter(contains("name", query))
     active = Q(candidates__deleted_at=None)
-    counted = found.annotate(
+    with_counts = found.annotate(
         total=Count("candidates", filter=active),
         running=Count("candidates", filter=active & Q(candidates__status=Status.RUNNING)),
         failed=Count("candidates", filter=active & Q(candidates__status=Status.FAILED)),
         last_activity=Max("candidates__last_activity_at", filter=active),
     )
-    paginator = Paginator(counted.order_by(_ORDERS[sort], "-number"), PAGE_SIZE)
+    paginator = Paginator(with_counts.order_by(_ORDERS[sort], "-number"), PAGE_SIZE)
     paginator.count = found.count()
     page = paginator.get_page(request.GET.get("page"))
-    aims = objectives.objectives_of(list(page))
-    best = sql.best_scores({pk: (each.metric, each.summary, each.maximize) for pk, each in aims.items()})
+    objective_by_pk = objectives.objectives_of(list(page))
+    best = sql.best_scores({pk: (each.metric, each.summary, each.maximize) for pk, each in objective_by_pk.items()})
     context = {
         "query": query,
         "sort": sort,
         "page": page,
-        "rows": [(each, aims.get(each.pk), best.get(each.pk)) for each in page],
+        "rows": [(each, objective_by_pk.get(each.pk), best.get(each.pk)) for each in page],
         "is_new": not selectors.candidates(actor.project).exists(),
     }
     return render(request, "tracking/experiments.html", context)
@@ -71,25 +71,25 @@ def experiment_context(request: HttpRequest, actor: Actor, number: int) -> dict[
     return {"experiment": found, "board": board, "total": board.candidates.count(), "notes": _notes(found)}
 
 
-@writing_page
+@developer_form
 def new_experiment(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form = NameAndNotesForm(posted(request))
+    form = NameAndNotesForm(post_data(request))
     if form.is_valid():
         with refusals_into(form):
             notes = form.cleaned_data["notes"]
-            made = services.create_experiment(
+            created = services.create_experiment(
                 actor, form.cleaned_data["name"], tags={NOTES_TAG: notes} if notes else {}
             )
-            return redirect(_url(actor, made))
+            return redirect(_url(actor, created))
     cancel_url = reverse("tracking:experiments", args=[actor.project.path])
     context = {"title": "New experiment", "form": form, "submit": "Create", "cancel_url": cancel_url}
     return render(request, "form_page.html", context)
 
 
-@writing_page
+@developer_form
 def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     found = services.check_active(selectors.get_experiment(actor.project, number))
-    form = NameAndNotesForm(posted(request), initial={"name": found.name, "notes": _notes(found)})
+    form = NameAndNotesForm(post_data(request), initial={"name": found.name, "notes": _notes(found)})
     form.fields["name"].disabled = found.belongs_to_model
     form.fields["name"].help_text = (
         "It follows its model." if found.belongs_to_model else "A script that sets the old name makes a new experiment."
@@ -105,7 +105,7 @@ def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResp
     return render(request, "form_page.html", context)
 
 
-@writing_page
+@developer_form
 def delete_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     found = services.check_active(selectors.get_experiment(actor.project, number))
     if request.method == "POST":

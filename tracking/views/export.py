@@ -58,15 +58,15 @@ def _chunks(board: Board) -> Iterator[str]:
             [
                 each.iid,
                 each.eid,
-                _as_text(each.name),
+                _escape_formula(each.name),
                 each.parent and each.parent.eid,
                 each.status,
-                _moment(each.start_time),
-                _moment(each.end_time),
+                _iso_time(each.start_time),
+                _iso_time(each.end_time),
                 ranking.place(pk),
                 scores[pk][1] if pk in scores else None,
                 *(figures[key][pk][0] if pk in figures[key] else None for key in keys.metrics),
-                *(_as_text(params[key].get(pk, "")) for key in keys.params),
+                *(_escape_formula(params[key].get(pk, "")) for key in keys.params),
             ]
             for pk in ids
             if (each := found.get(pk))
@@ -79,12 +79,12 @@ def _lines(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def _as_text(text: str) -> str:
+def _escape_formula(text: str) -> str:
     """A spreadsheet would run what starts like a formula."""
     is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if is_formula and as_number(text) is None else text
 
 
-def _moment(milliseconds: int | None) -> str | int | None:
+def _iso_time(milliseconds: int | None) -> str | int | None:
     moment = as_datetime(milliseconds)
     return moment.isoformat(timespec="milliseconds") if moment else milliseconds

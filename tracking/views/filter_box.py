@@ -42,11 +42,11 @@ def examples(ranking: Ranking, ids: Sequence[int], param_keys: Sequence[str]) ->
     if param := Param.objects.filter(owner__in=ids, key__in=param_keys).first():
         quoted = param.value[:60].replace("'", "''")
         value = f"'{quoted}'" if param.number is None else param.value
-        found.insert(0, f"{_spell('params', param.key)} = {value}")
-    if ranking.objective and ranking.merit:
-        middle = ranking.scores[ranking.merit[len(ranking.merit) // 2]]
+        found.insert(0, f"{_filter_name('params', param.key)} = {value}")
+    if ranking.objective and ranking.by_score:
+        middle = ranking.scores[ranking.by_score[len(ranking.by_score) // 2]]
         sign = ">" if ranking.objective.maximize else "<"
-        found.insert(0, f"{_spell('metrics', ranking.objective.metric)} {sign} {middle:.3g}")
+        found.insert(0, f"{_filter_name('metrics', ranking.objective.metric)} {sign} {middle:.3g}")
     return found
 
 
@@ -63,7 +63,7 @@ def hints(text: str, candidates: QuerySet[Candidate], known: Sequence[Field]) ->
             if term.operator in ("=", "!=", "IN") and not set(term.values) <= set(Status.values):
                 found.append((f"A status is one of {', '.join(Status.values)}.", ""))
         elif field not in known and _is_unknown(field, candidates):
-            names = {each.key.lower(): _spell(each.family, each.key) for each in known}
+            names = {each.key.lower(): _filter_name(each.family, each.key) for each in known}
             close = difflib.get_close_matches(field.key.lower()[: limits.KEY], names, n=1, cutoff=0.5)
             before, rest = text[: term.position], text[term.position :]
             meant = before + names[close[0]] + re.sub(r"""^(`.*?`|".*?"|'.*?'|[^\s=!<>])+""", "", rest) if close else ""
@@ -80,7 +80,7 @@ def _is_unknown(field: Field, candidates: QuerySet[Candidate]) -> bool:
     return not field.family and field.key not in {*SCHEMA.attributes, *SCHEMA.aliases}
 
 
-def _spell(family: str, key: str) -> str:
+def _filter_name(family: str, key: str) -> str:
     """As a filter needs it."""
     quote = "" if re.fullmatch(r"[\w./@-]+", key) else '"' if "`" in key else "`"
     return f"{family}.{quote}{key}{quote}"

@@ -29,7 +29,7 @@ class TagForm(forms.Form):
     value = forms.CharField(required=False)
 
 
-class FamilyForm(forms.Form):
+class WithChildrenForm(forms.Form):
     with_children = forms.BooleanField(required=False, initial=True)
 
     def __init__(self, data: Any, children: int) -> None:
@@ -39,6 +39,6 @@ class FamilyForm(forms.Form):
             del self.fields["with_children"]
 
 
-class MoveForm(FamilyForm):
+class MoveForm(WithChildrenForm):
     field_order = ["experiment"]
     experiment = forms.ModelChoiceField(Experiment.objects.none(), to_field_name="number", empty_label="Choose one")

@@ -13,17 +13,17 @@ from tracking.leaderboard.figures import Keys, params_of, values_of
 from tracking.leaderboard.objectives import Objective
 from tracking.models import Candidate
 from tracking.models.pairs import as_number
-from tracking.views.board import FIRST_PARAMS
-from web.numbers import readable
+from tracking.views.board import DEFAULT_PARAM_COLUMNS
+from web.numbers import format_number
 
-MOST_LABELS = 8
+MAX_LABELS = 8
 # Further out, the distance between two values may itself be too large or too small for a float.
-LARGEST, SMALLEST = 1e150, 1e-150
+MAX_MAGNITUDE, MIN_MAGNITUDE = 1e150, 1e-150
 
 
 @dataclass(frozen=True, slots=True)
 class Axis:
-    places: dict[int, float]
+    positions: dict[int, float]
     """By candidate, in percent of the axis."""
     ticks: list[tuple[float, str]]
 
@@ -34,7 +34,7 @@ def scatter_context(
     """For tracking/parts/scatter.html."""
     if not keys.params or not keys.metrics:
         return {}
-    param = request.GET.get("param") or _most_telling(ids, keys)
+    param = request.GET.get("param") or _default_param(ids, keys)
     metric = request.GET.get("metric") or (objective.metric if objective else keys.metrics[0])
     texts, values = params_of(ids, [param])[param], values_of(ids, [metric], objective)[metric]
     numbers = {pk: number for pk, text in texts.items() if (number := as_number(text)) is not None}
@@ -45,16 +45,16 @@ def scatter_context(
 
     x = _number_axis(numbers, log_x) if is_numeric else _text_axis(texts)
     y = _number_axis(values, log_y)
-    shown = [pk for pk in ids if pk in x.places and pk in y.places]
+    shown = [pk for pk in ids if pk in x.positions and pk in y.positions]
     is_objective = objective is not None and metric == objective.metric
     best = (max if objective and objective.maximize else min)((values[pk] for pk in shown), default=None)
     names = Candidate.objects.filter(pk__in=shown).values_list("pk", "iid", "name")
     dots = [
         {
             "iid": iid,
-            "x": f"{x.places[pk]:.2f}",
-            "y": f"{100 - y.places[pk]:.2f}",
-            "label": f"{name[:80]}: {texts[pk][:80]}, {readable(values[pk], 6)}",
+            "x": f"{x.positions[pk]:.2f}",
+            "y": f"{100 - y.positions[pk]:.2f}",
+            "label": f"{name[:80]}: {texts[pk][:80]}, {format_number(values[pk], 6)}",
             "is_best": is_objective and values[pk] == best,
         }
         for pk, iid, name in names.order_by("pk")
@@ -62,7 +62,7 @@ def scatter_context(
     return {
         "scatter": {
             "keys": keys,
-            "most": len(ids),
+            "candidate_count": len(ids),
             # Reversing each dot's address would take longer than the rest of the page.
             "address": reverse("tracking:candidate", args=[project.path, 0]).removesuffix("0"),
             "param": param,
@@ -71,46 +71,48 @@ def scatter_context(
             "log_y": log_y,
             "dots": sorted(dots, key=lambda dot: bool(dot["is_best"])),
             "left_out": len(ids) - len(shown),
-            "x_ticks": [(f"{place:.2f}", label) for place, label in x.ticks],
-            "y_ticks": [(f"{100 - place:.2f}", label) for place, label in y.ticks],
+            "x_ticks": [(f"{position:.2f}", label) for position, label in x.ticks],
+            "y_ticks": [(f"{100 - position:.2f}", label) for position, label in y.ticks],
         }
     }
 
 
-def _most_telling(ids: Sequence[int], keys: Keys) -> str:
+def _default_param(ids: Sequence[int], keys: Keys) -> str:
     """Of the params that were varied, the one that takes the most numbers."""
-    varied = [key for key in keys.varying if key not in keys.seeds][:FIRST_PARAMS] or keys.varying[:1]
+    varied = [key for key in keys.varying if key not in keys.seeds][:DEFAULT_PARAM_COLUMNS] or keys.varying[:1]
     values = params_of(ids[:50], varied)
     return max(varied, key=lambda key: len(set(map(as_number, values[key].values())) - {None}), default=keys.params[0])
 
 
 def _text_axis(texts: dict[int, str]) -> Axis:
     labels = sorted(set(texts.values()))
-    places = {label: (position + 0.5) * 100 / len(labels) for position, label in enumerate(labels)}
-    ticks = [(places[label], label[:14]) for label in labels[:: math.ceil(len(labels) / MOST_LABELS)]]
-    return Axis({pk: places[text] for pk, text in texts.items()}, ticks)
+    positions = {label: (index + 0.5) * 100 / len(labels) for index, label in enumerate(labels)}
+    ticks = [(positions[label], label[:14]) for label in labels[:: math.ceil(len(labels) / MAX_LABELS)]]
+    return Axis({pk: positions[text] for pk, text in texts.items()}, ticks)
 
 
 def _number_axis(values: dict[int, float], log: bool) -> Axis:
-    drawable = {pk: value for pk, value in values.items() if abs(value) < LARGEST and (value > SMALLEST or not log)}
+    drawable = {
+        pk: value for pk, value in values.items() if abs(value) < MAX_MAGNITUDE and (value > MIN_MAGNITUDE or not log)
+    }
     if not drawable:
         return Axis({}, [])
     scale = math.log10 if log else float
     low, high = scale(min(drawable.values())), scale(max(drawable.values()))
-    margin = max((high - low) * 0.06 or abs(low) * 0.1 or 1, abs(low) * 1e-12, SMALLEST)
+    margin = max((high - low) * 0.06 or abs(low) * 0.1 or 1, abs(low) * 1e-12, MIN_MAGNITUDE)
     low, high = low - margin, high + margin
 
-    def place(value: float) -> float:
+    def position(value: float) -> float:
         return (scale(value) - low) / (high - low) * 100
 
     if log and high - low >= 1:
         powers = range(math.ceil(low), math.floor(high) + 1)
-        ticks = [10.0**power for power in powers[:: math.ceil(len(powers) / MOST_LABELS)]]
+        ticks = [10.0**power for power in powers[:: math.ceil(len(powers) / MAX_LABELS)]]
     else:
         ticks = [tick for tick in _round_numbers(*((10**low, 10**high) if log else (low, high))) if tick > 0 or not log]
-    digits = next((n for n in range(4, 17) if len({readable(tick, n) for tick in ticks}) == len(ticks)), 17)
-    labelled = [(place(tick), readable(tick, digits)) for tick in ticks]
-    return Axis({pk: place(value) for pk, value in drawable.items()}, labelled)
+    digits = next((n for n in range(4, 17) if len({format_number(tick, n) for tick in ticks}) == len(ticks)), 17)
+    labelled = [(position(tick), format_number(tick, digits)) for tick in ticks]
+    return Axis({pk: position(value) for pk, value in drawable.items()}, labelled)
 
 
 def _round_numbers(low: float, high: float) -> list[float]:

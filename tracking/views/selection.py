@@ -18,18 +18,18 @@ from tracking import selectors
 from tracking.models import Candidate
 from tracking.selectors import Scope
 from tracking.services import candidates as services
-from tracking.views.experiments import writing_page
-from tracking.views.forms import FamilyForm, MoveForm, TagForm
-from web.pages import next_url, posted, refusals_into
+from tracking.views.experiments import developer_form
+from tracking.views.forms import MoveForm, TagForm, WithChildrenForm
+from web.pages import next_url, post_data, refusals_into
 
-MOST = 50
+MAX_SELECTED = 50
 
 
 def selected(request: HttpRequest, actor: Actor) -> list[Candidate]:
     """In the order given."""
     iids = list(dict.fromkeys(request.GET.getlist("c")))
-    if not 0 < len(iids) <= MOST:
-        raise InvalidParameter(f"Select from 1 to {MOST} candidates on a leaderboard first.")
+    if not 0 < len(iids) <= MAX_SELECTED:
+        raise InvalidParameter(f"Select from 1 to {MAX_SELECTED} candidates on a leaderboard first.")
     rows = selectors.candidates(actor.project).filter(iid__in=map(as_id, iids)).select_related("experiment")
     found = {str(each.iid): each for each in rows}
     if missing := [iid for iid in iids if iid not in found]:
@@ -37,10 +37,10 @@ def selected(request: HttpRequest, actor: Actor) -> list[Candidate]:
     return [found[iid] for iid in iids]
 
 
-@writing_page
+@developer_form
 def tag_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen = selected(request, actor)
-    form = TagForm(posted(request))
+    form = TagForm(post_data(request))
     if form.is_valid():
         with refusals_into(form), write_transaction():
             for each in _in_lock_order(chosen):
@@ -49,11 +49,11 @@ def tag_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     return _ask(request, actor, chosen, "Tag", form=form)
 
 
-@writing_page
+@developer_form
 def move_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen = selected(request, actor)
     below = _descendants(actor, chosen)
-    form = MoveForm(posted(request), len(below))
+    form = MoveForm(post_data(request), len(below))
     targets = selectors.experiments(actor.project, Scope.ACTIVE).order_by("name")
     form.fields["experiment"].queryset = targets  # type: ignore[attr-defined]
     if form.is_valid():
@@ -65,11 +65,11 @@ def move_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     return _ask(request, actor, chosen, "Move", form=form, intro="Files and logged models move too. Every URI stays.")
 
 
-@writing_page
+@developer_form
 def delete_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen = selected(request, actor)
     below = _descendants(actor, chosen)
-    form = FamilyForm(posted(request), len(below))
+    form = WithChildrenForm(post_data(request), len(below))
     if form.is_valid():
         with refusals_into(form), write_transaction():
             deleted = chosen + below * form.cleaned_data.get("with_children", 0)

@@ -12,11 +12,11 @@ from tracking.leaderboard import groups
 from tracking.leaderboard.figures import figures_of, params_of, values_of
 from tracking.leaderboard.groups import Group
 from tracking.leaderboard.objectives import higher_is_better
-from tracking.leaderboard.silence import silent_among
+from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
 from tracking.models.pairs import as_number
-from tracking.views.board import FIRST_PARAMS, Board
-from web.numbers import MISSING, readable, readable_column
+from tracking.views.board import DEFAULT_PARAM_COLUMNS, Board
+from web.numbers import MISSING, format_column, format_number
 
 LONG_TEXT = 28
 
@@ -70,7 +70,7 @@ class Table:
 def candidate_table(board: Board) -> Table:
     found = Candidate.objects.select_related("parent").in_bulk(list(board.page))
     ids = [pk for pk in board.page if pk in found]
-    silent, place = silent_among(found.values()), board.ranking.place
+    silent, place = find_silent(found.values()), board.ranking.place
     table = Table([Row(found[pk], place(pk), min(board.depths.get(pk, 0), 3), pk in silent) for pk in ids])
     labels = {"run_name": "Candidate", "status": "Status", "start_time": "Started", "duration": "Duration"}
     table.fixed = {key: _heading(board, Field("", key), label, key == "duration") for key, label in labels.items()}
@@ -85,11 +85,11 @@ def candidate_table(board: Board) -> Table:
             _add_params(table, board, column, [params[column.key].get(pk) for pk in ids])
             continue
         own = figures[column.key]
-        texts = readable_column(own[pk][0] if pk in own else None for pk in ids)
+        texts = format_column(own[pk][0] if pk in own else None for pk in ids)
         cells = [_metric_cell(own.get(pk), text, best_steps.get(pk)) for pk, text in zip(ids, texts, strict=True)]
         table.add(_heading(board, column, column.key, is_number=True), cells)
         if best_steps and column == board.columns[0]:
-            steps = [f'<td class="num muted">{readable(best_steps.get(pk))}</td>' for pk in ids]
+            steps = [f'<td class="num muted">{format_number(best_steps.get(pk))}</td>' for pk in ids]
             table.add(Heading("at step", "", "", is_number=True), steps)
     return table
 
@@ -99,19 +99,19 @@ def group_table(board: Board) -> Table:
     found = Candidate.objects.in_bulk([pk for group in shown for pk in (group.first, group.parent) if pk])
     table = Table([])
     for group in shown:
-        place = groups.place(group, board.groups_by_merit, board.ranking)
+        place = groups.place(group, board.groups_by_score, board.ranking)
         table.rows.append(Row(found[group.first], place, group=group, parent=found.get(group.parent)))
 
     shared = board.shared_params(shown)
     for key in board.group_keys:
         _add_params(table, board, Field("params", key), [params.get(key) for params in shared])
-    members = [pk for group in shown for pk in group.sound]
+    members = [pk for group in shown for pk in group.successful]
     keys, scored = _keys(board.columns, "metrics"), board.objective and board.objective.metric
     values = values_of(members, [key for key in keys if key != scored], board.objective)
     for key in keys:
         spreads = [group.spread(values.get(key, board.ranking.scores)) for group in shown]
-        means = readable_column(spread and spread.mean for spread in spreads)
-        deviations = [readable(spread and spread.deviation, 2, padded=True) for spread in spreads]
+        means = format_column(spread and spread.mean for spread in spreads)
+        deviations = [format_number(spread and spread.deviation, 2, padded=True) for spread in spreads]
         cells = [
             f'<td class="num">{mean}<span class="suffix">{"" if deviation == MISSING else f"± {deviation}"}</span></td>'
             for mean, deviation in zip(means, deviations, strict=True)
@@ -137,17 +137,17 @@ class Verdict:
 def verdict(board: Board) -> Verdict | None:
     scores = board.ranking.scores
     if not board.groups:
-        if not (top := board.ranking.merit[:2]):
+        if not (top := board.ranking.by_score[:2]):
             return None
-        keys = board.keys.varying[:FIRST_PARAMS]
+        keys = board.keys.varying[:DEFAULT_PARAM_COLUMNS]
         own = params_of(top[:1], keys)
         score, lead = _score_and_lead([scores[pk] for pk in top])
         params = {key: own[key][top[0]] for key in keys if own[key]}
         return Verdict(Candidate.objects.filter(pk=top[0]).first(), score, lead, params)
-    spreads = [s for group in board.groups_by_merit[:2] if (s := group.spread(scores)) and not math.isnan(s.mean)]
+    spreads = [s for group in board.groups_by_score[:2] if (s := group.spread(scores)) and not math.isnan(s.mean)]
     if not spreads:
         return None
-    best = board.groups_by_merit[0]
+    best = board.groups_by_score[0]
     score, lead = _score_and_lead([spread.mean for spread in spreads])
     return Verdict(
         Candidate.objects.filter(pk=best.parent).first() if best.parent else None,
@@ -155,7 +155,7 @@ def verdict(board: Board) -> Verdict | None:
         lead,
         params=board.shared_params([best])[0],
         group=best,
-        deviation="" if spreads[0].deviation is None else readable(spreads[0].deviation, 2),
+        deviation="" if spreads[0].deviation is None else format_number(spreads[0].deviation, 2),
         is_close=bool(lead) and abs(spreads[0].mean - spreads[-1].mean) < max(s.deviation or 0 for s in spreads),
     )
 
@@ -168,24 +168,24 @@ def text_cell(text: str | None, classes: str = "") -> str:
     return f'<td class="{classes}"><span class="clip" title="{escape(text[:500])}">{escape(text[:80])}</span></td>'
 
 
-def readable_params(values: Sequence[str | None]) -> list[str | None]:
+def format_params(values: Sequence[str | None]) -> list[str | None]:
     """As logged, but for the long fractions that a sampler draws."""
     numbers = [as_number(value) if value and len(value) > 10 and "." in value else None for value in values]
     if not any(numbers):
         return list(values)
-    texts = readable_column(numbers)
+    texts = format_column(numbers)
     return [value if number is None else text for value, number, text in zip(values, numbers, texts, strict=True)]
 
 
 def _score_and_lead(top: Sequence[float]) -> tuple[str, str]:
-    lead = "" if len(top) < 2 else "0" if top[0] == top[1] else readable(abs(top[0] - top[1]), 2)
-    return readable_column(top)[0], lead
+    lead = "" if len(top) < 2 else "0" if top[0] == top[1] else format_number(abs(top[0] - top[1]), 2)
+    return format_column(top)[0], lead
 
 
 def _add_params(table: Table, board: Board, column: Field, values: Sequence[str | None]) -> None:
     distinct = set(values) - {None}
     is_number = bool(distinct) and all(as_number(str(value)) is not None for value in distinct)
-    cells = [text_cell(text, "num" if is_number else "") for text in readable_params(values)]
+    cells = [text_cell(text, "num" if is_number else "") for text in format_params(values)]
     table.add(_heading(board, column, column.key, is_number), cells)
 
 

@@ -18,7 +18,7 @@ def table_of(board: Board) -> tables.Table:
 
 @register.filter
 def param(value: str) -> str | None:
-    return tables.readable_params([value])[0]
+    return tables.format_params([value])[0]
 
 
 @register.simple_tag(takes_context=True)

@@ -12,8 +12,8 @@ from projects.actors import Actor
 from projects.models import Project, Role, User
 from protocol.errors import Refusal
 
-MOST_SELECTED = 500
-MOST_NAMED = 10
+MAX_SELECTED = 500
+MAX_NAMED = 10
 
 Action = Callable[[Any, HttpRequest, QuerySet[Any]], HttpResponse | None]
 
@@ -34,12 +34,12 @@ def service_action(
 
     @admin.action(description=label)
     def action(model_admin: Any, request: HttpRequest, selected: QuerySet[Any]) -> HttpResponse | None:
-        rows = list(selected[: MOST_SELECTED + 1])
-        if len(rows) > MOST_SELECTED:
-            messages.error(request, f"Select at most {MOST_SELECTED} at a time. Nothing was changed.")
+        rows = list(selected[: MAX_SELECTED + 1])
+        if len(rows) > MAX_SELECTED:
+            messages.error(request, f"Select at most {MAX_SELECTED} at a time. Nothing was changed.")
             return None
         if warning and "confirmed" not in request.POST:
-            return confirmation(model_admin, request, rows, title=label, warning=warning)
+            return confirmation_page(model_admin, request, rows, title=label, warning=warning)
         refusals = []
         for row in rows:
             try:
@@ -50,17 +50,17 @@ def service_action(
                 model_admin.log_change(request, row, f"{done}.")
         if len(refusals) < len(rows):
             messages.success(request, f"{done}: {len(rows) - len(refusals)} of {len(rows)}.")
-        for reason in refusals[:MOST_NAMED]:
+        for reason in refusals[:MAX_NAMED]:
             messages.error(request, reason)
-        if len(refusals) > MOST_NAMED:
-            messages.error(request, f"{len(refusals) - MOST_NAMED} more were refused.")
+        if len(refusals) > MAX_NAMED:
+            messages.error(request, f"{len(refusals) - MAX_NAMED} more were refused.")
         return None
 
     action.__name__ = name
     return action
 
 
-def confirmation(model_admin: Any, request: HttpRequest, rows: list[Any], **context: Any) -> HttpResponse:
+def confirmation_page(model_admin: Any, request: HttpRequest, rows: list[Any], **context: Any) -> HttpResponse:
     """Names the selected rows only: a tree of all that they hold could have millions."""
     context |= {"rows": rows, "opts": model_admin.opts, "action": request.POST["action"]}
     return TemplateResponse(

@@ -25,27 +25,27 @@ if TYPE_CHECKING:
 else:
     _ModelAdmin, _Paginator = admin.ModelAdmin, Paginator
 
-MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 
 
 class CappedPaginator(_Paginator):
-    """Stops counting at MOST_ROWS."""
+    """Stops counting at MAX_ROWS."""
 
     @cached_property
     def count(self) -> int:
-        return cast(models.QuerySet[Any], self.object_list).order_by().values("pk")[:MOST_ROWS].count()
+        return cast(models.QuerySet[Any], self.object_list).order_by().values("pk")[:MAX_ROWS].count()
 
 
 class ProjectFilter(admin.SimpleListFilter):
     """Offers the newest projects. Each project's own page links to its rows too."""
 
     title = parameter_name = "project"
-    OFFERED = 20
+    MAX_CHOICES = 20
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         self.field = model_admin.project_field
         projects = Project.objects.order_by("-pk").values_list("pk", "path")
-        offered = {*projects[: self.OFFERED], *projects.filter(pk=as_id(self.value()))}
+        offered = {*projects[: self.MAX_CHOICES], *projects.filter(pk=as_id(self.value()))}
         return sorted(((str(pk), path) for pk, path in offered), key=lambda choice: choice[1])
 
     def queryset(self, request: HttpRequest, queryset: models.QuerySet[Any]) -> models.QuerySet[Any]:
@@ -105,8 +105,8 @@ class ReadOnlyAdmin(_ModelAdmin):
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         response = super().changelist_view(request, {"title": capfirst(self.opts.verbose_name_plural)})
         context = getattr(response, "context_data", {})
-        if "cl" in context and context["cl"].result_count == MOST_ROWS:
-            context["subtitle"] = f"Only the first {MOST_ROWS:,} are counted and listed. Search or filter for others."
+        if "cl" in context and context["cl"].result_count == MAX_ROWS:
+            context["subtitle"] = f"Only the first {MAX_ROWS:,} are counted and listed. Search or filter for others."
         return response
 
     @admin.display(description="Related")

@@ -11,7 +11,7 @@ from tests.support.database import nothing_stored
 from tests.support.furnish import registered, requested, trained
 from tests.support.pages import client_of, html_of, person, query_count, submit
 from tracking.services import logging
-from web.history import rows
+from web.history import history_rows
 
 
 @pytest.fixture
@@ -153,7 +153,9 @@ def test_every_action_has_a_sentence_in_which_text_stays_text():
     text = "<i>{key}</i>"
     details = dict.fromkeys(("value", "previous", "summary", "role", "requester"), text)
     for action in Action:
-        [row] = rows([Change(action=action, subject_type=Subject.MODEL, subject=text, key=text, details=details)])
+        [row] = history_rows(
+            [Change(action=action, subject_type=Subject.MODEL, subject=text, key=text, details=details)]
+        )
         assert "&lt;i&gt;{key}" in row.sentence
         assert "<i>" not in row.sentence
 

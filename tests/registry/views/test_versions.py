@@ -6,7 +6,7 @@ from registry import selectors
 from registry.models import Alias, Model, Version
 from registry.services import models, versions
 from registry.views.base import page_url
-from registry.views.mlmodel import MOST_BYTES
+from registry.views.mlmodel import MAX_BYTES
 from tests.support.furnish import MLMODEL, put, registered, trained
 from tests.support.pages import html_of, submit
 
@@ -36,7 +36,7 @@ def test_the_card_has_the_signature_the_requirements_and_a_snippet(actor, develo
         (b"", "names no flavors"),
         (b"flavors: {a: }\nsignature: {inputs: '[1, {'}", "cannot be read"),
         (b'flavors: {"odd\\ud800": !!python/object/apply:len [[]]}', "odd?"),
-        (b"#" * (MOST_BYTES + 1), "larger than 256 KB"),
+        (b"#" * (MAX_BYTES + 1), "larger than 256 KB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

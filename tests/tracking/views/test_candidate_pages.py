@@ -132,7 +132,7 @@ def test_compare_puts_differences_first_with_deltas_from_the_baseline(client, ac
 @given(st.lists(st.floats(), max_size=4), st.booleans())
 def test_any_numbers_fit_on_a_scatters_axis(values, log):
     axis = _number_axis(dict(enumerate(values)), log)
-    assert all(-1 <= place <= 101 for place in [*axis.places.values(), *(place for place, _ in axis.ticks)])
+    assert all(-1 <= place <= 101 for place in [*axis.positions.values(), *(place for place, _ in axis.ticks)])
 
 
 def test_the_clients_links_lead_to_their_pages(client, actor, project):

@@ -50,7 +50,7 @@ def test_a_sample_has_only_logged_points_and_every_spike(client, log):
     assert reply["thinned"]
     assert spikes.items() <= sample.items() <= {(step, value) for value, _, step in points}
     assert (min(sample), max(sample)) == (0, 4999)
-    assert len(sample) <= 3 * curves.MOST_BLOCKS + 1
+    assert len(sample) <= 3 * curves.MAX_BLOCKS + 1
 
 
 @pytest.mark.parametrize("pace", [1, 0])
@@ -77,7 +77,7 @@ def test_a_long_series_keeps_its_spikes_however_they_arrived_without_being_read(
     values = reply["curves"]["1"][1]
     assert [value for value in values if not 0 <= value < 1] == list(spikes.values())
     assert reply["thinned"]
-    assert 200 < len(values) <= 3 * curves.MOST_BLOCKS + 1
+    assert 200 < len(values) <= 3 * curves.MAX_BLOCKS + 1
     assert all("LIMIT 1" in query["sql"] for query in queries if "tracking_metricpoint" in query["sql"])
     assert not any("RECURSIVE" in query["sql"] for query in queries)
 

@@ -25,7 +25,7 @@ from web.pages import View, project_page
 
 
 @dataclass(frozen=True)
-class Place(ABC):
+class ArtifactRoot(ABC):
     actor: Actor
     logged_model: LoggedModel | None = field(default=None, kw_only=True)
     """One of `logged_models`, named by `?model=`. It shows as a folder among the files."""
@@ -61,11 +61,11 @@ class Place(ABC):
     def logged_models(self) -> QuerySet[LoggedModel]:
         return LoggedModel.objects.none()
 
-    def within(self, logged_model: LoggedModel | None) -> "Place":
+    def within(self, logged_model: LoggedModel | None) -> "ArtifactRoot":
         return replace(self, logged_model=logged_model)
 
     def url(self, path: str = "", **query: str) -> str:
-        return self._root + (f"/{escape_uri_path(path)}" if path else "") + self.query(**query)
+        return self._files_url + (f"/{escape_uri_path(path)}" if path else "") + self.query(**query)
 
     def action_url(self, action: str, path: str) -> str:
         return self.reverse(action) + self.query(path=path)
@@ -75,12 +75,12 @@ class Place(ABC):
         return f"?{urlencode(query)}" if query else ""
 
     @cached_property
-    def _root(self) -> str:
+    def _files_url(self) -> str:
         return self.reverse("files")
 
 
 @dataclass(frozen=True)
-class CandidatePlace(Place):
+class CandidateRoot(ArtifactRoot):
     candidate: Candidate
 
     @property
@@ -106,7 +106,7 @@ class CandidatePlace(Place):
 
 
 @dataclass(frozen=True)
-class VersionPlace(Place):
+class VersionRoot(ArtifactRoot):
     version: Version
     deletion_warnings = ["An open version shares its files with its source, which loses them too."]
 
@@ -130,22 +130,22 @@ class VersionPlace(Place):
         return reverse(f"artifacts:version_{name}", args=[self.actor.project.path, version.model_id, version.public_id])
 
 
-def of_candidate(view: Callable[..., HttpResponseBase], **roles: Role) -> View:
+def candidate_page(view: Callable[..., HttpResponseBase], **roles: Role) -> View:
     @project_page(Feature.TRACKING, **roles)
     def page(request: HttpRequest, actor: Actor, iid: int, **arguments: str) -> HttpResponseBase:
-        place: Place = CandidatePlace(actor, tracking.get_candidate_by_iid(actor.project, iid))
+        root: ArtifactRoot = CandidateRoot(actor, tracking.get_candidate_by_iid(actor.project, iid))
         if model_id := request.GET.get("model"):
-            if (logged_model := place.logged_models().filter(eid=model_id).first()) is None:
+            if (logged_model := root.logged_models().filter(eid=model_id).first()) is None:
                 raise tracking.logged_model_not_found(model_id)
-            place = place.within(logged_model)
-        return view(request, place, **arguments)
+            root = root.within(logged_model)
+        return view(request, root, **arguments)
 
     return page
 
 
-def of_version(view: Callable[..., HttpResponseBase], **roles: Role) -> View:
+def version_page(view: Callable[..., HttpResponseBase], **roles: Role) -> View:
     @project_page(Feature.REGISTRY, **roles)
     def page(request: HttpRequest, actor: Actor, pk: int, public_id: int, **arguments: str) -> HttpResponseBase:
-        return view(request, VersionPlace(actor, get_version(actor, pk, public_id)), **arguments)
+        return view(request, VersionRoot(actor, get_version(actor, pk, public_id)), **arguments)
 
     return page
