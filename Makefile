@@ -1,26 +1,35 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CLIENTS := $(foreach n,1 2 3,.cache/clients/mlflow$(n)/installed)
-PYTEST := $(BIN)/pytest -q --dist loadfile --no-loadscope-reorder $(PYTEST_FLAGS)
+PYTEST := $(BIN)/pytest -q $(PYTEST_FLAGS)
+# A file's tests stay with one worker, since they share its servers.
+BY_FILE := --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of Python processes, and each would compile what it imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-sqlite test-postgresql clients lint bench constraints
+.PHONY: run test test-all test-rest test-slow test-postgresql clients lint bench constraints
 
 # make run PORT=8080
 run: .venv/server-installed
 	@$(BIN)/python manage.py serve --port $(or $(PORT),8000)
 
-# make test PYTEST_FLAGS=--no-skips fails a test that lacks PostgreSQL, an S3 server, nginx or Chromium.
-# Many tests mostly wait, so the two passes run side by side, with more workers than two cores would suggest.
-test: clients
-	@$(MAKE) --no-print-directory -k -j 2 $(if $(filter output-sync,$(.FEATURES)),-O) test-sqlite test-postgresql
+# The quick tests, on SQLite. They need no service and no MLflow environment, so none may be skipped.
+test: .venv/dev-installed
+	TEST_DATABASE=sqlite $(PYTEST) -m 'not slow' --no-skips -n auto --maxprocesses 8 --dist worksteal
 
-test-sqlite: clients
-	TEST_DATABASE=sqlite $(PYTEST) -n 3
+# make test-all PYTEST_FLAGS=--no-skips fails a test that lacks PostgreSQL, an S3 server, nginx or Chromium.
+test-all: test
+	@$(MAKE) --no-print-directory test-rest
+
+# All that `make test` leaves out. Many of these tests mostly wait, so the two passes run side by side.
+test-rest: clients
+	@$(MAKE) --no-print-directory -k -j 2 $(if $(filter output-sync,$(.FEATURES)),-O) test-slow test-postgresql
+
+test-slow: clients
+	TEST_DATABASE=sqlite $(PYTEST) -m slow -n 3 $(BY_FILE)
 
 test-postgresql: clients
-	TEST_DATABASE=postgresql $(PYTEST) -n 2
+	TEST_DATABASE=postgresql $(PYTEST) -n 2 $(BY_FILE)
 
 clients: .venv/dev-installed $(CLIENTS)
 

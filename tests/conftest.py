@@ -1,4 +1,7 @@
-"""Fixtures of two kinds: `api`, `actor` and `project` work in this process; `live` and `make_instance` run `serve`."""
+"""Fixtures of two kinds: `api`, `actor` and `project` work in this process; `live` and `make_instance` run `serve`.
+
+A test that uses the second kind, or a service, is marked `slow` here, and `make test` leaves it out.
+"""
 
 import os
 import socket
@@ -15,13 +18,17 @@ from operations.projects import create_project  # noqa: E402
 from projects.actors import Actor  # noqa: E402
 from projects.models import Role  # noqa: E402
 from projects.services.tokens import create_project_token  # noqa: E402
+from tests.support import processes, shared  # noqa: E402
 from tests.support.api import Api  # noqa: E402
 from tests.support.browser import open_browser  # noqa: E402
-from tests.support.instance import Instance  # noqa: E402
+from tests.support.migrated import instance_factory  # noqa: E402
 from tests.support.postgresql import PostgreSQL  # noqa: E402
 from tests.support.s3 import S3Server  # noqa: E402
 
 ON_POSTGRESQL = os.environ.get("TEST_DATABASE") == "postgresql"
+
+# They count if a test uses them through another fixture, too. So does a parameter "postgresql" or "s3".
+SLOW_FIXTURES = {"browser", "make_instance", "make_module_instance", "postgresql", "s3", "server"}
 
 # Each takes a minute or so. A worker that began one last would run on alone.
 LONG_FIRST = (
@@ -38,6 +45,24 @@ hypothesis_settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped for lack of a program")
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):
+        shared.begin_run()
+        config.add_cleanup(shared.end_run)
+
+
+def pytest_itemcollected(item):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    services = [value for value in parameters if isinstance(value, str) and value in ("postgresql", "s3")]
+    if services or SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    processes.in_quick_test = not (ON_POSTGRESQL or item.get_closest_marker("slow"))
 
 
 @pytest.hookimpl(trylast=True)
@@ -59,22 +84,26 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session")
 def postgresql():
-    with PostgreSQL() as cluster:
-        yield cluster
+    return shared.once_per_run("postgresql", lambda folder: PostgreSQL().start())
 
 
 @pytest.fixture(scope="session")
-def s3(tmp_path_factory):
-    with S3Server(tmp_path_factory.mktemp("s3")) as server:
-        yield server
+def s3():
+    return shared.once_per_run("s3", lambda folder: S3Server(folder).start())
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(request):
-    if ON_POSTGRESQL:
+def cluster_of_this_pass(request):
+    """PostgreSQL, or None in a pass on SQLite."""
+    return request.getfixturevalue("postgresql") if ON_POSTGRESQL else None
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, cluster_of_this_pass):
+    if cluster_of_this_pass:
         from django.db import connection
 
-        connection.settings_dict["PORT"] = request.getfixturevalue("postgresql").port
+        connection.settings_dict["PORT"] = cluster_of_this_pass.port
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -126,37 +155,28 @@ def api_of(project):
     return Api.in_process(project.pk, secret)
 
 
-@pytest.fixture(scope="session")
-def database_setting(request):
-    """Gives the environment for an empty database, of the kind that this pass tests."""
-    if not ON_POSTGRESQL:
-        return dict
-    cluster = request.getfixturevalue("postgresql")
-    return lambda: {"SHORTLIST_DATABASE_URL": cluster.new_database()}
-
-
 @pytest.fixture
-def make_instance(tmp_path_factory, database_setting):
-    """Makes instances, not yet started, that end with the test. Keywords are environment variables."""
-    made = []
+def make_instance(tmp_path_factory, cluster_of_this_pass):
+    """Makes migrated instances, not yet started, that end with the test. Keywords are environment variables.
 
-    def make(**variables):
-        made.append(Instance(tmp_path_factory.mktemp("instance"), **{**database_setting(), **variables}))
-        return made[-1]
+    With `empty=True`, an instance has no data folder and no tables, as before a user's very first command.
+    """
+    with instance_factory(tmp_path_factory, cluster_of_this_pass) as make:
+        yield make
 
-    yield make
-    for instance in made:
-        instance.kill()
+
+@pytest.fixture(scope="module")
+def make_module_instance(tmp_path_factory, cluster_of_this_pass):
+    """Like `make_instance`, for instances that the tests of one file share."""
+    with instance_factory(tmp_path_factory, cluster_of_this_pass) as make:
+        yield make
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory, database_setting):
+def server(tmp_path_factory, cluster_of_this_pass):
     """One running server for all tests that only need a project on it."""
-    instance = Instance(tmp_path_factory.mktemp("server"), **database_setting())
-    try:
-        yield instance.start()
-    finally:
-        instance.kill()
+    with instance_factory(tmp_path_factory, cluster_of_this_pass) as make:
+        yield make().start()
 
 
 @pytest.fixture

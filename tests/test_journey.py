@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import open_browser
-from tests.support.instance import Instance, LiveProject
+from tests.support.instance import LiveProject
 
 pytestmark = pytest.mark.once
 
@@ -14,14 +14,11 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory, database_setting):
+def demo(make_module_instance):
     """The project that `demo` has filled beside a running server."""
-    instance = Instance(tmp_path_factory.mktemp("journey"), **database_setting())
-    try:
-        assert instance.start().run("demo").stdout == "http://127.0.0.1:8000/demo/-/ml/experiments\n"
-        yield LiveProject(instance, 2, "demo", instance.run("create_token", "--project", "demo").stdout.strip())
-    finally:
-        instance.kill()
+    instance = make_module_instance().start()
+    assert instance.run("demo").stdout == "http://127.0.0.1:8000/demo/-/ml/experiments\n"
+    return LiveProject(instance, 2, "demo", instance.run("create_token", "--project", "demo").stdout.strip())
 
 
 def menu(page, name):

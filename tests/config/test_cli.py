@@ -9,7 +9,7 @@ pytestmark = pytest.mark.once
 
 
 def test_the_help_and_the_version_are_shortlists_and_not_djangos(make_instance):
-    instance = make_instance(SHORTLIST_DB_URL="x")
+    instance = make_instance(empty=True, SHORTLIST_DB_URL="x")
 
     overview, version = instance.run("--help"), instance.run("--version")
 

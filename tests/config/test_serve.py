@@ -29,7 +29,7 @@ def upload_under_way(project, path):
 
 
 def test_the_first_start_shows_its_secrets_once_and_a_stop_waits_only_for_real_work(make_instance):
-    instance = make_instance(SHORTLIST_ADMIN_PASSWORD="").start()
+    instance = make_instance(empty=True, SHORTLIST_ADMIN_PASSWORD="").start()
     project = first_project(instance)
     password = re.search(r"with the password (\S+)", instance.log)[1]
     assert f"export MLFLOW_TRACKING_URI={project.url}/ml/mlflow\n" in instance.log
@@ -63,7 +63,7 @@ print(User.objects.get().check_password({password!r}), Project.objects.get(), Pa
 
 @pytest.mark.once
 def test_a_start_that_fails_names_the_cause_and_uses_up_no_secret(make_instance, server):
-    instance = make_instance()
+    instance = make_instance(empty=True)
     assert_fails(instance.run("serve", "--port", server.port, check=False), f"port {server.port}: ")
     (instance.folder / "file").touch()
     sound = instance.environment
@@ -120,7 +120,7 @@ def test_forwarded_headers_count_only_from_a_trusted_proxy(make_instance, live):
 @pytest.mark.once
 def test_nodes_that_start_together_make_one_instance_and_notice_that_their_keys_differ(make_instance, postgresql):
     url = postgresql.new_database()
-    nodes = [make_instance(SHORTLIST_DATABASE_URL=url) for _ in range(2)]
+    nodes = [make_instance(empty=True, SHORTLIST_DATABASE_URL=url) for _ in range(2)]
 
     with ThreadPoolExecutor() as threads:
         list(threads.map(lambda node: node.start("--workers=1"), nodes))

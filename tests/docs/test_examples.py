@@ -12,7 +12,7 @@ import requests
 
 from tests.support.api import as_dict
 from tests.support.docs import examples
-from tests.support.instance import Instance, LiveProject
+from tests.support.instance import LiveProject
 from tests.support.processes import ROOT, clean_environment, client_program, free_port, kill_group, wait_until
 from tests.support.webhooks import LOOPBACK, Receiver
 
@@ -45,7 +45,7 @@ class Terminal:
         self.environment["PATH"] = f"{client_program('mlflow3', 'python').parent}:{self.environment['PATH']}"
 
     def run(self, script):
-        """`make test` has made the environment already."""
+        """`make clients` has made the environment already."""
         script = re.sub(r"^(python3 -m venv|pip install) .*", "", script, flags=re.MULTILINE)
         result = subprocess.run(
             ["bash", "-ec", script], env=self.environment, cwd=self.folder, capture_output=True, text=True
@@ -55,8 +55,8 @@ class Terminal:
 
 
 @pytest.fixture(scope="module")
-def terminal(tmp_path_factory):
-    instance = Instance(tmp_path_factory.mktemp("first"), **LOOPBACK)
+def terminal(make_module_instance, tmp_path_factory):
+    instance = make_module_instance(empty=True, **LOOPBACK)
     # The variables keep make from installing anything, and move the server to a free port.
     environment = instance.environment | {"PORT": str(instance.port), "BIN": sys.prefix + "/bin"}
     command = examples("sh", "README.md", "Log a run")[0].replace("make", "make -e -o .venv/server-installed")

@@ -9,7 +9,6 @@ import pytest
 
 from tests.support import traces
 from tests.support.api import assert_invalid, content_of
-from tests.support.instance import Instance
 from tests.support.memory import MEGABYTE, WorkerMemory
 
 pytestmark = pytest.mark.once
@@ -18,13 +17,9 @@ TOO_MANY = "at most 2000000 fields"
 
 
 @pytest.fixture
-def live(tmp_path):
+def live(make_instance):
     """With a server of its own, since memory that an earlier test freed would hide what this one takes."""
-    instance = Instance(tmp_path)
-    try:
-        yield instance.start("--workers", "1").new_project()
-    finally:
-        instance.kill()
+    return make_instance().start("--workers", "1").new_project()
 
 
 def filled(template, item):

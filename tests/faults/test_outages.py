@@ -12,6 +12,7 @@ import requests
 
 from tests.support.api import assert_refused
 from tests.support.commands import assert_fails, assert_sound
+from tests.support.migrated import copy_data_folder
 from tests.support.postgresql import PostgreSQL
 from tests.support.processes import clean_environment, wait_until
 from tests.support.s3 import S3Server
@@ -31,9 +32,9 @@ def probes(instance):
 def small_disk(make_instance):
     """An instance, and a `with` in which its disk is full: a tmpfs if one may be mounted, or else a file size limit."""
     instance = make_instance()
-    instance.data_dir.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", instance.data_dir]
     is_mounted = subprocess.run(mount, capture_output=True).returncode == 0
+    copy_data_folder(instance)  # A mount hides the first copy.
 
     @contextmanager
     def filled():

@@ -138,6 +138,7 @@ def test_what_is_no_tracking_server_is_refused(project, gitlab):
     assert "cannot be reached" in run_import(project, website.url).error
 
 
+@pytest.mark.slow
 def test_https_takes_the_certificates_from_mlflows_variables(project, gitlab, monkeypatch, tmp_path):
     pem = tmp_path / "both.pem"
     command = (

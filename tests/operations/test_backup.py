@@ -14,32 +14,30 @@ from operations.instance import make_first_things, signs_of_use
 from projects.models import Project, User
 from tests.support import history
 from tests.support.commands import assert_fails, assert_sound, command, counts_in, run_until_killed
-from tests.support.instance import ADMIN_PASSWORD, Instance, LiveProject
+from tests.support.instance import ADMIN_PASSWORD, LiveProject
+from tests.support.migrated import migrated_database
 from tests.support.processes import ROOT
 
 WRITE_TO_A_FOLDER = "packages_app.storage.folder.FolderStorage.write"
 
 
 @pytest.fixture(scope="module")
-def source(tmp_path_factory, database_setting):
+def source(make_module_instance):
     """A running instance with one of everything, and a backup of it."""
-    instance = Instance(tmp_path_factory.mktemp("source"), **database_setting())
-    try:
-        project = instance.start().new_project()
-        api = project.api()
-        run = history.fill(api)
-        # The highest ids and numbers are then no longer in any table.
-        api.post("experiments/delete", experiment_id=(gone := api.new_experiment("gone")))
-        instance.shell(
-            "from operations.purge import *; from tracking.models import Experiment; "
-            "e = Experiment.objects.latest('pk'); purge(Actor.operator(e.project), e)"
-        )
-        backup = instance.folder / "backup"
-        result = instance.run("backup", backup)
-        state = history.read_back(api, run)
-        yield SimpleNamespace(**locals())
-    finally:
-        instance.kill()
+    instance = make_module_instance()
+    project = instance.start().new_project()
+    api = project.api()
+    run = history.fill(api)
+    # The highest ids and numbers are then no longer in any table.
+    api.post("experiments/delete", experiment_id=(gone := api.new_experiment("gone")))
+    instance.shell(
+        "from operations.purge import *; from tracking.models import Experiment; "
+        "e = Experiment.objects.latest('pk'); purge(Actor.operator(e.project), e)"
+    )
+    backup = instance.folder / "backup"
+    result = instance.run("backup", backup)
+    state = history.read_back(api, run)
+    return SimpleNamespace(**locals())
 
 
 def api_on(instance, source):
@@ -94,7 +92,9 @@ print(User.objects.get().check_password({ADMIN_PASSWORD!r}), Experiment.objects.
 
 @pytest.mark.once
 def test_a_backup_moves_to_postgresql_and_s3_and_back_unchanged(source, make_instance, postgresql, s3, tmp_path):
-    large = make_instance(SHORTLIST_DATABASE_URL=postgresql.new_database(), SHORTLIST_STORAGE_URL=s3.new_storage_url())
+    large = make_instance(
+        SHORTLIST_DATABASE_URL=migrated_database(postgresql), SHORTLIST_STORAGE_URL=s3.new_storage_url()
+    )
     small = make_instance()
 
     large.run("restore", source.backup)
@@ -309,7 +309,7 @@ def test_a_later_release_restores_it_through_its_migrations_and_backs_up_its_new
     shutil.copytree(ROOT, code, ignore=shutil.ignore_patterns(".*", "tests", "docs", "dist", "shortlist-data"))
     with (code / "packages_app/models.py").open("a") as models:
         models.write(LATER_MODEL)
-    later, again = make_instance(), make_instance()
+    later, again = make_instance(empty=True), make_instance(empty=True)
     later.program = again.program = [sys.executable, code / "manage.py"]
     later.run("makemigrations", "packages_app", "--name", "later")
     for name, body in LATER_MIGRATIONS.items():

@@ -11,6 +11,7 @@ import requests
 
 from tests.support.commands import assert_sound
 from tests.support.instance import ADMIN_PASSWORD
+from tests.support.migrated import migrated_database
 from tests.support.processes import ROOT, clean_environment, free_port, kill_group, program, wait_until
 
 CLIENT = """
@@ -63,7 +64,7 @@ def test_a_client_and_a_session_carry_on_when_one_of_two_nodes_stops(make_instan
     port = free_port()
     site = f"https://127.0.0.1:{port}/tools/ml"
     shared = {
-        "SHORTLIST_DATABASE_URL": postgresql.new_database(),
+        "SHORTLIST_DATABASE_URL": migrated_database(postgresql),
         "SHORTLIST_STORAGE_URL": s3.new_storage_url(),
         "SHORTLIST_PUBLIC_URL": site,
         "SHORTLIST_SECRET_KEY": "one key for both nodes, and for this test alone",

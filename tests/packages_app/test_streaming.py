@@ -8,18 +8,13 @@ import pytest
 import requests
 
 from tests.support.api import assert_invalid, ok
-from tests.support.instance import Instance
 from tests.support.memory import MEGABYTE, WorkerMemory
 
 
 @pytest.fixture(scope="module", params=["folder", pytest.param("s3", marks=pytest.mark.once)])
-def instance(request, tmp_path_factory, database_setting):
+def instance(request, make_module_instance):
     storage = request.getfixturevalue("s3").new_storage_url() if request.param == "s3" else ""
-    instance = Instance(tmp_path_factory.mktemp("streaming"), SHORTLIST_STORAGE_URL=storage, **database_setting())
-    try:
-        yield instance.start("--workers", "1")
-    finally:
-        instance.kill()
+    return make_module_instance(SHORTLIST_STORAGE_URL=storage).start("--workers", "1")
 
 
 @pytest.fixture

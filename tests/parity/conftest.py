@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.instance import Instance
+from tests.support.migrated import migrated_database
 from tests.support.stock import StockServer
 
 
@@ -11,9 +11,5 @@ def stock(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def on_postgresql(tmp_path_factory, postgresql):
-    instance = Instance(tmp_path_factory.mktemp("parity"), SHORTLIST_DATABASE_URL=postgresql.new_database())
-    try:
-        yield instance.start()
-    finally:
-        instance.kill()
+def on_postgresql(make_module_instance, postgresql):
+    return make_module_instance(SHORTLIST_DATABASE_URL=migrated_database(postgresql)).start()

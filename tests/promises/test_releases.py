@@ -21,6 +21,7 @@ def release(request, tmp_path):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_its_data_folder_opens_whole(release):
     instance = Instance(release)
     try:
@@ -30,7 +31,7 @@ def test_its_data_folder_opens_whole(release):
 
 
 def test_its_backup_restores_whole(release, make_instance):
-    instance = make_instance()
+    instance = make_instance(empty=True)
 
     instance.run("restore", release / "backup")
 

@@ -9,7 +9,15 @@ from pathlib import Path
 import requests
 
 from tests.support.api import Api
-from tests.support.processes import ROOT, clean_environment, client_program, free_port, kill_group, wait_until
+from tests.support.processes import (
+    ROOT,
+    clean_environment,
+    client_program,
+    free_port,
+    kill_group,
+    refuse_in_quick_test,
+    wait_until,
+)
 
 ADMIN_PASSWORD = "correct horse battery"
 
@@ -27,6 +35,7 @@ print(json.dumps([(p.pk, p.path, token) for p, token in zip(projects, tokens)]))
 
 class Instance:
     def __init__(self, folder, **environment):
+        refuse_in_quick_test("Shortlist as a process")
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.data_dir = self.folder / "data"

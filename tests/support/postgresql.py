@@ -28,25 +28,31 @@ class PostgreSQL:
         self._run("initdb", "--username=postgres", "--auth=trust", "--no-sync", *locale)
 
     def __enter__(self):
-        self.start()
-        return self
+        return self.start()
 
     def __exit__(self, *error):
+        self.close()
+
+    def close(self):
         self.stop()
         shutil.rmtree(self._folder)
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync={self._fsync}"
+        # All of a run's workers, and their servers, share one cluster.
+        options += " -c max_connections=300"
         self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "-o", options)
+        return self
 
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, *, copy_of=None):
+        """Make an empty database, or a copy of the one at this URL, and return its URL."""
+        template = copy_of.rpartition("/")[2] if copy_of else "template1"
         name = f"db_{uuid.uuid4().hex}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self._url(name)
 
     def _url(self, name):

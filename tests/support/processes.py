@@ -16,9 +16,19 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 _PORTS = cycle(SystemRandom().sample(range(10_000, 32_000), 1000))
 
+in_quick_test = False
+"""Set by conftest.py while a test runs that is not marked `slow`."""
+
+
+def refuse_in_quick_test(what):
+    """Fail a quick test that needs another program, so that `make test` stays quick and needs nothing installed."""
+    if in_quick_test:
+        pytest.fail(f"This test starts {what}, so it needs @pytest.mark.slow or one of conftest.py's SLOW_FIXTURES.")
+
 
 def program(*names, also_in=()):
     """The path of the first of these programs that is installed. Skips the test if none is."""
+    refuse_in_quick_test(names[0])
     path = os.pathsep.join([os.environ["PATH"], *map(str, also_in)])
     for name in names:
         if found := shutil.which(name, path=path):
@@ -27,10 +37,11 @@ def program(*names, also_in=()):
 
 
 def client_program(client, name):
-    """A program from the environment that `make test` builds for mlflow1, mlflow2 or mlflow3."""
+    """A program from the environment that `make clients` builds for mlflow1, mlflow2 or mlflow3."""
+    refuse_in_quick_test(client)
     path = ROOT / ".cache/clients" / client / "bin" / name
     if not path.exists():
-        pytest.skip(f"the {client} environment is not installed; `make test` installs it")
+        pytest.skip(f"the {client} environment is not installed; `make clients` installs it")
     return path
 
 

@@ -1,19 +1,31 @@
 """A private S3 server: SeaweedFS."""
 
 import json
+import os
+import signal
 import subprocess
 import uuid
+from contextlib import suppress
+from functools import cache
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from tests.support.processes import ROOT, free_port, kill_group, program, wait_until
+from tests.support.processes import ROOT, free_port, program, wait_until
 
 KEYS = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummysecret"}
 
 
+@cache
+def _client(endpoint):
+    impatient = Config(retries={"total_max_attempts": 1}, read_timeout=20)
+    return boto3.client("s3", endpoint_url=endpoint, region_name="us-east-1", config=impatient, **KEYS)
+
+
 class S3Server:
+    """It holds only plain values, so that another process can use and stop a pickled copy."""
+
     def __init__(self, folder):
         weed = program("weed", also_in=[ROOT / ".cache/seaweedfs/bin"])
         credentials = {"accessKey": KEYS["aws_access_key_id"], "secretKey": KEYS["aws_secret_access_key"]}
@@ -31,25 +43,36 @@ class S3Server:
         ]
         self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
         self.bucket = "shortlist"
-        impatient = Config(retries={"total_max_attempts": 1}, read_timeout=20)
-        self.client = boto3.client("s3", endpoint_url=self.endpoint, region_name="us-east-1", config=impatient, **KEYS)
 
     def __enter__(self):
-        self.start()
-        return self
+        return self.start()
 
     def __exit__(self, *error):
-        self.stop()
+        self.close()
+
+    @property
+    def client(self):
+        return _client(self.endpoint)
 
     def start(self):
         with (self._folder / "log").open("a") as log:
-            self._process = subprocess.Popen(
+            self._pid = subprocess.Popen(
                 self._command, stdout=log, stderr=log, cwd=self._folder, start_new_session=True
-            )
-        wait_until(self._takes_a_write, "SeaweedFS")
+            ).pid
+        try:
+            wait_until(self._takes_a_write, "SeaweedFS")
+        except BaseException:
+            self.stop()
+            raise
+        return self
 
     def stop(self):
-        kill_group(self._process)
+        with suppress(ProcessLookupError, ChildProcessError):
+            os.killpg(self._pid, signal.SIGKILL)
+            os.waitpid(self._pid, 0)
+
+    def close(self):
+        self.stop()
 
     def new_storage_url(self):
         """A value for SHORTLIST_STORAGE_URL that holds nothing yet."""

@@ -34,6 +34,7 @@ def test_an_address_that_is_not_listed_gets_nothing(receiver, lookups, settings)
     assert "not a public address" in outcome.error
 
 
+@pytest.mark.slow
 def test_a_name_is_resolved_once_and_its_certificate_is_checked(receiver, lookups, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a.invalid"

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.commands import assert_sound
-from tests.support.instance import Instance, LiveProject
+from tests.support.instance import LiveProject
 from tests.support.processes import ROOT, wait_until
 from tests.support.webhooks import LOOPBACK
 
@@ -34,12 +34,8 @@ STOCK = {
 
 
 @pytest.fixture(scope="module")
-def instance(tmp_path_factory, database_setting):
-    made = Instance(tmp_path_factory.mktemp("hooks"), **database_setting(), **LOOPBACK)
-    try:
-        yield made.start()
-    finally:
-        made.kill()
+def instance(make_module_instance):
+    return make_module_instance(**LOOPBACK).start()
 
 
 @pytest.fixture
