@@ -1,6 +1,12 @@
-"""A page that is one form, or one question, in front of a service; and the fields that such forms share."""
+"""The one way to take a POST from a page, and the fields that forms share.
+
+A view defines `save`, which takes the cleaned fields as keywords, calls a service and returns a response. It hands
+that to `form_page` (a page with a form), `confirm` (a question) or `post_button` (a button on another page).
+In a template, the form is written with `{% post_form %}`.
+"""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 from django import forms
@@ -10,8 +16,12 @@ from django.shortcuts import redirect, render
 
 from projects.actors import Actor
 from projects.models import Role
-from protocol.errors import PermissionDenied
-from web.pages import post_data, refusals_into
+from protocol.errors import InvalidParameter, PermissionDenied, Refusal, shorten
+
+Save = Callable[..., HttpResponse]
+
+# The statuses of the refusals that other input could avoid. Any other refusal gets an error page.
+_INPUT_STATUSES = (400, 404, 409)
 
 
 class MarkdownField(forms.CharField):
@@ -42,29 +52,80 @@ class RoleField(forms.TypedChoiceField):
         )
 
 
+class TagForm(forms.Form):
+    key = forms.CharField(help_text="A tag with this key is replaced.")
+    value = forms.CharField(required=False)
+
+
+def post_data(request: HttpRequest) -> Any:
+    """Return the data to bind a form to: None on a GET, which leaves it unbound."""
+    return request.POST if request.method == "POST" else None
+
+
 def form_page(
-    request: HttpRequest,
-    form: forms.BaseForm,
-    save: Callable[..., HttpResponse],
-    template: str = "form_page.html",
-    **context: Any,
+    request: HttpRequest, form: forms.BaseForm, save: Save, template: str = "form_page.html", **context: Any
 ) -> HttpResponse:
-    """`save` takes the cleaned fields as keywords. If it is refused, the form comes back with the reason."""
-    if form.is_valid():
-        try:
-            with refusals_into(form):
-                return save(**form.cleaned_data)
-        except PermissionDenied as refusal:
-            # The page itself is allowed, so it is one of the choices that is not.
-            form.add_error(None, str(refusal))
-            return render(request, template, {"form": form, **context}, status=refusal.status)
-    return render(request, template, {"form": form, **context})
+    """Show the form, or save it. After a refusal it comes back with the reason, and with what was typed.
+
+    A form among other content gives its own `template`.
+    """
+    status = 200
+    try:
+        if response := _submit(form, save):
+            return response
+    except PermissionDenied as refusal:
+        # The page itself is allowed, so it is one of the choices that is not.
+        form.add_error(None, str(refusal))
+        status = refusal.status
+    except Refusal as refusal:
+        if refusal.status not in _INPUT_STATUSES:
+            raise
+        add_refusal(form, refusal)
+    return render(request, template, {"form": form, **context}, status=status)
 
 
-def confirm(request: HttpRequest, act: Callable[[], HttpResponse], *consequences: str, **context: Any) -> HttpResponse:
-    return form_page(
-        request, forms.Form(post_data(request)), act, consequences=consequences, **{"danger": True, **context}
-    )
+def confirm(request: HttpRequest, save: Save, *consequences: str, **context: Any) -> HttpResponse:
+    """Ask before calling `save`, on a page that lists the consequences."""
+    context = {"consequences": consequences, "danger": True, **context}
+    return form_page(request, forms.Form(post_data(request)), save, **context)
+
+
+def post_button(
+    request: HttpRequest, save: Save, form_class: type[forms.Form] = forms.Form, *, back: str = ""
+) -> HttpResponse:
+    """Take the POST of a button that has no page of its own. `form_class` reads the fields that it sends.
+
+    A refusal of the input becomes a message on the page at `back` or, without that, an error page.
+    """
+    form = form_class(request.POST)
+    try:
+        if response := _submit(form, save):
+            return response
+        raise InvalidParameter(next(chain(form.non_field_errors(), *form.errors.values())))
+    except Refusal as refusal:
+        if not back or refusal.status not in _INPUT_STATUSES:
+            raise
+        messages.error(request, str(refusal))
+        return redirect(back)
+
+
+def _submit(form: forms.BaseForm, save: Save) -> HttpResponse | None:
+    """Call `save` if the form was posted and is valid. Every write that a page makes passes through here."""
+    return save(**form.cleaned_data) if form.is_valid() else None
+
+
+def add_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
+    """Add a service's refusal to the form's errors: beside the field that it is about, or else above the form."""
+    if refusal.mistake is None:
+        form.add_error(None, str(refusal))
+        return
+    field, value, advice = refusal.mistake
+    # A service may have its own name for a field (notes are a tag to it), so the refused text finds the field too.
+    holders = [name for name, typed in form.cleaned_data.items() if value and typed == value]
+    if field in form.fields or holders:
+        form.add_error(field if field in form.fields else holders[0], advice)
+    else:
+        form.add_error(None, f"“{shorten(value, 80)}”: {advice}" if value else advice)
 
 
 def done(request: HttpRequest, message: str, url: str) -> HttpResponse:
@@ -77,7 +138,3 @@ def secret_page(request: HttpRequest, **context: Any) -> HttpResponse:
     response = render(request, "projects/secret.html", context)
     response["Cache-Control"] = "no-store"
     return response
-
-
-def format_count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

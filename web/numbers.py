@@ -56,6 +56,11 @@ def format_duration(milliseconds: float | None) -> str:
     return f"{minutes}m {seconds}s" if minutes else f"{seconds}s"
 
 
+def format_count(number: int, noun: str) -> str:
+    """Return the number with its noun, as in "1 file" or "2,000 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def as_datetime(milliseconds: int | None) -> datetime | None:
     """None too for a time beyond the calendar, which a client is free to send."""
     try:

@@ -1,4 +1,4 @@
-"""The base of every page in a project: who is looking, whether they may, and how a refusal reaches a form.
+"""The base of every page in a project: who is looking, and whether they may.
 
 @project_page(Feature.TRACKING, post=Role.DEVELOPER)
 def experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse: ...
@@ -6,12 +6,10 @@ def experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
 Its route starts with `<project:project>`. A Refusal that the view lets through becomes an error page.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django import forms
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
@@ -23,7 +21,7 @@ from projects import selectors
 from projects.actors import Actor
 from projects.models import Feature, Project, Role
 from protocol import limits
-from protocol.errors import NotFound, Refusal, shorten
+from protocol.errors import NotFound
 from web.errors import error_page
 
 View = Callable[..., HttpResponseBase]
@@ -88,11 +86,6 @@ def project_context(request: HttpRequest) -> dict[str, Any]:
     }
 
 
-def post_data(request: HttpRequest) -> Any:
-    """The data for a form: None on a GET, which leaves it unbound."""
-    return request.POST if request.method == "POST" else None
-
-
 def search_text(request: HttpRequest) -> str:
     """What was typed into the page's search box."""
     return request.GET.get("q", "").strip()[: limits.NAME]
@@ -102,28 +95,3 @@ def next_url(request: HttpRequest, default: str) -> str:
     """Where the form's `next` leads, if that is a page of this site."""
     url = request.POST.get("next") or request.GET.get("next", "")
     return url if url.startswith("/") and url_has_allowed_host_and_scheme(url, None) else default
-
-
-@contextmanager
-def refusals_into(form: forms.BaseForm) -> Iterator[None]:
-    """Shows a service's refusal of the input on the form, which keeps what was typed. The view goes on below."""
-    try:
-        yield
-    except Refusal as refusal:
-        if refusal.status not in (400, 404, 409):
-            raise
-        show_refusal(form, refusal)
-
-
-def show_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
-    """Beside the field that it is about, or else above the form."""
-    if refusal.mistake is None:
-        form.add_error(None, str(refusal))
-        return
-    field, value, advice = refusal.mistake
-    # A service may have its own name for a field (notes are a tag to it), so the refused text finds the field too.
-    holders = [name for name, typed in form.cleaned_data.items() if value and typed == value]
-    if field in form.fields or holders:
-        form.add_error(field if field in form.fields else holders[0], advice)
-    else:
-        form.add_error(None, f"“{shorten(value, 80)}”: {advice}" if value else advice)

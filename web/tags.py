@@ -8,6 +8,8 @@ from typing import Any
 import nh3
 from django import template
 from django.core.paginator import Page
+from django.forms.utils import flatatt
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -96,6 +98,21 @@ def snippet(content: str) -> SafeString:
         '<div class="snippet"><pre tabindex="0"><code>{}</code></pre>'
         '<button type="button" class="small" data-copy data-needs-script hidden>Copy</button></div>',
         mark_safe(content.strip()),
+    )
+
+
+@register.simple_block_tag(takes_context=True)
+def post_form(
+    context: template.Context, content: str, route: str = "", *args: Any, classes: str = "", multipart: bool = False
+) -> SafeString:
+    """Wrap the content in a form that posts to this route, or else to the page itself, with the CSRF token."""
+    action = reverse(route, args=args) if route else ""
+    attributes = {"class": classes, "action": action, "enctype": "multipart/form-data" if multipart else ""}
+    return format_html(
+        '<form method="post"{}><input type="hidden" name="csrfmiddlewaretoken" value="{}">{}</form>',
+        flatatt({name: value for name, value in attributes.items() if value}),
+        context["csrf_token"],
+        mark_safe(content),
     )
 
 

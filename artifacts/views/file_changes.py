@@ -19,8 +19,8 @@ from packages_app.storage import outages
 from protocol.errors import InvalidParameter, NotFound, Refusal, shorten
 from protocol.paths import clean_path, join
 from web.api.bodies import CHUNK_BYTES, set_timeout
-from web.forms import confirm, done, form_page, format_count
-from web.pages import post_data
+from web.forms import confirm, done, form_page, post_data
+from web.numbers import format_count
 
 
 class MultipleFileInput(forms.FileInput):
@@ -95,7 +95,7 @@ def delete(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
     if not path or not (root.tree.find(path) or root.tree.files(path).exists()):
         raise NotFound(f"There is no file or folder '{shorten(path)}' here.")
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         count = files.delete(root.actor, root.owner, path)
         folder = path
         while folder and not root.tree.files(folder).exists():
@@ -105,7 +105,7 @@ def delete(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
     totals = affected.aggregate(count=Count("pk"), size=Sum("blob__size"))
     return confirm(
         request,
-        act,
+        save,
         f"This deletes {format_count(totals['count'], 'file')} ({filesizeformat(totals['size'])}) for good: files "
         "do not go to the trash.",
         *root.deletion_warnings,

@@ -17,9 +17,9 @@ from notifications.webhooks import events
 from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol.errors import NotFound
-from web.forms import MarkdownField, confirm, done, form_page, format_count
-from web.numbers import as_datetime
-from web.pages import post_data, project_page
+from web.forms import MarkdownField, confirm, done, form_page, post_button, post_data
+from web.numbers import as_datetime, format_count
+from web.pages import project_page
 
 PAGE_SIZE = 50
 SECTION = {"section": "projects"}
@@ -62,6 +62,10 @@ class WebhookForm(forms.Form):
         if self.data.get("secret"):
             self.fields["secret"].help_text = "Type it again: a secret is never sent back to the browser."
             self.fields["secret"].required = True
+
+
+class EventForm(forms.Form):
+    event = forms.CharField(required=False, strip=False)
 
 
 @maintainer_page
@@ -116,13 +120,13 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 def disable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     webhook = _get_webhook(actor, pk)
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         webhooks.update_webhook(actor, webhook, is_active=False)
         return done(request, f"Disabled {webhook}.", _url(actor, webhook))
 
     return confirm(
         request,
-        act,
+        save,
         "It will not hear of the changes that are made while it is disabled.",
         "Pending deliveries stop. You can send them again once it is enabled.",
         title=f"Disable {webhook}?",
@@ -134,31 +138,40 @@ def disable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
 @maintainer_button
 def enable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    webhook = webhooks.update_webhook(actor, _get_webhook(actor, pk), is_active=True)
-    return done(request, f"Enabled {webhook}.", _url(actor, webhook))
+    webhook = _get_webhook(actor, pk)
+
+    def save() -> HttpResponse:
+        webhooks.update_webhook(actor, webhook, is_active=True)
+        return done(request, f"Enabled {webhook}.", _url(actor, webhook))
+
+    return post_button(request, save)
 
 
 @maintainer_form
 def delete(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     webhook = _get_webhook(actor, pk)
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         webhooks.delete_webhook(actor, webhook)
         return done(request, f"Deleted {webhook}.", reverse("notifications:webhooks", args=[actor.project.path]))
 
     pending = format_count(webhook.deliveries.filter(state=DeliveryState.PENDING).count(), "pending event")
     consequence = f"It goes for good, with the log of its deliveries and {pending}."
     context = {"title": f"Delete {webhook}?", "cancel_url": _url(actor, webhook), **SECTION}
-    return confirm(request, act, consequence, submit="Delete", **context)
+    return confirm(request, save, consequence, submit="Delete", **context)
 
 
 @maintainer_button
 def send_test(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     webhook = _get_webhook(actor, pk)
-    delivery = deliveries.send_test(actor, webhook, request.POST.get("event"))
-    if delivery.state == DeliveryState.DELIVERED:
-        messages.success(request, "The test was delivered.")
-    return redirect("notifications:delivery", actor.project.path, webhook.pk, delivery.pk)
+
+    def save(event: str) -> HttpResponse:
+        delivery = deliveries.send_test(actor, webhook, event)
+        if delivery.state == DeliveryState.DELIVERED:
+            messages.success(request, "The test was delivered.")
+        return redirect("notifications:delivery", actor.project.path, webhook.pk, delivery.pk)
+
+    return post_button(request, save, EventForm)
 
 
 @maintainer_page
@@ -173,8 +186,12 @@ def delivery_detail(request: HttpRequest, actor: Actor, pk: int, delivery_pk: in
 @maintainer_button
 def send_again(request: HttpRequest, actor: Actor, pk: int, delivery_pk: int) -> HttpResponse:
     delivery = _get_delivery(actor, pk, delivery_pk)
-    deliveries.send_again(actor, delivery)
-    return done(request, f"{delivery.event} is on its way.", _url(actor, delivery.webhook))
+
+    def save() -> HttpResponse:
+        deliveries.send_again(actor, delivery)
+        return done(request, f"{delivery.event} is on its way.", _url(actor, delivery.webhook))
+
+    return post_button(request, save)
 
 
 def _get_webhook(actor: Actor, pk: int) -> Webhook:

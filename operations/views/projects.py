@@ -22,8 +22,9 @@ from tracking import selectors as tracking
 from tracking.models import Candidate
 from tracking.selectors import Scope
 from web import links
-from web.forms import done, form_page, format_count
-from web.pages import post_data, project_page, search_text
+from web.forms import done, form_page, post_data
+from web.numbers import format_count
+from web.pages import project_page, search_text
 
 PAGE_SIZE = 50
 MAX_RECENT = 8

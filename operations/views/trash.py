@@ -12,7 +12,8 @@ from operations.purge_plan import Purgeable
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import AlreadyExists, NotFound, shorten
-from web.forms import confirm, done, format_count
+from web.forms import confirm, done, post_button
+from web.numbers import format_count
 from web.pages import maintainer_form, project_page
 
 PAGE_SIZE = 50
@@ -39,12 +40,16 @@ def contents(request: HttpRequest, actor: Actor) -> HttpResponse:
 @project_page(get=None, post=Role.DEVELOPER)
 def restore(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpResponse:
     thing = _get_trashed(actor, kind, pk)
-    try:
-        trash.restore(actor, thing)
-    except AlreadyExists:
-        messages.error(request, f"The name {thing} is in use again. Rename or delete the newer one first.")
-        return redirect(_trash_url(actor, kind))
-    return done(request, f"Restored {shorten(thing)}.", _trash_url(actor, kind))
+    back = _trash_url(actor, kind)
+
+    def save() -> HttpResponse:
+        try:
+            trash.restore(actor, thing)
+        except AlreadyExists:
+            raise AlreadyExists(f"The name {thing} is in use again. Rename or delete the newer one first.") from None
+        return done(request, f"Restored {shorten(thing)}.", back)
+
+    return post_button(request, save, back=back)
 
 
 @maintainer_form

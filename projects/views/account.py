@@ -15,9 +15,8 @@ from database.transactions import write_transaction
 from projects import selectors
 from projects.models import User
 from projects.views.tokens import token_page
-from web.forms import done, form_page
+from web.forms import done, form_page, post_data
 from web.history import PAGE_SIZE, history_rows
-from web.pages import post_data
 
 
 @login_required

@@ -14,8 +14,8 @@ from projects.services import invitations
 from projects.views.members import members_url
 from protocol.errors import NotFound
 from web import links
-from web.forms import RoleField, confirm, done, form_page, secret_page
-from web.pages import maintainer_form, post_data
+from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
+from web.pages import maintainer_form
 
 
 class InvitationForm(forms.Form):
@@ -60,12 +60,12 @@ def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     if (invitation := actor.project.invitations.filter(pk=pk).first()) is None:
         raise NotFound("This project has no such invitation.")
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         invitations.revoke_invitation(actor, invitation)
         return done(request, f"Revoked the invitation for {invitation}.", members_url(actor))
 
     context = {"title": f"Revoke the invitation for {invitation}?", "cancel_url": members_url(actor)}
-    return confirm(request, act, "Its link stops working at once.", submit="Revoke", **context)
+    return confirm(request, save, "Its link stops working at once.", submit="Revoke", **context)
 
 
 def accept(request: HttpRequest) -> HttpResponse:

@@ -16,8 +16,8 @@ from projects.actors import Actor
 from projects.models import Member, Role, User
 from projects.services import members
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound
-from web.forms import RoleField, confirm, done, form_page
-from web.pages import maintainer_form, post_data, project_page, search_text
+from web.forms import RoleField, confirm, done, form_page, post_data
+from web.pages import maintainer_form, project_page, search_text
 
 PAGE_SIZE = 50
 
@@ -84,14 +84,14 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     user = _get_member(actor, pk).user
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         members.remove_member(actor, user)
         back = reverse("operations:projects") if user.pk == actor.user_id else members_url(actor)
         return done(request, f"Removed {user} from {actor.project}.", back)
 
     return confirm(
         request,
-        act,
+        save,
         "They lose their role at once, in the pages and with their personal tokens. Their open invitations end.",
         "What they logged stays, and so do the project tokens that they made.",
         title=f"Remove {user}?",
@@ -108,12 +108,12 @@ def leave(request: HttpRequest, pk: int) -> HttpResponse:
     actor = selectors.actor_for_user(user, member.project)
     back = reverse("projects:account")
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         members.remove_member(actor, user)
         return done(request, f"You have left {actor.project}.", back)
 
     consequence = "You and your personal tokens lose your role. Only a maintainer can give it back."
-    return confirm(request, act, consequence, title=f"Leave {actor.project}?", submit="Leave", cancel_url=back)
+    return confirm(request, save, consequence, title=f"Leave {actor.project}?", submit="Leave", cancel_url=back)
 
 
 def members_url(actor: Actor) -> str:

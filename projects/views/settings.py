@@ -11,8 +11,8 @@ from projects.actors import Actor
 from projects.models import Feature, Role, Visibility
 from projects.services.features import set_project_feature
 from projects.services.projects import update_project
-from web.forms import MarkdownField, done, form_page
-from web.pages import maintainer_form, post_data
+from web.forms import MarkdownField, done, form_page, post_data
+from web.pages import maintainer_form
 
 
 class ProjectForm(forms.Form):

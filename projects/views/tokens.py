@@ -19,8 +19,8 @@ from projects.models import Role, Scope, Token, User
 from projects.services import tokens
 from protocol.errors import NotFound
 from web import links
-from web.forms import RoleField, confirm, done, form_page, secret_page
-from web.pages import maintainer_form, post_data, project_page
+from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
+from web.pages import maintainer_form, project_page
 
 PAGE_SIZE = 50
 REVOKE_WARNING = "Every script and job that uses it stops working at once."
@@ -79,11 +79,11 @@ def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     token = _get_token(actor.project.tokens.all(), pk)
     back = reverse("projects:tokens", args=[actor.project.path])
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         tokens.revoke_project_token(actor, token)
         return done(request, f"Revoked {token}.", back)
 
-    return confirm(request, act, REVOKE_WARNING, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
+    return confirm(request, save, REVOKE_WARNING, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
 
 
 @login_required
@@ -113,11 +113,11 @@ def revoke_personal(request: HttpRequest, pk: int) -> HttpResponse:
     token = _get_token(user.tokens.all(), pk)
     back = reverse("projects:account")
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         tokens.revoke_personal_token(user, token)
         return done(request, f"Revoked {token}.", back)
 
-    return confirm(request, act, REVOKE_WARNING, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
+    return confirm(request, save, REVOKE_WARNING, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
 
 
 def _get_token(owned: QuerySet[Token], pk: int) -> Token:

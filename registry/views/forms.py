@@ -110,9 +110,9 @@ class ReviewForm(forms.Form):
     comment = CommentField()
 
 
-class TagForm(forms.Form):
-    key = forms.CharField(help_text="A tag with this key is replaced.")
-    value = forms.CharField(required=False)
+class RollBackForm(forms.Form):
+    alias = forms.CharField(required=False, strip=False)
+    version = forms.CharField(required=False, strip=False)
 
 
 class PromoteForm(forms.Form):

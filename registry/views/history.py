@@ -4,21 +4,21 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.urls import reverse
 
 from projects.actors import Actor
 from projects.models import Change, Feature, Role
-from protocol.errors import Conflict, InvalidParameter, NotFound, shorten
+from protocol.errors import shorten
 from registry import history, selectors
 from registry.models import Model, Version
 from registry.services import rollbacks
 from registry.views.base import get_model, guest_page, model_context, page_url, request_url, route, versions_of
-from web.forms import done
+from registry.views.forms import RollBackForm
+from web.forms import done, post_button
 from web.history import PAGE_SIZE, history_rows
 from web.pages import project_page
 
@@ -51,17 +51,17 @@ def entry_list(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespon
 
 @project_page(Feature.REGISTRY, get=None, post=Role.DEVELOPER)
 def roll_back(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
-    model, alias = get_model(actor, **address), request.POST.get("alias", "")
+    model = get_model(actor, **address)
     back = page_url(actor, model, "history")
-    try:
-        version = selectors.get_version(actor.project, model.name, request.POST.get("version", ""))
-        outcome = rollbacks.roll_back(actor, model, alias, to=version)
-    except (Conflict, InvalidParameter, NotFound) as refusal:
-        messages.error(request, str(refusal))
-        return redirect(back)
-    if isinstance(outcome, Version):
-        return done(request, f"@{alias} loads version {outcome.number} again.", back)
-    return done(request, f"@{alias} is protected. It goes back once this is approved.", request_url(outcome))
+
+    def save(alias: str, version: str) -> HttpResponse:
+        expected = selectors.get_version(actor.project, model.name, version)
+        outcome = rollbacks.roll_back(actor, model, alias, to=expected)
+        if isinstance(outcome, Version):
+            return done(request, f"@{alias} loads version {outcome.number} again.", back)
+        return done(request, f"@{alias} is protected. It goes back once this is approved.", request_url(outcome))
+
+    return post_button(request, save, RollBackForm, back=back)
 
 
 def roll_back_context(actor: Actor, model: Model) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from protocol.errors import NotFound, shorten
 from registry.models import Model, Stage, Version
 from registry.services import aliases, stages, tags
 from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version, page_url
-from registry.views.forms import AliasForm, StageForm, TagForm
+from registry.views.forms import AliasForm, StageForm
 from registry.views.release_requests import redirect_if_protected
-from web.forms import confirm, done, form_page
-from web.pages import post_data
+from web.forms import TagForm, confirm, done, form_page, post_data
 
 
 @developer_form
@@ -44,12 +43,12 @@ def remove_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpResp
     if (alias := version.aliases.filter(name=request.GET.get("name", "")).first()) is None:
         raise NotFound(f"{version} has no such alias. It may have moved to another version.")
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         aliases.delete_alias(actor, version.model, alias.name)
         return done(request, f"Removed {alias}.", back)
 
     consequence = f"Code that loads {client_uri(version.model)}{alias} stops working."
-    attempt = redirect_if_protected(request, actor, version.model, act)
+    attempt = redirect_if_protected(request, actor, version.model, save)
     return confirm(request, attempt, consequence, title=f"Remove {alias}?", submit="Remove alias", cancel_url=back)
 
 
@@ -90,12 +89,12 @@ def remove_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | Non
     if (tag := owner.tags.filter(key=request.GET.get("key", "")).first()) is None:
         raise NotFound(f"{owner} has no such tag.")
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         tags.set_tag(actor, owner, tag.key, None)
         return done(request, f"Removed the tag {tag.key}.", back)
 
     consequence = f"{owner} loses the tag {shorten(tag)}."
-    return confirm(request, act, consequence, title=f"Remove {tag.key}?", submit="Remove tag", cancel_url=back)
+    return confirm(request, save, consequence, title=f"Remove {tag.key}?", submit="Remove tag", cancel_url=back)
 
 
 def _tag_owner(actor: Actor, pk: int, public_id: int | None) -> Model | Version:

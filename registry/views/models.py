@@ -36,8 +36,9 @@ from tracking.leaderboard.objectives import objective_of
 from tracking.selectors import Scope
 from tracking.views.board import Board
 from tracking.views.export import csv_response
-from web.forms import confirm, done, form_page, format_count
-from web.pages import post_data, project_page, search_text
+from web.forms import confirm, done, form_page, post_data
+from web.numbers import format_count
+from web.pages import project_page, search_text
 
 
 @guest_page
@@ -118,7 +119,7 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         models.delete_model(actor, model)
         back = reverse(f"registry:{model.subject_type}s", args=[actor.project.path])
         return done(request, f"Moved {model} to the trash.", back)
@@ -129,7 +130,7 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
         also = f", its aliases, and {format_count(own.count(), 'candidate')} in its own experiment"
     return confirm(
         request,
-        act,
+        save,
         f"It goes to the trash with {format_count(versions_of(actor, model).count(), 'version')}{also}.",
         f"Code that loads {client_uri(model)} stops working.",
         "It can be restored from the trash until a maintainer purges it.",

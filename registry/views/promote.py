@@ -16,8 +16,9 @@ from registry.views.base import check_alias_case, listed_models, page_url, reque
 from registry.views.forms import PromoteForm
 from tracking import selectors as tracking
 from tracking.models import Candidate
-from web.forms import done, form_page, format_count
-from web.pages import post_data, project_page
+from web.forms import done, form_page, post_data
+from web.numbers import format_count
+from web.pages import project_page
 
 MAX_OFFERED = 12
 

@@ -14,8 +14,7 @@ from registry.models import Model, Version
 from registry.prompts import Template
 from registry.services import models, versions
 from registry.views.base import developer_form, get_model, get_version, page_url, versions_of
-from web.forms import MarkdownField, done, form_page
-from web.pages import post_data
+from web.forms import MarkdownField, done, form_page, post_data
 
 
 class TemplateForm(forms.Form):

@@ -18,8 +18,8 @@ from registry.services import guards, release_requests
 from registry.views.base import developer_form, get_model, model_context, page_url, request_url, route, versions_of
 from registry.views.comparison import comparison, template_comparison
 from registry.views.forms import RequestForm, ReviewForm
-from web.forms import done, form_page
-from web.pages import post_data, project_page
+from web.forms import Save, done, form_page, post_data
+from web.pages import project_page
 
 MAX_CHOICES = 200
 
@@ -91,9 +91,7 @@ def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> H
     return form_page(request, form, save, "registry/request.html", **context)
 
 
-def redirect_if_protected(
-    request: HttpRequest, actor: Actor, model: Model, save: Callable[..., HttpResponse]
-) -> Callable[..., HttpResponse]:
+def redirect_if_protected(request: HttpRequest, actor: Actor, model: Model, save: Save) -> Save:
     """Wraps a form's `save`. A change to something protected leads to the request for it, filled in."""
 
     def attempt(**fields: Any) -> HttpResponse:

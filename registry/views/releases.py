@@ -25,8 +25,7 @@ from registry.views.base import (
 )
 from registry.views.forms import LiftForm, ProtectForm
 from registry.views.history import roll_back_context
-from web.forms import done, form_page
-from web.pages import post_data
+from web.forms import done, form_page, post_data
 
 
 @dataclass

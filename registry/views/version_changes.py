@@ -12,8 +12,8 @@ from registry.services import promotions, versions
 from registry.views.base import developer_form, get_model, get_version, page_url
 from registry.views.forms import NewVersionForm, VersionForm
 from registry.views.release_requests import redirect_if_protected
-from web.forms import confirm, done, form_page, format_count
-from web.pages import post_data
+from web.forms import confirm, done, form_page, post_data
+from web.numbers import format_count
 
 
 @developer_form
@@ -73,14 +73,14 @@ def lock(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
 def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         successor = promotions.register_again(actor, version)
         return done(request, f"Registered {successor}.", page_url(actor, successor))
 
     files = format_count(selectors.source_tree(version).files().count(), "file")
     return confirm(
         request,
-        act,
+        save,
         f"A new version gets the {files} at the source now.",
         f"Version {version.number} keeps its files, aliases and stage.",
         title=f"Register the source of {version} again?",
@@ -94,7 +94,7 @@ def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) 
 def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     version = get_version(actor, **address)
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         versions.delete_version(actor, version)
         back = page_url(actor, version.model, "" if version.model.is_prompt else "model_versions")
         return done(request, f"Moved {version} to the trash.", back)
@@ -102,7 +102,7 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     lost = [*map(str, version.aliases.all()), *([f"the stage {version.stage}"] if version.stage != Stage.NONE else [])]
     return confirm(
         request,
-        redirect_if_protected(request, actor, version.model, act),
+        redirect_if_protected(request, actor, version.model, save),
         "It goes to the trash, and code that loads it stops working.",
         *(["Its candidate stays."] if version.candidate else []),
         *([f"It loses {', '.join(lost)}, even if it is restored."] if lost else []),

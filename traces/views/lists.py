@@ -27,7 +27,8 @@ from traces.views.tags import STATES
 from tracking import selectors as tracking
 from tracking.views.experiments import developer_form, experiment_context
 from tracking.views.filter_box import explain, is_comparison
-from web.forms import confirm, done, format_count
+from web.forms import confirm, done
+from web.numbers import format_count
 from web.pages import next_url, project_page
 
 PAGE_SIZE = 50
@@ -134,14 +135,14 @@ def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
         raise NotFound("This experiment has no such traces. They may have been deleted already.")
     back = next_url(request, reverse("traces:traces", args=[actor.project.path, experiment.number]))
 
-    def act() -> HttpResponse:
+    def save() -> HttpResponse:
         count = delete_traces(actor, experiment, trace_ids=list(names))
         return done(request, f"Deleted {format_count(count, 'trace')}.", back)
 
     listed = [f"{shorten(name, 60)} {eid}" for eid, name in names.items()]
     return confirm(
         request,
-        act,
+        save,
         *listed[:8],
         *[f"and {len(listed) - 8} more"] * (len(listed) > 8),
         title=f"Delete {format_count(len(names), 'trace')}?",

@@ -19,8 +19,9 @@ from tracking.views.charts import charts_context, lines_of
 from tracking.views.experiments import developer_form
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm
 from tracking.views.lineage import lineage
+from web.forms import confirm, form_page, post_data
 from web.numbers import format_column
-from web.pages import post_data, project_page, refusals_into
+from web.pages import project_page
 
 MAX_LISTED = 20
 
@@ -64,33 +65,27 @@ def edit_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse
     found = selectors.get_candidate_by_iid(actor.project, iid)
     notes = found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first()
     form = NameAndNotesForm(post_data(request), initial={"name": found.name, "notes": notes})
-    url = reverse("tracking:candidate", args=[actor.project.path, iid])
-    if form.is_valid():
-        with refusals_into(form):
-            tag_of = {"name": Candidate.NAME_TAG, "notes": NOTES_TAG}
-            services.set_candidate_tags(
-                actor, found.eid, {tag_of[name]: form.cleaned_data[name] for name in form.changed_data}
-            )
-            return redirect(url)
-    context = {"title": "Edit the candidate", "form": form, "submit": "Save", "cancel_url": url}
-    return render(request, "form_page.html", context)
+    back = reverse("tracking:candidate", args=[actor.project.path, iid])
+
+    def save(**fields: str) -> HttpResponse:
+        tag_of = {"name": Candidate.NAME_TAG, "notes": NOTES_TAG}
+        services.set_candidate_tags(actor, found.eid, {tag_of[name]: fields[name] for name in form.changed_data})
+        return redirect(back)
+
+    return form_page(request, form, save, title="Edit the candidate", submit="Save", cancel_url=back)
 
 
 @developer_form
 def remove_tag(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
-    key, url = request.GET.get("key", ""), reverse("tracking:candidate", args=[actor.project.path, iid])
-    if request.method == "POST":
+    key, back = request.GET.get("key", ""), reverse("tracking:candidate", args=[actor.project.path, iid])
+
+    def save() -> HttpResponse:
         services.delete_candidate_tag(actor, found.eid, key)
-        return redirect(url)
-    context = {
-        "title": "Remove the tag?",
-        "intro": f"The tag “{shorten(key)}” and its value leave {shorten(found.name, 80)} for good.",
-        "submit": "Remove the tag",
-        "danger": True,
-        "cancel_url": url,
-    }
-    return render(request, "form_page.html", context)
+        return redirect(back)
+
+    intro = f"The tag “{shorten(key)}” and its value leave {shorten(found.name, 80)} for good."
+    return confirm(request, save, title="Remove the tag?", intro=intro, submit="Remove the tag", cancel_url=back)
 
 
 def _metrics(found: Candidate, objective: Objective | None) -> list[dict[str, Any]]:

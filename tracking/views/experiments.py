@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, F, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from database.patterns import contains
@@ -15,7 +13,7 @@ from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol import limits
-from protocol.errors import InvalidParameter, shorten
+from protocol.errors import shorten
 from tracking import selectors
 from tracking.leaderboard import objectives
 from tracking.leaderboard.objectives import Objective
@@ -24,7 +22,9 @@ from tracking.services import experiments as services
 from tracking.sql import leaderboard as sql
 from tracking.views.board import Board
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm
-from web.pages import next_url, post_data, project_page, refusals_into, search_text
+from web.forms import confirm, done, form_page, post_button, post_data
+from web.numbers import format_count
+from web.pages import next_url, project_page, search_text
 
 PAGE_SIZE = 20
 _ORDERS: dict[str, Any] = {"activity": F("last_activity").desc(nulls_last=True), "name": "name", "count": "-total"}
@@ -73,17 +73,13 @@ def experiment_context(request: HttpRequest, actor: Actor, number: int) -> dict[
 
 @developer_form
 def new_experiment(request: HttpRequest, actor: Actor) -> HttpResponse:
+    def save(name: str, notes: str) -> HttpResponse:
+        created = services.create_experiment(actor, name, tags={NOTES_TAG: notes} if notes else {})
+        return redirect(_url(actor, created))
+
+    back = reverse("tracking:experiments", args=[actor.project.path])
     form = NameAndNotesForm(post_data(request))
-    if form.is_valid():
-        with refusals_into(form):
-            notes = form.cleaned_data["notes"]
-            created = services.create_experiment(
-                actor, form.cleaned_data["name"], tags={NOTES_TAG: notes} if notes else {}
-            )
-            return redirect(_url(actor, created))
-    cancel_url = reverse("tracking:experiments", args=[actor.project.path])
-    context = {"title": "New experiment", "form": form, "submit": "Create", "cancel_url": cancel_url}
-    return render(request, "form_page.html", context)
+    return form_page(request, form, save, title="New experiment", submit="Create", cancel_url=back)
 
 
 @developer_form
@@ -94,50 +90,50 @@ def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResp
     form.fields["name"].help_text = (
         "It follows its model." if found.belongs_to_model else "A script that sets the old name makes a new experiment."
     )
-    if form.is_valid():
-        with refusals_into(form), write_transaction():
-            if form.cleaned_data["name"] != found.name.strip():
-                services.rename_experiment(actor, found, form.cleaned_data["name"])
+
+    def save(name: str, notes: str) -> HttpResponse:
+        with write_transaction():
+            if name != found.name.strip():
+                services.rename_experiment(actor, found, name)
             if "notes" in form.changed_data:
-                services.set_experiment_tags(actor, found, {NOTES_TAG: form.cleaned_data["notes"]})
-            return redirect(_url(actor, found))
-    context = {"title": "Edit the experiment", "form": form, "submit": "Save", "cancel_url": _url(actor, found)}
-    return render(request, "form_page.html", context)
+                services.set_experiment_tags(actor, found, {NOTES_TAG: notes})
+        return redirect(_url(actor, found))
+
+    return form_page(request, form, save, title="Edit the experiment", submit="Save", cancel_url=_url(actor, found))
 
 
 @developer_form
 def delete_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     found = services.check_active(selectors.get_experiment(actor.project, number))
-    if request.method == "POST":
+
+    def save() -> HttpResponse:
         services.delete_experiment(actor, found)
-        messages.success(request, f"The experiment {shorten(found.name, 80)} is in the trash.")
-        return redirect("tracking:experiments", actor.project.path)
-    count = found.candidates.filter(deleted_at=None).count()
-    context = {
-        "title": f"Delete {shorten(found.name, 80)}?",
-        "consequences": [
-            f"The experiment goes to the trash with its {count:,} candidate{pluralize(count)}, and can be restored.",
-            "Scripts that still log to it will fail. Its name is free at once.",
-            "Model versions that came from it stay as they are.",
-        ],
-        "submit": "Delete the experiment",
-        "danger": True,
-        "cancel_url": _url(actor, found),
-    }
-    return render(request, "form_page.html", context)
+        back = reverse("tracking:experiments", args=[actor.project.path])
+        return done(request, f"The experiment {shorten(found.name, 80)} is in the trash.", back)
+
+    candidates = format_count(found.candidates.filter(deleted_at=None).count(), "candidate")
+    return confirm(
+        request,
+        save,
+        f"The experiment goes to the trash with its {candidates}, and can be restored.",
+        "Scripts that still log to it will fail. Its name is free at once.",
+        "Model versions that came from it stay as they are.",
+        title=f"Delete {shorten(found.name, 80)}?",
+        submit="Delete the experiment",
+        cancel_url=_url(actor, found),
+    )
 
 
 @project_page(Feature.TRACKING, get=None, post=Role.DEVELOPER)
 def set_objective(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     found = selectors.get_experiment(actor.project, number)
-    form = ObjectiveForm(request.POST)
-    if not form.is_valid():
-        raise InvalidParameter("An objective is a metric, minimize or maximize, and last, min or max.")
-    metric = limits.check_name("metric", form.cleaned_data["metric"], limits.KEY)
-    objective = Objective(metric, form.cleaned_data["direction"] == "maximize", form.cleaned_data["summary"])
-    services.set_experiment_tags(actor, found, objective.as_tags())
-    messages.success(request, "The objective is saved.")
-    return redirect(next_url(request, _url(actor, found)))
+
+    def save(metric: str, direction: str, summary: str) -> HttpResponse:
+        objective = Objective(limits.check_name("metric", metric, limits.KEY), direction == "maximize", summary)
+        services.set_experiment_tags(actor, found, objective.as_tags())
+        return done(request, "The objective is saved.", next_url(request, _url(actor, found)))
+
+    return post_button(request, save, ObjectiveForm)
 
 
 def _notes(found: Experiment) -> str:

@@ -23,10 +23,9 @@ class ObjectiveForm(forms.Form):
     direction = forms.ChoiceField(choices=[(each, each) for each in ("minimize", "maximize")])
     summary = forms.ChoiceField(choices=[(each, each) for each in SUMMARIES])
 
-
-class TagForm(forms.Form):
-    key = forms.CharField(help_text="A tag with this key is replaced.")
-    value = forms.CharField(required=False)
+    def clean(self) -> None:
+        if self.errors:
+            raise forms.ValidationError("An objective is a metric, minimize or maximize, and last, min or max.")
 
 
 class WithChildrenForm(forms.Form):

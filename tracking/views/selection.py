@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
-from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from database.fields import as_id
@@ -15,12 +12,14 @@ from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol.errors import InvalidParameter, NotFound, shorten
 from tracking import selectors
-from tracking.models import Candidate
+from tracking.models import Candidate, Experiment
 from tracking.selectors import Scope
 from tracking.services import candidates as services
 from tracking.views.experiments import developer_form
-from tracking.views.forms import MoveForm, TagForm, WithChildrenForm
-from web.pages import next_url, post_data, refusals_into
+from tracking.views.forms import MoveForm, WithChildrenForm
+from web.forms import TagForm, done, form_page, post_data
+from web.numbers import format_count
+from web.pages import next_url
 
 MAX_SELECTED = 50
 
@@ -40,13 +39,14 @@ def selected(request: HttpRequest, actor: Actor) -> list[Candidate]:
 @developer_form
 def tag_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen = selected(request, actor)
-    form = TagForm(post_data(request))
-    if form.is_valid():
-        with refusals_into(form), write_transaction():
+
+    def save(key: str, value: str) -> HttpResponse:
+        with write_transaction():
             for each in _in_lock_order(chosen):
-                services.set_candidate_tags(actor, each.eid, {form.cleaned_data["key"]: form.cleaned_data["value"]})
-            return _done(request, actor, chosen, f"Tagged {_count(chosen)}.")
-    return _ask(request, actor, chosen, "Tag", form=form)
+                services.set_candidate_tags(actor, each.eid, {key: value})
+        return done(request, f"Tagged {_count(chosen)}.", _back(request, actor, chosen))
+
+    return form_page(request, TagForm(post_data(request)), save, **_page_context(request, actor, chosen, "Tag"))
 
 
 @developer_form
@@ -56,13 +56,16 @@ def move_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = MoveForm(post_data(request), len(below))
     targets = selectors.experiments(actor.project, Scope.ACTIVE).order_by("name")
     form.fields["experiment"].queryset = targets  # type: ignore[attr-defined]
-    if form.is_valid():
-        with refusals_into(form), write_transaction():
-            moved, target = chosen + below * form.cleaned_data.get("with_children", 0), form.cleaned_data["experiment"]
+
+    def save(experiment: Experiment, with_children: bool = False) -> HttpResponse:
+        moved = chosen + below if with_children else chosen
+        with write_transaction():
             for each in _in_lock_order(moved):
-                services.move_candidate(actor, each.eid, target)
-            return _done(request, actor, chosen, f"Moved {_count(moved)} to {shorten(target.name, 80)}.")
-    return _ask(request, actor, chosen, "Move", form=form, intro="Files and logged models move too. Every URI stays.")
+                services.move_candidate(actor, each.eid, experiment)
+        return done(request, f"Moved {_count(moved)} to {shorten(experiment.name, 80)}.", _back(request, actor, chosen))
+
+    intro = "Files and logged models move too. Every URI stays."
+    return form_page(request, form, save, intro=intro, **_page_context(request, actor, chosen, "Move"))
 
 
 @developer_form
@@ -70,17 +73,19 @@ def delete_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen = selected(request, actor)
     below = _descendants(actor, chosen)
     form = WithChildrenForm(post_data(request), len(below))
-    if form.is_valid():
-        with refusals_into(form), write_transaction():
-            deleted = chosen + below * form.cleaned_data.get("with_children", 0)
+
+    def save(with_children: bool = False) -> HttpResponse:
+        deleted = chosen + below if with_children else chosen
+        with write_transaction():
             for each in _in_lock_order(deleted):
                 services.delete_candidate(actor, each.eid)
-            return _done(request, actor, chosen, f"Put {_count(deleted)} in the trash.")
+        return done(request, f"Put {_count(deleted)} in the trash.", _back(request, actor, chosen))
+
     intro = (
         "Metrics and files go to the trash too, and can be restored. A script that still logs there will fail. "
         "Model versions stay as they are."
     )
-    return _ask(request, actor, chosen, "Delete", form=form, intro=intro, danger=True)
+    return form_page(request, form, save, intro=intro, danger=True, **_page_context(request, actor, chosen, "Delete"))
 
 
 def _descendants(actor: Actor, chosen: Sequence[Candidate]) -> list[Candidate]:
@@ -98,20 +103,14 @@ def _in_lock_order(candidates: Sequence[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda each: each.pk)
 
 
-def _ask(request: HttpRequest, actor: Actor, chosen: Sequence[Candidate], verb: str, **context: Any) -> HttpResponse:
+def _page_context(request: HttpRequest, actor: Actor, chosen: Sequence[Candidate], verb: str) -> dict[str, Any]:
     names = [shorten(each.name, 80) for each in chosen[:8]]
-    context |= {
+    return {
         "title": f"{verb} {_count(chosen)}",
         "consequences": names + [f"and {len(chosen) - 8} more"] * (len(chosen) > 8),
         "submit": verb,
         "cancel_url": _back(request, actor, chosen),
     }
-    return render(request, "form_page.html", context)
-
-
-def _done(request: HttpRequest, actor: Actor, chosen: Sequence[Candidate], message: str) -> HttpResponse:
-    messages.success(request, message)
-    return redirect(_back(request, actor, chosen))
 
 
 def _back(request: HttpRequest, actor: Actor, chosen: Sequence[Candidate]) -> str:
@@ -119,4 +118,4 @@ def _back(request: HttpRequest, actor: Actor, chosen: Sequence[Candidate]) -> st
 
 
 def _count(candidates: Sequence[Candidate]) -> str:
-    return f"{len(candidates):,} candidate{pluralize(len(candidates))}"
+    return format_count(len(candidates), "candidate")

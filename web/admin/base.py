@@ -16,8 +16,8 @@ from django.utils.text import Truncator, capfirst
 from database.fields import as_id
 from projects.models import Project
 from protocol.errors import Refusal
+from web.forms import add_refusal
 from web.numbers import as_datetime
-from web.pages import show_refusal
 
 if TYPE_CHECKING:
     _ModelAdmin = admin.ModelAdmin[Any]
@@ -71,6 +71,7 @@ class ReadOnlyAdmin(_ModelAdmin):
     """What the names of the rows, and of the rows they link to, are made from."""
 
     paginator = CappedPaginator
+    view_on_site: Any = False
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
     list_per_page = 50
@@ -146,7 +147,7 @@ class ServiceAdmin(ReadOnlyAdmin):
             return form
 
         def clean(self: BaseForm) -> None:
-            show_refusal(self, refusal)
+            add_refusal(self, refusal)
 
         return type(form.__name__, (form,), {"clean": clean})
 
