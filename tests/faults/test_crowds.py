@@ -13,7 +13,8 @@ SECONDS = float(os.environ.get("LOAD_TEST_SECONDS", 20 if os.environ.get("TEST_D
 RUNS = 150
 
 FILL_THE_TRASH = f"""
-from operations import files
+from artifacts import files
+from artifacts.owners import owner_of
 from projects.actors import Actor
 from projects.models import Project
 from tracking.records import Metric
