@@ -15,6 +15,8 @@ def new_id() -> str:
 
 
 class Webhook(models.Model):
+    """A URL that is told of some of a project's events."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="webhooks", db_index=False)
     eid = models.CharField("webhook id", default=new_id)
     name = models.CharField()

@@ -23,14 +23,15 @@ SCRIPT = settings.BASE_DIR / "examples" / "sweep.py"
 
 
 def missing_modules() -> list[str]:
+    """Return the modules that the sweep needs and that are not installed."""
     return [name for name in ("mlflow", "pandas", "sklearn", "skops") if find_spec(name) is None]
 
 
 def run_sweep(actor: Actor) -> bool:
-    """Whether it succeeded. The script talks on standard error."""
+    """Run the sweep in the actor's project, and return whether it succeeded. Its output goes to standard error."""
     token, secret = tokens.create_project_token(actor, name="demo", expires_at=timezone.now() + timedelta(hours=1))
     try:
-        with _own_server() as origin, tempfile.TemporaryDirectory() as folder:
+        with _temporary_server() as origin, tempfile.TemporaryDirectory() as folder:
             # The user's own MLflow settings would send part of the demo to their server.
             environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")} | {
                 "MLFLOW_TRACKING_URI": f"{origin}/api/v4/projects/{actor.project.pk}/ml/mlflow",
@@ -49,9 +50,9 @@ def run_sweep(actor: Actor) -> bool:
 
 
 @contextmanager
-def _own_server() -> Iterator[str]:
-    """A server on a free port, so that it does not matter whether, or where, `serve` runs."""
-    server.disconnect()
+def _temporary_server() -> Iterator[str]:
+    """Serve on a free port and yield the origin, so that it does not matter whether, or where, `serve` runs."""
+    server.close_connections()
     with server.listen("127.0.0.1", 0) as listener:
         origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
         process = multiprocessing.get_context("fork").Process(target=_serve, args=[listener])

@@ -18,7 +18,7 @@ from django.urls import get_resolver, reverse
 from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 
-from config.serving.worker import HEADER_SECONDS, hold_stops_while_forking
+from config.serving.worker import HEADER_TIMEOUT_SECONDS, block_stop_signals_during_fork
 from packages_app.storage import blob_storage
 from protocol.filters import parse_filter
 
@@ -54,19 +54,20 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Any:
+        """Load the application once, in the arbiter, and prepare for the forks."""
         _tune_allocator()
         application = import_string(settings.WSGI_APPLICATION)
         get_resolver().check()  # Imports every view, and compiles every route, before the fork.
-        _prepare_pages()
-        disconnect()
+        _warm_page_caches()
+        close_connections()
         # A collection would walk all the loaded code, over and over in a large reply, and unshare its memory.
         gc.freeze()
-        hold_stops_while_forking()
+        block_stop_signals_during_fork()
         return application
 
 
-def disconnect() -> None:
-    """Before a fork: processes that shared a connection would read each other's replies."""
+def close_connections() -> None:
+    """Disconnect from the database and the storage. After a fork, processes would read each other's replies."""
     connection.close()
     if hasattr(connection, "close_pool"):
         connection.close_pool()
@@ -74,7 +75,7 @@ def disconnect() -> None:
 
 
 def _tune_allocator() -> None:
-    """Left to itself, glibc gives threads heaps of their own, and each keeps the memory of its largest request."""
+    """Make glibc use one heap. With one for each thread, each would keep the memory of its largest request."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_ARENA_MAX, 1)
@@ -82,8 +83,8 @@ def _tune_allocator() -> None:
         mallopt(_M_TRIM_THRESHOLD, 32 * 1024**2)  # So much is kept for the next request.
 
 
-def _prepare_pages() -> None:
-    """Or else each worker's first page would take 100 ms longer. Other templates are quick, or on quick pages."""
+def _warm_page_caches() -> None:
+    """Build the URL map, the filter parser and the slowest templates, which saves each worker's first page 100 ms."""
     reverse("tracking:experiments", args=["project"])
     parse_filter("metrics.loss < 1")
     folder = settings.BASE_DIR / "templates"
@@ -93,10 +94,12 @@ def _prepare_pages() -> None:
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Open the listening socket, with the time-outs that its connections inherit."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family, backlog=2048)
-    # Accepted connections inherit these, so a client that stops sending a form or reading a page gives its thread back.
-    for option, seconds in ((socket.SO_RCVTIMEO, HEADER_SECONDS), (socket.SO_SNDTIMEO, settings.IDLE_TIMEOUT)):
+    # A client that stops sending a form or reading a page gives its thread back.
+    timeouts = {socket.SO_RCVTIMEO: HEADER_TIMEOUT_SECONDS, socket.SO_SNDTIMEO: settings.IDLE_TIMEOUT}
+    for option, seconds in timeouts.items():
         listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", seconds, 0))
     if hasattr(socket, "TCP_DEFER_ACCEPT"):
         # A connection that says nothing waits in the kernel, not in a worker.
@@ -105,7 +108,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def collect_static_files() -> None:
-    """Gives them hashed names and compresses them for WhiteNoise, unless that is done for these very files."""
+    """Hash and compress the static files for WhiteNoise, unless they are the same as last time."""
     digest = hashlib.sha256(f"{django.__version__} {settings.STATIC_URL}".encode())
     for path in sorted(path for folder in settings.STATICFILES_DIRS for path in folder.rglob("*") if path.is_file()):
         digest.update(path.name.encode() + path.read_bytes())

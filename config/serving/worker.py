@@ -22,16 +22,16 @@ from gunicorn.workers.gthread import TConn, ThreadWorker
 from jobs.registry import JOBS
 from jobs.runner import run_jobs
 
-HEADER_SECONDS = 10
+HEADER_TIMEOUT_SECONDS = 10
 MAX_HEADER_BYTES = 32 * 1024
 CLOSE_TIMEOUT_SECONDS = 2
-LINGER_MS = 10
+NEXT_REQUEST_WAIT_MS = 10
 # A client may be sending its next request just as the stop begins.
 STOP_GRACE_SECONDS = 0.5
 STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}
 
 
-def hold_stops_while_forking() -> None:
+def block_stop_signals_during_fork() -> None:
     """Block the stop signals in a new worker until it has its own handlers. With the arbiter's, it would miss them."""
     os.register_at_fork(
         before=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS),
@@ -47,6 +47,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def run(self) -> None:
+        """Serve until the stop, with the background jobs running alongside."""
         with run_jobs(JOBS.values()):
             super().run()
 
@@ -77,11 +78,12 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             super().enqueue_req(conn)
             return
         if seen < 0:
-            conn.timeout = time.monotonic() + HEADER_SECONDS
+            conn.timeout = time.monotonic() + HEADER_TIMEOUT_SECONDS
         _set_low_water_mark(conn, len(head) + 1)
         self._wait_for_bytes(conn, lambda: self.enqueue_req(conn, len(head)))
 
     def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
+        """Close the connection, or keep it for its next request, without blocking the main thread."""
         if fs.cancelled() or fs.exception():
             super().finish_request(conn, fs)
         elif not fs.result():
@@ -97,6 +99,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             super().finish_request(conn, fs)
 
     def wait_for_and_dispatch_events(self, timeout: float) -> None:
+        """Run one turn of the loop. During a stop, idle connections get only STOP_GRACE_SECONDS more."""
         if self.alive:
             super().wait_for_and_dispatch_events(timeout)
             return
@@ -155,7 +158,8 @@ def _next_request_arrives(conn: TConn) -> bool:
     waiting = select.poll()
     waiting.register(conn.sock, select.POLLIN)
     try:
-        return bool(waiting.poll(LINGER_MS)) and b"\r\n\r\n" in conn.sock.recv(MAX_HEADER_BYTES, socket.MSG_PEEK)
+        is_readable = bool(waiting.poll(NEXT_REQUEST_WAIT_MS))
+        return is_readable and b"\r\n\r\n" in conn.sock.recv(MAX_HEADER_BYTES, socket.MSG_PEEK)
     except OSError:
         return False
 

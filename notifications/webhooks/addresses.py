@@ -58,6 +58,7 @@ def resolve(url: Url) -> list[Address]:
 
 
 def lookup(host: str, flags: int = 0) -> list[Address]:
+    """Return all of the host's addresses, unchecked."""
     return [ip_address(each[4][0]) for each in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=flags)]
 
 

@@ -31,6 +31,8 @@ logger = logging.getLogger("shortlist.webhooks")
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """How an attempt ended: with the receiver's status and body, or with an error."""
+
     status: int | None = None
     body: str = ""
     error: str = ""
