@@ -14,6 +14,8 @@ from django.db import transaction
 
 @dataclass
 class Job:
+    """A registered function. One that loops over much work should return early once `stopping` is set."""
+
     name: str
     run: Callable[[], float | None]
     every: float
@@ -33,6 +35,8 @@ def job(
 
     The function may return a shorter wait: long work does one batch and returns 0. An `exclusive` job runs in one
     process at a time, on all nodes; any other claims its work itself. `on_stop` runs last, in the job's thread.
+
+    PostgreSQL drops the lock if it restarts, and the holder is not told, so each transaction must be safe by itself.
     """
 
     def register(run: Callable[[], float | None]) -> Job:

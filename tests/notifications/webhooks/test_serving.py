@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +10,7 @@ import pytest
 
 from tests.support.commands import assert_sound
 from tests.support.instance import LiveProject
+from tests.support.postgresql import PostgreSQL
 from tests.support.processes import ROOT, wait_until
 from tests.support.webhooks import LOOPBACK
 
@@ -120,6 +122,25 @@ def test_a_delivery_outlives_a_stop_and_a_kill_but_a_restore_does_not_send_it(li
     assert "Active webhooks: 1" in copy.run("restore", tmp_path / "backup").stderr
     assert states(copy, live) == ["stopped"]
     assert_sound(copy)
+
+
+@pytest.mark.once
+def test_an_answer_that_comes_while_the_database_is_away_is_stored_afterwards(receiver, make_instance):
+    is_away = threading.Event()
+    receiver.answers["/"] = lambda handler: is_away.wait(8) and handler.answer()
+    with PostgreSQL() as cluster:
+        instance = make_instance(SHORTLIST_DATABASE_URL=cluster.new_database(), **LOOPBACK).start("--workers", "1")
+        live = instance.new_project()
+        subscribe(live.api(), receiver.url)
+        live.api().post("registered-models/create", name="wine")
+        receiver.wait_for(1)
+        cluster.stop()
+        is_away.set()
+        wait_until(lambda: "send_deliveries waits for the database" in instance.log, "the error")
+        cluster.start()
+
+        wait_until(lambda: states(instance, live) == ["delivered"], "the outcome")
+        assert len(receiver.received) == 1
 
 
 @pytest.mark.once
