@@ -9,12 +9,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from django.core.exceptions import DisallowedHost
+from django.conf import settings
 from django.http import HttpRequest, HttpResponseBadRequest
+from django.http.request import split_domain_port, validate_host
 from django.http.response import HttpResponseBase
 from django.urls import resolve
 from django.utils.encoding import escape_uri_path
 
+from database.connections import release_connection
 from protocol.errors import BadRequest
 from web.api.bodies import Body
 from web.api.responses import error_response
@@ -31,7 +33,7 @@ _resolve, _escape = lru_cache(256)(resolve), lru_cache(256)(escape_uri_path)
 
 
 def log_requests(get_response: Handler) -> Handler:
-    """One line per request. It leaves out the query string and the headers, where secrets travel."""
+    """Log one line per request. It leaves out the query string and the headers, where secrets travel."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         started = time.perf_counter()
@@ -51,25 +53,40 @@ def log_requests(get_response: Handler) -> Handler:
     return middleware
 
 
+def release_database(get_response: Handler) -> Handler:
+    """Hand the database connection back before any response is sent, since that goes at the client's pace."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = get_response(request)
+        release_connection()
+        return response
+
+    return middleware
+
+
 def check_request(get_response: Handler) -> Handler:
-    """Refuses a foreign Host, and keeps NUL, which PostgreSQL cannot compare, out of the pages' queries."""
+    """Refuse a foreign Host, and keep NUL, which PostgreSQL cannot compare, out of the pages' queries."""
+
+    @lru_cache(256)
+    def is_allowed(host: str) -> bool:
+        """Check the host as `request.get_host()` does. Uncached, that is 3% of a log-metric."""
+        domain, _ = split_domain_port(host)
+        return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         # Load balancers probe a node by its address.
         if request.path_info in PROBES:
             return _call_view(request)
         is_api = request.path_info.startswith(API_PREFIX)
-        try:
-            request.get_host()
-        except DisallowedHost:
+        if not is_allowed(request.META.get("HTTP_HOST", request.META["SERVER_NAME"])):
             problem = (
                 f"This server does not answer to the host {request.META.get('HTTP_HOST', '')!r}. Set "
                 "SHORTLIST_PUBLIC_URL to the address that people use, or add the host to SHORTLIST_ALLOWED_HOSTS."
             )
-        else:
-            if is_api or ("\0" not in request.path_info and "%00" not in request.META.get("QUERY_STRING", "")):
-                return get_response(request)
+        elif not is_api and ("\0" in request.path_info or "%00" in request.META.get("QUERY_STRING", "")):
             problem = "The address contains a NUL character."
+        else:
+            return get_response(request)
         if is_api:
             Body(request).drain()
             return error_response(BadRequest(problem))
@@ -79,7 +96,7 @@ def check_request(get_response: Handler) -> Handler:
 
 
 def serve_api(get_response: Handler) -> Handler:
-    """The API takes no cookies, so its requests skip the session, CSRF and message middleware."""
+    """Call an API view directly. The API takes no cookies, so it skips the session, CSRF and message middleware."""
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         return _call_view(request) if request.path_info.startswith(API_PREFIX) else get_response(request)

@@ -77,6 +77,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "config.middleware.log_requests",
+    "config.middleware.release_database",
     "config.middleware.check_request",
     "config.middleware.serve_api",
     # The rest is for pages only.
@@ -139,7 +140,7 @@ AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next"]
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False  # projects.admin.users has one.
 
-REST_FRAMEWORK = {"UNAUTHENTICATED_USER": None, "URL_FORMAT_OVERRIDE": None}
+REST_FRAMEWORK = {"EXCEPTION_HANDLER": "web.api.responses.exception_handler"}
 
 USE_I18N = False
 TIME_ZONE = "UTC"

@@ -15,7 +15,6 @@ from packages_app.api.transfers import download
 from packages_app.selectors import Tree
 from projects.actors import Actor
 from projects.models import Feature, Role
-from protocol import limits
 from protocol.addresses import parse_address
 from protocol.errors import EndpointNotFound, InvalidParameter, NotFound, Unsupported, shorten
 from protocol.messages import Reply, Required, reply
@@ -89,7 +88,7 @@ class Artifact(FileView):
     def put(self, request: Request, project: str, address: str) -> HttpResponse:
         owner, path = self.locate(address)
         if generated := owner.generated_files().get(path):
-            generated.write(self.actor, self.body.read(limits.BODY_BYTES))
+            generated.write(self.actor, self.read_body())
             return json_response({})
         return stored(self.receive(owner, path), {}, 200)
 

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from artifacts import files
 from artifacts.owners import FileOwner
-from packages_app.api.transfers import CHECKSUM_HEADER, transfer_slot
+from packages_app.api.transfers import CHECKSUM_HEADER, transfer
 from packages_app.models import PackageFile, PackageType
 from projects.models import Role
 from web.api.base import ProjectAPIView
@@ -21,7 +21,7 @@ class FileView(ProjectAPIView):
     def receive(
         self, owner: FileOwner[Any], path: str, package_type: PackageType = PackageType.ML_MODEL
     ) -> PackageFile:
-        with transfer_slot():
+        with transfer(self.request._request):
             sha256 = self.request.headers.get(CHECKSUM_HEADER, "")
             return files.upload(self.actor, owner, path, self.content(), sha256=sha256, package_type=package_type)
 

@@ -4,17 +4,15 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
 from artifacts.views.previews import EMBEDDED_TYPES, suffix_of
-from database.connections import release_connection
-from packages_app.api.transfers import download, transfer_slot
+from packages_app.api.transfers import download, transfer
 from packages_app.models import PackageFile
 from packages_app.storage import blob_storage
-from web.api.bodies import CHUNK_BYTES, set_timeout
+from web.api.bodies import CHUNK_BYTES
 
 # Scripts run, as a saved plot needs, but in an origin of their own, and they can load nothing.
 SANDBOX = (
@@ -40,11 +38,9 @@ def embedded(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
 
 def zipped(request: HttpRequest, name: str, files: Mapping[str, PackageFile]) -> HttpResponseBase:
     """`files` are by their path in the zip, with their blobs loaded."""
-    release_connection()
-    set_timeout(request.META, settings.IDLE_TIMEOUT)
     response: HttpResponseBase = HttpResponse()
     if request.method != "HEAD":
-        chunks = _zip(files)
+        chunks = _zip(request, files)
         next(chunks)  # Takes the slot while a refusal can still be sent. Closing the response gives it back.
         response = StreamingHttpResponse(chunks)
     response["Content-Type"] = "application/zip"
@@ -73,10 +69,10 @@ class _Pipe:
         return b"".join(chunks)
 
 
-def _zip(files: Mapping[str, PackageFile]) -> Iterator[bytes]:
+def _zip(request: HttpRequest, files: Mapping[str, PackageFile]) -> Iterator[bytes]:
     """Not compressed: weights and images hardly shrink."""
     pipe = _Pipe()
-    with transfer_slot():
+    with transfer(request):
         yield b""
         with zipfile.ZipFile(pipe, "w") as archive:
             for path, file in files.items():

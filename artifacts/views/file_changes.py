@@ -12,13 +12,12 @@ from django.views.decorators.csrf import csrf_protect
 
 from artifacts import files
 from artifacts.views.artifact_roots import ArtifactRoot
-from database.connections import release_connection
-from packages_app.api.transfers import transfer_slot
+from packages_app.api.transfers import transfer
 from packages_app.selectors import Tree
 from packages_app.storage import outages
 from protocol.errors import InvalidParameter, NotFound, Refusal, shorten
 from protocol.paths import clean_path, join
-from web.api.bodies import CHUNK_BYTES, set_timeout
+from web.api.bodies import CHUNK_BYTES
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count
 
@@ -49,9 +48,7 @@ def upload(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
         return _upload(request, root)
     if int(request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_FILE_BYTES:
         raise InvalidParameter(f"An upload takes at most {filesizeformat(settings.MAX_FILE_BYTES)}.")
-    release_connection()
-    set_timeout(request.META, settings.IDLE_TIMEOUT)
-    with transfer_slot(), outages(OSError):
+    with transfer(request), outages(OSError):
         return _upload(request, root)
 
 

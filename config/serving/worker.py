@@ -11,16 +11,18 @@ import selectors
 import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
 from types import FrameType
 from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from jobs.registry import JOBS
 from jobs.runner import run_jobs
+from web.api.bodies import SET_TIMEOUT_KEY
 
 HEADER_TIMEOUT_SECONDS = 10
 MAX_HEADER_BYTES = 32 * 1024
@@ -45,6 +47,17 @@ class Worker(ThreadWorker):  # type: ignore[misc]
     def init_signals(self) -> None:
         super().init_signals()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+
+    def load_wsgi(self) -> None:
+        """Load the application, and give it a way to set each connection's timeout."""
+        super().load_wsgi()
+        application = self.wsgi
+
+        def with_timeout_setter(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+            environ[SET_TIMEOUT_KEY] = environ["gunicorn.socket"].settimeout
+            return application(environ, start_response)
+
+        self.wsgi: WSGIApplication = with_timeout_setter
 
     def run(self) -> None:
         """Serve until the stop, with the background jobs running alongside."""

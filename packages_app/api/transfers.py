@@ -1,4 +1,4 @@
-"""Sends a file, or a range of it, in flat memory; and keeps transfers from taking all of the server's threads."""
+"""The base of every transfer of a file's bytes, and downloads of a file or a range of it in flat memory."""
 
 import io
 import mimetypes
@@ -29,41 +29,46 @@ _RANGE = re.compile(r"bytes=([0-9]{0,18})-([0-9]{0,18})", re.IGNORECASE)
 
 
 @contextmanager
-def transfer_slot() -> Iterator[None]:
+def transfer(request: HttpRequest | None = None) -> Iterator[None]:
+    """Wrap the flow of a file's bytes: take a slot, hand the database connection back, and time out a stalled client.
+
+    Every upload, download, zip and preview runs inside it. A query inside takes a connection again.
+    """
     if not _slots.acquire(blocking=False):
         raise TooManyRequests("The server is busy with other transfers. Try again.")
     try:
+        release_connection()
+        if request:
+            set_timeout(request.META, settings.IDLE_TIMEOUT)
         yield
     finally:
         _slots.release()
 
 
 def download(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
-    """The file as an attachment, which no browser will run in the site's origin."""
+    """Send the file as an attachment, which no browser will run in the site's origin."""
     blob = file.blob
     etag = f'"{blob.sha256}"'
     if unchanged := get_conditional_response(request, etag=etag):
         unchanged["ETag"] = etag
         return unchanged
-    wanted = _wanted_range(request, blob.size, etag)
-    if wanted is not None and not wanted:
+    requested = _requested_range(request, blob.size, etag)
+    if requested is not None and not requested:
         refusal = error_response(RangeNotSatisfiable(f"The range lies outside the file's {blob.size} bytes."))
         refusal["Content-Range"] = f"bytes */{blob.size}"
         return refusal
 
-    span = wanted or range(blob.size)
-    release_connection()
-    set_timeout(request.META, settings.IDLE_TIMEOUT)
+    span = requested or range(blob.size)
     response: HttpResponseBase = HttpResponse()
     if request.method != "HEAD":
-        response = FileResponse(_Download(blob, span))
+        response = FileResponse(_BlobReader(blob, span, request))
         response.block_size = 256 * 1024
-    if wanted:
+    if requested:
         response.status_code = 206
         response["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{blob.size}"
-    media_type, packing = mimetypes.guess_type(f"/{file.name}")
+    media_type, encoding = mimetypes.guess_type(f"/{file.name}")
     for name, value in {
-        "Content-Type": media_type if media_type and not packing else "application/octet-stream",
+        "Content-Type": media_type if media_type and not encoding else "application/octet-stream",
         "Content-Length": str(len(span)),
         "Content-Disposition": content_disposition_header(as_attachment=True, filename=file.name) or "",
         "Content-Security-Policy": "default-src 'none'; sandbox",
@@ -78,14 +83,16 @@ def download(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
 
 
 def read_start(blob: Blob, limit: int) -> bytes:
-    """The first bytes, for a page that shows them."""
-    release_connection()
-    with closing(_Download(blob, range(min(blob.size, limit)))) as source:
+    """Return the blob's first bytes, for a page that shows them."""
+    with closing(_BlobReader(blob, range(min(blob.size, limit)))) as source:
         return b"".join(iter(lambda: source.read(limit), b""))
 
 
-def _wanted_range(request: HttpRequest, size: int, etag: str) -> range | None:
-    """None for the whole file, which RFC 9110 also allows for several ranges or a malformed one."""
+def _requested_range(request: HttpRequest, size: int, etag: str) -> range | None:
+    """Return the bytes that the Range header asks for: an empty range if they lie outside the file.
+
+    None means the whole file, which RFC 9110 also allows for several ranges or a malformed one.
+    """
     match = _RANGE.fullmatch(request.headers.get("Range", "").strip())
     if not match or request.headers.get("If-Range", etag) != etag:
         return None
@@ -97,12 +104,12 @@ def _wanted_range(request: HttpRequest, size: int, etag: str) -> range | None:
     return range(int(first), min(int(last) + 1, size) if last else size)
 
 
-class _Download:
-    """A span of a blob, which holds a transfer slot until it is closed."""
+class _BlobReader:
+    """Reads a range of a blob, as one transfer that lasts until it is closed."""
 
-    def __init__(self, blob: Blob, span: range) -> None:
+    def __init__(self, blob: Blob, span: range, request: HttpRequest | None = None) -> None:
         with ExitStack() as resources:
-            resources.enter_context(transfer_slot())
+            resources.enter_context(transfer(request))
             self._reader = resources.enter_context(closing(blob_storage().read(blob.key, span.start, len(span))))
             self._resources = resources.pop_all()
         self._start, self._left = span.start, len(span)
@@ -113,7 +120,7 @@ class _Download:
         return chunk
 
     def fileno(self) -> int:
-        """With a descriptor, gunicorn lets the kernel send Content-Length bytes.
+        """Return the file's descriptor, with which the server lets the kernel send Content-Length bytes.
 
         Only from the start: on a file system that cannot do so, Python would want to seek to any other place.
         """

@@ -1,12 +1,10 @@
 """What the routes of both generations share."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from django.urls import register_converter
 from django.urls.converters import StringConverter
 from msgspec import Struct
-from rest_framework.request import Request
 
 from projects.actors import Actor
 from protocol import limits, paging
@@ -16,7 +14,6 @@ from traces.models import Trace
 from traces.search import TRACES
 from tracking import selectors as tracking
 from tracking.selectors import Scope
-from web.api.bodies import Body
 from web.api.routing import EndpointView
 
 Render = Callable[[records.TraceInfo, int], Reply]
@@ -35,20 +32,14 @@ class TraceRequest(Struct, kw_only=True):
     trace_id: Required
 
 
-class _MendedBody(Body):
-    def read(self, limit: int) -> bytes:
-        return values.replace_unstorable(super().read(limit))
-
-
 class RecordingView(EndpointView):
     """For what clients send in the background, where a refusal would lose a trace or an evaluation's scores.
 
     A preview or a scorer's error may hold a NUL, or half of a character that the client cut in two.
     """
 
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        super().initial(request, *args, **kwargs)
-        self.body = _MendedBody(request._request)
+    def read_body(self) -> bytes:
+        return values.replace_unstorable(super().read_body())
 
 
 def rendered(found: Sequence[Trace], render: Render) -> list[Reply]:

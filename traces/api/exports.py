@@ -4,7 +4,6 @@ from django.http import HttpResponse
 from rest_framework.request import Request
 
 from projects.models import Feature, Role
-from protocol import limits
 from traces.services import spans
 from traces.wire import otlp
 from tracking import selectors
@@ -18,7 +17,7 @@ class Export(ProjectAPIView):
 
     def post(self, request: Request, project: str) -> HttpResponse:
         content_type = request._request.content_type or ""
-        body = self.body.read(limits.BODY_BYTES)
+        body = self.read_body()
         by_trace = otlp.read(body, content_type, request.headers.get("Content-Encoding", ""))
         number = request.headers.get("X-MLflow-Experiment-Id", "").strip() or Experiment.DEFAULT_NUMBER
         experiment = selectors.get_experiment(self.actor.project, number)

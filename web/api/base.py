@@ -1,8 +1,7 @@
-"""The base of every API view: who is calling, whether they may, and how a refusal looks."""
+"""The base of every API view, and the answers for routes that do not exist."""
 
-import base64
 from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar, cast
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
@@ -10,58 +9,63 @@ from django.http.response import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from database.connections import forget_values, release_connection
+from database.connections import forget_values
 from projects.actors import Actor
 from projects.models import Feature, Role
-from projects.services import tokens
 from protocol import limits, requests, unserved
-from protocol.errors import EndpointNotFound, MethodNotAllowed, Unauthorized, shorten
+from protocol.errors import EndpointNotFound, shorten
+from web.api.authentication import TokenAuthentication
 from web.api.bodies import Body
+from web.api.permissions import FeaturesAreEnabled, HasRoleForMethod
 from web.api.responses import error_response
 
 Message = TypeVar("Message", bound=msgspec.Struct)
 
 
 class ProjectAPIView(APIView):
-    """A route under /api/v4/projects/<project>. A method that `roles` does not list is refused."""
+    """A route under /api/v4/projects/<project>. It checks the token, `features` and `roles` before it reads a body."""
 
     roles: ClassVar[Mapping[str, Role]] = {}
     features: ClassVar[tuple[Feature, ...]] = ()
 
-    # Token, project, role and features come from one statement, in `initial`. Bodies are read in `parse`, and
-    # replies are plain responses, since DRF's parsers and serializers are too slow for metrics.
-    authentication_classes = ()
-    permission_classes = ()
+    authentication_classes = [TokenAuthentication]
+    permission_classes = [FeaturesAreEnabled, HasRoleForMethod]
+    # Views call `parse` and `json_response` instead. Of the instructions of a log-metric, `request.data` would add 4%
+    # and a negotiated, rendered `Response` 6%, with msgspec inside both. DRF also takes a chunked body for none.
     parser_classes = ()
     renderer_classes = ()
 
-    actor: Actor
     body: Body
+    method: str
+    """The request's method, with HEAD counted as GET."""
+
+    @property
+    def actor(self) -> Actor:
+        return cast(Actor, self.request.auth)
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        self.body = Body(request)
+        self.method = "GET" if request.method == "HEAD" else str(request.method)
         response = super().dispatch(request, *args, **kwargs)
         # A view refers to itself, so it lives until a collection. Its reply may be large, and must not wait for that.
         del self.response
         return response
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        self.body = Body(request._request)
-        self.actor = tokens.authenticate(_secret(request.META), self.kwargs["project"])
-        for feature in self.features:
-            self.actor.require_feature(feature)
-        self.authorize("GET" if request.method == "HEAD" else str(request.method))
+        """Run DRF's checks. There is no renderer to negotiate, and no version or throttle."""
+        self.perform_authentication(request)
+        self.check_permissions(request)
 
-    def authorize(self, method: str) -> None:
-        if method not in self.roles:
-            raise MethodNotAllowed(f"This route takes {' or '.join(self.roles)}, not {shorten(method, 20)}.")
-        self.actor.require(self.roles[method])
+    def read_body(self) -> bytes:
+        return self.body.read(limits.BODY_BYTES)
 
     def parse(self, shape: type[Message]) -> Message:
+        """Return the arguments in the path, the body and the query string as one validated Struct."""
         request = self.request._request
         return requests.parse(
             shape,
             query=request.META.get("QUERY_STRING", "").encode("latin-1"),
-            body=self.body.read(limits.BODY_BYTES),
+            body=self.read_body(),
             content_type=request.content_type or "",
             path={name: value for name, value in self.kwargs.items() if name != "project"},
         )
@@ -70,17 +74,8 @@ class ProjectAPIView(APIView):
     def default_response_headers(self) -> dict[str, str]:
         return {}
 
-    def handle_exception(self, exc: Exception) -> HttpResponse:  # type: ignore[override]
-        response = error_response(exc)
-        # An error and the frames that raised it can refer to each other, and the frames hold the request's body.
-        exc.__traceback__ = None
-        if isinstance(exc, MethodNotAllowed):
-            response["Allow"] = ", ".join(self.roles)
-        return response
-
     def finalize_response(self, request: Request, response: HttpResponseBase, *args: Any, **kwargs: Any) -> Any:
-        # The rest goes at the client's pace.
-        release_connection()
+        """Let go of a large body's memory, and read the rest of one that was refused."""
         if self.body.was_large:
             forget_values()
         self.body.drain()
@@ -88,36 +83,22 @@ class ProjectAPIView(APIView):
 
 
 class UnknownProjectRoute(ProjectAPIView):
-    def authorize(self, method: str) -> None:
-        raise _no_such_route(self.request._request)
+    """Answers any other address in a project with a 404, once the token has been checked."""
+
+    def check_permissions(self, request: Request) -> None:
+        raise _no_such_route(request._request)
 
 
 def unknown_route(request: HttpRequest) -> HttpResponse:
+    """Answer an address outside any project with a 404 that says what a tracking URI looks like."""
     Body(request).drain()
     hint = " A tracking URI ends in /api/v4/projects/<id>/ml/mlflow."
     return error_response(EndpointNotFound(f"{_no_such_route(request)}{hint}"))
 
 
 def _no_such_route(request: HttpRequest) -> EndpointNotFound:
-    """Clients do not retry a 404, and fall back to an older route only on this code."""
+    """Return the refusal. Clients do not retry a 404, and fall back to an older route only on this code."""
     route = f"{request.method} {shorten(request.path)}"
     if feature := unserved.feature_at(request.path):
         route = f"{feature} ({route})"
     return EndpointNotFound(f"404 Not Found: Shortlist does not serve {route}.")
-
-
-def _secret(environ: Mapping[str, str]) -> str:
-    scheme, _, credentials = environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-    match scheme.lower():
-        case "bearer":
-            secret = credentials
-        case "basic":
-            try:
-                secret = base64.b64decode(credentials).decode().partition(":")[2]
-            except ValueError:
-                raise Unauthorized from None
-        case _:
-            secret = environ.get("HTTP_PRIVATE_TOKEN", "")
-    if not secret:
-        raise Unauthorized
-    return secret.strip()

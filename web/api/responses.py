@@ -1,13 +1,14 @@
 """JSON replies, and the one place where an exception becomes MLflow's error JSON."""
 
 import logging
+from typing import Any
 
 import msgspec
 from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import HttpResponse
 
 from database.connections import drop_pooled_connections
-from protocol.errors import Conflict, InternalError, Refusal, Unauthorized, Unavailable
+from protocol.errors import Conflict, InternalError, MethodNotAllowed, Refusal, Unauthorized, Unavailable
 from protocol.messages import reply
 
 logger = logging.getLogger("shortlist.api")
@@ -20,6 +21,7 @@ def json_response(content: object, status: int = 200) -> HttpResponse:
 
 
 def error_response(error: Exception) -> HttpResponse:
+    """Return MLflow's error JSON for an exception, with its status."""
     refusal = as_refusal(error)
     response = json_response(reply(error_code=refusal.code, message=str(refusal)), refusal.status)
     if isinstance(refusal, Unauthorized):
@@ -27,7 +29,18 @@ def error_response(error: Exception) -> HttpResponse:
     return response
 
 
+def exception_handler(error: Exception, context: dict[str, Any]) -> HttpResponse:
+    """Answer whatever a DRF view raised. It is the EXCEPTION_HANDLER of the settings."""
+    response = error_response(error)
+    # An error and the frames that raised it can refer to each other, and the frames hold the request's body.
+    error.__traceback__ = None
+    if isinstance(error, MethodNotAllowed):
+        response["Allow"] = ", ".join(context["view"].roles)
+    return response
+
+
 def as_refusal(error: Exception) -> Refusal:
+    """Return what to tell the user about an exception. Log the cause of one that is not a refusal already."""
     if isinstance(error, Refusal):
         return error
     if isinstance(error, OperationalError | InterfaceError):

@@ -28,26 +28,34 @@ SomeHandler = TypeVar("SomeHandler", bound=Handler)
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
+    """One method of one route: its function, the Struct of its arguments, and the role that it needs."""
+
     handler: Handler
     shape: type[msgspec.Struct]
     role: Role
 
 
 class EndpointView(ProjectAPIView):
+    """Serves one route: it parses the arguments, calls the method's function, and renders the reply."""
+
     endpoints: ClassVar[dict[str, Endpoint]]
 
     def respond(self, request: Request, **kwargs: str) -> HttpResponse:
-        endpoint = self.endpoints["GET" if request.method == "HEAD" else str(request.method)]
-        return json_response(endpoint.handler(self.actor, self.parse(endpoint.shape)) or {})
+        endpoint = self.endpoints[self.method]
+        arguments = self.parse(endpoint.shape)
+        return json_response(endpoint.handler(self.actor, arguments) or {})
 
     get = post = patch = delete = respond
 
 
 class Routes:
-    """The routes of one resource. Every MLflow route needs the tracking feature; `features` are needed besides."""
+    """The routes of one resource. Guests may `get` and `search`; `post`, `patch` and `delete` need a developer.
+
+    Every MLflow route needs the tracking feature. `features` are needed besides.
+    """
 
     def __init__(self, *features: Feature, view: type[EndpointView] = EndpointView) -> None:
-        self._base = view
+        self._view_class = view
         self._features = (Feature.TRACKING, *features)
         self._endpoints: defaultdict[str, dict[str, Endpoint]] = defaultdict(dict)
 
@@ -55,7 +63,7 @@ class Routes:
         return self.add(route, Role.GUEST, "GET")
 
     def search(self, route: str) -> Callable[[SomeHandler], SomeHandler]:
-        """A read that some clients POST."""
+        """Register a read that some clients POST."""
         return self.add(route, Role.GUEST, "GET", "POST")
 
     def post(self, route: str) -> Callable[[SomeHandler], SomeHandler]:
@@ -68,6 +76,8 @@ class Routes:
         return self.add(route, Role.DEVELOPER, "DELETE")
 
     def add(self, route: str, role: Role, *methods: str) -> Callable[[SomeHandler], SomeHandler]:
+        """Register the decorated function for these methods, and for callers who have this role."""
+
         def register(handler: SomeHandler) -> SomeHandler:
             self._endpoints[route] |= dict.fromkeys(
                 methods, Endpoint(handler, get_type_hints(handler)["request"], role)
@@ -77,9 +87,9 @@ class Routes:
         return register
 
     def urls(self) -> list[URLPattern]:
-        return [path(route, self._view(endpoints).as_view()) for route, endpoints in self._endpoints.items()]
+        return [path(route, self._make_view(endpoints).as_view()) for route, endpoints in self._endpoints.items()]
 
-    def _view(self, endpoints: dict[str, Endpoint]) -> type[EndpointView]:
+    def _make_view(self, endpoints: dict[str, Endpoint]) -> type[EndpointView]:
         roles = {method: endpoint.role for method, endpoint in endpoints.items()}
         name = next(iter(endpoints.values())).handler.__name__
-        return type(name, (self._base,), {"endpoints": endpoints, "roles": roles, "features": self._features})
+        return type(name, (self._view_class,), {"endpoints": endpoints, "roles": roles, "features": self._features})
