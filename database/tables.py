@@ -50,13 +50,17 @@ def snapshot() -> Iterator[None]:
 
 
 @contextmanager
-def sole_writer(tables: Iterable[str]) -> Iterator[None]:
-    """A transaction that keeps all other writers from these tables, and in which migrations can run."""
+def schema_transaction() -> Iterator[None]:
+    """Open a transaction in which migrations can run."""
     # SQLite changes a schema only with its key checks off, and cannot switch them inside a transaction.
     with connection.constraint_checks_disabled(), transaction.atomic():
-        if connection.vendor == "postgresql":
-            _execute(f"LOCK TABLE {', '.join(map(_quoted, tables))}")
         yield
+
+
+def lock_tables(tables: Iterable[str]) -> None:
+    """Keep all others from these tables until the transaction ends. On SQLite, a transaction is the only writer."""
+    if connection.vendor == "postgresql":
+        _execute(f"LOCK TABLE {', '.join(map(_quoted, tables))}")
 
 
 def drop(tables: Iterable[str]) -> None:
@@ -66,7 +70,7 @@ def drop(tables: Iterable[str]) -> None:
 
 @contextmanager
 def refilling(tables: list[str]) -> Iterator[None]:
-    """Inside `sole_writer`: empties the tables, and checks their foreign keys once, after they are filled."""
+    """Empty the tables, and check their foreign keys once, when the block has filled them. Needs a transaction."""
     for statement in connection.ops.sql_flush(no_style(), tables, reset_sequences=True):
         _execute(statement)
     if connection.vendor == "postgresql":

@@ -1,22 +1,19 @@
 """Brings a database to this release's schema: from nothing, from an older release, or by way of an older backup."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from django.apps import apps
 from django.apps.registry import Apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.core.management.commands import migrate
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
 
-from database import requirements, schema, tables
-from database.statistics import describe_indexes
+from database import migrating, requirements, tables
 from operations import instance
 
 Migration = tuple[str, str]
@@ -24,7 +21,7 @@ Migration = tuple[str, str]
 
 
 def upgrade() -> None:
-    """Several processes may call it at once."""
+    """Migrate the database if it needs it. Several processes may call this at once."""
     with instance.alone():
         requirements.check()
         executor = MigrationExecutor(connection)
@@ -33,11 +30,13 @@ def upgrade() -> None:
                 f"The database was written by a newer Shortlist than this one, {settings.RELEASE}: it has the "
                 f"migration {unknown}. Install that version, or restore an older backup into an empty instance."
             )
-        if not executor.loader.applied_migrations:
-            schema.create(executor)
-            describe_indexes()
-        elif executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            apply_the_rest()
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            migrate()
+
+
+def migrate() -> None:
+    """Apply the migrations that the database lacks."""
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
 
 
 def applied_migrations() -> set[Migration]:
@@ -45,14 +44,14 @@ def applied_migrations() -> set[Migration]:
 
 
 def unknown_migration(applied: Iterable[Migration]) -> str | None:
-    """The first that this release lacks, whatever its app: a later release may have more apps."""
+    """Return the first of these that this release lacks, whatever its app: a later release may have more apps."""
     loader = MigrationLoader(None)
     known = {*loader.disk_migrations, *(old for each in loader.replacements.values() for old in each.replaces)}
     return min((".".join(key) for key in applied if key not in known), default=None)
 
 
 def rebuild_as_of(migrations: set[Migration]) -> Apps:
-    """Replaces all tables by the empty ones that these migrations make, and gives the models of that day.
+    """Replace all tables by the empty ones that these migrations make, and return the models of that day.
 
     It starts from nothing, since a migration need not be reversible.
     """
@@ -62,24 +61,8 @@ def rebuild_as_of(migrations: set[Migration]) -> Apps:
     # Django chooses between a squashed migration and those that it replaces by what is recorded as applied.
     for key in migrations:
         recorder.record_applied(*key)
-    executor = MigrationExecutor(connection, _run_deferred_checks)
+    executor = MigrationExecutor(connection, migrating.on_progress)
     recorder.flush()
     every = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     plan = [step for step in every if (step[0].app_label, step[0].name) in executor.loader.applied_migrations]
     return executor.migrate([], plan, ProjectState(real_apps=executor.loader.unmigrated_apps)).apps
-
-
-def apply_the_rest() -> None:
-    call_command(_Migrate(), interactive=False, verbosity=0, skip_checks=True)
-    describe_indexes()
-
-
-class _Migrate(migrate.Command):
-    def migration_progress_callback(self, action: str, migration: Any = None, fake: bool = False) -> None:
-        _run_deferred_checks(action)
-
-
-def _run_deferred_checks(action: str, *_: object) -> None:
-    """A restore runs all migrations in one transaction, and PostgreSQL alters no table whose rows await a check."""
-    if action == "apply_success" and connection.vendor == "postgresql" and connection.in_atomic_block:
-        connection.check_constraints()

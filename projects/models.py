@@ -7,6 +7,7 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from database.fields import ByteOrderedText, now_ms
+from projects.triggers import HISTORY_TRIGGERS
 
 
 class Role(models.IntegerChoices):
@@ -229,6 +230,8 @@ class Change(models.Model):
     version = models.BigIntegerField(null=True, blank=True, help_text="The version's number.")
     key = ByteOrderedText(blank=True, help_text="The alias, the stage, the tag's key or the personal token's name.")
     details = models.JSONField(default=dict, blank=True)
+
+    triggers = HISTORY_TRIGGERS
 
     class Meta:
         verbose_name = "history entry"

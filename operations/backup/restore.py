@@ -42,7 +42,8 @@ def restore_backup(root: Path) -> Manifest:
         with write_transaction():
             Fact(Fact.RESTORING, str(root)).save()
         Sweep("Files", backup.storage, blob_storage()).run(backup.contents(lost), size, _refuse)
-        with instance.alone(), tables.sole_writer(tables.models_by_table(apps)):
+        with instance.alone(), tables.schema_transaction():
+            tables.lock_tables(tables.models_by_table(apps))
             # A server that was left running may have taken writes meanwhile.
             _check_empty()
             _replace_tables(backup, manifest)
@@ -86,7 +87,7 @@ def _replace_tables(backup: Backup, manifest: Manifest) -> None:
         raise damaged(f"its rows break a rule of the schema ({error})") from None
     ContentType.objects.clear_cache()
     if is_older:
-        upgrades.apply_the_rest()
+        upgrades.migrate()
 
 
 def _batches(path: Path, codec: Codec, advance: Callable[[int], object]) -> Iterator[Rows]:

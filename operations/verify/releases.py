@@ -2,19 +2,11 @@
 
 from collections.abc import Iterator
 
-from django.db import connection
-
-from database.statements import fetch
 from database.tables import pages
+from database.triggers import missing_triggers
 from operations.verify.references import finding
-from projects.models import Change
 from registry import digests, history, selectors
 from registry.models import Model, Protection, Stage, Version
-
-_TRIGGERS = {
-    "sqlite": ("SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = %s", "replace"),
-    "postgresql": ("SELECT tgname FROM pg_trigger WHERE tgrelid = %s::regclass AND tgenabled <> 'D'", "truncate"),
-}
 
 
 def version_digests() -> Iterator[str]:
@@ -38,10 +30,8 @@ def histories() -> Iterator[str]:
 
 
 def history_triggers() -> Iterator[str]:
-    query, third = _TRIGGERS[connection.vendor]
-    found = {name for (name,) in fetch(query, [Change._meta.db_table])}
-    for name in sorted({f"history_no_{event}" for event in ("update", "delete", third)} - found):
-        yield f"The database: the trigger {name} is gone or switched off, so the history can be changed."
+    for name in missing_triggers():
+        yield f"The database: the trigger {name} is gone or switched off, so the history can be changed. Run migrate."
 
 
 def _disagreements(model: Model) -> Iterator[str]:
