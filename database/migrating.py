@@ -2,8 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+from django.apps.registry import Apps
 from django.db import connection
+from django.db.migrations import Migration
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.state import ModelState, ProjectState
 
 from database.statistics import describe_indexes
 from database.tables import schema_transaction
@@ -26,3 +31,39 @@ def on_progress(action: str, *_: object) -> None:
     elif action in ("apply_success", "unapply_success") and connection.vendor == "postgresql":
         # It alters no table whose rows still await a deferred check.
         connection.check_constraints()
+
+
+def migrate_from_nothing(plan: list[tuple[Migration, bool]]) -> Apps:
+    """Apply the migrations to a database without tables, and return the models that they leave."""
+    state = MigrationExecutor(connection, on_progress).migrate([], plan, _GrowingState())
+    state.clear_delayed_apps_cache()
+    return state.apps
+
+
+class _GrowingState(ProjectState):
+    """Builds only one model's class after a step that cannot concern the others.
+
+    Django would build all related ones again, which makes a first start three times as long. `is_delayed` has it
+    build them all before any `RunPython`.
+    """
+
+    def add_model(self, model_state: ModelState) -> None:
+        with self._building_only(model_state.app_label, model_state.name_lower):
+            super().add_model(model_state)
+
+    def add_index(self, app_label: str, model_name: str, index: Any) -> None:
+        with self._building_only(app_label, model_name):
+            super().add_index(app_label, model_name, index)
+
+    def add_constraint(self, app_label: str, model_name: str, constraint: Any) -> None:
+        with self._building_only(app_label, model_name):
+            super().add_constraint(app_label, model_name, constraint)
+
+    @contextmanager
+    def _building_only(self, app_label: str, model_name: str) -> Iterator[None]:
+        apps = self.__dict__.pop("apps", None)  # Without this cached property, Django builds no class.
+        yield
+        if apps:
+            apps.unregister_model(app_label, model_name)
+            apps.render_multiple([self.models[app_label, model_name]])
+            self.apps, self.is_delayed = apps, True

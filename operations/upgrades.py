@@ -11,7 +11,6 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
-from django.db.migrations.state import ProjectState
 
 from database import migrating, requirements, tables
 from operations import instance
@@ -30,8 +29,11 @@ def upgrade() -> None:
                 f"The database was written by a newer Shortlist than this one, {settings.RELEASE}: it has the "
                 f"migration {unknown}. Install that version, or restore an older backup into an empty instance."
             )
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            migrate()
+        if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            with tables.schema_transaction():
+                if not executor.loader.applied_migrations:
+                    migrating.migrate_from_nothing(plan)
+                migrate()
 
 
 def migrate() -> None:
@@ -61,8 +63,8 @@ def rebuild_as_of(migrations: set[Migration]) -> Apps:
     # Django chooses between a squashed migration and those that it replaces by what is recorded as applied.
     for key in migrations:
         recorder.record_applied(*key)
-    executor = MigrationExecutor(connection, migrating.on_progress)
+    executor = MigrationExecutor(connection)
     recorder.flush()
     every = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     plan = [step for step in every if (step[0].app_label, step[0].name) in executor.loader.applied_migrations]
-    return executor.migrate([], plan, ProjectState(real_apps=executor.loader.unmigrated_apps)).apps
+    return migrating.migrate_from_nothing(plan)
