@@ -23,7 +23,7 @@ if connection.vendor == "sqlite":
 else:
     found = fetch('''
         SELECT table_name, column_name, data_type, character_maximum_length, is_nullable, collation_name
-        FROM information_schema.columns WHERE table_schema = 'public'''')
+        FROM information_schema.columns WHERE table_schema = 'public' ''')
     found += fetch("SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'")
     found += fetch("SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal")
 with connection.cursor() as cursor:

@@ -3,11 +3,11 @@
 import re
 
 import pytest
-from django.core.management import BaseCommand, get_commands, load_command_class
 from django.urls import resolve
 
 from protocol import errors, limits
 from tests.access.test_every_route import patterns
+from tests.promises.offers import own_arguments
 from tests.support.docs import PAGES, code_in, rows, text
 from tests.support.processes import ROOT, setting_names
 
@@ -21,10 +21,6 @@ def documented_urls(header, cell):
     for name in code_in(cell):
         url = re.sub("^P", "/api/v4/projects/1", re.sub("^T", "P/ml/mlflow", prefix + name))
         yield re.sub(r"<\w+>", "1", url)
-
-
-def flags(command):
-    return set(re.findall(r"--[a-z-]+", command.create_parser("shortlist", "command").format_usage()))
 
 
 def test_the_api_page_has_each_route_with_its_methods():
@@ -69,11 +65,10 @@ def test_the_settings_page_has_each_variable():
 
 
 def test_the_settings_page_has_each_command_with_its_flags():
-    ours = {name: load_command_class(app, name) for name, app in get_commands().items() if app.split(".")[0] in APPS}
     usages = [usage for _, row in rows("settings.md", "Commands") for usage in code_in(row[0])]
 
     assert {usage.split()[0]: set(re.findall(r"--[a-z-]+", usage)) for usage in usages} == {
-        name: flags(command) - flags(BaseCommand()) for name, command in ours.items()
+        name: {flag for argument in own for flag in argument.option_strings} for name, own in own_arguments().items()
     }
 
 

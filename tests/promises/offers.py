@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import msgspec
-from django.core.management import BaseCommand, get_commands, load_command_class
+from django.core.management import get_commands, load_command_class
 from django.urls import resolve
 
 from tests.access.test_every_route import ROUTES
@@ -39,13 +39,23 @@ def routes():
 
 
 def commands():
-    of_django = {action.dest for action in BaseCommand().create_parser("", "")._actions}
+    for name, own in own_arguments().items():
+        yield f"command {name}"
+        yield from (f"command {name} {argument}" for argument in _arguments(own))
+
+
+def own_arguments():
+    """Each of Shortlist's commands, with the arguments that it does not inherit from Django."""
+    found = {}
     for name, app in get_commands().items():
         if (ROOT / app.partition(".")[0]).is_dir():
-            yield f"command {name}"
-            parser = load_command_class(app, name).create_parser("", name)
-            own = [action for action in parser._actions if action.dest not in of_django]
-            yield from (f"command {name} {argument}" for argument in _arguments(own))
+            command = load_command_class(app, name)
+            base = next(each for each in type(command).__mro__ if each.__module__.startswith("django."))
+            of_django = {action.dest for action in base().create_parser("", name)._actions}
+            found[name] = [
+                action for action in command.create_parser("", name)._actions if action.dest not in of_django
+            ]
+    return found
 
 
 def settings():
