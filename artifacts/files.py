@@ -30,7 +30,7 @@ def upload(
     holder, folder = owner.destination()
     packages.check_file_path(holder.tree().package_id, join(folder, path))
     with blobs.receive(chunks, sha256=sha256) as blob:
-        holder, folder = _claim_destination(actor, owner)
+        holder, folder = _lock_destination(actor, owner)
         return packages.put_file(actor, holder.ensure_package(actor, package_type), join(folder, path), blob)
 
 
@@ -39,7 +39,7 @@ def delete(actor: Actor, owner: FileOwner[Any], path: str) -> int:
     """Delete a file, or a folder and all in it, and return the number of files. A missing one is no error."""
     actor.require(Role.DEVELOPER)
     path = clean_path(path)
-    holder, folder = _claim_destination(actor, owner)
+    holder, folder = _lock_destination(actor, owner)
     package_id = holder.tree().package_id
     return 0 if package_id is None else packages.delete_files(actor, package_id, join(folder, path))
 
@@ -50,15 +50,15 @@ def delete_from_package(actor: Actor, package: Package, file: PackageFile | None
     actor.require(Role.MAINTAINER)
     if package.is_read_only:
         raise packages.read_only_refusal(package)
-    owner_of_package(package).claim(actor)
+    owner_of_package(package).lock_for_update(actor)
     if file:
         packages.delete_files(actor, package.pk, file.path)
     else:
         packages.delete_package(actor, package.pk)
 
 
-def _claim_destination(actor: Actor, owner: FileOwner[Any]) -> tuple[FileOwner[Any], str]:
+def _lock_destination(actor: Actor, owner: FileOwner[Any]) -> tuple[FileOwner[Any], str]:
     """Lock the owner, and the one whose package takes its writes if that is another."""
-    owner = owner.claim(actor)
+    owner = owner.lock_for_update(actor)
     holder, folder = owner.destination()
-    return holder if holder is owner else holder.claim(actor), folder
+    return holder if holder is owner else holder.lock_for_update(actor), folder

@@ -52,12 +52,12 @@ class FileOwner(Generic[Row]):
         """Return whose package takes this owner's writes, and in which folder. Refuse if it takes none."""
         return self, ""
 
-    def claim(self, actor: Actor) -> Self:
+    def lock_for_update(self, actor: Actor) -> Self:
         """Lock the owner for a write, and return it as it is now."""
         raise NotImplementedError
 
     def ensure_package(self, actor: Actor, type: PackageType) -> int:
-        """Return the id of a claimed destination's package, making it if need be."""
+        """Return the id of a locked destination's package, making it if need be."""
         return packages.ensure_package(actor, cast(HasPackage, self.row), type)
 
 
@@ -75,7 +75,7 @@ class CandidateFiles(FileOwner[Candidate]):
         candidates.check_active(self.row)
         return self, ""
 
-    def claim(self, actor: Actor) -> Self:
+    def lock_for_update(self, actor: Actor) -> Self:
         return type(self)(
             Candidate.objects.select_related("experiment").get(pk=candidates.lock_for_update(actor, self.row.eid))
         )
@@ -96,7 +96,7 @@ class LoggedModelFiles(FileOwner[LoggedModel]):
             raise tracking.logged_model_not_found(self.row.eid)
         return self, ""
 
-    def claim(self, actor: Actor) -> Self:
+    def lock_for_update(self, actor: Actor) -> Self:
         return type(self)(logged_models.get_for_update(actor, self.row.eid))
 
 
@@ -116,7 +116,7 @@ class TraceFiles(FileOwner[Trace]):
         experiments.check_active(self.row.experiment)
         return self, ""
 
-    def claim(self, actor: Actor) -> Self:
+    def lock_for_update(self, actor: Actor) -> Self:
         return type(self)(locks.get_for_update(actor, self.row.eid))
 
 
@@ -144,7 +144,7 @@ class VersionFiles(FileOwner[Version]):
             raise Conflict(f"The files of {self.row} are at {self.row.outside_uri}, outside this server.")
         return owner_of(source).destination()[0], folder
 
-    def claim(self, actor: Actor) -> Self:
+    def lock_for_update(self, actor: Actor) -> Self:
         return type(self)(versions.get_for_update(actor, self.row))
 
 
@@ -154,7 +154,7 @@ class GenericFiles(FileOwner[Package]):
     def tree(self) -> Tree:
         return Tree(self.row.pk)
 
-    def claim(self, actor: Actor) -> Self:
+    def lock_for_update(self, actor: Actor) -> Self:
         return self
 
     def ensure_package(self, actor: Actor, type: PackageType) -> int:

@@ -50,10 +50,10 @@ def networks(name: str) -> list[str]:
 def hosts(name: str) -> list[str]:
     """Django compares the host alone, so a scheme or a port would never match."""
     found = (_split(name, item if "//" in item else f"//{item}").hostname for item in _items(name))
-    return [bracketed(host) for host in found if host]
+    return [host_in_url(host) for host in found if host]
 
 
-def bracketed(host: str) -> str:
+def host_in_url(host: str) -> str:
     """As it stands in a URL."""
     return f"[{host}]" if ":" in host else host
 

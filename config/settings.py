@@ -26,7 +26,7 @@ PATH_PREFIX = _public.path
 FORCE_SCRIPT_NAME = PATH_PREFIX or None
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *environment.hosts("ALLOWED_HOSTS")]
 if _public.hostname:
-    ALLOWED_HOSTS.append(environment.bracketed(_public.hostname))
+    ALLOWED_HOSTS.append(environment.host_in_url(_public.hostname))
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 TRUSTED_PROXIES = environment.networks("TRUSTED_PROXIES")
 

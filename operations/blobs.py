@@ -12,7 +12,7 @@ from database.locks import process_lock
 from database.tables import pages
 from operations import progress
 from packages_app.models import Blob
-from packages_app.storage import BlobStorage, DamagedBlob, blob_storage, outages
+from packages_app.storage import BlobStorage, DamagedBlob, as_storage_outage, blob_storage
 from protocol.errors import Conflict
 
 CHUNK_BYTES = 1024**2
@@ -102,7 +102,7 @@ class Sweep:
                 if self._stopped.is_set():
                     raise KeyboardInterrupt
                 # The errors of a stream that breaks off come from several libraries.
-                with outages(Exception):
+                with as_storage_outage(Exception):
                     chunk = reader.read(min(CHUNK_BYTES, left))
                 if not chunk:
                     raise DamagedBlob(content.key)

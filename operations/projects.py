@@ -44,7 +44,7 @@ def remove_project(actor: Actor, *, confirmation: str) -> None:
     empty_trash(actor)
     try:
         with write_transaction():
-            blobs.release(PackageFile.objects.filter(package__project=project))
+            blobs.start_grace_period(PackageFile.objects.filter(package__project=project))
             project.packages.all().delete()
             Project.objects.filter(pk=project.pk).delete()
             # The database lets the history go only now.

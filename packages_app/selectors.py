@@ -22,7 +22,7 @@ def get_package(project: Project, package_id: int | str) -> Package:
     raise NotFound("404 Package Not Found")
 
 
-def inside(folder: str) -> Q:
+def in_folder(folder: str) -> Q:
     """The files at any depth in a folder, as a range that the index can walk: '0' is the character after '/'."""
     return Q(path__gt=f"{folder}/", path__lt=f"{folder}0") if folder else Q()
 
@@ -59,7 +59,7 @@ class Tree:
 
     def files(self, folder: str = "") -> QuerySet[PackageFile]:
         """The files at any depth. Their `path` is the package's: see `relative`."""
-        scope = inside(join(self.root, clean_path(folder)))
+        scope = in_folder(join(self.root, clean_path(folder)))
         if self.package_id is None:
             return PackageFile.objects.none()
         files = PackageFile.objects.filter(scope, package=self.package_id).order_by("path")

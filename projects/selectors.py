@@ -28,7 +28,7 @@ def visible_projects(user: User | AnonymousUser) -> QuerySet[Project]:
     return projects.filter(~Q(visibility=Visibility.PRIVATE) | Q(pk__in=user.memberships.values("project")))
 
 
-def namesakes(username: str) -> QuerySet[User]:
+def users_named(username: str) -> QuerySet[User]:
     """Those who have this name in any letter case. `createsuperuser` lets two names differ in nothing else."""
     return User.objects.filter(spells("username", username[: limits.NAME]))
 
@@ -36,7 +36,7 @@ def namesakes(username: str) -> QuerySet[User]:
 def get_user(typed: str) -> User:
     """An active one."""
     name = User.normalize_username(typed).strip().removeprefix("@")
-    found = {user.username: user for user in namesakes(name).filter(is_active=True)}
+    found = {user.username: user for user in users_named(name).filter(is_active=True)}
     if not found:
         raise NotFound(f"Nobody has the username {shorten(name, 80)}.")
     if len(found) > 1 and name not in found:

@@ -48,7 +48,7 @@ _GRANT = f"""
 _GRANT_BY_ID, _GRANT_BY_PATH = _GRANT.format("p.id"), _GRANT.format("lower(p.path)")
 
 
-def grant(digest: str, project: str, now: datetime, today: date) -> Grant | None:
+def find_grant(digest: str, project: str, now: datetime, today: date) -> Grant | None:
     """`project` is an id or a path."""
     by_path = project.isprintable() and not project.isdecimal()
     rows = fetch(

@@ -18,7 +18,7 @@ from artifacts.api.packages import render_file
 from artifacts.owners import FileOwner, generic_owner, owner_at
 from packages_app.api.transfers import download
 from packages_app.models import PackageType
-from packages_app.storage import outages
+from packages_app.storage import as_storage_outage
 from projects.models import Feature
 from protocol.addresses import Address, Owner
 from protocol.errors import InvalidParameter
@@ -55,7 +55,7 @@ class PackageFileView(FileView):
         # Django's parser takes a chunked form, which has no length, for an empty one.
         environ = {**self.request.META, "CONTENT_LENGTH": settings.MAX_FILE_BYTES}
         try:
-            with outages(OSError):
+            with as_storage_outage(OSError):
                 _, uploads = MultiPartParser(
                     environ, io.BufferedReader(ChunkStream(raw)), [TemporaryFileUploadHandler()]
                 ).parse()

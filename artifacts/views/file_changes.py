@@ -14,7 +14,7 @@ from artifacts import files
 from artifacts.views.artifact_roots import ArtifactRoot
 from packages_app.api.transfers import transfer
 from packages_app.selectors import Tree
-from packages_app.storage import outages
+from packages_app.storage import as_storage_outage
 from protocol.errors import InvalidParameter, NotFound, Refusal, shorten
 from protocol.paths import clean_path, join
 from web.api.bodies import CHUNK_BYTES
@@ -48,7 +48,7 @@ def upload(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
         return _upload(request, root)
     if int(request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_FILE_BYTES:
         raise InvalidParameter(f"An upload takes at most {filesizeformat(settings.MAX_FILE_BYTES)}.")
-    with transfer(request), outages(OSError):
+    with transfer(request), as_storage_outage(OSError):
         return _upload(request, root)
 
 

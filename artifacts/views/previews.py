@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
-from packages_app.api.transfers import read_start
+from packages_app.api.transfers import read_first_bytes
 from packages_app.models import PackageFile
 from protocol.errors import Refusal, shorten
 
@@ -61,7 +61,7 @@ def preview(file: PackageFile, *, as_source: bool = False) -> Preview:
         kind = "image" if media_type.startswith("image/") else "html"
         return Preview(kind, has_source=kind == "html" or suffix == ".svg")
     try:
-        content = read_start(file.blob, JSON_BYTES if suffix == ".json" and size <= JSON_BYTES else TEXT_BYTES)
+        content = read_first_bytes(file.blob, JSON_BYTES if suffix == ".json" and size <= JSON_BYTES else TEXT_BYTES)
     except Refusal as refusal:
         return Preview("none", notes=[str(refusal)])
     return preview_content(content, suffix, is_whole=len(content) == size)

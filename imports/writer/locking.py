@@ -12,7 +12,7 @@ from imports.writer import references
 from imports.writer.files import write_files
 from imports.writer.job import Job, hold
 from packages_app.models import PackageType
-from packages_app.selectors import Tree, inside
+from packages_app.selectors import Tree, in_folder
 from packages_app.services import packages
 from projects.models import Action
 from protocol import addresses
@@ -44,7 +44,7 @@ def lock(job: Job, what: str, origin: Origin, version: Version, record: VersionR
 @write_transaction()
 def _freeze_if_as_imported(job: Job, version: Version, tree: Tree, of_owner: Origin) -> bool:
     version = hold(Model, version.model_id).versions.get(pk=version.pk)
-    imported = of_owner.files.filter(Q(path=tree.only) if tree.only else inside(tree.root))
+    imported = of_owner.files.filter(Q(path=tree.only) if tree.only else in_folder(tree.root))
     same = imported.filter(path=OuterRef("path"), sha256=OuterRef("blob__sha256"))
     if imported.count() != tree.files().count() or tree.files().filter(~Exists(same)).exists():
         return False
@@ -72,7 +72,7 @@ def _copy(job: Job, what: str, origin: Origin, version: Version, files: Iterator
     with write_transaction():
         version = hold(Model, version.model_id).versions.get(pk=version.pk)
         draft_id = claim()
-        if not version.is_locked and (package := packages.freeze(job.actor, Tree(draft_id), name, label)):
+        if not version.is_locked and (package := packages.copy_read_only(job.actor, Tree(draft_id), name, label)):
             versions.seal(version, package)
             if version.outside_uri and not version.source.startswith("models:/"):
                 version.source = addresses.version_uri(version.public_id)

@@ -82,7 +82,7 @@ def download(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
     return response
 
 
-def read_start(blob: Blob, limit: int) -> bytes:
+def read_first_bytes(blob: Blob, limit: int) -> bytes:
     """Return the blob's first bytes, for a page that shows them."""
     with closing(_BlobReader(blob, range(min(blob.size, limit)))) as source:
         return b"".join(iter(lambda: source.read(limit), b""))

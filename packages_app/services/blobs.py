@@ -52,7 +52,7 @@ def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
         raise
 
 
-def release(files: QuerySet[PackageFile]) -> None:
+def start_grace_period(files: QuerySet[PackageFile]) -> None:
     """Call it before these files are deleted or repointed. A blob's grace period counts from then."""
     # Packages share blobs, so the locks are taken in one order.
     held = locked(Blob.objects.filter(pk__in=files.values("blob")).order_by("pk"))

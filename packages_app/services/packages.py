@@ -55,7 +55,7 @@ def check_file_path(package_id: int | None, path: str) -> str:
     files = Tree(package_id).files().values_list("path", flat=True)
     if folders and (file := files.filter(path__in=folders).first()):
         raise InvalidParameter(f"Cannot write '{path}': '{file}' is a file, not a folder.")
-    if files.filter(selectors.inside(path)).exists():
+    if files.filter(selectors.in_folder(path)).exists():
         raise InvalidParameter(f"Cannot write the file '{path}': it is a folder.")
     return path
 
@@ -65,7 +65,7 @@ def put_file(actor: Actor, package_id: int, path: str, blob: Blob) -> PackageFil
     package = _lock_writable(actor, package_id)
     file = PackageFile(package=package, path=check_file_path(package_id, path), blob=blob, uploaded_at=timezone.now())
     if (replaced := package.files.filter(path=file.path)).exists():
-        blobs.release(replaced)
+        blobs.start_grace_period(replaced)
     PackageFile.objects.bulk_create(
         [file], update_conflicts=True, unique_fields=["package", "path"], update_fields=["blob", "uploaded_at"]
     )
@@ -77,8 +77,8 @@ def delete_files(actor: Actor, package_id: int, path: str) -> int:
     """Deletes a file, or a folder with all that is in it, and gives the number of files."""
     path = clean_path(path)
     files = _lock_writable(actor, package_id).files.all()
-    files = files.filter(Q(path=path) | selectors.inside(path)) if path else files
-    blobs.release(files)
+    files = files.filter(Q(path=path) | selectors.in_folder(path)) if path else files
+    blobs.start_grace_period(files)
     return files.delete()[0]
 
 
@@ -92,12 +92,12 @@ def delete_package(actor: Actor, package_id: int) -> None:
 def drop_package(package_id: int) -> None:
     """For the transaction that deletes its owner. It takes a read-only package too."""
     if package := locked(Package.objects.filter(pk=package_id)).first():
-        blobs.release(package.files.all())
+        blobs.start_grace_period(package.files.all())
         package.delete()
 
 
 @write_transaction()
-def freeze(actor: Actor, tree: Tree, name: str, version: str) -> Package | None:
+def copy_read_only(actor: Actor, tree: Tree, name: str, version: str) -> Package | None:
     """A read-only package with the tree's files as they are now, or None if it has none."""
     actor.require(Role.DEVELOPER)
     # While the source is held, its files keep their blobs from `gc`.

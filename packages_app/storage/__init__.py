@@ -57,7 +57,7 @@ def blob_storage() -> BlobStorage:
 
 
 @contextmanager
-def outages(*errors: type[Exception]) -> Iterator[None]:
+def as_storage_outage(*errors: type[Exception]) -> Iterator[None]:
     """Turns a backend's own errors into the refusal that clients retry."""
     try:
         yield

@@ -14,7 +14,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from django.conf import settings
 from storages.backends.s3 import S3Storage
 
-from packages_app.storage import DamagedBlob, Reader, outages
+from packages_app.storage import DamagedBlob, Reader, as_storage_outage
 from protocol.paths import join
 from protocol.streams import ChunkStream
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 S3_ERRORS = (Boto3Error, BotoCoreError, ClientError)
 PART_BYTES = 8 * 1024**2
-MOST_PARTS = 10_000
+MAX_PARTS = 10_000
 REASONS = {
     "403": "refuses these credentials: check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and s3:ListBucket",
     "404": "does not exist",
@@ -40,7 +40,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
             use_threads=False,
             preferred_transfer_client="classic",
             # boto3 cannot fit the parts to a stream whose length it does not know.
-            multipart_chunksize=max(PART_BYTES, math.ceil(settings.MAX_FILE_BYTES / MOST_PARTS)),
+            multipart_chunksize=max(PART_BYTES, math.ceil(settings.MAX_FILE_BYTES / MAX_PARTS)),
         )
         self._client: S3Client | None = None
         self._client_lock = threading.Lock()
@@ -56,7 +56,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
                 self._client = self.connection.meta.client
             return self._client
 
-    @outages(*S3_ERRORS)
+    @as_storage_outage(*S3_ERRORS)
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
         source = ChunkStream(chunks)
         # boto3 takes a short read for the end of the file, and a BufferedReader never gives one.
@@ -65,7 +65,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
         if stored != source.tell():
             raise Boto3Error(f"S3 kept {stored} of the {source.tell()} bytes of {key}")
 
-    @outages(*S3_ERRORS)
+    @as_storage_outage(*S3_ERRORS)
     def read(self, key: str, start: int, length: int) -> Reader:
         try:
             # No range can select nothing.
@@ -80,11 +80,11 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
             raise DamagedBlob(key)
         return found["Body"]
 
-    @outages(*S3_ERRORS)
+    @as_storage_outage(*S3_ERRORS)
     def remove(self, key: str) -> None:
         self.client.delete_object(**self._object(key))
 
-    @outages(*S3_ERRORS)
+    @as_storage_outage(*S3_ERRORS)
     def check(self) -> None:
         try:
             self.client.head_bucket(Bucket=self.bucket_name)
@@ -100,13 +100,13 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
 
     def unfinished_writes(self) -> Iterator[tuple[str, str]]:
         prefix = f"{self.location}/" if self.location else ""
-        with outages(*S3_ERRORS):
+        with as_storage_outage(*S3_ERRORS):
             pages = self.client.get_paginator("list_multipart_uploads").paginate(Bucket=self.bucket_name, Prefix=prefix)
             for page in pages:
                 for upload in page.get("Uploads", []):
                     yield upload["Key"].removeprefix(prefix), upload["UploadId"]
 
-    @outages(*S3_ERRORS)
+    @as_storage_outage(*S3_ERRORS)
     def abort_write(self, key: str, handle: str) -> None:
         with suppress(self.client.exceptions.NoSuchUpload):
             self.client.abort_multipart_upload(**self._object(key), UploadId=handle)

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from django.core.files.storage import FileSystemStorage
 
-from packages_app.storage import DamagedBlob, Reader, outages
+from packages_app.storage import DamagedBlob, Reader, as_storage_outage
 
 
 class FolderStorage(FileSystemStorage):
     def __str__(self) -> str:
         return str(self.location)
 
-    @outages(OSError)
+    @as_storage_outage(OSError)
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
         path = Path(self.path(key))
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -26,7 +26,7 @@ class FolderStorage(FileSystemStorage):
         sync_folder(path.parent)
         sync_folder(path.parent.parent)
 
-    @outages(OSError)
+    @as_storage_outage(OSError)
     def read(self, key: str, start: int, length: int) -> Reader:
         path = Path(self.path(key))
         if not path.is_file() or path.stat().st_size < start + length:
@@ -35,11 +35,11 @@ class FolderStorage(FileSystemStorage):
         file.seek(start)
         return file
 
-    @outages(OSError)
+    @as_storage_outage(OSError)
     def remove(self, key: str) -> None:
         self.delete(key)
 
-    @outages(OSError)
+    @as_storage_outage(OSError)
     def check(self) -> None:
         root = Path(self.location)
         if not root.is_dir():

@@ -12,11 +12,11 @@ from projects import selectors
 from projects.actors import Actor
 from projects.models import Action, Invitation, Member, Role, Subject, User
 from projects.services import history, members
-from projects.services.tokens import digest
+from projects.services.tokens import hash_secret
 from protocol import limits
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound, PermissionDenied, invalid_value
 
-MOST_DAYS = 30
+MAX_DAYS = 30
 
 
 @write_transaction()
@@ -25,14 +25,14 @@ def create_invitation(actor: Actor, *, name: str, role: Role, days: int = 7) -> 
     actor.require(max(Role.MAINTAINER, role))
     if actor.user_id is None:
         raise PermissionDenied("Only a person can invite.")
-    if not 1 <= days <= MOST_DAYS:
-        raise invalid_value("days", days, f"An invitation lasts from 1 to {MOST_DAYS} days.")
+    if not 1 <= days <= MAX_DAYS:
+        raise invalid_value("days", days, f"An invitation lasts from 1 to {MAX_DAYS} days.")
     secret = secrets.token_urlsafe(32)
     invitation = Invitation.objects.create(
         project=actor.project,
         name=limits.check_name("name", name, 150),
         role=role,
-        digest=digest(secret),
+        digest=hash_secret(secret),
         created_by_id=actor.user_id,
         expires_at=timezone.now() + timedelta(days=days),
     )
@@ -74,7 +74,7 @@ def accept_invitation(secret: str, user: User) -> Invitation:
 
 def _open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitation, Actor]:
     """A link is worth no more than its author's rights are now."""
-    invitation = invitations.select_related("project", "created_by").filter(digest=digest(secret.strip())).first()
+    invitation = invitations.select_related("project", "created_by").filter(digest=hash_secret(secret.strip())).first()
     if invitation is None:
         raise NotFound("This is not an invitation. Check that you copied the whole link.")
     if invitation.accepted_at:
@@ -94,7 +94,7 @@ def _open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitation, A
 
 def _insert(user: User) -> None:
     taken = AlreadyExists(f"The username {user.username} is taken. If it is yours, sign in first.")
-    if selectors.namesakes(user.username).exists():
+    if selectors.users_named(user.username).exists():
         raise taken
     try:
         with transaction.atomic():

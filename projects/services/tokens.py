@@ -69,7 +69,7 @@ def revoke_personal_token(user: User, token: Token) -> None:
 def authenticate(secret: str, project: str) -> Actor:
     """What the holder of this secret is in the project with this id or path."""
     now = timezone.now()
-    grant = sql.grant(digest(secret), project, now, now.date())
+    grant = sql.find_grant(hash_secret(secret), project, now, now.date())
     if grant is None:
         raise Unauthorized
     if grant.is_revoked:
@@ -98,7 +98,7 @@ def authenticate(secret: str, project: str) -> Actor:
     )
 
 
-def digest(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -109,7 +109,7 @@ def _issue(token: Token, name: str, scope: str, expires_at: datetime | None) -> 
         raise invalid_value("expires_at", expires_at.isoformat(), "It must be in the future.")
     secret = PREFIX + secrets.token_urlsafe(32)
     token.name = limits.check_name("name", name, 150)
-    token.scope, token.expires_at, token.digest = scope, expires_at, digest(secret)
+    token.scope, token.expires_at, token.digest = scope, expires_at, hash_secret(secret)
     token.save()
     return secret
 

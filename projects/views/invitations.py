@@ -20,7 +20,7 @@ from web.pages import maintainer_form
 
 class InvitationForm(forms.Form):
     name = forms.CharField(label="For whom", help_text="So that you can tell your invitations apart.")
-    days = forms.IntegerField(label="Days until it expires", initial=7, min_value=1, max_value=invitations.MOST_DAYS)
+    days = forms.IntegerField(label="Days until it expires", initial=7, min_value=1, max_value=invitations.MAX_DAYS)
 
 
 class SignUpForm(UserCreationForm):  # type: ignore[type-arg]

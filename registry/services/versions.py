@@ -152,7 +152,7 @@ def _freeze(actor: Actor, version: Version, files: Tree | None = None) -> None:
     """`files` are those of the version that this one copies."""
     owner, path = selectors.source_owner(version)
     label = version.semver or str(version.number)
-    if package := packages.freeze(actor, files or selectors.source_tree(version), version.model.name, label):
+    if package := packages.copy_read_only(actor, files or selectors.source_tree(version), version.model.name, label):
         seal(version, package)
         if isinstance(owner, LoggedModel) and not files:
             # The run may log a newer model under the same name; these files are from this one.

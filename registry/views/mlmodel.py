@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from packages_app.api.transfers import read_start
+from packages_app.api.transfers import read_first_bytes
 from packages_app.selectors import Tree
 from protocol.errors import InvalidParameter, Refusal, shorten
 from protocol.paths import join
@@ -56,7 +56,7 @@ def _read(tree: Tree, path: str) -> str:
         return ""
     if file.blob.size > MAX_BYTES:
         raise InvalidParameter(f"{file.name} is not read, since it is larger than {MAX_BYTES // 1024} KB.")
-    return read_start(file.blob, MAX_BYTES).decode("utf-8-sig")
+    return read_first_bytes(file.blob, MAX_BYTES).decode("utf-8-sig")
 
 
 def _fill(model: MLmodel, document: Any) -> None:

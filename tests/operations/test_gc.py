@@ -17,7 +17,7 @@ from operations.projects import remove_project
 from packages_app.models import Blob, DiscardedObject, Package
 from packages_app.selectors import Tree
 from packages_app.services import blobs
-from packages_app.services.packages import freeze
+from packages_app.services.packages import copy_read_only
 from packages_app.storage import blob_storage
 from registry.models import Kind, Model, Version
 from registry.services import protections
@@ -170,7 +170,7 @@ def test_a_lock_that_is_copying_rows_keeps_their_bytes(api, actor, transactional
             return relative(tree, file)
 
         monkeypatch.setattr(Tree, "relative", between_reading_and_writing)
-        locked = freeze(actor, Tree(owner.package_id), "ranker", "1")
+        locked = copy_read_only(actor, Tree(owner.package_id), "ranker", "1")
 
     assert [rival.result() for rival in rivals] == [0]
     assert locked.files.get().path == "a.txt"

@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import CommandError
 from django.db import connection
 
-from config.environment import bracketed
+from config.environment import host_in_url
 from config.serving import server
 from operations import instance
 from packages_app.storage import StorageOutage, blob_storage
@@ -54,7 +54,7 @@ class Command(ShortlistCommand):
                 "just sign in again. If several nodes share the database, give all of them one SHORTLIST_SECRET_KEY: "
                 "until then, each signs out those who signed in on another."
             )
-        name = bracketed(ANY_ADDRESS.get(host, host))
+        name = host_in_url(ANY_ADDRESS.get(host, host))
         settings.ALLOWED_HOSTS.append(name)
         origin = f"http://{name}:{listener.getsockname()[1]}"
         server.Server(listener, workers, on_ready=lambda: self._greet(origin, made)).run()
