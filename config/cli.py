@@ -16,6 +16,7 @@ DJANGO_COMMANDS = ("createsuperuser", "changepassword", "shell")
 
 
 def run(program: str, arguments: list[str]) -> None:
+    """Run one command. A fault of the settings or the database ends in a message, not a traceback."""
     try:
         django.setup()
         for name in environment.unknown_names():
@@ -48,7 +49,7 @@ def _prepare(command: str) -> None:
 
 
 def _overview(program: str) -> str:
-    """Django's own would bury these among forty that are of no use to an operator."""
+    """List the commands. Django's own help would bury them among forty that are of no use to an operator."""
     own = sorted(name for name, app in get_commands().items() if (settings.BASE_DIR / app.partition(".")[0]).is_dir())
     lines = [f"Shortlist {settings.RELEASE}. Usage: {program} COMMAND [--help]", ""]
     for name in (*own, *DJANGO_COMMANDS):

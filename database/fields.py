@@ -37,16 +37,16 @@ class Head(models.Func):
 
 
 def now_ms() -> int:
-    """The time as MLflow counts it. Times that go on the wire are stored in this form."""
+    """Return the time in milliseconds since 1970. Times that go on the wire are stored in this form."""
     return time.time_ns() // 1_000_000
 
 
-def as_stored(moment: datetime) -> str:
-    """A time in UTC for plain SQL: the text that Django keeps on SQLite, which PostgreSQL reads too."""
+def sql_timestamp(moment: datetime) -> str:
+    """Format a time in UTC for plain SQL, as the text that Django keeps on SQLite. PostgreSQL reads it too."""
     return moment.isoformat(" ").removesuffix("+00:00")
 
 
-def as_id(value: object) -> int:
-    """The number in a client's id, or else -1, which no row has."""
+def parse_id(value: object) -> int:
+    """Return the number in a client's id, or else -1, which no row has."""
     digits = str(value)
     return int(digits) if digits.isascii() and digits.isdecimal() and len(digits) <= 18 else -1

@@ -14,7 +14,7 @@ _ADVISORY_SPACE = int.from_bytes(b"shrt")
 def process_lock(
     name: str, *, shared: bool = False, on_wait: Callable[[], None] = lambda: None
 ) -> AbstractContextManager[None]:
-    """Waits for the lock, and calls `on_wait` first if it has to. It holds no transaction, and does not nest."""
+    """Wait for the named lock, calling `on_wait` first if it is taken. It holds no transaction, and does not nest."""
     if connection.vendor == "postgresql":
         return _advisory_lock(name, shared, on_wait)
     return file_lock(Path(f"{connection.settings_dict['NAME']}-{name}.lock"), shared=shared, on_wait=on_wait)
@@ -22,7 +22,7 @@ def process_lock(
 
 @contextmanager
 def file_lock(path: Path, *, shared: bool = False, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """The same between the processes of one machine."""
+    """Like `process_lock`, between the processes of one machine."""
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     with path.open("a") as file:
         try:

@@ -10,7 +10,7 @@ from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.state import ModelState, ProjectState
 
-from database.statistics import describe_indexes
+from database.statistics import write_planner_statistics
 from database.tables import schema_transaction
 from database.triggers import drop_triggers, remake_triggers
 
@@ -21,7 +21,7 @@ def migration_run() -> Iterator[None]:
     with schema_transaction():
         yield
         remake_triggers()
-        describe_indexes()
+        write_planner_statistics()
 
 
 def on_progress(action: str, *_: object) -> None:

@@ -12,19 +12,19 @@ from django.db.models import BooleanField, F, Func, Value
 
 
 def like(column: str, pattern: str, *, ignore_case: bool = False) -> Func:
-    """A condition for `filter()`. In the pattern, `%` is any text and `_` any one character."""
+    """Return a condition for `filter()`. In the pattern, `%` is any text and `_` any one character."""
     return _match(
         column, [_WILDCARDS.get(character, character) for character in re.sub("%+", "%", pattern)], ignore_case
     )
 
 
 def contains(column: str, text: str) -> Func:
-    """A condition for a search box: the column holds this very text, in any letter case."""
+    """Return the condition of a search box: the column holds this very text, in any letter case."""
     return _match(column, [_ANY_TEXT, *text, _ANY_TEXT], ignore_case=True)
 
 
-def spells(column: str, text: str) -> Func:
-    """The column is this text, in any letter case. On SQLite, Django's `iexact` tells É from é."""
+def equals_ignoring_case(column: str, text: str) -> Func:
+    """Return the condition that the column is this text. On SQLite, Django's `iexact` tells É from é."""
     return _match(column, list(text), ignore_case=True)
 
 

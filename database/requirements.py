@@ -8,12 +8,12 @@ from django.db import connection
 
 from database.statements import fetch
 
-OLDEST_SQLITE = (3, 35)
+MIN_SQLITE_VERSION = (3, 35)
 """The first with RETURNING."""
 
 
-def check() -> None:
-    """At the start, since the first write would otherwise fail with the database's own words."""
+def check_database() -> None:
+    """Refuse a database that will not do, before the first write fails with the database's own words."""
     if connection.vendor == "postgresql":
         [(encoding,)] = fetch("SHOW server_encoding")
         if encoding != "UTF8":
@@ -21,11 +21,11 @@ def check() -> None:
                 f"The database's encoding is {encoding}, and Shortlist needs UTF-8. "
                 "Make one with: createdb --encoding UTF8 --template template0 NAME"
             )
-    elif sqlite3.sqlite_version_info < OLDEST_SQLITE or not _sqlite_has_json():
+    elif sqlite3.sqlite_version_info < MIN_SQLITE_VERSION or not _sqlite_has_json():
         raise ImproperlyConfigured(
-            f"Shortlist needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later with its JSON functions, and this "
-            f"Python has {sqlite3.sqlite_version}. Use a Python with a newer one, or set SHORTLIST_DATABASE_URL to a "
-            "PostgreSQL database."
+            f"Shortlist needs SQLite {'.'.join(map(str, MIN_SQLITE_VERSION))} or later with its JSON functions, and "
+            f"this Python has {sqlite3.sqlite_version}. Use a Python with a newer one, or set SHORTLIST_DATABASE_URL "
+            "to a PostgreSQL database."
         )
 
 

@@ -17,17 +17,20 @@ Rows = list[tuple[Any, ...]]
 
 
 def fetch(sql: str, params: Sequence[Any] = (), *, prepare: bool = False) -> Rows:
-    """`prepare` lets PostgreSQL keep the plan. It is for a statement that runs often and finds its rows by a key."""
+    """Run a statement, and return its rows.
+
+    `prepare` lets PostgreSQL keep the plan. It is for a statement that runs often and finds its rows by a key.
+    """
     return _run(sql, params, prepare)[0]
 
 
-def change(sql: str, params: Sequence[Any], *, prepare: bool = False) -> int:
-    """Runs a statement that returns nothing, and gives the number of rows that it wrote."""
+def execute(sql: str, params: Sequence[Any], *, prepare: bool = False) -> int:
+    """Run a statement that returns nothing, and return the number of rows that it wrote."""
     return _run(sql, params, prepare)[1]
 
 
 def insert(sql: str, rows: Sequence[Sequence[Any]]) -> Rows:
-    """Runs an INSERT that has `{rows}` after VALUES, and gives the rows of its RETURNING clause, if it has one."""
+    """Run an INSERT that has `{rows}` after VALUES, and return the rows of its RETURNING clause, if it has one."""
     returned = []
     for batch in batches(rows):
         returned += _run(_with_rows(sql, len(batch[0]), len(batch)), list(chain.from_iterable(batch)), prepare=True)[0]

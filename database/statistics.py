@@ -15,8 +15,8 @@ TABLE_ROWS = 1_000_000
 GROUPS = {None: 100, "project_id": 2, "experiment_id": 1000, "key": 50, "is_nan": 1}
 
 
-def describe_indexes() -> None:
-    """Call it after migrating: a table that is rebuilt loses its statistics."""
+def write_planner_statistics() -> None:
+    """Write the figures for every index. Call it after migrating: a table that is rebuilt loses its statistics."""
     if connection.vendor != "sqlite":
         return
     rows = []

@@ -16,22 +16,22 @@ Row = TypeVar("Row", bound=Model)
 
 
 def models_by_table(apps: Apps) -> dict[str, type[Model]]:
-    """Every model that has a table of its own, those behind many-to-many fields too."""
+    """Return every model that has a table of its own, those behind many-to-many fields too."""
     found = [model for model in apps.get_models(include_auto_created=True) if model._meta.can_migrate(connection)]
     return {model._meta.db_table: model for model in sorted(found, key=lambda model: model._meta.db_table)}
 
 
-def pages(rows: QuerySet[Row], size: int = 500) -> Iterator[list[Row]]:
-    """By primary key. No cursor stays open between pages, so the caller may write, or take its time."""
+def in_batches(rows: QuerySet[Row], size: int = 500) -> Iterator[list[Row]]:
+    """Yield the rows by primary key. No cursor stays open in between, so the caller may write, or take its time."""
     rows = rest = rows.order_by("pk")
-    while page := list(rest[:size]):
-        rest = rows.filter(pk__gt=page[-1].pk)
-        yield page
+    while batch := list(rest[:size]):
+        rest = rows.filter(pk__gt=batch[-1].pk)
+        yield batch
 
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """All reads inside see the database as it was at the first of them. Writers go on meanwhile."""
+    """Make all reads in the block see the database as it was at the first of them. Writers go on meanwhile."""
     connection.ensure_connection()
     if connection.in_atomic_block:
         yield
@@ -92,6 +92,7 @@ def refilling(tables: list[str]) -> Iterator[None]:
 
 
 def load(table: str, columns: Sequence[str], batches: Iterable[Sequence[Sequence[Any]]]) -> None:
+    """Insert the rows by the quickest way that the database has."""
     target = f"{_quoted(table)} ({', '.join(map(_quoted, columns))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
@@ -105,7 +106,7 @@ def load(table: str, columns: Sequence[str], batches: Iterable[Sequence[Sequence
 
 
 def last_id(model: type[Model]) -> int | None:
-    """The highest id that the table has ever given out, if it gives out any."""
+    """Return the highest id that the table has ever given out, if it gives out any."""
     if (field := model._meta.auto_field) is None:
         return None
     if connection.vendor == "postgresql":

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from database.locks import process_lock
-from database.tables import pages
+from database.tables import in_batches
 from operations import progress
 from packages_app.models import Blob
 from packages_app.storage import BlobStorage, DamagedBlob, as_storage_outage, blob_storage
@@ -18,10 +18,10 @@ from protocol.errors import Conflict
 CHUNK_BYTES = 1024**2
 # They hide S3's latency and a disk's syncs. Each may hold one 8 MB part of an upload.
 THREADS = 4
-SAMPLE = 20
+SAMPLE_SIZE = 20
 
 
-class Content(NamedTuple):
+class BlobInfo(NamedTuple):
     """A blob without its row."""
 
     key: str
@@ -30,14 +30,14 @@ class Content(NamedTuple):
 
 
 def files_lock(*, shared: bool) -> AbstractContextManager[None]:
-    """Whatever reads all files shares it. Whatever removes or replaces them has it alone. Uploads need none."""
+    """Lock the storage: shared to read all files, exclusive to remove or replace them. Uploads need no lock."""
     others = "gc or restore" if shared else "backup, verify, gc or restore"
     return process_lock("files", shared=shared, on_wait=lambda: progress.say(f"Waiting for a running {others} to end."))
 
 
-def check_storage_is_the_servers() -> None:
-    """A shell may lack the server's variables. The newest files also tell its storage from an old copy of that."""
-    newest = list(Blob.objects.used().order_by("-pk")[:SAMPLE])
+def check_storage_matches_database() -> None:
+    """Refuse a storage that has none of the newest files: an old copy, or a shell without the server's variables."""
+    newest = list(Blob.objects.used().order_by("-pk")[:SAMPLE_SIZE])
     for blob in newest:
         with suppress(DamagedBlob):
             blob_storage().read(blob.key, 0, min(blob.size, 1)).close()
@@ -49,12 +49,12 @@ def check_storage_is_the_servers() -> None:
         )
 
 
-def used_contents() -> Iterator[Content]:
-    for page in pages(Blob.objects.used().only(*Content._fields)):
-        yield from (Content(blob.key, blob.size, blob.sha256) for blob in page)
+def used_blobs() -> Iterator[BlobInfo]:
+    for batch in in_batches(Blob.objects.used().only(*BlobInfo._fields)):
+        yield from (BlobInfo(blob.key, blob.size, blob.sha256) for blob in batch)
 
 
-class Sweep:
+class BlobChecker:
     """Reads or copies many blobs, a few at a time, and checks each against its size and checksum."""
 
     def __init__(self, label: str, source: BlobStorage, target: BlobStorage | None = None) -> None:
@@ -62,42 +62,43 @@ class Sweep:
         self._stopped = threading.Event()
         self._bar_lock = threading.Lock()
 
-    def run(self, contents: Iterable[Content], total_bytes: int, on_damage: Callable[[Content, str], None]) -> None:
-        rest = iter(contents)
+    def run(self, blobs: Iterable[BlobInfo], total_bytes: int, on_damage: Callable[[BlobInfo, str], None]) -> None:
+        """Check each blob, and copy it if there is a target. `on_damage` gets each bad one, with its fault."""
+        rest = iter(blobs)
         with progress.bar(self._label, total_bytes, "B") as self._bar, ThreadPoolExecutor(THREADS) as threads:
             try:
                 while batch := list(islice(rest, 200)):
-                    for content, fault in zip(batch, threads.map(self._handle, batch), strict=True):
+                    for blob, fault in zip(batch, threads.map(self._handle, batch), strict=True):
                         if fault:
-                            on_damage(content, fault)
+                            on_damage(blob, fault)
             finally:
                 self._stopped.set()
 
-    def _handle(self, content: Content) -> str | None:
+    def _handle(self, blob: BlobInfo) -> str | None:
         if self._target is None:
-            return self._fault(self._source, content, self._count)
+            return self._fault(self._source, blob, self._count)
         # What a stopped run left is kept only if it is right.
-        if not self._fault(self._target, content):
-            self._count(content.size)
+        if not self._fault(self._target, blob):
+            self._count(blob.size)
             return None
         try:
-            self._target.write(content.key, self._chunks(self._source, content, self._count))
+            self._target.write(blob.key, self._chunks(self._source, blob, self._count))
         except DamagedBlob as damage:
-            self._target.remove(content.key)
+            self._target.remove(blob.key)
             return str(damage)
         return None
 
-    def _fault(self, storage: BlobStorage, content: Content, count: Callable[[int], object] = int) -> str | None:
+    def _fault(self, storage: BlobStorage, blob: BlobInfo, count: Callable[[int], object] = int) -> str | None:
         try:
-            for _ in self._chunks(storage, content, count):
+            for _ in self._chunks(storage, blob, count):
                 pass
         except DamagedBlob as damage:
             return str(damage)
         return None
 
-    def _chunks(self, storage: BlobStorage, content: Content, count: Callable[[int], object]) -> Iterator[bytes]:
-        digest, left = hashlib.sha256(), content.size
-        with closing(storage.read(content.key, 0, content.size)) as reader:
+    def _chunks(self, storage: BlobStorage, blob: BlobInfo, count: Callable[[int], object]) -> Iterator[bytes]:
+        digest, left = hashlib.sha256(), blob.size
+        with closing(storage.read(blob.key, 0, blob.size)) as reader:
             while left:
                 if self._stopped.is_set():
                     raise KeyboardInterrupt
@@ -105,13 +106,13 @@ class Sweep:
                 with as_storage_outage(Exception):
                     chunk = reader.read(min(CHUNK_BYTES, left))
                 if not chunk:
-                    raise DamagedBlob(content.key)
+                    raise DamagedBlob(blob.key)
                 digest.update(chunk)
                 left -= len(chunk)
                 count(len(chunk))
                 yield chunk
-        if digest.hexdigest() != content.sha256:
-            raise DamagedBlob(content.key, "do not match their checksum")
+        if digest.hexdigest() != blob.sha256:
+            raise DamagedBlob(blob.key, "do not match their checksum")
 
     def _count(self, size: int) -> None:
         with self._bar_lock:

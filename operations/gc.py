@@ -10,19 +10,19 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 from django.utils import timezone
 
 from database.fields import now_ms
-from database.tables import pages, snapshot
+from database.tables import in_batches, snapshot
 from database.transactions import write_transaction
 from notifications.models import Delivery
 from operations import progress
-from operations.blobs import check_storage_is_the_servers, files_lock
-from operations.purge import carry_out
+from operations.blobs import check_storage_matches_database, files_lock
+from operations.purge import run_plan
 from operations.purge_plan import IN_TRASH, Plan
 from packages_app.models import Blob, DiscardedObject, PackageFile
 from packages_app.storage import blob_storage
 from projects.actors import Actor
 
 # An unused blob has no way back into use, so it only has to outlast the downloads that began before.
-LONGEST_GRACE = timedelta(days=1)
+MAX_GRACE = timedelta(days=1)
 # Many heartbeats (packages_app.services.blobs). No option shortens it, so a running upload is always safe.
 ABANDONED_AFTER = timedelta(hours=1)
 DELIVERIES_KEPT = timedelta(days=30)
@@ -41,15 +41,16 @@ class Counts:
     deliveries: int = 0
 
 
-def collect(older_than: timedelta) -> Counts:
+def collect_garbage(older_than: timedelta) -> Counts:
+    """Remove all that is no longer needed, and count it."""
     counts = Counts()
     with files_lock(shared=False):
         blob_storage().check()
-        check_storage_is_the_servers()
+        check_storage_matches_database()
         plan = _old_trash(older_than)
-        counts.kept = _name_the_kept(plan)
+        counts.kept = _report_kept(plan)
         with progress.bar("Trash", plan.count(), " things") as bar:
-            for count in carry_out(plan, Actor.operator):
+            for count in run_plan(plan, Actor.operator):
                 counts.purged += count
                 bar.update(count)
         counts.blobs, counts.bytes = _discard(_past_grace(older_than))
@@ -65,14 +66,14 @@ def collect(older_than: timedelta) -> Counts:
 
 
 @snapshot()
-def forecast(older_than: timedelta) -> Counts:
-    """What `collect` would count now. It writes nothing."""
-    check_storage_is_the_servers()
+def count_garbage(older_than: timedelta) -> Counts:
+    """Count what `collect_garbage` would remove now. It writes nothing."""
+    check_storage_matches_database()
     plan = _old_trash(older_than)
-    counts = Counts(purged=plan.count(), kept=_name_the_kept(plan), uploads=_abandoned().count())
+    counts = Counts(purged=plan.count(), kept=_report_kept(plan), uploads=_abandoned().count())
     counts.sessions, counts.deliveries = _expired_sessions().count(), _old_deliveries().count()
     files = PackageFile.objects.filter(blob=OuterRef("pk"))
-    freed = Blob.objects.filter(Exists(files), ~Exists(files.exclude(plan.takes_the_file())))
+    freed = Blob.objects.filter(Exists(files), ~Exists(files.exclude(plan.file_condition())))
     going = [_past_grace(older_than)] if older_than else [_unused(), freed]
     for blobs in going:
         totals = blobs.aggregate(count=Count("pk"), size=Sum("size", default=0))
@@ -87,7 +88,7 @@ def _old_trash(older_than: timedelta) -> Plan:
     return Plan(dict.fromkeys(IN_TRASH, Q(deleted_at__lte=timezone.now() - older_than)))
 
 
-def _name_the_kept(plan: Plan) -> int:
+def _report_kept(plan: Plan) -> int:
     kept = list(plan.kept())
     for project, sentence in kept:
         progress.say(f"{project}: {sentence}")
@@ -99,7 +100,7 @@ def _unused() -> QuerySet[Blob]:
 
 
 def _past_grace(older_than: timedelta) -> QuerySet[Blob]:
-    return _unused().filter(last_used_at__lte=timezone.now() - min(older_than, LONGEST_GRACE))
+    return _unused().filter(last_used_at__lte=timezone.now() - min(older_than, MAX_GRACE))
 
 
 def _abandoned() -> QuerySet[Blob]:
@@ -117,19 +118,19 @@ def _old_deliveries() -> QuerySet[Delivery]:
 
 def _delete(rows: QuerySet[Any]) -> int:
     count = 0
-    for page in pages(rows.only("pk")):
+    for batch in in_batches(rows.only("pk")):
         with write_transaction():
-            count += rows.filter(pk__in=[each.pk for each in page]).delete()[0]
+            count += rows.filter(pk__in=[each.pk for each in batch]).delete()[0]
     return count
 
 
 def _discard(blobs: QuerySet[Blob]) -> tuple[int, int]:
-    """Trades their rows for notes to remove their objects. Gives their number and size."""
+    """Replace the blobs' rows by notes to remove their objects, and return their number and size."""
     count = size = 0
-    for page in pages(blobs.only("pk")):
+    for batch in in_batches(blobs.only("pk")):
         with write_transaction():
             # The conditions are checked again, under the lock.
-            held = list(blobs.filter(pk__in=[blob.pk for blob in page]).select_for_update(skip_locked=True))
+            held = list(blobs.filter(pk__in=[blob.pk for blob in batch]).select_for_update(skip_locked=True))
             DiscardedObject.objects.bulk_create([DiscardedObject(blob.key) for blob in held], ignore_conflicts=True)
             Blob.objects.filter(pk__in=[blob.pk for blob in held]).delete()
         count += len(held)
@@ -138,18 +139,18 @@ def _discard(blobs: QuerySet[Blob]) -> tuple[int, int]:
 
 
 def _remove_discarded_objects() -> None:
-    """Also those of a run that was stopped."""
+    """Remove the objects from the storage, also those of a run that was stopped."""
     with progress.bar("Files", DiscardedObject.objects.count(), " files") as bar:
-        for page in pages(DiscardedObject.objects.all()):
-            for discarded in page:
+        for batch in in_batches(DiscardedObject.objects.all()):
+            for discarded in batch:
                 blob_storage().remove(discarded.key)
                 bar.update()
             with write_transaction():
-                DiscardedObject.objects.filter(pk__in=[discarded.key for discarded in page]).delete()
+                DiscardedObject.objects.filter(pk__in=[discarded.key for discarded in batch]).delete()
 
 
 def _unowned_writes() -> list[tuple[str, str]]:
-    """Those under one of Shortlist's keys that no upload is working on. An upload has its row before it begins."""
+    """List the unfinished writes under Shortlist's keys that no upload is working on. An upload has its row first."""
     running = Blob.objects.filter(is_pending=True).exclude(pk__in=_abandoned())
     return [
         (key, handle)

@@ -29,7 +29,7 @@ DEMO_PROJECT = "demo"
 
 
 @dataclass
-class FirstStart:
+class Bootstrap:
     """What `serve` made because it was missing. The secrets are known only now."""
 
     admin_password: str | None = None
@@ -47,9 +47,10 @@ def make_data_folder() -> None:
     print(f"Made the data folder {settings.DATA_DIR}", file=sys.stderr)
 
 
-def make_first_things() -> FirstStart:
-    made = FirstStart()
-    with alone(), write_transaction():
+def bootstrap_instance() -> Bootstrap:
+    """Make the first superuser, project and token, where they are missing."""
+    made = Bootstrap()
+    with setup_lock(), write_transaction():
         check_not_restoring()
         is_new = not (User.objects.exists() or Project.objects.exists())
         if not User.objects.filter(is_superuser=True).exists():
@@ -63,16 +64,16 @@ def make_first_things() -> FirstStart:
             made.project = create_project(FIRST_PROJECT)
             made.token = tokens.create_project_token(Actor.operator(made.project), name="first-start")[1]
         if is_new:
-            Fact(Fact.FIRST_START, {name: model._base_manager.count() for name, model in _users_tables()}).save()
+            Fact(Fact.FIRST_START, {name: model._base_manager.count() for name, model in _user_data_tables()}).save()
     return made
 
 
 def signs_of_use() -> list[str]:
-    """The kinds of thing of which there are more than the first start made."""
+    """Name the kinds of thing of which there are more than the first start made."""
     first = _fact(Fact.FIRST_START) or {}
     return [
         str(model._meta.verbose_name_plural)
-        for name, model in _users_tables()
+        for name, model in _user_data_tables()
         if model._base_manager.all()[first.get(name, 0) :].exists()
     ]
 
@@ -82,10 +83,10 @@ def check_not_restoring() -> None:
         raise Conflict(f"The restore of {path} into this instance has not finished. If it has stopped, run it again.")
 
 
-def note_secret_key() -> bool:
-    """Whether the node that started before this one had the same key. If not, each rejects the other's sessions."""
+def record_secret_key() -> bool:
+    """Store the key's fingerprint, and return whether the node that started before had the same key."""
     fingerprint = salted_hmac(Fact.SECRET_KEY, "", algorithm="sha256").hexdigest()[:8]
-    with alone(), write_transaction():
+    with setup_lock(), write_transaction():
         before = _fact(Fact.SECRET_KEY)
         if before != fingerprint:
             Fact(Fact.SECRET_KEY, fingerprint).save()
@@ -93,8 +94,8 @@ def note_secret_key() -> bool:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
-    """Excludes the other processes on this data folder, and the other nodes on this database."""
+def setup_lock() -> Iterator[None]:
+    """Exclude the other processes on this data folder, and the other nodes on this database."""
     with file_lock(settings.DATA_DIR / "setup.lock"), process_lock("setup"):
         yield
 
@@ -103,8 +104,8 @@ def _fact(name: str) -> Any:
     return Fact.objects.filter(name=name).values_list("value", flat=True).first()
 
 
-def _users_tables() -> list[tuple[str, type[Model]]]:
-    """Not those that Django fills by itself, or when someone merely signs in."""
+def _user_data_tables() -> list[tuple[str, type[Model]]]:
+    """List the tables, but not those that Django fills by itself, or when someone merely signs in."""
     automatic = ("axes", "contenttypes", "sessions", "auth.Permission", "operations.Fact")
     return [
         (name, model)

@@ -15,10 +15,10 @@ def bar(label: str, total: int | None, unit: str) -> "tqdm[NoReturn]":
 
 
 def paused() -> AbstractContextManager[None]:
-    """Takes the bars off the screen while something goes to standard output."""
+    """Take the bars off the screen while something goes to standard output."""
     return tqdm.external_write_mode(file=sys.stdout)
 
 
 def say(message: str) -> None:
-    """A line above the bars."""
+    """Print a line above the bars."""
     tqdm.write(message, file=sys.stderr)

@@ -18,16 +18,17 @@ from tracking.services.experiments import create_experiment
 def create_project(
     path: str, *, owner: User | None = None, description: str = "", visibility: str = Visibility.PRIVATE
 ) -> Project:
+    """Create a project with its default experiment."""
     project = insert_project(path, owner=owner, description=description, visibility=visibility)
     create_experiment(Actor.operator(project, name=owner.username if owner else ""), "Default")
     return project
 
 
 def remove_project(actor: Actor, *, confirmation: str) -> None:
-    """For good, with all that it holds; the blobs go with the next `gc`. `confirmation` is the path, typed again.
+    """Remove the project for good, with all that it holds. `confirmation` is its path, typed again.
 
     It first shuts out everyone but the owners, and then purges piece by piece, so that other projects' writers get
-    their turn. If it is stopped, calling it again finishes the work.
+    their turn. If it is stopped, calling it again finishes the work. The blobs go with the next `gc`.
     """
     actor.require(Role.OWNER)
     project = actor.project

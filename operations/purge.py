@@ -10,7 +10,7 @@ from typing import Any
 
 from django.db.models import ProtectedError, Q, QuerySet
 
-from database.tables import pages
+from database.tables import in_batches
 from database.transactions import write_transaction
 from operations.purge_plan import DELETED, IN_TRASH, Plan, Purgeable
 from operations.trash import KINDS
@@ -30,23 +30,24 @@ class Outcome:
 
 
 def purge(actor: Actor, thing: Purgeable) -> Outcome:
-    """Purges a thing in the trash, and all that it holds. What is gone already is no error."""
+    """Purge a thing in the trash, and all that it holds. What is gone already is no error."""
     actor.require(Role.MAINTAINER)
     if thing.project_id != actor.project.pk:
         raise InvalidParameter(f"That is not in {actor.project}.")
     table = type(thing)
     if table.objects.filter(pk=thing.pk).exclude(IN_TRASH[table]).exists():
         raise InvalidParameter(f"{thing} is not in the trash. Delete it first.")
-    return _outcome_of(actor, Plan({table: Q(pk=thing.pk)}))
+    return _purge_all(actor, Plan({table: Q(pk=thing.pk)}))
 
 
 def empty_trash(actor: Actor, tables: Iterable[type[Purgeable]] = IN_TRASH) -> Outcome:
+    """Purge everything of these kinds that is in the project's trash."""
     actor.require(Role.MAINTAINER)
-    return _outcome_of(actor, Plan(dict.fromkeys(tables, DELETED & Q(project=actor.project))))
+    return _purge_all(actor, Plan(dict.fromkeys(tables, DELETED & Q(project=actor.project))))
 
 
-def carry_out(plan: Plan, actor_in: ActorIn) -> Iterator[int]:
-    """Gives the number of things that went, for one transaction after another."""
+def run_plan(plan: Plan, actor_in: ActorIn) -> Iterator[int]:
+    """Purge what the plan names, and yield the number of things that went in each transaction."""
     for rows in (plan.versions, plan.candidates, plan.logged_models):
         yield from _remove_each(plan, rows, actor_in)
     for experiment in plan.emptied_experiments.all():
@@ -55,14 +56,14 @@ def carry_out(plan: Plan, actor_in: ActorIn) -> Iterator[int]:
         yield from _remove_each(plan, holders, actor_in)
 
 
-def _outcome_of(actor: Actor, plan: Plan) -> Outcome:
+def _purge_all(actor: Actor, plan: Plan) -> Outcome:
     kept = [sentence for _, sentence in plan.kept()]
-    return Outcome(sum(carry_out(plan, lambda _: actor)), kept)
+    return Outcome(sum(run_plan(plan, lambda _: actor)), kept)
 
 
 def _remove_each(plan: Plan, rows: QuerySet[Any], actor_in: ActorIn) -> Iterator[int]:
     kind = KINDS[rows.model]
-    for thing in (thing for page in pages(rows) for thing in page):
+    for thing in (thing for batch in in_batches(rows) for thing in batch):
         try:
             with write_transaction():
                 kind.lock(thing)

@@ -29,7 +29,7 @@ _SOURCES = {Candidate: ("candidate", "source_candidate", "logged_model__candidat
 
 
 class Plan:
-    """For the things in the trash that meet their table's condition, and all that they hold."""
+    """The things in the trash that meet their table's condition, and all that they hold."""
 
     def __init__(self, conditions: Mapping[type[Purgeable], Q]) -> None:
         asked = {table: conditions.get(table, Q(pk__in=[])) & in_trash for table, in_trash in IN_TRASH.items()}
@@ -70,17 +70,17 @@ class Plan:
         self.traces = Trace.objects.filter(is_inside, ~Exists(of_a_source))
 
     def count(self) -> int:
-        """Of the things that go, traces aside."""
+        """Count the things that go, traces aside."""
         going = (self.models, self.versions, self.candidates, self._all_logged_models, self.experiments)
         return sum(rows.count() for rows in going)
 
-    def takes_the_file(self) -> Q:
-        """A condition on package files."""
+    def file_condition(self) -> Q:
+        """Return the condition that a package file goes."""
         owners = (self.candidates, self._all_logged_models, self.versions, self.traces)
         return Q(*(Exists(rows.filter(package=OuterRef("package"))) for rows in owners), _connector=Q.OR)
 
     def kept(self) -> Iterator[tuple[Project, str]]:
-        """What stays and why, a sentence each."""
+        """Yield what stays and why, a sentence each."""
         for each in self._sources_among(self._asked_candidates):
             yield each.project, f"The candidate {each} ({each.eid}) stays: {self._version_of(each)} came from it."
         for each in self._sources_among(self._asked_logged_models):

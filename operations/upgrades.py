@@ -21,8 +21,8 @@ Migration = tuple[str, str]
 
 def upgrade() -> None:
     """Migrate the database if it needs it. Several processes may call this at once."""
-    with instance.alone():
-        requirements.check()
+    with instance.setup_lock():
+        requirements.check_database()
         executor = MigrationExecutor(connection)
         if unknown := unknown_migration(executor.loader.applied_migrations):
             raise ImproperlyConfigured(

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
-from database.fields import as_id
+from database.fields import parse_id
 from packages_app.models import Package, PackageFile
 from projects.models import Project
 from protocol.errors import InvalidParameter, NotFound, shorten
@@ -17,7 +17,7 @@ def packages(project: Project) -> QuerySet[Package]:
 
 
 def get_package(project: Project, package_id: int | str) -> Package:
-    if package := packages(project).filter(pk=as_id(package_id)).first():
+    if package := packages(project).filter(pk=parse_id(package_id)).first():
         return package
     raise NotFound("404 Package Not Found")
 

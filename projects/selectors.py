@@ -3,8 +3,8 @@
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import F, Q, QuerySet
 
-from database.fields import as_id
-from database.patterns import spells
+from database.fields import parse_id
+from database.patterns import equals_ignoring_case
 from projects.actors import Actor, effective_role, project_not_found
 from projects.models import Change, Feature, FeatureFlag, Member, Project, Role, Subject, User, Visibility
 from protocol import limits
@@ -13,7 +13,7 @@ from protocol.errors import InvalidParameter, NotFound, shorten
 
 def get_project(id_or_path: int | str) -> Project:
     key = str(id_or_path).strip().strip("/")
-    project = Project.objects.filter(Q(pk=as_id(key)) if key.isdecimal() else Q(path__iexact=key)).first()
+    project = Project.objects.filter(Q(pk=parse_id(key)) if key.isdecimal() else Q(path__iexact=key)).first()
     if project is None:
         raise project_not_found()
     return project
@@ -30,7 +30,7 @@ def visible_projects(user: User | AnonymousUser) -> QuerySet[Project]:
 
 def users_named(username: str) -> QuerySet[User]:
     """Those who have this name in any letter case. `createsuperuser` lets two names differ in nothing else."""
-    return User.objects.filter(spells("username", username[: limits.NAME]))
+    return User.objects.filter(equals_ignoring_case("username", username[: limits.NAME]))
 
 
 def get_user(typed: str) -> User:

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import NamedTuple
 
-from database.fields import as_id, as_stored
+from database.fields import parse_id, sql_timestamp
 from database.statements import fetch
 from projects.models import Feature
 
@@ -54,9 +54,9 @@ def find_grant(digest: str, project: str, now: datetime, today: date) -> Grant |
     rows = fetch(
         _GRANT_BY_PATH if by_path else _GRANT_BY_ID,
         [
-            as_stored(now),
+            sql_timestamp(now),
             today.isoformat(),
-            project.lower() if by_path else as_id(project),
+            project.lower() if by_path else parse_id(project),
             digest,
         ],
         prepare=True,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from database.fields import as_id
+from database.fields import parse_id
 from packages_app.selectors import Tree
 from projects.models import Project
 from protocol.errors import InvalidParameter, NotFound, shorten
@@ -38,7 +38,7 @@ def get_version(project: Project, name: str, number_or_semver: int | str) -> Ver
     key = str(number_or_semver)
     if not labels.is_semver(key) and not key.removeprefix("-").isdecimal():
         raise InvalidParameter(f"Parameter 'version' must be an integer, got '{shorten(key)}'. A semver works too.")
-    which = Q(semver=key) if labels.is_semver(key) else Q(number=as_id(key))
+    which = Q(semver=key) if labels.is_semver(key) else Q(number=parse_id(key))
     if version := versions(project).filter(which, model__name=name).first():
         return version
     raise version_not_found(name, key)
@@ -55,10 +55,10 @@ def holders(model: Model, kind: str, name: str) -> QuerySet[Version]:
 
 
 def get_version_by_id(project: Project, public_id: int | str) -> Version:
-    if version := versions(project).filter(public_id=as_id(public_id)).first():
+    if version := versions(project).filter(public_id=parse_id(public_id)).first():
         return version
     hint = ""
-    if as_id(public_id) < Version.FIRST_ID:
+    if parse_id(public_id) < Version.FIRST_ID:
         hint = f" A version's id (model_version.id) counts from {Version.FIRST_ID}; it is not the version's number."
     raise NotFound(f"Model Version with id={shorten(public_id)} not found.{hint}")
 
@@ -152,6 +152,6 @@ def protected_aliases(model: Model) -> set[str]:
 
 
 def get_request(project: Project, number: int | str) -> ReleaseRequest:
-    if request := requests(project).filter(number=as_id(number)).first():
+    if request := requests(project).filter(number=parse_id(number)).first():
         return request
     raise NotFound(f"Release request with id={shorten(number)} not found.")

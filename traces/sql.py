@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
-from database.statements import batches, change, fetch, insert, placeholders
+from database.statements import batches, execute, fetch, insert, placeholders
 from protocol import limits
 from traces import records, values
 
@@ -19,7 +19,7 @@ def upsert_spans(trace_id: int, spans: Sequence[records.Span], *, is_first: bool
         )
     ]
     for batch in batches(known):
-        change(f"DELETE FROM tracking_spanattribute WHERE owner_id IN ({placeholders(batch)})", batch)
+        execute(f"DELETE FROM tracking_spanattribute WHERE owner_id IN ({placeholders(batch)})", batch)
     pks: dict[str, int] = dict(insert(_UPSERT_SPANS, [(trace_id, span.span_id, *_columns(span)) for span in spans]))
     insert(
         "INSERT INTO tracking_spanattribute (owner_id, key, value, is_json) VALUES {rows}",

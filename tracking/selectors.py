@@ -6,7 +6,7 @@ from enum import Enum, auto
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
-from database.fields import as_id
+from database.fields import parse_id
 from projects.models import Project
 from protocol.errors import NotFound, shorten
 from tracking.models import Candidate, Experiment, LoggedModel
@@ -30,7 +30,7 @@ def experiments_numbered(
     project: Project, numbers: Iterable[int | str], scope: Scope = Scope.ALL
 ) -> QuerySet[Experiment]:
     """As in MLflow, a search passes over ids that it does not know."""
-    return experiments(project, scope).filter(number__in=set(map(as_id, numbers)))
+    return experiments(project, scope).filter(number__in=set(map(parse_id, numbers)))
 
 
 def listed_experiments(project: Project, scope: Scope = Scope.ACTIVE) -> QuerySet[Experiment]:
@@ -43,7 +43,7 @@ def listed_experiments(project: Project, scope: Scope = Scope.ACTIVE) -> QuerySe
 def get_experiment(project: Project, number: int | str) -> Experiment:
     """Deleted ones too."""
     try:
-        return Experiment.objects.get(project=project, number=as_id(number))
+        return Experiment.objects.get(project=project, number=parse_id(number))
     except Experiment.DoesNotExist:
         raise experiment_not_found(number) from None
 
@@ -93,14 +93,14 @@ def get_candidate(project: Project, run_id: str) -> Candidate:
 
 def get_candidate_by_iid(project: Project, iid: int | str) -> Candidate:
     try:
-        return candidates(project).select_related("experiment").get(iid=as_id(iid))
+        return candidates(project).select_related("experiment").get(iid=parse_id(iid))
     except Candidate.DoesNotExist:
         raise NotFound(f"This project has no candidate with the iid {shorten(iid)}.") from None
 
 
 def get_candidate_by_key(project: Project, key: str) -> Candidate:
     """By what follows `candidate:` in an address: an iid or a run id."""
-    return get_candidate_by_iid(project, key) if as_id(key) >= 0 else get_candidate(project, key)
+    return get_candidate_by_iid(project, key) if parse_id(key) >= 0 else get_candidate(project, key)
 
 
 def candidate_not_found(run_id: str) -> NotFound:

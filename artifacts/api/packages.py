@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
 from artifacts import files
-from database.fields import as_id
+from database.fields import parse_id
 from database.patterns import contains
 from packages_app import selectors
 from packages_app.models import Package, PackageFile
@@ -114,7 +114,7 @@ class FileDetail(PackageView):
         return HttpResponse(status=204)
 
     def file(self) -> PackageFile:
-        if file := self.package().files.filter(pk=as_id(self.kwargs["file_id"])).first():
+        if file := self.package().files.filter(pk=parse_id(self.kwargs["file_id"])).first():
             return file
         raise NotFound("404 Package File Not Found")
 

@@ -25,12 +25,12 @@ from operations.backup.folder import (
     Files,
     Manifest,
     Table,
-    backed_up,
     backed_up_migrations,
+    backed_up_models,
     write_lines,
 )
 from operations.backup.rows import Codec, Rows
-from operations.blobs import Content, Sweep, files_lock, used_contents
+from operations.blobs import BlobChecker, BlobInfo, files_lock, used_blobs
 from operations.verify.files import describe_damage
 from packages_app.models import Blob
 from packages_app.storage import blob_storage
@@ -38,8 +38,9 @@ from protocol.errors import Conflict
 
 
 def create_backup(root: Path) -> Manifest:
+    """Write a backup into the folder, or finish one that was stopped there."""
     backup = Backup(root)
-    with _claimed(backup), files_lock(shared=True):
+    with _locked_folder(backup), files_lock(shared=True):
         with tables.snapshot():
             manifest = Manifest(
                 format=FORMAT,
@@ -52,19 +53,19 @@ def create_backup(root: Path) -> Manifest:
             )
             _remove_stale_files(backup)
 
-        def note_loss(content: Content, fault: str) -> None:
-            manifest.files.lost.append(content.key)
-            for line in describe_damage(content, fault):
+        def note_loss(blob: BlobInfo, fault: str) -> None:
+            manifest.files.lost.append(blob.key)
+            for line in describe_damage(blob, fault):
                 progress.say(line)
 
-        Sweep("Files", blob_storage(), backup.storage).run(backup.contents(), manifest.files.bytes, note_loss)
+        BlobChecker("Files", blob_storage(), backup.storage).run(backup.blobs(), manifest.files.bytes, note_loss)
         backup.finish(manifest)
     return manifest
 
 
 @contextmanager
-def _claimed(backup: Backup) -> Iterator[None]:
-    """The folder, for this process alone and readable by its user alone. It is new, empty or an unfinished backup."""
+def _locked_folder(backup: Backup) -> Iterator[None]:
+    """Take the folder for this process, and hide it from other users. It is new, empty or an unfinished backup."""
 
     def refuse_a_second_writer() -> None:
         raise Conflict(f"Another backup is being written to {backup.root}.")
@@ -89,7 +90,7 @@ def _claimed(backup: Backup) -> Iterator[None]:
 
 
 def _write_tables(backup: Backup) -> dict[str, Table]:
-    models = backed_up(tables.models_by_table(apps))
+    models = backed_up_models(tables.models_by_table(apps))
     with progress.bar("Tables", sum(model._base_manager.count() for model in models.values()), " rows") as bar:
         return {name: _write_table(backup.table(name), model, bar.update) for name, model in models.items()}
 
@@ -110,11 +111,11 @@ def _write_table(path: Path, model: type[Model], advance: Callable[[int], object
 
 def _write_index(backup: Backup) -> Files:
     totals = Blob.objects.used().aggregate(count=Count("pk"), bytes=Sum("size", default=0))
-    return Files(**totals, sha256=write_lines(backup.index, ([content] for content in used_contents())))
+    return Files(**totals, sha256=write_lines(backup.index, ([blob] for blob in used_blobs())))
 
 
 def _remove_stale_files(backup: Backup) -> None:
-    """A run that was stopped may have copied files that have been deleted since."""
+    """Remove the files that a stopped run copied, and that have been deleted since."""
     paths = backup.files.glob("*/*")
     while batch := {f"{path.parent.name}/{path.name}" for path in islice(paths, 500)}:
         for key in batch - set(Blob.objects.used().filter(key__in=batch).values_list("key", flat=True)):

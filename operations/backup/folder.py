@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db.models import Model
 
 from operations import upgrades
-from operations.blobs import Content
+from operations.blobs import BlobInfo
 from packages_app.models import Blob
 from packages_app.storage.folder import FolderStorage, sync_folder
 from protocol.errors import InvalidParameter
@@ -75,14 +75,14 @@ class Backup:
     def table(self, name: str) -> Path:
         return self.tables / f"{name}.jsonl.gz"
 
-    def contents(self, lost: Iterable[str] = ()) -> Iterator[Content]:
+    def blobs(self, lost: Iterable[str] = ()) -> Iterator[BlobInfo]:
         left_out = set(lost)
         shape = tuple[Annotated[str, msgspec.Meta(pattern=rf"\A{Blob.KEY_PATTERN}\Z")], int, str]
         for batch in read_lines(self.index, shape):
-            yield from (Content(*row) for row in batch if row[0] not in left_out)
+            yield from (BlobInfo(*row) for row in batch if row[0] not in left_out)
 
     def finish(self, manifest: Manifest) -> None:
-        """Everything else is on disk before the mark of an unfinished backup goes."""
+        """Write the manifest. Everything else is on disk before the mark of an unfinished backup goes."""
         text = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
         seal = f"{hashlib.sha256(text).hexdigest()}  {self.manifest.name}\n".encode()
         for path, content in ((self.manifest, text), (self.seal, seal)):
@@ -103,22 +103,22 @@ class Backup:
         try:
             header = msgspec.json.decode(self.manifest.read_bytes(), type=Header)
             if header.format == FORMAT and header.version > VERSION:
-                raise too_new(header, f"format {header.version}")
+                raise too_new_error(header, f"format {header.version}")
             self.check(self.manifest, self.seal.read_text(errors="replace").partition(" ")[0])
             return msgspec.json.decode(self.manifest.read_bytes(), type=Manifest)
         except FileNotFoundError as error:
-            raise damaged(f"{Path(error.filename).name} is missing") from None
+            raise damaged_error(f"{Path(error.filename).name} is missing") from None
         except (msgspec.DecodeError, UnicodeError) as error:
-            raise damaged(f"{self.manifest.name} cannot be read ({error})") from None
+            raise damaged_error(f"{self.manifest.name} cannot be read ({error})") from None
 
     def check(self, path: Path, sha256: str) -> None:
         if not path.is_file():
-            raise damaged(f"{path.relative_to(self.root)} is missing")
+            raise damaged_error(f"{path.relative_to(self.root)} is missing")
         if _checksum(path) != sha256:
-            raise damaged(f"{path.relative_to(self.root)} does not match its checksum")
+            raise damaged_error(f"{path.relative_to(self.root)} does not match its checksum")
 
 
-def backed_up(models: dict[str, type[Model]]) -> dict[str, type[Model]]:
+def backed_up_models(models: dict[str, type[Model]]) -> dict[str, type[Model]]:
     return {table: model for table, model in models.items() if model._meta.app_label not in APPS_LEFT_OUT}
 
 
@@ -126,19 +126,19 @@ def backed_up_migrations() -> set[upgrades.Migration]:
     return {(app, name) for app, name in upgrades.applied_migrations() if app not in APPS_LEFT_OUT}
 
 
-def too_new(header: Header, feature: str) -> InvalidParameter:
+def too_new_error(header: Header, feature: str) -> InvalidParameter:
     return InvalidParameter(
         f"The backup was made by a newer Shortlist, {header.release}: it has {feature}. This is {settings.RELEASE}. "
         "Install that version or a later one."
     )
 
 
-def damaged(fault: str) -> InvalidParameter:
+def damaged_error(fault: str) -> InvalidParameter:
     return InvalidParameter(f"The backup is damaged: {fault}. Nothing was restored.")
 
 
 def write_lines(path: Path, batches: Iterable[Sequence[Any]]) -> str:
-    """Writes them durably, and gives the file's checksum."""
+    """Write the rows durably, and return the file's checksum."""
     encoder = msgspec.json.Encoder()
     with path.open("wb") as file:
         with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1, mtime=0) as packed:
@@ -157,7 +157,7 @@ def read_lines(path: Path, shape: Any) -> Iterator[list[Any]]:
             try:
                 yield decoder.decode_lines(text)
             except msgspec.DecodeError as error:
-                raise damaged(f"{path.name} has a line that does not fit ({error})") from None
+                raise damaged_error(f"{path.name} has a line that does not fit ({error})") from None
 
 
 def _checksum(path: Path) -> str:

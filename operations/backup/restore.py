@@ -16,9 +16,17 @@ from database.transactions import write_transaction
 from notifications.models import Delivery
 from notifications.services.webhooks import stop_pending
 from operations import instance, progress, upgrades
-from operations.backup.folder import Backup, Manifest, backed_up, backed_up_migrations, damaged, read_lines, too_new
+from operations.backup.folder import (
+    Backup,
+    Manifest,
+    backed_up_migrations,
+    backed_up_models,
+    damaged_error,
+    read_lines,
+    too_new_error,
+)
 from operations.backup.rows import Codec, Rows
-from operations.blobs import Content, Sweep, files_lock
+from operations.blobs import BlobChecker, BlobInfo, files_lock
 from operations.models import Fact
 from packages_app.storage import blob_storage
 from projects.models import Project
@@ -26,23 +34,24 @@ from protocol.errors import Conflict
 
 
 def restore_backup(root: Path) -> Manifest:
+    """Restore the backup in the folder, or finish a restore of it that was stopped."""
     backup = Backup(root)
     manifest = backup.read_manifest()
     if unknown := upgrades.unknown_migration(manifest.migrations):
-        raise too_new(manifest, f"the migration {unknown}")
+        raise too_new_error(manifest, f"the migration {unknown}")
     with files_lock(shared=False):
         _check_empty()
         for name, table in manifest.tables.items():
             backup.check(backup.table(name), table.sha256)
         backup.check(backup.index, manifest.files.sha256)
         lost, size = manifest.files.lost, manifest.files.bytes
-        Sweep("Checking", backup.storage).run(backup.contents(lost), size, _refuse)
+        BlobChecker("Checking", backup.storage).run(backup.blobs(lost), size, _refuse)
         blob_storage().check()
 
         with write_transaction():
             Fact(Fact.RESTORING, str(root)).save()
-        Sweep("Files", backup.storage, blob_storage()).run(backup.contents(lost), size, _refuse)
-        with instance.alone(), tables.schema_transaction():
+        BlobChecker("Files", backup.storage, blob_storage()).run(backup.blobs(lost), size, _refuse)
+        with instance.setup_lock(), tables.schema_transaction():
             tables.lock_tables(tables.models_by_table(apps))
             # A server that was left running may have taken writes meanwhile.
             _check_empty()
@@ -62,18 +71,18 @@ def _check_empty() -> None:
         )
 
 
-def _refuse(content: Content, fault: str) -> None:
-    raise damaged(f"files/{content.key} is missing, or does not match its checksum")
+def _refuse(blob: BlobInfo, fault: str) -> None:
+    raise damaged_error(f"files/{blob.key} is missing, or does not match its checksum")
 
 
 def _replace_tables(backup: Backup, manifest: Manifest) -> None:
-    """An older backup is loaded into the schema of its day, and then goes through the migrations since."""
+    """Load the backup into the schema of its day, and then apply the migrations since."""
     is_older = set(manifest.migrations) != backed_up_migrations()
     every = tables.models_by_table(upgrades.rebuild_as_of(set(manifest.migrations)) if is_older else apps)
-    models = backed_up(every)
+    models = backed_up_models(every)
     expected = {(name, column) for name, model in models.items() for column in Codec(model).columns}
     if odd := expected ^ {(name, column) for name, table in manifest.tables.items() for column in table.columns}:
-        raise damaged(f"its tables and its migrations disagree about {'.'.join(min(odd))}")
+        raise damaged_error(f"its tables and its migrations disagree about {'.'.join(min(odd))}")
     # The history can be emptied only after the projects.
     in_order = sorted(every, key=lambda name: name != Project._meta.db_table)
     try:
@@ -84,7 +93,7 @@ def _replace_tables(backup: Backup, manifest: Manifest) -> None:
                 if table.last_id:
                     tables.set_last_id(models[name], table.last_id)
     except IntegrityError as error:
-        raise damaged(f"its rows break a rule of the schema ({error})") from None
+        raise damaged_error(f"its rows break a rule of the schema ({error})") from None
     ContentType.objects.clear_cache()
     if is_older:
         upgrades.migrate()

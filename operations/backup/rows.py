@@ -45,7 +45,7 @@ class Codec:
         return tuple.__class_getitem__(tuple(each | None for each in self._types))
 
     def read(self) -> Iterator[Rows]:
-        """The table in batches, by primary key, which is also the quickest order to load."""
+        """Yield the table in batches, by primary key, which is also the quickest order to load."""
         # As text, a JSON null stays apart from SQL's.
         values = [
             Cast(field.attname, models.TextField()) if isinstance(field, models.JSONField) else field.attname
@@ -73,7 +73,7 @@ class Codec:
         return _converted(batch, adapters)
 
     def _batch_size(self) -> int:
-        """Fewer rows where they are long: a dataset's profile alone may have 16 MB."""
+        """Choose fewer rows where they are long: a dataset's profile alone may have 16 MB."""
         lengths = [
             models.Max(models.functions.Length(Cast(field.attname, models.TextField())))
             for field, kind in zip(self._fields, self._types, strict=True)
@@ -90,7 +90,7 @@ def _type_of(field: "models.Field[Any, Any]") -> type:
 
 
 def _spell_out(number: float | None) -> float | str | None:
-    """JSON has no infinity."""
+    """Write infinity as text, since JSON has none."""
     return number if number is None or math.isfinite(number) else repr(number)
 
 

@@ -13,13 +13,13 @@ from protocol.errors import Conflict
 
 
 class MaintenanceCommand(ShortlistCommand):
-    """It may be stopped or fail at any point, and is then simply run again."""
+    """A command that may be stopped or fail at any point, and is then simply run again."""
 
-    takes_a_half_restored_instance = False
+    runs_during_restore = False
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            if not self.takes_a_half_restored_instance:
+            if not self.runs_during_restore:
                 instance.check_not_restoring()
             return super().execute(*args, **options)
         except KeyboardInterrupt:

@@ -41,7 +41,7 @@ _SUMMARY = {
 
 
 def series_summaries() -> Iterator[str]:
-    """One pass over the points."""
+    """Check each series' latest value, extremes and count, in one pass over the points."""
     rows = MetricSeries.objects.values("pk", *_SUMMARY).annotate(
         **{f"true_{name}": figure for name, figure in _SUMMARY.items()},
         latest=Count("points__step", filter=_IS_LATEST),
@@ -60,7 +60,7 @@ def series_summaries() -> Iterator[str]:
 
 
 def block_extremes() -> Iterator[str]:
-    """Blocks are in the order of arrival, which is not stored. So this checks all that holds for any order."""
+    """Check all that holds for any order of the points. Blocks are in the order of arrival, which is not stored."""
     logged = MetricPoint.objects.filter(**{name: OuterRef(name) for name in _POINT})
     rows = MetricSeries.objects.filter(Q(count__gte=LONG_SERIES) | Q(pk__in=MetricLandmark.objects.values("series")))
     for series in rows.iterator():
@@ -80,7 +80,7 @@ def block_extremes() -> Iterator[str]:
 
 
 def counters() -> Iterator[str]:
-    """One that has fallen behind would give out a number twice."""
+    """Find counters that have fallen behind, and would give out a number twice."""
     for name, numbered, column in (
         ("experiment", Experiment.objects, "number"),
         ("candidate", Candidate.objects, "iid"),

@@ -46,6 +46,7 @@ def rules() -> Iterator[str]:
 
 
 def finding(row: Model, fault: str) -> str:
+    """Word a fault of this row, with its project and name."""
     name = ""
     with suppress(ObjectDoesNotExist):
         name = f" ({str(row)[:200]})"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from database.tables import pages
+from database.tables import in_batches
 from database.triggers import missing_triggers
 from operations.verify.references import finding
 from registry import digests, history, selectors
@@ -10,9 +10,9 @@ from registry.models import Model, Protection, Stage, Version
 
 
 def version_digests() -> Iterator[str]:
-    """Against the files' checksums, which `files` checks against their bytes."""
-    for page in pages(Version.objects.exclude(package=None)):
-        for version in page:
+    """Check digests against the files' checksums, which `check_files` checks against their bytes."""
+    for batch in in_batches(Version.objects.exclude(package=None)):
+        for version in batch:
             if (digest := digests.digest_of(version.package_id)) != version.digest:
                 yield finding(version, f"its digest is {version.digest}, but its files give {digest}")
 
@@ -24,8 +24,8 @@ def protections() -> Iterator[str]:
 
 
 def histories() -> Iterator[str]:
-    for page in pages(Model.objects.all()):
-        for model in page:
+    for batch in in_batches(Model.objects.all()):
+        for model in batch:
             yield from (finding(model, fault) for fault in _disagreements(model))
 
 

@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 
-from database.connections import await_connection
+from database.connections import wait_for_connection
 from database.statements import fetch
 from packages_app.storage import blob_storage
 from web.api.responses import error_response, json_response
@@ -14,7 +14,7 @@ def alive(request: HttpRequest) -> HttpResponse:
 
 def ready(request: HttpRequest) -> HttpResponse:
     try:
-        await_connection(3)
+        wait_for_connection(3)
         fetch("SELECT 1 FROM projects_project LIMIT 1")
         blob_storage().check()
     except Exception as error:

@@ -12,7 +12,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
-from database.fields import as_id
+from database.fields import parse_id
 from projects import selectors
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
@@ -96,7 +96,7 @@ def new_personal(request: HttpRequest) -> HttpResponse:
         token, secret = tokens.create_personal_token(user, **fields)
         note = "Set MLFLOW_TRACKING_TOKEN to it. Each project's home page has the tracking URI."
         visible = selectors.visible_projects(user)
-        asked = visible.filter(pk=as_id(request.GET.get("project"))).first()
+        asked = visible.filter(pk=parse_id(request.GET.get("project"))).first()
         if project := asked or visible.filter(members__user=user).first() or visible.first():
             secret = links.export_lines(links.request_origin(request), project, secret)
             note = f"These lines are for {project}. The same token works with any other project's tracking URI."

@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 from msgspec import Struct
 
-from database.fields import as_id
+from database.fields import parse_id
 from projects import selectors as projects
 from projects.actors import Actor
 from projects.models import Change, Feature, Role, Subject
@@ -50,7 +50,7 @@ def get_history(actor: Actor, request: OfModel) -> Reply:
     if request.version is not None:
         key = str(request.version)
         # A number finds a deleted version too.
-        number = as_id(key) if key.isdecimal() else selectors.get_version(actor.project, request.name, key).number
+        number = parse_id(key) if key.isdecimal() else selectors.get_version(actor.project, request.name, key).number
         found = found.filter(version=number)
     if request.alias:
         found = history.about_alias(found, labels.check_alias(request.alias))

@@ -11,8 +11,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from database.fields import as_id
-from database.patterns import contains, spells
+from database.fields import parse_id
+from database.patterns import contains, equals_ignoring_case
 from projects.actors import Actor
 from projects.models import Feature, Project, Role
 from protocol.errors import InvalidParameter, NotFound
@@ -34,7 +34,7 @@ def listed_models(project: Project, *, is_prompt: bool = False) -> QuerySet[Mode
 
 def get_model(actor: Actor, pk: int, is_prompt: bool = False) -> Model:
     found = listed_models(actor.project, is_prompt=is_prompt).select_related("default_experiment")
-    if model := found.filter(pk=as_id(pk)).first():
+    if model := found.filter(pk=parse_id(pk)).first():
         return model
     raise NotFound(f"This project has no such {'prompt' if is_prompt else 'model'}. It may be in the trash.")
 
@@ -46,7 +46,7 @@ def versions_of(actor: Actor, model: Model) -> QuerySet[Version]:
 def get_version(actor: Actor, pk: int, public_id: int = 0, *, number: int | str | None = None) -> Version:
     """An address names a model's version by its id, as in GitLab, and a prompt's by its number."""
     is_prompt = number is not None
-    which = Q(number=as_id(number)) if is_prompt else Q(public_id=public_id)
+    which = Q(number=parse_id(number)) if is_prompt else Q(public_id=public_id)
     versions = selectors.versions(actor.project).select_related("candidate__experiment", "logged_model")
     if version := versions.filter(which, model=pk, model__is_prompt=is_prompt).first():
         return version
@@ -55,7 +55,7 @@ def get_version(actor: Actor, pk: int, public_id: int = 0, *, number: int | str 
 
 def search_filter(query: str) -> Q:
     """What the search box above a list finds: part of a name or a description, or a whole alias."""
-    has_alias = Q(pk__in=Alias.objects.filter(spells("name", query.lstrip("@"))).values("model"))
+    has_alias = Q(pk__in=Alias.objects.filter(equals_ignoring_case("name", query.lstrip("@"))).values("model"))
     return has_alias | Q(contains("name", query) | contains("description", query))
 
 

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 
-from database.fields import as_id
+from database.fields import parse_id
 from packages_app.selectors import Tree
 from projects.actors import Actor
 from projects.models import Feature, Role
@@ -88,7 +88,7 @@ def _likely_model(actor: Actor, candidate: Candidate, asked: str | None) -> Mode
     """The one asked for, or the one whose experiment this is, or the one that this experiment last fed."""
     models = listed_models(actor.project)
     return (
-        models.filter(pk=as_id(asked)).first()
+        models.filter(pk=parse_id(asked)).first()
         or models.filter(default_experiment=candidate.experiment).first()
         or models.filter(versions__candidate__experiment=candidate.experiment).order_by("-versions__public_id").first()
     )

@@ -9,7 +9,7 @@ from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from database.fields import as_id
+from database.fields import parse_id
 from database.patterns import contains
 from projects.actors import Actor
 from protocol import limits
@@ -62,7 +62,7 @@ def prompt(request: HttpRequest, actor: Actor, pk: int, number: int | None = Non
     versions = versions_of(actor, found)
     version = versions.first() if number is None else get_version(actor, pk, number=number)
     tags = dict(found.tags.values_list("key", "value"))
-    numbers = map(as_id, tags.get(prompts.EXPERIMENTS_TAG, "").split(",")[: limits.FILTER_VALUES])
+    numbers = map(parse_id, tags.get(prompts.EXPERIMENTS_TAG, "").split(",")[: limits.FILTER_VALUES])
     experiments = tracking.experiments(actor.project, Scope.ACTIVE).filter(number__in=numbers)
     context: dict[str, Any] = {"tags": _users_tags(tags), "experiments": experiments.order_by("name")[:MAX_LISTED]}
     if version:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from database.fields import as_id
+from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol.errors import NotFound
@@ -46,7 +46,7 @@ def new(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     initial = request.GET.dict() | ({"version": RequestForm.REMOVE} if "remove" in request.GET else {})
     versions = versions_of(actor, model)
     fixed = versions if model.is_prompt else versions.exclude(package=None)
-    offered = {*fixed[:MAX_CHOICES], *versions.filter(number=as_id(initial.get("version")))}
+    offered = {*fixed[:MAX_CHOICES], *versions.filter(number=parse_id(initial.get("version")))}
     return form_page(
         request,
         RequestForm(post_data(request), offered, alias, initial=initial),

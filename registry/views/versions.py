@@ -5,7 +5,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from database.fields import as_id
+from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import NotFound
@@ -69,7 +69,7 @@ def compare(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Http
     others = versions_of(actor, version.model).exclude(pk=version.pk)
     if not (number := request.GET.get("with")):
         other = others.filter(number__lt=version.number).first() or others.last()
-    elif not (other := others.filter(number=as_id(number.strip())).first()):
+    elif not (other := others.filter(number=parse_id(number.strip())).first()):
         raise NotFound(f"{version.model} has no other version with that number.")
     if other is None:
         return _render_tab(request, version, "compare", {})

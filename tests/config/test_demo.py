@@ -3,7 +3,7 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from operations.instance import make_first_things
+from operations.instance import bootstrap_instance
 from operations.projects import create_project
 from projects.models import Feature, Project
 from projects.services.features import set_project_feature
@@ -24,6 +24,6 @@ def test_it_names_a_feature_that_is_off_before_it_trains(actor):
 
 def test_a_first_start_after_the_demo_still_gives_a_password_a_project_and_a_token(db):
     create_project("demo")
-    made = make_first_things()
+    made = bootstrap_instance()
     assert (made.project.path, bool(made.token), bool(made.admin_password)) == ("default", True, True)
-    assert make_first_things().project is None
+    assert bootstrap_instance().project is None

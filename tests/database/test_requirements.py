@@ -11,11 +11,11 @@ pytestmark = pytest.mark.once
 
 def test_an_old_sqlite_is_refused_with_the_way_out(monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 35, 0))
-    requirements.check()
+    requirements.check_database()
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
 
     with pytest.raises(ImproperlyConfigured, match=r"SQLite 3\.35 or later.*SHORTLIST_DATABASE_URL"):
-        requirements.check()
+        requirements.check_database()
 
 
 def test_a_database_in_another_encoding_is_refused_at_the_start(postgresql, make_instance):

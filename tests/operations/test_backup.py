@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from django.core.management.base import CommandError
 
-from operations.instance import make_first_things, signs_of_use
+from operations.instance import bootstrap_instance, signs_of_use
 from projects.models import Project, User
 from tests.support import history
 from tests.support.commands import assert_fails, assert_sound, command, counts_in, run_until_killed
@@ -163,7 +163,7 @@ def test_a_damaged_backup_is_refused_before_anything_is_written(source, db, sett
 
     assert not (tmp_path / "storage").exists()
     assert not Project.objects.exists()
-    assert make_first_things().project
+    assert bootstrap_instance().project
 
 
 @pytest.mark.once
@@ -225,7 +225,7 @@ def test_one_lost_file_does_not_cost_the_whole_backup(api, make_instance, tmp_pa
 
 def test_an_instance_is_empty_until_it_holds_more_than_its_first_start_made(db, client):
     assert signs_of_use() == []
-    make_first_things()
+    bootstrap_instance()
     client.force_login(User.objects.get())
     assert signs_of_use() == []
 

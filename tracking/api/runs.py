@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 from msgspec import Struct
 
-from database.fields import as_id
+from database.fields import parse_id
 from projects.actors import Actor
 from protocol import paging
 from protocol.messages import Id, Ids, Int64, Pairs, Reply, Required, Search, as_tags, enum_name, reply
@@ -55,7 +55,7 @@ def get_run(actor: Actor, request: RunRequest) -> Reply:
 
 @routes.post("runs/create")
 def create_run(actor: Actor, request: Create) -> Reply:
-    experiment = active_experiment(actor.project.pk, as_id(request.experiment_id))
+    experiment = active_experiment(actor.project.pk, parse_id(request.experiment_id))
     candidate = candidates.create_candidate(
         actor,
         experiment or selectors.get_experiment(actor.project, request.experiment_id),

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from django.db.models import F, FilteredRelation, OrderBy, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.lookups import In
 
-from database.fields import Head, as_id
+from database.fields import Head, parse_id
 from database.patterns import like
 from protocol import limits
 from protocol.errors import shorten
@@ -64,7 +64,7 @@ class Number:
         if term.operator in PRESENCE:
             return Q((f"{self.column}__isnull", term.operator == "IS NULL"))
         if self.is_id:
-            numbers = [as_id(value) if isinstance(value, str) else value for value in term.values]
+            numbers = [parse_id(value) if isinstance(value, str) else value for value in term.values]
             term = Term(term.field, term.operator, tuple(numbers), term.position)
         return _compare_number(self.column, term) & Q((f"{self.column}__isnull", False))
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS
 from django.utils import timezone
 
-from database.fields import as_stored
+from database.fields import sql_timestamp
 from database.statements import fetch, insert
 from tracking.models import Candidate, Experiment
 
@@ -31,7 +31,7 @@ def active_experiment(project_id: int, number: int) -> Experiment | None:
 def create(**fields: Any) -> Candidate:
     """Like `Candidate.objects.create`."""
     candidate = Candidate(**fields)
-    values = [as_stored(value) if isinstance(value, datetime) else value for value in attrgetter(*_NEW)(candidate)]
+    values = [sql_timestamp(value) if isinstance(value, datetime) else value for value in attrgetter(*_NEW)(candidate)]
     [(candidate.pk,)] = insert(_INSERT, [values])
     candidate._state.adding = False
     return candidate
@@ -50,7 +50,7 @@ def touch(project_id: int, run_id: str, status: str | None = None, end_time: int
           AND (SELECT e.deleted_at IS NULL FROM tracking_experiment e WHERE e.id = experiment_id)
         RETURNING id
         """,
-        [as_stored(timezone.now()), status, end_time, project_id, run_id],
+        [sql_timestamp(timezone.now()), status, end_time, project_id, run_id],
         prepare=True,
     )
     return rows[0][0] if rows else None

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import connection
 
-from database.statements import batches, change, fetch, insert
+from database.statements import batches, execute, fetch, insert
 from tracking.records import Point
 from tracking.sql import downsampling
 
@@ -53,7 +53,7 @@ def append_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
         points = by_key[key]
         # A repeated point changes nothing in the summary but the count.
         if repeated := len(points) - inserted[series_id]:
-            change("UPDATE tracking_metricseries SET count = count - %s WHERE id = %s", [repeated, series_id])
+            execute("UPDATE tracking_metricseries SET count = count - %s WHERE id = %s", [repeated, series_id])
         downsampling.record_extremes(series_id, points, before=count - len(points), after=count - repeated)
     return sum(inserted.values())
 
@@ -104,11 +104,11 @@ def _insert_many_on_sqlite(series_id: int, points: list[Point]) -> int:
         # Binding a flag costs more than the rest of the row.
         if not (has_nan := any(params[4::4])):
             del params[4::4]
-        inserted += change(_SQLITE_INSERT[has_nan], params)
+        inserted += execute(_SQLITE_INSERT[has_nan], params)
     return inserted
 
 
 def _insert_many_on_postgresql(series_id: int, points: list[Point]) -> int:
     # Four array literals cost far less to build and to parse than thousands of parameters.
     arrays = [f"{{{','.join(map(repr, column))}}}" for column in zip(*points, strict=True)]
-    return change(_POSTGRESQL_INSERT, [series_id, *arrays], prepare=True)
+    return execute(_POSTGRESQL_INSERT, [series_id, *arrays], prepare=True)

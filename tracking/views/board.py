@@ -11,7 +11,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from database.fields import as_id
+from database.fields import parse_id
 from protocol import limits
 from protocol.errors import InvalidParameter
 from protocol.filters import Field, Sort
@@ -92,7 +92,7 @@ class Board:
         """The group of the candidate that `within` names: its members are shown in place of the groups."""
         if "within" not in self.query:
             return None
-        pk = self.candidates.filter(iid=as_id(self.query["within"])).values_list("pk", flat=True).first()
+        pk = self.candidates.filter(iid=parse_id(self.query["within"])).values_list("pk", flat=True).first()
         return next((group for group in self._groups if pk in group.members), None)
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from database.fields import as_id
+from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import InvalidParameter
@@ -71,7 +71,7 @@ def lines_of(candidates: Iterable[Candidate]) -> list[Line]:
 def experiment_charts(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     context = experiment_context(request, actor, number)
     board: Board = context["board"]
-    count = as_id(request.GET.get("lines")) if as_id(request.GET.get("lines")) in LINE_COUNTS else 10
+    count = parse_id(request.GET.get("lines")) if parse_id(request.GET.get("lines")) in LINE_COUNTS else 10
     if board.groups:
         lines = _group_lines(board, count)
     else:
@@ -85,7 +85,7 @@ def experiment_charts(request: HttpRequest, actor: Actor, number: int) -> HttpRe
 
 @project_page(Feature.TRACKING)
 def curve_points(request: HttpRequest, actor: Actor) -> HttpResponse:
-    iids = [as_id(iid) for iid in request.GET.get("c", "").split(",")]
+    iids = [parse_id(iid) for iid in request.GET.get("c", "").split(",")]
     if len(iids) > MAX_CURVES:
         raise InvalidParameter(f"A chart holds at most {MAX_CURVES} candidates.")
     candidates = selectors.candidates(actor.project).filter(iid__in=iids)

@@ -6,7 +6,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from database.fields import as_id
+from database.fields import parse_id
 from database.statements import batches
 from database.transactions import write_transaction
 from projects.actors import Actor
@@ -29,7 +29,7 @@ def selected(request: HttpRequest, actor: Actor) -> list[Candidate]:
     iids = list(dict.fromkeys(request.GET.getlist("c")))
     if not 0 < len(iids) <= MAX_SELECTED:
         raise InvalidParameter(f"Select from 1 to {MAX_SELECTED} candidates on a leaderboard first.")
-    rows = selectors.candidates(actor.project).filter(iid__in=map(as_id, iids)).select_related("experiment")
+    rows = selectors.candidates(actor.project).filter(iid__in=map(parse_id, iids)).select_related("experiment")
     found = {str(each.iid): each for each in rows}
     if missing := [iid for iid in iids if iid not in found]:
         raise NotFound(f"This project has no candidate {shorten(missing[0], 20)}.")

@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator, capfirst
 
-from database.fields import as_id
+from database.fields import parse_id
 from projects.models import Project
 from protocol.errors import Refusal
 from web.forms import add_refusal
@@ -45,11 +45,11 @@ class ProjectFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         self.field = model_admin.project_field
         projects = Project.objects.order_by("-pk").values_list("pk", "path")
-        offered = {*projects[: self.MAX_CHOICES], *projects.filter(pk=as_id(self.value()))}
+        offered = {*projects[: self.MAX_CHOICES], *projects.filter(pk=parse_id(self.value()))}
         return sorted(((str(pk), path) for pk, path in offered), key=lambda choice: choice[1])
 
     def queryset(self, request: HttpRequest, queryset: models.QuerySet[Any]) -> models.QuerySet[Any]:
-        return queryset if self.value() is None else queryset.filter(**{self.field: as_id(self.value())})
+        return queryset if self.value() is None else queryset.filter(**{self.field: parse_id(self.value())})
 
 
 class TrashFilter(admin.SimpleListFilter):

@@ -9,7 +9,7 @@ from django.http.response import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from database.connections import forget_values
+from database.connections import close_sqlite_connection
 from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol import limits, requests, unserved
@@ -77,7 +77,7 @@ class ProjectAPIView(APIView):
     def finalize_response(self, request: Request, response: HttpResponseBase, *args: Any, **kwargs: Any) -> Any:
         """Let go of a large body's memory, and read the rest of one that was refused."""
         if self.body.was_large:
-            forget_values()
+            close_sqlite_connection()
         self.body.drain()
         return response
 

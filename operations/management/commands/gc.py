@@ -8,10 +8,10 @@ from django.core.management.base import CommandError
 from django.utils import timezone
 from pytimeparse.timeparse import timeparse
 
-from operations.gc import collect, forecast
+from operations.gc import collect_garbage, count_garbage
 from operations.management.base import MaintenanceCommand
 
-LONGEST = timedelta(days=36_500)
+MAX_AGE = timedelta(days=36_500)
 
 
 class Command(MaintenanceCommand):
@@ -31,7 +31,7 @@ class Command(MaintenanceCommand):
         age = parse_age(" ".join(older_than))
         cutoff = f"{timezone.now() - age:%Y-%m-%d %H:%M} UTC"
         self.say(f"{'A dry run for' if dry_run else 'Purging'} what went to the trash by {cutoff}.")
-        counts = forecast(age) if dry_run else collect(age)
+        counts = count_garbage(age) if dry_run else collect_garbage(age)
         self.print_counts(
             {
                 "purged from the trash": counts.purged,
@@ -58,7 +58,7 @@ def parse_age(text: str) -> timedelta:
         raise CommandError(f"--older-than '{text}' can be read in two ways. Spell out the unit: 90 minutes, 180 days.")
     with suppress(OverflowError, ValueError):
         if (seconds := timeparse(text)) is not None and seconds >= 0:
-            return min(timedelta(seconds=seconds), LONGEST)
+            return min(timedelta(seconds=seconds), MAX_AGE)
     raise CommandError(
         f"--older-than takes a number of weeks, days, hours, minutes or seconds, such as 30d, not '{text}'."
     )

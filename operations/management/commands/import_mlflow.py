@@ -9,7 +9,7 @@ from tqdm import tqdm
 from imports import writer
 from imports.readers import open_source
 from imports.report import Report
-from operations.blobs import check_storage_is_the_servers
+from operations.blobs import check_storage_matches_database
 from operations.management.base import MaintenanceCommand
 from packages_app.storage import blob_storage
 
@@ -36,7 +36,7 @@ class Command(MaintenanceCommand):
 
     def handle(self, *args: Any, source: str, project: str, artifacts: list[str], **options: Any) -> None:
         actor = self.operator(project)
-        check_storage_is_the_servers()
+        check_storage_matches_database()
         self._shown_at = time.monotonic()
         self._line = tqdm(bar_format="{elapsed} {desc}", leave=False, disable=not self.stderr.isatty())
         self._report = report = Report(self._tell, self._show_progress)

@@ -3,7 +3,7 @@ from typing import Any
 
 from operations import progress
 from operations.management.base import MaintenanceCommand
-from operations.package_migration import migrate_packages, older_packages
+from operations.package_migration import generic_packages, migrate_packages
 from projects.actors import Actor
 from projects.models import Project
 
@@ -19,7 +19,7 @@ class Command(MaintenanceCommand):
         every = (Actor.operator(each) for each in Project.objects.order_by("pk"))
         actors = list(every) if project is None else [self.operator(project)]
         counts = {"packages": 0, "files": 0}
-        total = sum(older_packages(actor.project).count() for actor in actors)
+        total = sum(generic_packages(actor.project).count() for actor in actors)
         with progress.bar("Packages", total, " packages") as bar:
             for actor in actors:
                 for packages, files in migrate_packages(actor, dry_run=dry_run):

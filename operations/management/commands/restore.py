@@ -11,7 +11,7 @@ from operations.management.base import MaintenanceCommand
 
 class Command(MaintenanceCommand):
     help = "Fills an empty instance from a backup, whichever database and storage that was made from."
-    takes_a_half_restored_instance = True
+    runs_during_restore = True
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", help="the folder that `backup` wrote")

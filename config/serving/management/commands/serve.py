@@ -39,10 +39,10 @@ class Command(ShortlistCommand):
             ) from None
         try:
             blob_storage().check()
-            with instance.alone():
+            with instance.setup_lock():
                 server.collect_static_files()
-            has_the_same_key = instance.note_secret_key()
-            made = instance.make_first_things()
+            has_the_same_key = instance.record_secret_key()
+            made = instance.bootstrap_instance()
         except StorageOutage as error:
             raise CommandError(f"The file storage (SHORTLIST_STORAGE_URL) cannot be used: {error.__cause__}") from None
         except ImproperlyConfigured as error:
@@ -59,7 +59,7 @@ class Command(ShortlistCommand):
         origin = f"http://{name}:{listener.getsockname()[1]}"
         server.Server(listener, workers, on_ready=lambda: self._greet(origin, made)).run()
 
-    def _greet(self, origin: str, made: instance.FirstStart) -> None:
+    def _greet(self, origin: str, made: instance.Bootstrap) -> None:
         self.say(f"\nShortlist is at {links.site_url(origin)}/ with {_whereabouts()}")
         if settings.PUBLIC_URL:
             self.say(f"This node listens on {origin}")

@@ -24,7 +24,8 @@ _turn_ends: float | None = None
 
 
 @contextmanager
-def sqlite_turn(database: str) -> Iterator[None]:
+def sqlite_write_lock(database: str) -> Iterator[None]:
+    """Wait for the writers that asked before, and keep the later ones waiting during the block."""
     global _turn_ends
     file, thread = _lock_file(database), threading.get_ident()
     _queue.add(thread)
