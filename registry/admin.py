@@ -5,7 +5,6 @@ from django.http import HttpRequest
 
 from registry.models import Alias, Kind, Model, ModelTag, Protection, ReleaseRequest, Version, VersionTag
 from registry.services import protections, release_requests
-from registry.views.base import request_url
 from web.admin.actions import actor_in, service_action
 from web.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
 
@@ -83,7 +82,7 @@ class ReleaseRequestAdmin(ReadOnlyAdmin):
     ]
 
     def view_on_site(self, obj: ReleaseRequest) -> str:
-        return request_url(obj)
+        return obj.get_absolute_url()
 
 
 @admin.register(VersionTag)

@@ -4,6 +4,7 @@ import uuid
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from database.fields import ByteOrderedText, now_ms
 from packages_app.models import Package
@@ -52,6 +53,13 @@ class Model(Lifecycle):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse(f"registry:{self.subject_type}", args=[self.project.path, self.pk])
+
+    def route_name(self, page: str) -> str:
+        """Return the route of a page that models and prompts both have."""
+        return f"registry:prompt_{page}" if self.is_prompt else f"registry:{page}"
 
     @property
     def subject_type(self) -> Subject:
@@ -111,6 +119,10 @@ class Version(Lifecycle):
 
     def __str__(self) -> str:
         return f"{self.model.name} version {self.number}"
+
+    def get_absolute_url(self) -> str:
+        key = self.number if self.model.is_prompt else self.public_id
+        return reverse(self.model.route_name("version"), args=[self.project.path, self.model_id, key])
 
     @property
     def is_locked(self) -> bool:
@@ -190,6 +202,9 @@ class ReleaseRequest(Labelled):
 
     def __str__(self) -> str:
         return f"Request {self.number}"
+
+    def get_absolute_url(self) -> str:
+        return reverse(self.model.route_name("request"), args=[self.project.path, self.model_id, self.number])
 
     @property
     def summary(self) -> str:

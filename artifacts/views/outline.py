@@ -37,22 +37,22 @@ class Level:
 
 def outline(root: ArtifactRoot, path: str, listed: Sequence[Entry] = ()) -> list[Level]:
     """`listed` is what the open folder holds, in order."""
-    top = root.within(None) if root.logged_model else root
     names = path.split("/") if path else []
     models = list(root.logged_models())
     levels = []
     if root.logged_model:
-        levels.append(_level(top, "", [*models, *_children(_paths(top))], root.logged_model))
+        top = root.within(None)
+        levels.append(_level(top, "", models, _children(_paths(top)), models.index(root.logged_model)))
         models = []
     paths, folder = _paths(root) if names else [], ""
     for name in names:
         children = _children(paths)
-        opened = next((child for child in children if child[1] == name), None)
-        levels.append(_level(root, folder, [*models, *children], opened))
+        at = next((at for at, (_, each) in enumerate(children, len(models)) if each == name), None)
+        levels.append(_level(root, folder, models, children, at))
         paths = [each.removeprefix(f"{name}/") for each in paths if each.startswith(f"{name}/")]
         models, folder = [], join(folder, name)
     if (models or listed) and len(paths) <= MAX_UNFOLDED:
-        levels.append(_level(root, folder, [*models, *((not entry.is_dir, entry.name) for entry in listed)], None))
+        levels.append(_level(root, folder, models, [(not entry.is_dir, entry.name) for entry in listed], None))
     return levels
 
 
@@ -75,24 +75,16 @@ def _children(paths: list[str]) -> list[tuple[bool, str]]:
 
 
 def _level(
-    root: ArtifactRoot,
-    folder: str,
-    items: list[LoggedModel | tuple[bool, str]],
-    opened: LoggedModel | tuple[bool, str] | None,
+    root: ArtifactRoot, folder: str, models: list[LoggedModel], children: list[tuple[bool, str]], opened_at: int | None
 ) -> Level:
-    def node(item: LoggedModel | tuple[bool, str]) -> Node:
-        if isinstance(item, LoggedModel):
-            return Node(item.name, "model", root.within(item).url())
-        return Node(item[1], "file" if item[0] else "folder", root.url(join(folder, item[1])))
-
-    at = items.index(opened) if opened else 0
-    start = max(at - MAX_NEIGHBOURS, 0)
-    end = min(start + 2 * MAX_NEIGHBOURS + 1, len(items))
-    after = items[at + 1 if opened else 0 : end]
-    return Level(
-        list(map(node, items[start:at])),
-        node(opened) if opened else None,
-        list(map(node, after)),
-        start,
-        len(items) - end,
-    )
+    """Return the nodes around the opened one. The logged models come first, and `opened_at` counts them too."""
+    total = len(models) + len(children)
+    start = max((opened_at or 0) - MAX_NEIGHBOURS, 0)
+    end = min(start + 2 * MAX_NEIGHBOURS + 1, total)
+    nodes = [Node(model.name, "model", root.within(model).url()) for model in models[start:end]]
+    for is_file, name in children[max(start - len(models), 0) : max(end - len(models), 0)]:
+        nodes.append(Node(name, "file" if is_file else "folder", root.url(join(folder, name))))
+    if opened_at is None:
+        return Level([], None, nodes, start, total - end)
+    at = opened_at - start
+    return Level(nodes[:at], nodes[at], nodes[at + 1 :], start, total - end)

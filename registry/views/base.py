@@ -17,7 +17,7 @@ from projects.actors import Actor
 from projects.models import Feature, Project, Role
 from protocol.errors import InvalidParameter, NotFound
 from registry import selectors
-from registry.models import Alias, Model, ReleaseRequest, Status, Version
+from registry.models import Alias, Model, Status, Version
 from web.pages import project_page, search_text
 
 PAGE_SIZE = 50
@@ -35,6 +35,7 @@ def listed_models(project: Project, *, is_prompt: bool = False) -> QuerySet[Mode
 def get_model(actor: Actor, pk: int, is_prompt: bool = False) -> Model:
     found = listed_models(actor.project, is_prompt=is_prompt).select_related("default_experiment")
     if model := found.filter(pk=parse_id(pk)).first():
+        model.project = actor.project  # Saves a query in each address.
         return model
     raise NotFound(f"This project has no such {'prompt' if is_prompt else 'model'}. It may be in the trash.")
 
@@ -49,6 +50,7 @@ def get_version(actor: Actor, pk: int, public_id: int = 0, *, number: int | str 
     which = Q(number=parse_id(number)) if is_prompt else Q(public_id=public_id)
     versions = selectors.versions(actor.project).select_related("candidate__experiment", "logged_model")
     if version := versions.filter(which, model=pk, model__is_prompt=is_prompt).first():
+        version.project = actor.project
         return version
     raise NotFound(f"This {'prompt' if is_prompt else 'model'} has no such version. It may be in the trash.")
 
@@ -67,21 +69,9 @@ def check_alias_case(model: Model, typed: str) -> None:
         raise InvalidParameter(advice).about("alias")
 
 
-def route(model: Model, name: str) -> str:
-    return f"registry:prompt_{name}" if model.is_prompt else f"registry:{name}"
-
-
-def page_url(actor: Actor, thing: Model | Version, name: str = "") -> str:
-    """The thing's own page, or the registry's page of this name about it."""
-    if isinstance(thing, Model):
-        own = "registry:prompt" if thing.is_prompt else "registry:model"
-        return reverse(route(thing, name) if name else own, args=[actor.project.path, thing.pk])
-    key = thing.number if thing.model.is_prompt else thing.public_id
-    return reverse(route(thing.model, name or "version"), args=[actor.project.path, thing.model_id, key])
-
-
-def request_url(request: ReleaseRequest) -> str:
-    return reverse(route(request.model, "request"), args=[request.project.path, request.model_id, request.number])
+def model_page_url(model: Model, page: str, *args: int) -> str:
+    """Return the address of a page below the model or prompt, such as "history"."""
+    return reverse(model.route_name(page), args=[model.project.path, model.pk, *args])
 
 
 def client_uri(model: Model) -> str:
@@ -95,7 +85,7 @@ def model_context(actor: Actor, model: Model, tab: str) -> dict[str, Any]:
     return {
         "model": model,
         "tab": tab,
-        "routes": {name: route(model, name) for name in shared},
+        "routes": {name: model.route_name(name) for name in shared},
         "quoted_name": repr(model.name),
         "version_count": versions_of(actor, model).count(),
         "waiting_count": selectors.waiting_requests(model).count(),

@@ -16,7 +16,6 @@ from projects.models import Feature
 from protocol import limits
 from protocol.errors import NotFound, shorten
 from registry import selectors as registry
-from registry.views.base import page_url
 from traces import selectors as trace_selectors
 from tracking import selectors
 from web.api.base import UnknownProjectRoute, unknown_route
@@ -86,7 +85,7 @@ def follow_link(request: HttpRequest, actor: Actor) -> HttpResponse:
             if (prompt := registry.models(project).filter(name=name, is_prompt=True).first()) is None:
                 raise NotFound(f"This project has no prompt {shorten(name)}. It may be in the trash.")
             asked = query.get("promptVersion")
-            return redirect(page_url(actor, registry.get_version(project, name, asked) if asked else prompt))
+            return redirect(registry.get_version(project, name, asked) if asked else prompt)
         case ["experiments", _, "runs", run_id, *_]:
             return redirect("tracking:candidate", project.path, selectors.get_candidate(project, run_id).iid)
         case ["experiments", _, "models", model_id, *_]:
@@ -97,9 +96,9 @@ def follow_link(request: HttpRequest, actor: Actor) -> HttpResponse:
         case ["experiments", number, *_]:
             return redirect("tracking:experiment", project.path, selectors.get_experiment(project, number).number)
         case ["models", *name, "versions", number] if name:
-            return redirect(page_url(actor, registry.get_version(project, "/".join(name), number)))
+            return redirect(registry.get_version(project, "/".join(name), number))
         case ["models"]:
             return redirect("registry:models", project.path)
         case ["models", *name]:
-            return redirect(page_url(actor, registry.get_model(project, "/".join(name))))
+            return redirect(registry.get_model(project, "/".join(name)))
     return redirect("tracking:experiments", project.path)

@@ -8,7 +8,6 @@ from django.core.paginator import Paginator
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
 
 from projects.actors import Actor
 from projects.models import Change, Feature, Role
@@ -16,7 +15,7 @@ from protocol.errors import shorten
 from registry import history, selectors
 from registry.models import Model, Version
 from registry.services import rollbacks
-from registry.views.base import get_model, guest_page, model_context, page_url, request_url, route, versions_of
+from registry.views.base import get_model, guest_page, model_context, model_page_url, versions_of
 from registry.views.forms import RollBackForm
 from web.forms import done, post_button
 from web.history import PAGE_SIZE, history_rows
@@ -52,14 +51,14 @@ def entry_list(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespon
 @project_page(Feature.REGISTRY, get=None, post=Role.DEVELOPER)
 def roll_back(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
-    back = page_url(actor, model, "history")
+    back = model_page_url(model, "history")
 
     def save(alias: str, version: str) -> HttpResponse:
         expected = selectors.get_version(actor.project, model.name, version)
         outcome = rollbacks.roll_back(actor, model, alias, to=expected)
         if isinstance(outcome, Version):
             return done(request, f"@{alias} loads version {outcome.number} again.", back)
-        return done(request, f"@{alias} is protected. It goes back once this is approved.", request_url(outcome))
+        return done(request, f"@{alias} is protected. It goes back once this is approved.", outcome.get_absolute_url())
 
     return post_button(request, save, RollBackForm, back=back)
 
@@ -95,10 +94,10 @@ def _urls(actor: Actor, model: Model, entries: Iterable[Change]) -> dict[str, st
     for entry in entries:
         numbers |= {each for each in (entry.version, entry.details.get("previous")) if isinstance(each, int)}
         if number := entry.details.get("request"):
-            urls[f"request {number}"] = reverse(route(model, "request"), args=[actor.project.path, model.pk, number])
+            urls[f"request {number}"] = model_page_url(model, "request", number)
     return urls | {f"version {number}": url for number, url in _version_urls(actor, model, numbers).items()}
 
 
 def _version_urls(actor: Actor, model: Model, numbers: set[int]) -> dict[int, str]:
-    found = versions_of(actor, model).filter(number__in=numbers)
-    return {each.number: page_url(actor, each) for each in found}
+    found = versions_of(actor, model).filter(number__in=numbers).select_related("project")
+    return {each.number: each.get_absolute_url() for each in found}

@@ -8,7 +8,7 @@ from projects.actors import Actor
 from protocol.errors import NotFound, shorten
 from registry.models import Model, Stage, Version
 from registry.services import aliases, stages, tags
-from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version, page_url
+from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version
 from registry.views.forms import AliasForm, StageForm
 from registry.views.release_requests import redirect_if_protected
 from web.forms import TagForm, confirm, done, form_page, post_data
@@ -17,7 +17,7 @@ from web.forms import TagForm, confirm, done, form_page, post_data
 @developer_form
 def set_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     version = get_version(actor, **address)
-    back = page_url(actor, version)
+    back = version.get_absolute_url()
 
     def save(alias: str) -> HttpResponse:
         check_alias_case(version.model, alias)
@@ -39,7 +39,7 @@ def set_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
 @developer_form
 def remove_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     version = get_version(actor, **address)
-    back = page_url(actor, version)
+    back = version.get_absolute_url()
     if (alias := version.aliases.filter(name=request.GET.get("name", "")).first()) is None:
         raise NotFound(f"{version} has no such alias. It may have moved to another version.")
 
@@ -55,7 +55,7 @@ def remove_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpResp
 @developer_form
 def set_stage(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
-    back = page_url(actor, version)
+    back = version.get_absolute_url()
 
     def save(stage: Stage, archive_existing: bool) -> HttpResponse:
         stages.transition_stage(actor, version, stage, archive_existing=archive_existing)
@@ -71,7 +71,7 @@ def set_stage(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Ht
 @developer_form
 def set_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | None = None) -> HttpResponse:
     owner = _tag_owner(actor, pk, public_id)
-    back = page_url(actor, owner)
+    back = owner.get_absolute_url()
 
     def save(key: str, value: str) -> HttpResponse:
         tags.set_tag(actor, owner, key, value)
@@ -85,7 +85,7 @@ def set_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | None =
 @developer_form
 def remove_tag(request: HttpRequest, actor: Actor, pk: int, public_id: int | None = None) -> HttpResponse:
     owner = _tag_owner(actor, pk, public_id)
-    back = page_url(actor, owner)
+    back = owner.get_absolute_url()
     if (tag := owner.tags.filter(key=request.GET.get("key", "")).first()) is None:
         raise NotFound(f"{owner} has no such tag.")
 

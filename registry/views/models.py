@@ -25,7 +25,6 @@ from registry.views.base import (
     list_page,
     listed_models,
     model_context,
-    page_url,
     search_filter,
     versions_of,
 )
@@ -92,7 +91,7 @@ def export_candidates(request: HttpRequest, actor: Actor, pk: int) -> HttpRespon
 def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(name: str, description: str) -> HttpResponse:
         model = models.create_model(actor, name, description=description)
-        return done(request, f"Created {model}.", page_url(actor, model))
+        return done(request, f"Created {model}.", model.get_absolute_url())
 
     back = reverse("registry:models", args=[actor.project.path])
     return form_page(request, ModelForm(post_data(request)), save, title="New model", submit="Create", cancel_url=back)
@@ -101,7 +100,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 @developer_form
 def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
-    back = page_url(actor, model)
+    back = model.get_absolute_url()
 
     def save(name: str, description: str) -> HttpResponse:
         with write_transaction():
@@ -136,7 +135,7 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
         "It can be restored from the trash until a maintainer purges it.",
         title=f"Delete {model}?",
         submit=f"Delete {model.subject_type}",
-        cancel_url=page_url(actor, model),
+        cancel_url=model.get_absolute_url(),
     )
 
 

@@ -12,7 +12,7 @@ from protocol.errors import shorten
 from protocol.paths import clean_path
 from registry.models import Model
 from registry.services import promotions
-from registry.views.base import check_alias_case, listed_models, page_url, request_url
+from registry.views.base import check_alias_case, listed_models
 from registry.views.forms import PromoteForm
 from tracking import selectors as tracking
 from tracking.models import Candidate
@@ -39,9 +39,9 @@ def promote(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
             return done(
                 request,
                 f"Registered {version}. @{alias} is protected, so it waits for approval.",
-                request_url(asked),
+                asked.get_absolute_url(),
             )
-        return done(request, f"Registered {version}.", page_url(actor, version))
+        return done(request, f"Registered {version}.", version.get_absolute_url())
 
     sources = _sources(candidate, request.GET.get("model", ""), request.GET.get("path"))
     models = listed_models(actor.project).only("name").order_by("name")

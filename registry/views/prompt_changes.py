@@ -13,7 +13,7 @@ from registry import prompts
 from registry.models import Model, Version
 from registry.prompts import Template
 from registry.services import models, versions
-from registry.views.base import developer_form, get_model, get_version, page_url, versions_of
+from registry.views.base import developer_form, get_model, get_version, versions_of
 from web.forms import MarkdownField, done, form_page, post_data
 
 
@@ -49,7 +49,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
         with write_transaction():
             prompt = models.create_model(actor, name, tags={Model.PROMPT_TAG: "true"})
             _register(actor, prompt, Template({}), text, message)
-        return done(request, f"Created {prompt}.", page_url(actor, prompt))
+        return done(request, f"Created {prompt}.", prompt.get_absolute_url())
 
     back = reverse("registry:prompts", args=[actor.project.path])
     form = NewPromptForm(request, Template({}))
@@ -66,7 +66,7 @@ def new_version(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
     def save(text: str, message: str) -> HttpResponse:
         version = _register(actor, prompt, basis, text, message)
-        return done(request, f"Registered {version}.", page_url(actor, version))
+        return done(request, f"Registered {version}.", version.get_absolute_url())
 
     return form_page(
         request,
@@ -77,7 +77,7 @@ def new_version(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         if start
         else "",
         submit="Register",
-        cancel_url=page_url(actor, start or prompt),
+        cancel_url=(start or prompt).get_absolute_url(),
     )
 
 

@@ -15,7 +15,7 @@ from protocol.errors import NotFound
 from registry import selectors
 from registry.models import Kind, Model, ReleaseRequest, Status
 from registry.services import guards, release_requests
-from registry.views.base import developer_form, get_model, model_context, page_url, request_url, route, versions_of
+from registry.views.base import developer_form, get_model, model_context, model_page_url, versions_of
 from registry.views.comparison import comparison, template_comparison
 from registry.views.forms import RequestForm, ReviewForm
 from web.forms import Save, done, form_page, post_data
@@ -41,7 +41,7 @@ def new(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
             archive_existing=archive_existing_versions,
             comment=comment,
         )
-        return done(request, "Send this page to a second person, who can approve it.", request_url(made))
+        return done(request, "Send this page to a second person, who can approve it.", made.get_absolute_url())
 
     initial = request.GET.dict() | ({"version": RequestForm.REMOVE} if "remove" in request.GET else {})
     versions = versions_of(actor, model)
@@ -55,7 +55,7 @@ def new(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
         intro="Nothing changes until a second person approves."
         + ("" if model.is_prompt else " Only a locked version can be released."),
         submit="Ask",
-        cancel_url=page_url(actor, model, "releases"),
+        cancel_url=model_page_url(model, "releases"),
     )
 
 
@@ -100,7 +100,7 @@ def redirect_if_protected(request: HttpRequest, actor: Actor, model: Model, save
         except guards.Protected as refusal:
             messages.warning(request, refusal.cause)
             return redirect(
-                reverse(route(model, "new_request"), args=[actor.project.path, model.pk], query=refusal.arguments)
+                reverse(model.route_name("new_request"), args=[actor.project.path, model.pk], query=refusal.arguments)
             )
 
     return attempt

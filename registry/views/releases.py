@@ -21,7 +21,7 @@ from registry.views.base import (
     guest_page,
     maintainer_form,
     model_context,
-    page_url,
+    model_page_url,
 )
 from registry.views.forms import LiftForm, ProtectForm
 from registry.views.history import roll_back_context
@@ -67,7 +67,7 @@ def overview(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse
 @maintainer_form
 def protect(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
-    back = page_url(actor, model, "releases")
+    back = model_page_url(model, "releases")
 
     def save(alias: str, stage: str = "") -> HttpResponse:
         check_alias_case(model, alias)
@@ -94,7 +94,7 @@ def protect(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
 @maintainer_form
 def lift(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
-    back = page_url(actor, model, "releases")
+    back = model_page_url(model, "releases")
     kind = Kind.STAGE if "stage" in request.GET else Kind.ALIAS
     if (protection := model.protections.filter(kind=kind, name=request.GET.get(kind, "")).first()) is None:
         raise NotFound(f"{model} has no such protection. It may have been lifted.")

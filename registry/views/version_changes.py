@@ -9,7 +9,7 @@ from projects.actors import Actor
 from registry import labels, selectors
 from registry.models import Stage, Version
 from registry.services import promotions, versions
-from registry.views.base import developer_form, get_model, get_version, page_url
+from registry.views.base import developer_form, get_model, get_version, model_page_url
 from registry.views.forms import NewVersionForm, VersionForm
 from registry.views.release_requests import redirect_if_protected
 from web.forms import confirm, done, form_page, post_data
@@ -35,14 +35,14 @@ def new(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         title=f"New version of {model}",
         intro="You upload its files next. To register what a training run made, promote that candidate instead.",
         submit="Create",
-        cancel_url=page_url(actor, model),
+        cancel_url=model.get_absolute_url(),
     )
 
 
 @developer_form
 def edit(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
-    back = page_url(actor, version)
+    back = version.get_absolute_url()
 
     def save(description: str) -> HttpResponse:
         versions.update_version(actor, version, description=description)
@@ -55,7 +55,7 @@ def edit(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
 @developer_form
 def lock(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
-    back = page_url(actor, version)
+    back = version.get_absolute_url()
     files = format_count(selectors.version_tree(version).files().count(), "file")
     return confirm(
         request,
@@ -75,7 +75,7 @@ def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) 
 
     def save() -> HttpResponse:
         successor = promotions.register_again(actor, version)
-        return done(request, f"Registered {successor}.", page_url(actor, successor))
+        return done(request, f"Registered {successor}.", successor.get_absolute_url())
 
     files = format_count(selectors.source_tree(version).files().count(), "file")
     return confirm(
@@ -86,7 +86,7 @@ def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) 
         title=f"Register the source of {version} again?",
         submit="Register",
         danger=False,
-        cancel_url=page_url(actor, version),
+        cancel_url=version.get_absolute_url(),
     )
 
 
@@ -96,7 +96,8 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
 
     def save() -> HttpResponse:
         versions.delete_version(actor, version)
-        back = page_url(actor, version.model, "" if version.model.is_prompt else "model_versions")
+        model = version.model
+        back = model.get_absolute_url() if model.is_prompt else model_page_url(model, "model_versions")
         return done(request, f"Moved {version} to the trash.", back)
 
     lost = [*map(str, version.aliases.all()), *([f"the stage {version.stage}"] if version.stage != Stage.NONE else [])]
@@ -109,5 +110,5 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
         "It can be restored from the trash until a maintainer purges it.",
         title=f"Delete {version}?",
         submit="Delete version",
-        cancel_url=page_url(actor, version),
+        cancel_url=version.get_absolute_url(),
     )

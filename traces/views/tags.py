@@ -15,10 +15,13 @@ _STYLES = {"OK": "success", "ERROR": "error", "IN_PROGRESS": "running"}
 
 
 @register.filter
-def has_traces(owner: Candidate | Experiment) -> bool:
-    if isinstance(owner, Candidate):
-        return selectors.traces_of(owner).exists()
-    return selectors.traces_in([owner]).exists()
+def candidate_has_traces(candidate: Candidate) -> bool:
+    return selectors.traces_of(candidate).exists()
+
+
+@register.filter
+def experiment_has_traces(experiment: Experiment) -> bool:
+    return selectors.traces_in([experiment]).exists()
 
 
 @register.filter

@@ -14,7 +14,6 @@ from packages_app.api import transfers
 from packages_app.models import PackageFile
 from packages_app.selectors import Tree
 from packages_app.storage import blob_storage
-from registry.views.base import page_url
 from tests.support.furnish import put, registered, trained
 from tests.support.pages import html_of, query_count, submit
 from tracking.services import logged_models
@@ -171,7 +170,7 @@ def test_deleting_says_what_goes_and_leads_to_what_is_left(actor, candidate, dev
 
 def test_a_locked_version_is_browsed_but_not_changed(actor, developer):
     version = registered(actor)
-    url = page_url(actor, version)
+    url = version.get_absolute_url()
     assert "/upload" not in html_of(developer.get(f"{url}/artifacts"))
     assert "are locked" in upload(developer, f"{url}/upload", {"a": b""})
     assert "are locked" in submit(developer, f"{url}/delete_files?path=MLmodel")

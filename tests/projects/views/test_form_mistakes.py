@@ -6,7 +6,6 @@ from django.utils.html import escape
 
 from projects.models import Role, User
 from registry.models import Alias, Protection
-from registry.views.base import page_url
 from tests.support.furnish import registered
 from tests.support.pages import client_of, html_of, signed_in, submit
 
@@ -51,7 +50,9 @@ def owner(project):
 
 def test_each_mistake_is_named_beside_its_field(actor, version, owner):
     for url, typed, field, advice in MISTAKES:
-        response = owner.post(url.format(model=page_url(actor, version.model), version=page_url(actor, version)), typed)
+        response = owner.post(
+            url.format(model=version.model.get_absolute_url(), version=version.get_absolute_url()), typed
+        )
         page, errors = html_of(response), response.context["form"].errors
         assert list(errors) == [field], (url, errors)
         assert advice in errors[field][0]
@@ -72,8 +73,8 @@ def test_an_upload_names_the_wrong_folder_or_file(version, owner):
 
 
 def test_an_alias_is_taken_as_people_type_it(actor, version, owner):
-    submit(owner, page_url(actor, version, "set_alias"), alias=" @ Canary\r\n")
-    submit(owner, page_url(actor, version.model, "protect"), alias="@champion ")
+    submit(owner, f"{version.get_absolute_url()}/aliases/new", alias=" @ Canary\r\n")
+    submit(owner, f"{version.model.get_absolute_url()}/protections/new", alias="@champion ")
     assert list(Alias.objects.values_list("name", flat=True)) == ["Canary", "champion"]
     assert Protection.objects.get().name == "champion"
 

@@ -7,7 +7,6 @@ from projects.actors import Actor
 from projects.models import Role
 from registry.models import Model
 from registry.services import aliases, models, versions
-from registry.views.base import page_url
 from tests.support.furnish import registered, trained
 from tests.support.pages import html_of, query_count, signed_in, submit
 
@@ -37,7 +36,11 @@ def test_models_are_found_by_name_or_alias(actor, developer, query, names):
 def test_another_projects_model_and_version_are_not_there(actor, developer):
     foreign = registered(Actor.operator(create_project("team/other")), "foreign")
     registered(actor)
-    for url in (page_url(actor, foreign.model), page_url(actor, foreign), f"{page_url(actor, foreign)}/artifacts"):
+    for url in (
+        foreign.model.get_absolute_url(),
+        foreign.get_absolute_url(),
+        f"{foreign.get_absolute_url()}/artifacts",
+    ):
         assert developer.get(url).status_code == 404
 
 
@@ -45,13 +48,13 @@ def test_a_model_is_created_renamed_and_deleted(actor, developer):
     assert "<strong>Red</strong>" in submit(developer, f"{MODELS}/new", name=" wine ", description="**Red**\r\nonly")
     model = Model.objects.get()
     assert (model.name, model.description, model.author) == ("wine", "**Red**\nonly", "developer")
-    submit(developer, f"{page_url(actor, model)}/edit", name="<b>port", description="")
+    submit(developer, f"{model.get_absolute_url()}/edit", name="<b>port", description="")
     model.refresh_from_db()
     assert model.default_experiment.name == "[model]<b>port"
-    assert "<b>port" not in html_of(developer.get(page_url(actor, model)))
-    assert "with 0 versions" in html_of(developer.get(f"{page_url(actor, model)}/delete"))
+    assert "<b>port" not in html_of(developer.get(model.get_absolute_url()))
+    assert "with 0 versions" in html_of(developer.get(f"{model.get_absolute_url()}/delete"))
     assert Model.objects.get().deleted_at is None
-    submit(developer, f"{page_url(actor, model)}/delete")
+    submit(developer, f"{model.get_absolute_url()}/delete")
     assert Model.objects.get().deleted_at
 
 
@@ -59,7 +62,7 @@ def test_a_model_is_created_renamed_and_deleted(actor, developer):
 def test_a_wrong_name_keeps_what_was_typed_and_changes_nothing(actor, developer, name, words):
     models.create_model(actor, "beer")
     model = models.create_model(actor, "wine")
-    page = submit(developer, f"{page_url(actor, model)}/edit", name=name, description="a long card")
+    page = submit(developer, f"{model.get_absolute_url()}/edit", name=name, description="a long card")
     assert words in page
     assert "a long card" in page
     assert Model.objects.filter(name="wine", description="").exists()
@@ -70,23 +73,23 @@ def test_versions_and_candidates_show_final_scores(actor, developer):
     own, logged = trained(actor, model.default_experiment, "own", rmse=math.nan)
     trained(actor, name="unrelated")
     versions.create_version(actor, model, source=f"models:/{logged.eid}")
-    rows = developer.get(f"{page_url(actor, model)}/versions").context["rows"]
+    rows = developer.get(f"{model.get_absolute_url()}/versions").context["rows"]
     assert [(version.number, scores) for version, scores in rows] == [(2, ["NaN"]), (1, ["0.5000"])]
-    response = developer.get(f"{page_url(actor, model)}/candidates")
+    response = developer.get(f"{model.get_absolute_url()}/candidates")
     assert response.context["board"].ranking.order == [model.versions.get(number=1).candidate_id, own.pk]
     assert f"/candidates/{own.iid}/artifacts" in response.text
     assert f"/candidates/{own.iid}/promote?into={model.pk}" in response.text
 
 
 def test_candidates_from_elsewhere_are_ranked_by_their_experiments_objective(actor, developer):
-    board = developer.get(f"{page_url(actor, registered(actor).model)}/candidates").context["board"]
+    board = developer.get(f"{registered(actor).model.get_absolute_url()}/candidates").context["board"]
     assert (board.objective.metric, board.objective.maximize) == ("rmse", False)
 
 
 def test_a_reader_is_offered_no_writes(actor):
     version = registered(actor)
     reporter = signed_in(actor.project, Role.REPORTER)
-    for url in (MODELS, page_url(actor, version.model), page_url(actor, version)):
+    for url in (MODELS, version.model.get_absolute_url(), version.get_absolute_url()):
         page = html_of(reporter.get(url))
         assert [word for word in ("/new", "/edit", "/delete", "/remove", "/stage") if word in page] == []
 
@@ -94,7 +97,7 @@ def test_a_reader_is_offered_no_writes(actor):
 def test_more_rows_take_no_more_queries(actor, developer):
     model = registered(actor).model
     trained(actor, model.default_experiment)
-    urls = ["/", "/team/vision", MODELS, *(page_url(actor, model) + tab for tab in ("", "/versions", "/candidates"))]
+    urls = ["/", "/team/vision", MODELS, *(model.get_absolute_url() + tab for tab in ("", "/versions", "/candidates"))]
     few = [query_count(developer, url) for url in urls]
     for name in ("a", "b", "c"):
         registered(actor, name)

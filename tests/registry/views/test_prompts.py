@@ -10,7 +10,6 @@ from projects.models import Role
 from registry import prompts
 from registry.models import Model
 from registry.services import aliases, models, versions
-from registry.views.base import page_url
 from registry.views.word_diff import word_diff
 from tests.support.furnish import registered, trained
 from tests.support.pages import html_of, query_count, signed_in, submit
@@ -47,7 +46,7 @@ def test_a_prompt_opens_at_its_latest_version_and_its_text_stays_text(actor, dev
     register(actor, "reply", "Second {{a}} {{a}} {{ b }}")
     aliases.set_alias(actor, first, "live")
 
-    latest, earlier = (html_of(developer.get(page_url(actor, each))) for each in (first.model, first))
+    latest, earlier = (html_of(developer.get(each.get_absolute_url())) for each in (first.model, first))
 
     assert "load_prompt(&#x27;prompts:/reply/2&#x27;)\nprompt.format(a=..., b=...)" in latest
     assert "prompts:/reply@live" in earlier
@@ -63,7 +62,7 @@ def test_a_prompt_opens_at_its_latest_version_and_its_text_stays_text(actor, dev
 def test_a_chat_prompt_shows_its_messages_or_else_its_text(actor, developer, text, roles):
     version = register(actor, "chat", text, _mlflow_prompt_type="chat", _mlflow_prompt_model_config=text)
 
-    response = developer.get(page_url(actor, version))
+    response = developer.get(version.get_absolute_url())
 
     assert [role for role, _ in response.context["parts"]] == roles
     assert response.context["template"].variables == (["tone", "user.question"] if text == CHAT else [])
@@ -73,7 +72,7 @@ def test_any_two_versions_are_compared_word_by_word(actor, developer):
     first = register(actor, "reply", "Answer {{question}} in a few words.")
     register(actor, "reply", "Skipped")
     register(actor, "reply", "Answer {{query}} in <many> words.", _mlflow_prompt_model_config='{"temperature": 1}')
-    url = f"{page_url(actor, first.model)}/compare"
+    url = f"{first.model.get_absolute_url()}/compare"
 
     page = html_of(developer.get(url, {"from": 1, "to": 3}))
 
@@ -101,7 +100,7 @@ def test_a_difference_holds_both_texts(old, new):
 def test_a_prompt_is_written_aliased_and_deleted_from_its_pages(actor, developer, api):
     assert "only letters" in submit(developer, f"{PROMPTS}/new", name="a b", text="x")
     submit(developer, f"{PROMPTS}/new", name=" reply ", text="One\r\n{{a}} ", message="First")
-    url = page_url(actor, Model.objects.get())
+    url = Model.objects.get().get_absolute_url()
     submit(developer, f"{url}/versions/new", text="Two")
     submit(developer, f"{url}/versions/1/aliases/new", alias="@live")
 
@@ -118,7 +117,7 @@ def test_a_prompt_is_written_aliased_and_deleted_from_its_pages(actor, developer
 
 def test_the_next_version_of_a_chat_prompt_must_be_a_chat_and_keeps_the_settings(actor, developer):
     first = register(actor, "chat", CHAT, _mlflow_prompt_type="chat", _mlflow_prompt_model_config="{}", checked="yes")
-    url = f"{page_url(actor, first.model)}/versions/new"
+    url = f"{first.model.get_absolute_url()}/versions/new"
 
     assert "A chat prompt is a JSON list" in submit(developer, url, text="Hello")
     submit(developer, url, text=CHAT)
@@ -132,13 +131,13 @@ def test_prompts_and_models_stay_on_their_own_pages(actor, developer):
     version, model = register(actor, "reply", "Hello"), registered(actor).model
     foreign = register(Actor.operator(create_project("team/other")), "foreign", "Hello")
 
-    assert 'aria-current="true">Prompts<' in html_of(developer.get(f"{page_url(actor, version.model)}/history"))
+    assert 'aria-current="true">Prompts<' in html_of(developer.get(f"{version.model.get_absolute_url()}/history"))
     crossed = (
         f"{PROMPTS}/{model.pk}",
         f"{PROMPTS}/{model.pk}/releases",
         f"/team/vision/-/ml/models/{version.model_id}",
     )
-    for url in (*crossed, f"{PROMPTS}/{model.pk}/versions/1/delete", page_url(actor, foreign)):
+    for url in (*crossed, f"{PROMPTS}/{model.pk}/versions/1/delete", foreign.get_absolute_url()):
         assert developer.get(url).status_code == 404
     for url in ("/team/vision", f"/team/vision/-/ml/candidates/{trained(actor)[0].iid}/promote"):
         assert "reply" not in html_of(developer.get(url))
@@ -148,7 +147,7 @@ def test_a_protected_alias_moves_by_a_request_whose_page_shows_what_changes(acto
     maintainer = signed_in(actor.project, Role.MAINTAINER)
     aliases.set_alias(actor, first := register(actor, "reply", "Answer rudely"), "live")
     register(actor, "reply", "Answer kindly")
-    url = page_url(actor, first.model)
+    url = first.model.get_absolute_url()
     assert "required" in submit(maintainer, f"{url}/protections/new")
     assert f'href="{url}/versions/1"' in submit(maintainer, f"{url}/protections/new", alias="@live")
 
@@ -176,7 +175,7 @@ def test_the_trash_lists_prompts_apart_from_models(actor, developer):
 def test_the_queries_do_not_grow_with_prompts_or_versions(actor, developer):
     register(actor, "reply", "Zero")
     aliases.set_alias(actor, version := register(actor, "reply", "One"), "live")
-    url = page_url(actor, version.model)
+    url = version.model.get_absolute_url()
     before = [query_count(developer, each) for each in (PROMPTS, url, f"{url}/compare")]
     for number in range(5):
         for name in ("reply", f"other{number}"):

@@ -5,7 +5,6 @@ import pytest
 from registry import selectors
 from registry.models import Alias, Model, Version
 from registry.services import models, versions
-from registry.views.base import page_url
 from registry.views.mlmodel import MAX_BYTES
 from tests.support.furnish import MLMODEL, put, registered, trained
 from tests.support.pages import html_of, submit
@@ -20,7 +19,7 @@ def files_of(version):
 
 
 def test_the_card_has_the_signature_the_requirements_and_a_snippet(actor, developer):
-    page = html.unescape(html_of(developer.get(page_url(actor, registered(actor)))))
+    page = html.unescape(html_of(developer.get(registered(actor).get_absolute_url())))
     for words in ("alcohol", "float64 [-1]", "scikit-learn==1.5.0", "load_model('models:/wine/1')", "Python 3.11.7"):
         assert words in page
     assert "source has changed" not in page
@@ -43,11 +42,11 @@ def test_the_card_has_the_signature_the_requirements_and_a_snippet(actor, develo
 def test_any_mlmodel_gives_a_page(actor, developer, content, words):
     candidate = put(actor, trained(actor)[0], {"m/MLmodel": content})
     version = versions.create_version(actor, models.create_model(actor, "m"), source=f"runs:/{candidate.eid}/m")
-    assert words in html_of(developer.get(page_url(actor, version)))
+    assert words in html_of(developer.get(version.get_absolute_url()))
 
 
 def test_a_model_logged_without_a_step_shows_final_values_and_labels_the_others(actor, developer):
-    url = page_url(actor, registered(actor))
+    url = registered(actor).get_absolute_url()
     assert [figure.number for figure in developer.get(url).context["figures"]] == [0.5]
     response = developer.get(f"{url}/performance")
     assert [(figure.label, figure.number) for figure in response.context["final"]] == [("rmse", 0.5)]
@@ -60,7 +59,7 @@ def test_a_changed_source_leaves_the_version_as_it_was_and_can_be_registered_aga
     candidate = put(actor, trained(actor)[0], {"model/w.txt": b"old"})
     promote(developer, candidate, f"?path={source[1:]}", source=source, name="m")
     first = Version.objects.get()
-    url, path = page_url(actor, first), "w.txt" if source[1:] else "model/w.txt"
+    url, path = first.get_absolute_url(), "w.txt" if source[1:] else "model/w.txt"
     assert "no other files" in submit(developer, f"{url}/register_again")
     put(actor, candidate, {"model/w.txt": b"new"})
     assert "source has changed" in html_of(developer.get(url))
@@ -68,7 +67,7 @@ def test_a_changed_source_leaves_the_version_as_it_was_and_can_be_registered_aga
     second = Version.objects.get(number=2)
     assert second.is_locked
     for version, content in ((first, b"old"), (second, b"new")):
-        assert developer.get(f"{page_url(actor, version)}/artifacts/{path}?download").getvalue() == content
+        assert developer.get(f"{version.get_absolute_url()}/artifacts/{path}?download").getvalue() == content
 
 
 def test_promote_offers_the_logged_model_first_and_makes_a_model_a_version_and_an_alias(actor, developer):
@@ -108,9 +107,9 @@ def test_a_refused_promotion_stores_nothing(actor, developer, fields, words):
 
 def test_a_new_version_is_open_until_it_has_files_and_is_locked(actor, developer):
     model = models.create_model(actor, "m")
-    assert "Upload to m version 1" in submit(developer, f"{page_url(actor, model)}/versions/new")
+    assert "Upload to m version 1" in submit(developer, f"{model.get_absolute_url()}/versions/new")
     version = Version.objects.get(semver="1.0.0")
-    url = page_url(actor, version)
+    url = version.get_absolute_url()
     assert "no files yet" in submit(developer, f"{url}/lock")
     put(actor, version, {"w.txt": b"w"})
     assert "This version is open" in html_of(developer.get(url))
@@ -121,10 +120,10 @@ def test_a_new_version_is_open_until_it_has_files_and_is_locked(actor, developer
 def test_aliases_stages_tags_and_cards_are_set_and_removed(actor, developer):
     first = registered(actor)
     second = versions.create_version(actor, first.model, source="s3://bucket/model")
-    url = page_url(actor, second)
+    url = second.get_absolute_url()
     assert "It was on version 1" in submit(developer, f"{url}/aliases/new", alias="champion")
-    assert developer.post(f"{page_url(actor, first)}/aliases/remove?name=champion").status_code == 404
-    submit(developer, f"{page_url(actor, first)}/stage", stage="Production")
+    assert developer.post(f"{first.get_absolute_url()}/aliases/remove?name=champion").status_code == 404
+    submit(developer, f"{first.get_absolute_url()}/stage", stage="Production")
     submit(developer, f"{url}/stage", stage="Production", archive_existing="on")
     submit(developer, f"{url}/edit", description="Better")
     stored = Version.objects.order_by("number").values_list("stage", "description")
@@ -133,9 +132,9 @@ def test_aliases_stages_tags_and_cards_are_set_and_removed(actor, developer):
     submit(developer, f"{url}/aliases/remove?name=champion")
     assert not Alias.objects.exists()
     for owner in (second, second.model):
-        submit(developer, f"{page_url(actor, owner)}/tags/new", key="a&b", value="c")
+        submit(developer, f"{owner.get_absolute_url()}/tags/new", key="a&b", value="c")
         assert owner.tags.get(key="a&b").value == "c"
-        submit(developer, f"{page_url(actor, owner)}/tags/remove?key=a%26b")
+        submit(developer, f"{owner.get_absolute_url()}/tags/remove?key=a%26b")
         assert not owner.tags.filter(key="a&b").exists()
     submit(developer, f"{url}/delete")
     assert selectors.versions(actor.project).get() == first
@@ -143,9 +142,9 @@ def test_aliases_stages_tags_and_cards_are_set_and_removed(actor, developer):
 
 def test_a_comparison_has_what_differs(actor, developer):
     first = registered(actor)
-    assert "only version" in html_of(developer.get(f"{page_url(actor, first)}/compare"))
+    assert "only version" in html_of(developer.get(f"{first.get_absolute_url()}/compare"))
     logged = put(actor, trained(actor, rmse=0.25, alpha="0.2")[1], {"requirements.txt": b"scikit-learn==1.6.0"})
-    url = page_url(actor, versions.create_version(actor, first.model, source=f"models:/{logged.eid}"))
+    url = versions.create_version(actor, first.model, source=f"models:/{logged.eid}").get_absolute_url()
     context = developer.get(f"{url}/compare").context
     assert context["metrics"][0] == ("rmse", "0.5000", "0.2500", "-0.25", "better")
     assert [rows for _, rows in context["sections"]] == [
