@@ -27,7 +27,7 @@ class WebhookAdmin(ReadOnlyAdmin):
     ]
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
-        """Refuse filters on the secret. Django allows one on any column, which would spell it out."""
+        """Refuse filters on the secret. Django takes any column in the address, which would spell the secret out."""
         return not lookup.startswith("secret") and super().lookup_allowed(lookup, value, request)
 
 

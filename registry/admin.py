@@ -67,7 +67,7 @@ class ProtectionAdmin(ReadOnlyAdmin):
 
 @admin.register(ReleaseRequest)
 class ReleaseRequestAdmin(ReadOnlyAdmin):
-    """Approving is left to the request's own page, which shows what is approved."""
+    """Lists and withdraws requests. Approving is left to the request's own page, which shows what is approved."""
 
     list_display = ["number", "project", "model", "summary", "status", "author", "created_ms", "closed_by"]
     list_filter = [ProjectFilter, "status"]

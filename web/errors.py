@@ -1,4 +1,4 @@
-"""The pages that say no, and why."""
+"""The error pages, each of which names the cause."""
 
 import sys
 
@@ -26,7 +26,7 @@ def error_page(request: HttpRequest, status: int, explanation: str) -> HttpRespo
 
 
 def page_for_exception(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
-    """The page for a refusal or a database outage. Anything else is a bug, which Django logs."""
+    """Return the page for a refusal or a database outage. Anything else is a bug, which Django logs."""
     if not isinstance(error, Refusal | OperationalError | InterfaceError):
         return None
     refusal = as_refusal(error)

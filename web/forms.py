@@ -35,7 +35,7 @@ class MarkdownField(forms.CharField):
 
 
 class RoleField(forms.TypedChoiceField):
-    """The roles that this actor may give."""
+    """A choice among the roles that this actor may give."""
 
     MEANINGS = {
         Role.GUEST: "reads",
@@ -129,12 +129,13 @@ def add_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
 
 
 def done(request: HttpRequest, message: str, url: str) -> HttpResponse:
+    """Redirect to `url`, and show the message there."""
     messages.success(request, message)
     return redirect(url)
 
 
 def secret_page(request: HttpRequest, **context: Any) -> HttpResponse:
-    """The answer to the POST itself, so that the secret is in no cookie, session or cache."""
+    """Show a new secret once, as the answer to the POST itself, so that it is in no cookie, session or cache."""
     response = render(request, "projects/secret.html", context)
     response["Cache-Control"] = "no-store"
     return response

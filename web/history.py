@@ -65,7 +65,7 @@ class HistoryRow:
 
 
 def history_rows(entries: Iterable[Change], urls: Mapping[str, str] | None = None) -> list[HistoryRow]:
-    """`urls` are where such words as `version 3` and `request 7` lead."""
+    """Put each entry into words. `urls` says where such words as `version 3` and `request 7` lead."""
     return [
         HistoryRow(entry, as_datetime(entry.created_ms), _sentence(entry, urls or {}), _note(entry))
         for entry in entries

@@ -1,4 +1,4 @@
-"""Absolute addresses, for people to copy."""
+"""Builds absolute URLs, for people to copy."""
 
 from urllib.parse import urljoin
 
@@ -9,7 +9,7 @@ from projects.models import Project
 
 
 def site_url(origin: str) -> str:
-    """The server's address without a final slash. `origin` (scheme and host) counts only if no public URL is set."""
+    """Return the server's address, with no final slash. `origin` (scheme and host) stands in for a public URL."""
     return settings.PUBLIC_URL or origin
 
 
@@ -18,12 +18,12 @@ def request_origin(request: HttpRequest) -> str:
 
 
 def absolute_url(request: HttpRequest) -> str:
-    """The request's own address, as the client knows it."""
+    """Return the request's own address, as the client knows it."""
     return site_url(request_origin(request)) + request.get_full_path_info()
 
 
 def absolute_page_url(request: HttpRequest, path: str) -> str:
-    """`path` is from `reverse`, so it has the prefix already."""
+    """Return a page's full address. `path` is from `reverse`, so it has the prefix already."""
     return urljoin(site_url(request_origin(request)), path)
 
 
@@ -32,4 +32,5 @@ def tracking_uri(origin: str, project: Project) -> str:
 
 
 def export_lines(origin: str, project: Project, secret: str) -> str:
+    """Return the shell lines that point the MLflow client at the project with this token."""
     return f"export MLFLOW_TRACKING_URI={tracking_uri(origin, project)}\nexport MLFLOW_TRACKING_TOKEN={secret}"

@@ -14,7 +14,7 @@ CONTENT_SECURITY_POLICY = (
 
 
 class PageMiddleware(MiddlewareMixin):
-    """A view that sets one of these headers keeps its own."""
+    """Sets the security and cache headers, unless the view has, and turns a refusal into an error page."""
 
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
         response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
@@ -26,7 +26,7 @@ class PageMiddleware(MiddlewareMixin):
 
 
 class GZipPagesMiddleware(GZipMiddleware):
-    """Users' files go out as they are, so that their sizes, ranges and checksums hold."""
+    """Compresses HTML and JSON. Users' files go out as they are, so that their sizes, ranges and checksums hold."""
 
     def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
         is_file = response.streaming or response.has_header("Content-Disposition")

@@ -13,7 +13,7 @@ COLUMN_DIGITS = 6
 
 
 def format_number(value: float | None, digits: int = DIGITS, *, padded: bool = False) -> str:
-    """To so many significant digits. `padded` keeps the zeros at the end, so that a column lines up."""
+    """Format to so many significant digits. `padded` keeps the zeros at the end, so that a column lines up."""
     if value is None:
         return MISSING
     if not math.isfinite(value):
@@ -28,7 +28,7 @@ def format_number(value: float | None, digits: int = DIGITS, *, padded: bool = F
 
 
 def format_column(values: Iterable[float | None]) -> list[str]:
-    """As short as they can be while values that differ still read differently."""
+    """Format the values as short as they can be while those that differ still read differently."""
     values = list(values)
     finite = {value for value in values if value is not None and math.isfinite(value)}
     padded = any(value % 1 for value in finite)
@@ -62,7 +62,7 @@ def format_count(number: int, noun: str) -> str:
 
 
 def as_datetime(milliseconds: int | None) -> datetime | None:
-    """None too for a time beyond the calendar, which a client is free to send."""
+    """Convert milliseconds since 1970. A time beyond the calendar, which a client is free to send, gives None."""
     try:
         return None if milliseconds is None else from_milliseconds(milliseconds)
     except OverflowError:

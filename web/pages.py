@@ -28,7 +28,7 @@ View = Callable[..., HttpResponseBase]
 
 
 class ProjectPathConverter(StringConverter):
-    """No name in a path starts with a dash, so `/-/` ends it."""
+    """Matches a project's path in a route. No name in a path starts with a dash, so `/-/` ends it."""
 
     regex = rf"(?!(?:{Project.RESERVED_ROOTS})(?:/|$))\w[\w.-]*(?:/\w[\w.-]*)*"
 
@@ -37,7 +37,10 @@ register_converter(ProjectPathConverter, "project")
 
 
 def project_page(*features: Feature, get: Role | None = Role.GUEST, post: Role | None = None) -> Callable[[View], View]:
-    """`get` and `post` are the roles that these methods need. With None, the method is refused."""
+    """Make a decorator that finds the project, checks features and role, and passes the view an Actor.
+
+    `get` and `post` are the roles that these methods need. With None, the method is refused.
+    """
     roles = {method: role for method, role in (("GET", get), ("HEAD", get), ("POST", post)) if role}
 
     def decorate(view: View) -> View:
@@ -72,7 +75,7 @@ maintainer_form = project_page(get=Role.MAINTAINER, post=Role.MAINTAINER)
 
 
 def project_context(request: HttpRequest) -> dict[str, Any]:
-    """What every template of a project's page can use."""
+    """Add the project, the actor and their rights to the context of every template of a project's page."""
     actor: Actor | None = getattr(request, "actor", None)
     if actor is None:
         return {}
@@ -87,11 +90,11 @@ def project_context(request: HttpRequest) -> dict[str, Any]:
 
 
 def search_text(request: HttpRequest) -> str:
-    """What was typed into the page's search box."""
+    """Return what was typed into the page's search box."""
     return request.GET.get("q", "").strip()[: limits.NAME]
 
 
 def next_url(request: HttpRequest, default: str) -> str:
-    """Where the form's `next` leads, if that is a page of this site."""
+    """Return where the form's `next` leads if that is a page of this site, or else `default`."""
     url = request.POST.get("next") or request.GET.get("next", "")
     return url if url.startswith("/") and url_has_allowed_host_and_scheme(url, None) else default

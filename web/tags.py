@@ -29,13 +29,13 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 
 @register.filter
 def figure(value: float | None) -> str:
-    """A metric's value, with the digits that a leaderboard gives it."""
+    """Format a metric's value, with the digits that a leaderboard gives it."""
     return format_column([value])[0]
 
 
 @register.filter
 def wrapped(key: str) -> str:
-    """A long key breaks after its separators. It is not clipped, since nested keys may differ in any part."""
+    """Let a long key break after its separators. It is not clipped, since nested keys may differ in any part."""
     return key if len(key) <= MAX_UNBROKEN_KEY else _with_breaks(key)
 
 
@@ -48,7 +48,7 @@ def _with_breaks(key: str) -> SafeString:
 
 @register.filter
 def when(moment: datetime | int | None) -> str:
-    """A datetime, or milliseconds since 1970: how long ago it was, or its date once that says more."""
+    """Show a datetime, or milliseconds since 1970, as how long ago it was, or as its date once that says more."""
     if isinstance(moment, int):
         if not as_datetime(moment):
             return str(moment)
@@ -68,7 +68,7 @@ def when(moment: datetime | int | None) -> str:
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    """Put it in an element of the class `prose`. An image becomes a link, since a page asks no other host."""
+    """Render Markdown for an element of the class `prose`. An image becomes a link: a page asks no other host."""
     tokens = _MARKDOWN.parse(text)
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
@@ -93,7 +93,7 @@ def status_badge(status: str) -> SafeString:
 
 @register.simple_block_tag
 def snippet(content: str) -> SafeString:
-    """{% snippet %}code{% endsnippet %}, with a button that copies it."""
+    """Show the content as code, with a button that copies it."""
     return format_html(
         '<div class="snippet"><pre tabindex="0"><code>{}</code></pre>'
         '<button type="button" class="small" data-copy data-needs-script hidden>Copy</button></div>',
@@ -123,7 +123,7 @@ def tracking_uri(context: template.Context) -> str:
 
 @register.inclusion_tag("parts/paging.html", takes_context=True)
 def paging(context: template.Context, page: Page[Any], parameter: str = "page", label: str = "Pages") -> dict[str, Any]:
-    """Links to the other pages of a Paginator. They keep the rest of the query string."""
+    """Link to the other pages of a Paginator, keeping the rest of the query string."""
 
     def url(number: int | str) -> str:
         if not isinstance(number, int):

@@ -26,6 +26,8 @@ from web.pages import View, project_page
 
 @dataclass(frozen=True)
 class ArtifactRoot(ABC):
+    """The top folder of one owner's files, and the addresses of the pages that browse and change them."""
+
     actor: Actor
     logged_model: LoggedModel | None = field(default=None, kw_only=True)
     """One of `logged_models`, named by `?model=`. It shows as a folder among the files."""
@@ -62,6 +64,7 @@ class ArtifactRoot(ABC):
         return LoggedModel.objects.none()
 
     def within(self, logged_model: LoggedModel | None) -> "ArtifactRoot":
+        """Return the root of one of the logged models or, with None, of the owner itself."""
         return replace(self, logged_model=logged_model)
 
     def url(self, path: str = "", **query: str) -> str:
@@ -131,6 +134,8 @@ class VersionRoot(ArtifactRoot):
 
 
 def candidate_page(view: Callable[..., HttpResponseBase], **roles: Role) -> View:
+    """Turn a view that takes an ArtifactRoot into a page of the candidate in the address."""
+
     @project_page(Feature.TRACKING, **roles)
     def page(request: HttpRequest, actor: Actor, iid: int, **arguments: str) -> HttpResponseBase:
         root: ArtifactRoot = CandidateRoot(actor, tracking.get_candidate_by_iid(actor.project, iid))
@@ -144,6 +149,8 @@ def candidate_page(view: Callable[..., HttpResponseBase], **roles: Role) -> View
 
 
 def version_page(view: Callable[..., HttpResponseBase], **roles: Role) -> View:
+    """Turn a view that takes an ArtifactRoot into a page of the version in the address."""
+
     @project_page(Feature.REGISTRY, **roles)
     def page(request: HttpRequest, actor: Actor, pk: int, public_id: int, **arguments: str) -> HttpResponseBase:
         return view(request, VersionRoot(actor, get_version(actor, pk, public_id)), **arguments)

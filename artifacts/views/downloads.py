@@ -23,7 +23,7 @@ SANDBOX = (
 
 
 def embedded(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
-    """Opened by itself it is a download, so that nobody's page stands under the site's address."""
+    """Send a file for a preview to draw. Opened by itself it is a download, so no user's page gets our address."""
     response = download(request, file)
     response["Vary"] = "Sec-Fetch-Dest"
     media_type = EMBEDDED_TYPES.get(suffix_of(file.name))
@@ -37,7 +37,7 @@ def embedded(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
 
 
 def zipped(request: HttpRequest, name: str, files: Mapping[str, PackageFile]) -> HttpResponseBase:
-    """`files` are by their path in the zip, with their blobs loaded."""
+    """Stream the files as a zip. They come by their path in the zip, with their blobs loaded."""
     response: HttpResponseBase = HttpResponse()
     if request.method != "HEAD":
         chunks = _zip(request, files)
@@ -49,7 +49,7 @@ def zipped(request: HttpRequest, name: str, files: Mapping[str, PackageFile]) ->
 
 
 class _Pipe:
-    """What ZipFile has written since it was last emptied."""
+    """A file that holds what ZipFile has written since it was last emptied."""
 
     def __init__(self) -> None:
         self._chunks: list[bytes] = []
@@ -70,7 +70,7 @@ class _Pipe:
 
 
 def _zip(request: HttpRequest, files: Mapping[str, PackageFile]) -> Iterator[bytes]:
-    """Not compressed: weights and images hardly shrink."""
+    """Yield the bytes of the zip. It is not compressed: weights and images hardly shrink."""
     pipe = _Pipe()
     with transfer(request):
         yield b""

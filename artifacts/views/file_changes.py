@@ -43,7 +43,10 @@ class UploadForm(forms.Form):
 
 
 def upload(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
-    """Its route is exempt from the CSRF middleware, which would take in the whole body before the role is checked."""
+    """Show the upload form, or store its files.
+
+    Its route is exempt from the CSRF middleware, which would take in the whole body before the role is checked.
+    """
     if request.method != "POST":
         return _upload(request, root)
     if int(request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_FILE_BYTES:

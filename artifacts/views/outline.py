@@ -26,7 +26,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Level:
-    """The next level is nested in `opened`."""
+    """What the tree shows of one folder. The next level is nested in `opened`."""
 
     before: list[Node]
     opened: Node | None
@@ -36,7 +36,7 @@ class Level:
 
 
 def outline(root: ArtifactRoot, path: str, listed: Sequence[Entry] = ()) -> list[Level]:
-    """`listed` is what the open folder holds, in order."""
+    """Return the tree's levels from the top down to `path`. `listed` is what the open folder holds, in order."""
     names = path.split("/") if path else []
     models = list(root.logged_models())
     levels = []
@@ -57,7 +57,7 @@ def outline(root: ArtifactRoot, path: str, listed: Sequence[Entry] = ()) -> list
 
 
 def natural_sort_key(name: str) -> tuple[str, str]:
-    """A key that sorts epoch_2 before epoch_10."""
+    """Return a key that sorts epoch_2 before epoch_10."""
     return _NUMBER.sub(lambda number: number[0].zfill(20), name.lower()), name
 
 
@@ -67,7 +67,7 @@ def _paths(root: ArtifactRoot) -> list[str]:
 
 
 def _children(paths: list[str]) -> list[tuple[bool, str]]:
-    """Whether each is a file, and its name; folders first."""
+    """Return what is directly in a folder as (is_file, name), folders first."""
     return sorted(
         {("/" not in path, path.partition("/")[0]) for path in paths},
         key=lambda each: (each[0], natural_sort_key(each[1])),

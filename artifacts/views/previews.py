@@ -52,6 +52,7 @@ def suffix_of(name: str) -> str:
 
 
 def preview(file: PackageFile, *, as_source: bool = False) -> Preview:
+    """Read as much of the file as its kind of preview needs. `as_source` shows any file as plain text."""
     suffix, size = "" if as_source else suffix_of(file.name), file.blob.size
     if not size:
         return Preview("none", notes=["This file is empty."])
@@ -68,6 +69,7 @@ def preview(file: PackageFile, *, as_source: bool = False) -> Preview:
 
 
 def preview_content(content: bytes, suffix: str, *, is_whole: bool = True) -> Preview:
+    """Make a preview of these bytes. Without `is_whole`, they are only the start of the file."""
     if b"\0" in content:
         return Preview("none", notes=["There is no preview, since this file is not UTF-8 text."])
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
@@ -135,5 +137,5 @@ def _cells(row: Iterable[Any], width: int) -> list[str]:
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell a lone surrogate, which no page can hold."""
+    """Replace lone surrogates, which JSON can spell and no page can hold."""
     return text.encode(errors="replace").decode()

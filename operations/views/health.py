@@ -13,6 +13,7 @@ def alive(request: HttpRequest) -> HttpResponse:
 
 
 def ready(request: HttpRequest) -> HttpResponse:
+    """Answer 200 if both the database and the storage can be reached."""
     try:
         wait_for_connection(3)
         fetch("SELECT 1 FROM projects_project LIMIT 1")

@@ -13,6 +13,7 @@ from web.admin.base import ProjectFilter, ServiceAdmin, admin_url
 
 
 def set_feature(request: HttpRequest, project: Project | None, name: str, enabled: bool) -> None:
+    """Switch a feature for the project or, with None, for the whole instance."""
     if project:
         features.set_project_feature(actor_in(request, project), Feature(name), enabled=enabled)
     else:
@@ -41,6 +42,6 @@ class FeatureFlagAdmin(ServiceAdmin):
         set_feature(request, obj.project, obj.name, obj.enabled)
 
     def response_add(self, request: HttpRequest, obj: FeatureFlag, post_url_continue: Any = None) -> HttpResponse:
-        """A project that agrees with the instance needs no row, so there may be none to show."""
+        """Go back to the list: a project that agrees with the instance needs no row, so there may be none to show."""
         messages.success(request, f"{obj} is {'on' if obj.enabled else 'off'}.")
         return redirect(admin_url(FeatureFlag, "changelist"))

@@ -53,7 +53,7 @@ class TokenAdmin(ServiceAdmin):
         obj.pk, request.META["shortlist.secret"] = token.pk, secret
 
     def response_add(self, request: HttpRequest, obj: Token, post_url_continue: Any = None) -> HttpResponse:
-        """A page and not a message, which would put the secret into a cookie."""
+        """Show the secret on a page, since a message would put it into a cookie."""
         context = {"title": f"The token {obj}", "opts": self.opts, "secret": request.META.pop("shortlist.secret")}
         return TemplateResponse(request, "admin/new_token.html", self.admin_site.each_context(request) | context)
 

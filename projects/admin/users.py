@@ -36,7 +36,7 @@ class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
         return True
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        """Nobody shuts themselves out, so there is always a superuser."""
+        """Keep people from shutting themselves out, so that there is always a superuser."""
         own = ["is_active", "is_superuser"] if obj == request.user else []
         return [*super().get_readonly_fields(request, obj), *own]
 

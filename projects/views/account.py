@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 from database.transactions import write_transaction
 from projects import selectors
 from projects.models import User
-from projects.views.tokens import token_page
+from projects.views.tokens import paginate_tokens
 from web.forms import done, form_page, post_data
 from web.history import PAGE_SIZE, history_rows
 
@@ -24,7 +24,7 @@ from web.history import PAGE_SIZE, history_rows
 def overview(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
     memberships = user.memberships.select_related("project").order_by("project__path")
-    context = {"page": token_page(request, user.tokens.all()), "memberships": memberships}
+    context = {"page": paginate_tokens(request, user.tokens.all()), "memberships": memberships}
     entries = Paginator(selectors.account_history(user), PAGE_SIZE).get_page(request.GET.get("history_page"))
     return render(request, "projects/account.html", context | {"entries": entries, "rows": history_rows(entries)})
 

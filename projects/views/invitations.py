@@ -69,7 +69,7 @@ def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
 
 def accept(request: HttpRequest) -> HttpResponse:
-    """Opening the link uses nothing up, since chat programs open links to draw a preview."""
+    """Join by an invitation. Only the POST uses it up, since chat programs open links to draw a preview."""
     secret = request.GET.get("secret", "")
     invitation = invitations.check_invitation(secret)
     sign_up = SignUpForm(post_data(request))

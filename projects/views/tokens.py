@@ -45,14 +45,14 @@ class TokenForm(forms.Form):
         return timezone.now() + timedelta(days=int(days)) if days else None
 
 
-def token_page(request: HttpRequest, found: QuerySet[Token]) -> Page[Token]:
+def paginate_tokens(request: HttpRequest, found: QuerySet[Token]) -> Page[Token]:
     ordered = found.select_related("created_by").order_by(F("revoked_at").desc(nulls_first=True), "-pk")
     return Paginator(ordered, PAGE_SIZE).get_page(request.GET.get("page"))
 
 
 @project_page(get=Role.MAINTAINER)
 def token_list(request: HttpRequest, actor: Actor) -> HttpResponse:
-    context = {"tab": "tokens", "page": token_page(request, actor.project.tokens.all())}
+    context = {"tab": "tokens", "page": paginate_tokens(request, actor.project.tokens.all())}
     return render(request, "projects/tokens.html", context)
 
 
@@ -88,7 +88,7 @@ def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
 @login_required
 def new_personal(request: HttpRequest) -> HttpResponse:
-    """`?project=` says which project the `export` lines are for."""
+    """Create a personal token. `?project=` says which project the `export` lines are for."""
     user = cast(User, request.user)
     back = reverse("projects:account")
 

@@ -45,7 +45,7 @@ def versions_of(actor: Actor, model: Model) -> QuerySet[Version]:
 
 
 def get_version(actor: Actor, pk: int, public_id: int = 0, *, number: int | str | None = None) -> Version:
-    """An address names a model's version by its id, as in GitLab, and a prompt's by its number."""
+    """Return the version in the address: a model's by its id, as in GitLab, and a prompt's by its number."""
     is_prompt = number is not None
     which = Q(number=parse_id(number)) if is_prompt else Q(public_id=public_id)
     versions = selectors.versions(actor.project).select_related("candidate__experiment", "logged_model")
@@ -56,13 +56,16 @@ def get_version(actor: Actor, pk: int, public_id: int = 0, *, number: int | str 
 
 
 def search_filter(query: str) -> Q:
-    """What the search box above a list finds: part of a name or a description, or a whole alias."""
+    """Return the filter for a list's search box: part of a name or a description, or a whole alias."""
     has_alias = Q(pk__in=Alias.objects.filter(equals_ignoring_case("name", query.lstrip("@"))).values("model"))
     return has_alias | Q(contains("name", query) | contains("description", query))
 
 
 def check_alias_case(model: Model, typed: str) -> None:
-    """To clients, Champion is not champion. On a form it is a slip, which would move or protect the wrong alias."""
+    """Refuse an alias that differs from a known one only in letter case.
+
+    To clients, Champion is not champion. On a form it is a slip, which would move or protect the wrong alias.
+    """
     known = {*model.aliases.values_list("name", flat=True), *selectors.protected_aliases(model)}
     if typed not in known and (alike := sorted(name for name in known if name.casefold() == typed.casefold())):
         advice = f"{model} has @{alike[0]}, and letter case counts. Type it that way, or choose another name."
@@ -75,12 +78,12 @@ def model_page_url(model: Model, page: str, *args: int) -> str:
 
 
 def client_uri(model: Model) -> str:
-    """As clients write it, up to the version or the alias."""
+    """Return the URI that clients load, up to the version or the alias."""
     return f"{model.subject_type}s:/{model}"
 
 
 def model_context(actor: Actor, model: Model, tab: str) -> dict[str, Any]:
-    """What registry/model_base.html and registry/prompt_base.html take."""
+    """Return the context of registry/model_base.html and registry/prompt_base.html."""
     shared = ("history", "roll_back", "releases", "protect", "lift", "new_request", "request")
     return {
         "model": model,
@@ -95,7 +98,7 @@ def model_context(actor: Actor, model: Model, tab: str) -> dict[str, Any]:
 def list_page(
     request: HttpRequest, actor: Actor, found: QuerySet[Model], *, is_prompt: bool, **context: str
 ) -> HttpResponse:
-    """The list of models or of prompts, below the requests that wait."""
+    """Render the list of models or of prompts, below the requests that wait."""
     by_name = request.GET.get("sort") == "name"
     found = found.order_by("name" if by_name else "-updated_ms", "pk")
     found = found.prefetch_related(Prefetch("aliases", Alias.objects.select_related("version")))

@@ -26,7 +26,7 @@ MAX_FRAMED = 50
 
 
 def tracking_uri_page(request: HttpRequest, project: str) -> HttpResponseBase:
-    """It lies under /api/, where there is no session. It reads nothing, so it is the same for any project."""
+    """Answer a browser that opens the tracking URI. There is no session under /api/, so this reads nothing."""
     if request.method not in ("GET", "HEAD"):
         return UnknownProjectRoute.as_view()(request, project=project)
     try:
@@ -40,7 +40,7 @@ def tracking_uri_page(request: HttpRequest, project: str) -> HttpResponseBase:
 
 
 def notebook_frame(request: HttpRequest, project: str) -> HttpResponseBase:
-    """The client puts it under a cell that made traces. Any site may frame it, so it reads nothing and only links."""
+    """Serve the frame that the client puts under a notebook's cell. Any site may embed it, so it only links."""
     if request.method not in ("GET", "HEAD"):
         return UnknownProjectRoute.as_view()(request, project=project)
     try:
@@ -60,6 +60,7 @@ def notebook_frame(request: HttpRequest, project: str) -> HttpResponseBase:
 
 @project_page()
 def follow_link(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """Redirect to our page for the address in MLflow's UI that `?to=` holds."""
     project = actor.project
     path, _, query_string = request.GET.get("to", "").partition("?")
     segments, query = [unquote(each) for each in path.strip("#/").split("/")], dict(parse_qsl(query_string))

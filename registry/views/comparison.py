@@ -18,7 +18,7 @@ Difference = tuple[str, str | None, str | None]
 
 
 def comparison(old: Version | None, new: Version | None) -> dict[str, Any]:
-    """What registry/comparison.html takes."""
+    """Return the context of registry/comparison.html, for two versions of a model."""
     pair = (old, new)
     files = _differences(*(selectors.version_tree(each).checksums() if each else {} for each in pair))
     data_before, data_after = (_dataset_digests(each) if each else {} for each in pair)
@@ -37,7 +37,7 @@ def comparison(old: Version | None, new: Version | None) -> dict[str, Any]:
 
 
 def template_comparison(old: Version | None, new: Version | None) -> dict[str, Any]:
-    """The same for a prompt: what registry/template_comparison.html takes."""
+    """Return the context of registry/template_comparison.html, for two versions of a prompt."""
     templates = [Template.of(each) if each else Template({}) for each in (old, new)]
     was, now = map(_texts, templates)
     had, has = (set(each.variables) for each in templates)
@@ -57,7 +57,7 @@ def _texts(template: Template) -> dict[str, str]:
 
 
 def _dataset_digests(version: Version) -> dict[str, str]:
-    """The digests of each dataset that its candidate logged, by name and use."""
+    """Return the digests of each dataset that the version's candidate logged, by name and use."""
     found: dict[str, list[str]] = {}
     if version.candidate:
         used = version.candidate.dataset_inputs.order_by("dataset__digest")
@@ -73,7 +73,7 @@ def _differences(before: dict[str, str], after: dict[str, str]) -> list[Differen
 
 
 def _metrics(other: Version | None, version: Version | None) -> list[tuple[str, ...]]:
-    """Each row is a label, both values, the change, and whether that is better or worse if the name tells."""
+    """Return a row per metric: its label, both values, the change, and "better" or "worse" if the name tells."""
     earlier, later = (figures(each) if each else [] for each in (other, version))
     before, after = ({figure.label: figure.number for figure in each} for each in (earlier, later))
     objective = objective_of(version.candidate.experiment) if version and version.candidate else None
@@ -90,7 +90,7 @@ def _metrics(other: Version | None, version: Version | None) -> list[tuple[str, 
 
 
 def _interface(version: Version) -> dict[str, str]:
-    """What a caller of the model would notice."""
+    """Return what a caller of the model would notice: its flavors, signature and requirements."""
     if (mlmodel := read_mlmodel(selectors.version_tree(version))) is None:
         return {}
     found = {"flavors": ", ".join(mlmodel.flavors), "Python": mlmodel.python_version, "unreadable": mlmodel.problem}

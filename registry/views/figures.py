@@ -34,7 +34,7 @@ class Figure:
 
 
 def score_columns(candidate_ids: Sequence[int | None]) -> tuple[list[str], list[list[str]]]:
-    """The metrics that most of these candidates have, and each candidate's final values of them."""
+    """Return the metrics that most of these candidates have, and each candidate's final values of them."""
     series = MetricSeries.objects.filter(candidate__in=candidate_ids).exclude(key__startswith=_SYSTEM)
     rows = series.values_list("candidate", "key", "value", "is_nan")
     values = {(candidate, key): math.nan if is_nan else value for candidate, key, value, is_nan in rows}
@@ -45,7 +45,7 @@ def score_columns(candidate_ids: Sequence[int | None]) -> tuple[list[str], list[
 
 
 def figures(version: Version) -> list[Figure]:
-    """The candidate's final values, and then what else was logged for the model.
+    """Return the candidate's final values, and then what else was logged for the model.
 
     After `log_model` without `step=`, MLflow links the metrics of step 0 to the model. They must not pass for results.
     """
@@ -65,5 +65,6 @@ def figures(version: Version) -> list[Figure]:
 
 
 def params(version: Version) -> dict[str, str]:
+    """Return the params of the version's logged model and candidate. Where both have one, the candidate's wins."""
     owners = [owner for owner in (version.logged_model, version.candidate) if owner]
     return dict(sorted({param.key: param.value for owner in owners for param in owner.params.all()}.items()))

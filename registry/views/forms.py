@@ -13,7 +13,7 @@ from web.forms import MarkdownField
 
 
 class PrefixedField(forms.CharField):
-    """People write a semver as v1.2.0, and an alias as @champion."""
+    """Text that drops a prefix, since people write a semver as v1.2.0 and an alias as @champion."""
 
     def __init__(self, prefixes: str, **options: Any) -> None:
         super().__init__(**options)
@@ -29,12 +29,12 @@ class CommentField(MarkdownField):
         self.help_text = f"Optional, up to {limits.COMMENT:,} characters. It stays in the history."
 
 
-class ModelForm(forms.Form):
+class ModelCardForm(forms.Form):
     name = forms.CharField(help_text="Clients load it as models:/NAME/1.")
     description = MarkdownField("Model card", rows=14)
 
 
-class VersionForm(forms.Form):
+class VersionCardForm(forms.Form):
     description = MarkdownField("Version card", rows=14)
 
 

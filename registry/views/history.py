@@ -64,6 +64,7 @@ def roll_back(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
 
 
 def roll_back_context(actor: Actor, model: Model) -> dict[str, Any]:
+    """Return the version that each alias would go back to, and which aliases are protected."""
     previous = history.previous_holders(model)
     live = set(versions_of(actor, model).filter(number__in=set(previous.values())).values_list("number", flat=True))
     return {

@@ -34,7 +34,7 @@ class MLmodel:
 
 
 def read_mlmodel(tree: Tree) -> MLmodel | None:
-    """From the root or, failing that, from the first folder that has one."""
+    """Read the MLmodel file at the root or, failing that, in the first folder that has one."""
     file = tree.find("MLmodel") or tree.files().filter(path__endswith="/MLmodel").first()
     if file is None or file.name != "MLmodel":
         return None
@@ -85,5 +85,5 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str:
-    """Never a list or a mapping, which YAML's anchors can make huge; and no lone surrogate, which no page can hold."""
+    """Return a string fit for a page. Lists and mappings, which YAML's anchors can make huge, become empty."""
     return shorten(value).encode(errors="replace").decode() if isinstance(value, str) else ""

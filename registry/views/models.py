@@ -29,7 +29,7 @@ from registry.views.base import (
     versions_of,
 )
 from registry.views.figures import score_columns
-from registry.views.forms import ModelForm
+from registry.views.forms import ModelCardForm
 from tracking import selectors as tracking
 from tracking.leaderboard.objectives import objective_of
 from tracking.selectors import Scope
@@ -94,7 +94,9 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
         return done(request, f"Created {model}.", model.get_absolute_url())
 
     back = reverse("registry:models", args=[actor.project.path])
-    return form_page(request, ModelForm(post_data(request)), save, title="New model", submit="Create", cancel_url=back)
+    return form_page(
+        request, ModelCardForm(post_data(request)), save, title="New model", submit="Create", cancel_url=back
+    )
 
 
 @developer_form
@@ -109,7 +111,7 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
             models.update_model(actor, model, description=description)
         return done(request, "Saved.", back)
 
-    form = ModelForm(post_data(request), initial={"name": model.name, "description": model.description})
+    form = ModelCardForm(post_data(request), initial={"name": model.name, "description": model.description})
     form.fields["name"].help_text = "After a rename, code that loads the model by its old name stops working."
     return form_page(request, form, save, title=f"Edit {model}", submit="Save", cancel_url=back)
 
@@ -144,7 +146,7 @@ def _render_tab(request: HttpRequest, actor: Actor, model: Model, tab: str, **co
 
 
 def _board(request: HttpRequest, actor: Actor, model: Model) -> Board:
-    """The candidates in the model's own experiment, and those elsewhere that a version came from."""
+    """Return the leaderboard of the model's own experiment, with the candidates elsewhere that a version came from."""
     if (experiment := model.default_experiment) is None:
         raise NotFound(f"{model} has no experiment of its own.")
     versions = versions_of(actor, model).exclude(candidate=None)

@@ -58,7 +58,7 @@ def promote(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
 
 
 def _sources(candidate: Candidate, model_id: str, path: str | None) -> dict[str, str]:
-    """Labels by `<logged model's id, if any>:<path>`, the likeliest first."""
+    """Return what can be promoted, the likeliest first, as labels by `<logged model's id, if any>:<path>`."""
     sources = {}
     logged = candidate.logged_models.filter(deleted_at=None).order_by("-created_ms", "-pk")
     picked = logged.filter(eid=model_id).first() if model_id else None
@@ -85,7 +85,7 @@ def _sources(candidate: Candidate, model_id: str, path: str | None) -> dict[str,
 
 
 def _likely_model(actor: Actor, candidate: Candidate, asked: str | None) -> Model | None:
-    """The one asked for, or the one whose experiment this is, or the one that this experiment last fed."""
+    """Return the model to preselect: the one asked for, or this experiment's own, or the one that it last fed."""
     models = listed_models(actor.project)
     return (
         models.filter(pk=parse_id(asked)).first()

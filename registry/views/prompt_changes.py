@@ -58,7 +58,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @developer_form
 def new_version(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    """It starts from the version `from`, or from the latest."""
+    """Register a prompt's next version, starting from the one in `?from=` or from the latest."""
     prompt = get_model(actor, pk, is_prompt=True)
     asked = request.GET.get("from")
     start = get_version(actor, pk, number=asked) if asked else versions_of(actor, prompt).first()

@@ -57,7 +57,7 @@ def prompt_list(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @guest_page
 def prompt(request: HttpRequest, actor: Actor, pk: int, number: int | None = None) -> HttpResponse:
-    """Without a number, at its latest version."""
+    """Show a prompt at the version with this number, or at its latest."""
     found = get_model(actor, pk, is_prompt=True)
     versions = versions_of(actor, found)
     version = versions.first() if number is None else get_version(actor, pk, number=number)
@@ -90,7 +90,7 @@ def prompt(request: HttpRequest, actor: Actor, pk: int, number: int | None = Non
 
 @guest_page
 def compare(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    """`from` and `to` are numbers. They default to the latest version, and the one before `to`."""
+    """Show what changed between `?from=` and `?to=`. By default, these are the latest version and the one before."""
     found = get_model(actor, pk, is_prompt=True)
     versions = versions_of(actor, found)
     new = get_version(actor, pk, number=asked) if (asked := request.GET.get("to", "").strip()) else versions.first()
@@ -108,7 +108,7 @@ def _users_tags(tags: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 def _split_variables(text: str) -> list[tuple[bool, str]]:
-    """The text in pieces, each with whether it is a variable."""
+    """Split the text into pieces, each with whether it is a variable."""
     pieces, at = [], 0
     for match in prompts.VARIABLE.finditer(text):
         pieces += [(False, text[at : match.start()]), (True, match[0])]

@@ -26,7 +26,7 @@ MAX_CHOICES = 200
 
 @developer_form
 def new(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
-    """For the alias in `alias`, or else for a stage. The other arguments of the API fill in the form."""
+    """Ask to move the alias in `?alias=`, or else to change a stage. The API's other arguments fill in the form."""
     model, alias = get_model(actor, **address), request.GET.get("alias", "")
     if (alias or model.is_prompt) and not guards.is_protected(model, Kind.ALIAS, alias):
         raise NotFound(f"{model} protects no such alias, so it needs no request.")
@@ -61,6 +61,7 @@ def new(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
 
 @project_page(Feature.REGISTRY, post=Role.DEVELOPER)
 def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> HttpResponse:
+    """Show a request with both versions side by side, and approve, reject or withdraw it."""
     model = get_model(actor, **address)
     if (asked := model.requests.filter(number=number).first()) is None:
         raise NotFound(f"{model} has no such request.")
@@ -92,7 +93,7 @@ def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> H
 
 
 def redirect_if_protected(request: HttpRequest, actor: Actor, model: Model, save: Save) -> Save:
-    """Wraps a form's `save`. A change to something protected leads to the request for it, filled in."""
+    """Wrap a form's `save`, so that a change to something protected leads to the request for it, filled in."""
 
     def attempt(**fields: Any) -> HttpResponse:
         try:
@@ -107,7 +108,7 @@ def redirect_if_protected(request: HttpRequest, actor: Actor, model: Model, save
 
 
 def _compared_numbers(asked: ReleaseRequest) -> tuple[int | None, int | None]:
-    """The version that is replaced and the one that replaces it. In a stage, the highest version counts."""
+    """Return the version that is replaced and the one that replaces it. In a stage, the highest version counts."""
     if asked.name in asked.holders:
         return _highest_other(asked, asked.name), asked.version
     [left] = asked.holders

@@ -10,7 +10,7 @@ from registry import labels, selectors
 from registry.models import Stage, Version
 from registry.services import promotions, versions
 from registry.views.base import developer_form, get_model, get_version, model_page_url
-from registry.views.forms import NewVersionForm, VersionForm
+from registry.views.forms import NewVersionForm, VersionCardForm
 from registry.views.release_requests import redirect_if_protected
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count
@@ -48,7 +48,7 @@ def edit(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
         versions.update_version(actor, version, description=description)
         return done(request, "Saved.", back)
 
-    form = VersionForm(post_data(request), initial={"description": version.description})
+    form = VersionCardForm(post_data(request), initial={"description": version.description})
     return form_page(request, form, save, title=f"Edit {version}", submit="Save", cancel_url=back)
 
 

@@ -1,4 +1,4 @@
-"""A version's card and performance, and its comparison with another. Its files are in operations.views."""
+"""A version's card and performance, and its comparison with another. Its files are in artifacts.views."""
 
 from typing import Any
 
@@ -64,7 +64,7 @@ def performance(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> 
 
 @guest_page
 def compare(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
-    """With the version whose number is in `with`, or else with the one before."""
+    """Compare with the version whose number is in `?with=`, or else with the one before."""
     version = get_version(actor, pk, public_id)
     others = versions_of(actor, version.model).exclude(pk=version.pk)
     if not (number := request.GET.get("with")):

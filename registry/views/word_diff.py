@@ -33,7 +33,7 @@ def word_diff(old: str, new: str) -> list[Piece]:
 
 
 def _merge_changes(pieces: list[Piece]) -> list[Piece]:
-    """A rewritten phrase reads as one change, though its old and new words have the spaces between them in common."""
+    """Join changes that only a space parts, so that a rewritten phrase reads as one change."""
     joined: list[Piece] = []
     removed = added = ""
     for at, piece in enumerate([*pieces, Piece("", "")]):

@@ -27,7 +27,7 @@ class Verdict:
 
 
 def with_truncated_text(rows: QuerySet[Assessment], limit: int) -> QuerySet[Assessment]:
-    """Oldest first, and without the columns that may be large."""
+    """Return the assessments, oldest first, with only the start of the columns that may be large."""
     return (
         rows.defer("text", "rationale", "error", "metadata")
         .annotate(
@@ -40,7 +40,7 @@ def with_truncated_text(rows: QuerySet[Assessment], limit: int) -> QuerySet[Asse
 
 
 def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
-    """Of rows that were `with_truncated_text` to this limit."""
+    """Make a badge's text and style for each row. The rows come from `with_truncated_text`, with this limit."""
     found = []
     for row in rows:
         text, reason = values.truncate(row.text_start, limit), row.rationale_start
@@ -56,7 +56,7 @@ def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
 
 
 def summaries(feedback: QuerySet[Assessment], limit: int) -> dict[str, str]:
-    """By name: the mean of its numbers, or the share that passed."""
+    """Summarize each name's feedback as the mean of its numbers, or as the share that passed."""
     rows = feedback.values("name").annotate(
         mean=Avg("number", filter=Q(number__range=(-1e150, 1e150))),
         passed=Count("pk", filter=Q(text__in=PASSES)),

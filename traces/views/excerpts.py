@@ -24,12 +24,12 @@ class Excerpt(NamedTuple):
 
 
 def truncated(column: Any, limit: int) -> Left:
-    """One character more than is shown, which tells that there is more."""
+    """Select the start of a column, with one character more than is shown, which tells that there is more."""
     return Left(column, limit + 1)
 
 
 def excerpt_source(column: str, limit: int) -> Left:
-    """For `excerpt`. Only whole JSON can be laid out, so it reads well beyond what is shown."""
+    """Select enough of a column for `excerpt`. Only whole JSON can be laid out, so that is far more than is shown."""
     return Left(column, READ_AHEAD * limit)
 
 
@@ -38,7 +38,7 @@ def excerpt(stored: str, is_json: bool, limit: int) -> Excerpt:
 
 
 def excerpt_of_value(value: Any, limit: int) -> Excerpt:
-    """In about `limit` characters. The longest parts are cut, so that a long document does not hide the question."""
+    """Lay a value out in about `limit` characters. The longest parts are cut, so a document hides no question."""
     parts = list(_parts("", value))
     if not 0 < len(parts) <= MAX_PARTS:
         parts = [Part("", _text(value))]
@@ -53,7 +53,7 @@ def excerpt_of_value(value: Any, limit: int) -> Excerpt:
 
 
 def one_line(preview: str, limit: int) -> str:
-    """For a table's cell. A lone argument needs no name, and text no quotes."""
+    """Fit a preview into a table's cell. A lone argument needs no name, and text no quotes."""
     value = values.decode_if_json(preview)
     if isinstance(value, dict) and len(value) == 1:
         [value] = value.values()
@@ -73,7 +73,7 @@ def _parts(heading: str, value: Any) -> Iterator[Part]:
 
 
 def _is_message(value: Any) -> bool:
-    """One that has more to it, such as a call of a tool, is shown whole."""
+    """Return whether it is a plain chat message. One that has more, such as a call of a tool, is shown whole."""
     if not isinstance(value, dict):
         return False
     said = {key: each for key, each in value.items() if each is not None}

@@ -125,7 +125,7 @@ def candidate_traces(request: HttpRequest, actor: Actor, iid: int) -> HttpRespon
 
 @developer_form
 def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
-    """Those that `c` names in the query string."""
+    """Delete the traces that `c` names in the query string."""
     experiment = tracking.get_experiment(actor.project, number)
     asked = list(dict.fromkeys(request.GET.getlist("c")))
     if not 0 < len(asked) <= PAGE_SIZE:
@@ -153,7 +153,7 @@ def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
 
 
 def _listing(request: HttpRequest, everything: QuerySet[Trace], usual_order: str) -> dict[str, Any]:
-    """The page of traces that the query string asks for, and what the toolbar needs."""
+    """Return the page of traces that the query string asks for, and what the toolbar needs."""
     query, state, period = (request.GET.get(name, "").strip() for name in ("q", "state", "last"))
     order = asked if (asked := request.GET.get("order", "")) in _ORDERS else usual_order
     matching, problem = everything.filter(state=state) if state in STATES else everything, ""
@@ -195,7 +195,7 @@ def _filtered(traces: QuerySet[Trace], query: str) -> QuerySet[Trace]:
 
 
 def _inputs_and_outputs(traces: Sequence[Trace]) -> dict[int, dict[str, Excerpt]]:
-    """Of their root spans, since a preview of a chat holds one message alone."""
+    """Return the inputs and outputs of the traces' root spans, since a chat's preview holds one message alone."""
     found: dict[int, dict[str, Excerpt]] = defaultdict(dict)
     for_roots = SpanAttribute.objects.filter(owner__trace__in=traces, owner__parent_eid="", key__in=_INPUTS_AND_OUTPUTS)
     rows = for_roots.order_by("owner__start_ns").values_list(

@@ -26,7 +26,7 @@ def experiment_has_traces(experiment: Experiment) -> bool:
 
 @register.filter
 def elapsed(milliseconds: float | None) -> str:
-    """Finer than a candidate's duration, since a span may take microseconds."""
+    """Format a length of time, finer than `duration` does, since a span may take microseconds."""
     if milliseconds is None or milliseconds < 0:
         return MISSING
     if milliseconds < 999.5:

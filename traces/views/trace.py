@@ -30,7 +30,7 @@ _INPUTS_AND_OUTPUTS = {records.INPUTS: "Inputs", records.OUTPUTS: "Outputs"}
 
 @project_page(Feature.TRACKING)
 def trace(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
-    """`span` in the query string names the open span. Without it, that is the root."""
+    """Show a trace with the span in `?span=` open, or else its root."""
     found = selectors.get_trace(actor.project, trace_id)
     tags, metadata = (
         [
@@ -112,7 +112,7 @@ def _span(found: Trace, eid: str, trace_start_ns: int) -> dict[str, Any]:
 
 
 def _event(event: dict[str, Any], span_start_ns: int) -> tuple[str, float, Excerpt | None]:
-    """Its name, the milliseconds since its span began, and its attributes."""
+    """Return the event's name, the milliseconds since its span began, and its attributes."""
     limit = LONG_CHARS if event["name"] == "exception" else SHORT_CHARS
     attributes = excerpt_of_value(event["attributes"], limit) if event["attributes"] else None
     return values.truncate(event["name"], 200), (event["time_ns"] - span_start_ns) / 1e6, attributes

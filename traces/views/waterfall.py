@@ -44,7 +44,7 @@ class Row:
 
 
 class Waterfall:
-    """Only ids and times are read of all spans, and the rest for one page of them."""
+    """A trace's spans in tree order. Only ids and times are read of all, and the rest for one page of them."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -56,7 +56,7 @@ class Waterfall:
         self.eids = [node.eid for node, _ in self._tree]
 
     def page(self, number: str | None, selected: str) -> dict[str, Any]:
-        """Unless one is asked for, the page that has the selected span."""
+        """Return the context for the page with this number, or else for the page that has the selected span."""
         page = Paginator(self._tree, PAGE_SIZE).get_page(number or self.eids.index(selected) // PAGE_SIZE + 1)
         spans = self._trace.spans.filter(pk__in=[node.pk for node, _ in page])
         about = {pk: rest for pk, *rest in spans.values_list("pk", truncated("name", 200), "type", "status")}
@@ -76,7 +76,7 @@ class Waterfall:
 
 
 def _depth_first(nodes: list[Node]) -> list[tuple[Node, int]]:
-    """A span whose parent never came is a root too, and so is the first of spans that are each other's parents."""
+    """Return each span with its depth. One whose parent never came is a root, and so is the first of a cycle."""
     known = {node.eid for node in nodes}
     children = defaultdict(list)
     for node in nodes:

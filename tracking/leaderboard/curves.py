@@ -33,6 +33,7 @@ class Window:
 
 
 def sample(candidates: QuerySet[Candidate], key: str, window: Window | None = None) -> list[Curve]:
+    """Return each candidate's curve of this metric, thinned to what a chart can show."""
     began = MetricPoint.objects.filter(series=OuterRef("pk")).order_by("timestamp").values("timestamp")[:1]
     series = MetricSeries.objects.filter(candidate__in=candidates, key=key).annotate(began=Subquery(began))
     found = list(series.values_list("pk", "count", "began", "candidate__iid").order_by("pk"))
@@ -56,7 +57,7 @@ def _series_range(pk: int, began_ms: int, window: Window | None) -> SeriesRange:
 
 
 def _thinned(series_range: SeriesRange, max_blocks: int) -> tuple[list[ChartPoint], int]:
-    """At most three points from each of `max_blocks` blocks, and the last; and about how many there are in all."""
+    """Return up to three points of each block and the last point, and about how many points there are in all."""
     extremes = sql.stored_extremes(series_range)
     estimate = len(extremes) * BLOCK_SIZE // 3
     if series_range.first_step is not None and estimate > 6 * max_blocks:
@@ -79,5 +80,5 @@ def _thinned(series_range: SeriesRange, max_blocks: int) -> tuple[list[ChartPoin
 
 
 def _width(count: int, max_blocks: int) -> int:
-    """A power of two, so that the blocks of a growing series seldom move."""
+    """Return the points per block: a power of two, so that the blocks of a growing series seldom move."""
     return 1 if count <= 3 * max_blocks else 1 << (math.ceil(count / max_blocks) - 1).bit_length()

@@ -31,6 +31,7 @@ class Keys:
 
 
 def keys_of(ids: Collection[int]) -> Keys:
+    """Return the metric and param keys of these candidates, and which params vary among them."""
     params = sorted(sql.param_keys(ids))
     # A param that only some have varies too, unless they are so few that its column would be nearly empty.
     usual = max((count for _, count, differs in params if differs), default=len(ids))
@@ -45,7 +46,7 @@ def _column_order(key: str) -> tuple[int, bool]:
 
 
 def figures_of(ids: Collection[int], keys: Collection[str], objective: Objective | None) -> Figures:
-    """Last values. If the objective counts its min or max, the other metrics are read at that same step."""
+    """Return the metrics' last values. If the objective counts its min or max, all are read at that same step."""
     if objective is None or objective.summary == "last":
         rows = sql.summaries(ids, keys, "last")
     else:
@@ -59,12 +60,12 @@ def figures_of(ids: Collection[int], keys: Collection[str], objective: Objective
 
 
 def values_of(ids: Collection[int], keys: Sequence[str], objective: Objective | None) -> dict[str, dict[int, float]]:
-    """`figures_of` without the steps, which is much faster for many candidates."""
+    """Return what `figures_of` does without the steps, which is much faster for many candidates."""
     return sql.values(ids, keys, *((objective.metric, objective.summary) if objective else ("", "last")))
 
 
 def params_of(ids: Collection[int], keys: Collection[str]) -> defaultdict[str, dict[int, str]]:
-    """By key and candidate."""
+    """Return the params' values, by key and candidate."""
     params: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for pk, key, value in sql.params(ids, keys):
         params[key][pk] = value

@@ -29,7 +29,7 @@ class Group:
 
     @property
     def first(self) -> int:
-        """Its params stand for those that the members share."""
+        """The member whose params stand for those that all share."""
         return self.members[0]
 
     @property
@@ -51,7 +51,7 @@ class Group:
 
 
 def by_parent(ranking: Ranking) -> list[Group]:
-    """A parent that has none itself stands for its group, and is no member of any."""
+    """Group candidates by their parent. A parent that has none itself heads its group, and is a member of none."""
     parents, heads = ranking.parents, set(ranking.parents.values())
     groups = _group_by([pk for pk in ranking.order if parents[pk] or pk not in heads], parents, ranking.failed)
     for group in groups:
@@ -60,7 +60,10 @@ def by_parent(ranking: Ranking) -> list[Group]:
 
 
 def by_params(ranking: Ranking, keys: Collection[str], *, without: bool = False) -> list[Group]:
-    """By these params, or by all others. A parent is left out if it lacks them or a score, or repeats a child's."""
+    """Group candidates by these params or, with `without`, by all others.
+
+    A parent is left out if it lacks the params or a score, or if it repeats a child's score.
+    """
     signatures, score = sql.param_signatures(ranking.order, keys, without=without), ranking.scores.get
     parents = {parent: score(parent) for parent in {parent for _, parent, _ in ranking.rows} if parent}
     containers = {parent for pk, parent, _ in ranking.rows if parent and score(pk) == parents[parent]}
@@ -73,7 +76,7 @@ def best_first(groups: Sequence[Group], ranking: Ranking) -> list[Group]:
 
 
 def place(group: Group, by_score: Sequence[Group], ranking: Ranking) -> int | None:
-    """From 1. Equal means share a place."""
+    """Return the group's place, from 1. Equal means share a place."""
     if (mean := group.mean(ranking.scores)) is None or math.isnan(mean):
         return None
     earlier = range(by_score.index(group))
@@ -93,7 +96,7 @@ def sort_groups(groups: Sequence[Group], ranking: Ranking, sort: Sort) -> list[G
 
 
 def _mean(values: Sequence[float]) -> float:
-    """It does not depend on their order, so equal groups tie."""
+    """Return a mean that does not depend on the values' order, so that equal groups tie."""
     try:
         return math.fsum(values) / len(values)
     except (ValueError, OverflowError):

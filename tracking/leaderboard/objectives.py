@@ -56,7 +56,7 @@ def objective_of(experiment: Experiment) -> Objective | None:
 
 
 def objectives_of(experiments: Sequence[Experiment]) -> dict[int, Objective]:
-    """By primary key. An experiment with nothing to go by is left out."""
+    """Return each experiment's objective, set or guessed, by primary key. One with nothing to go by is left out."""
     tags: defaultdict[int, dict[str, str]] = defaultdict(dict)
     for tag in ExperimentTag.objects.filter(owner__in=experiments, key__in=[*TAGS, OPTUNA_TAG]):
         tags[tag.owner_id][tag.key] = tag.value
@@ -81,7 +81,7 @@ def objectives_of(experiments: Sequence[Experiment]) -> dict[int, Objective]:
 
 
 def higher_is_better(key: str, objective: Objective | None = None) -> bool | None:
-    """None if the name does not tell."""
+    """Return the metric's direction, from the objective or from its name. None if neither tells."""
     if objective and key == objective.metric:
         return objective.maximize
     words = _words(key)
@@ -96,7 +96,7 @@ def is_device_metric(key: str) -> bool:
 
 
 def sort_by_relevance(keys: Collection[str]) -> list[str]:
-    """Scores before other figures, validation before test before training, and the machine's own figures last."""
+    """Sort metric keys: scores first, validation before test before training, and the machine's own figures last."""
     return sorted(keys, key=_relevance)
 
 
@@ -114,14 +114,14 @@ def _guess(counts: Mapping[str, int], maximize: bool | None) -> str | None:
     usual = max((counts[key] for key in eligible), default=0) / 2
 
     def unlikeliness(key: str) -> tuple[bool, bool]:
-        """A sweep's parent often has a metric of its own, which says nothing of its trials."""
+        """Put rare metrics last: a sweep's parent often has one of its own, which says nothing of its trials."""
         return counts[key] <= usual, maximize is not None and higher_is_better(key) is (not maximize)
 
     return min(eligible, key=unlikeliness, default=None)
 
 
 def _direction(text: str) -> bool | None:
-    """Optuna writes MAXIMIZE or StudyDirection.MAXIMIZE."""
+    """Return whether the text says to maximize. Optuna writes MAXIMIZE or StudyDirection.MAXIMIZE."""
     return True if "max" in text.lower() else False if "min" in text.lower() else None
 
 

@@ -44,12 +44,12 @@ class Ranking:
 
     @cached_property
     def failed(self) -> set[int]:
-        """Or killed, or with NaN for a score."""
+        """The candidates that failed, were killed, or have NaN for a score."""
         nans = {pk for pk, score in self.scores.items() if score != score}
         return nans | {pk for pk, _, status in self.rows if status in _FAILED_STATUSES}
 
     def place(self, pk: int) -> int | None:
-        """From 1. Equal scores share a place."""
+        """Return the candidate's place, from 1. Equal scores share a place."""
         if math.isnan(score := self.scores.get(pk, math.nan)):
             return None
         sign = -1 if self.objective and self.objective.maximize else 1
@@ -61,7 +61,7 @@ class Ranking:
         return replace(self, order=order, by_score=by_score)
 
     def tree_depths(self) -> dict[int, int]:
-        """Each candidate's depth, children after their parent. A family stands where its first member would."""
+        """Return each candidate's depth, children after their parent. A family stands where its first member would."""
         children: defaultdict[int | None, list[int]] = defaultdict(list)
         present, placed = set(self.order), set()
         for pk in self.order:
@@ -81,14 +81,14 @@ class Ranking:
 
 
 def descendants(ids: Collection[int]) -> QuerySet[Any]:
-    """The primary keys of three generations. With OR for UNION, PostgreSQL would read every candidate."""
+    """Select the primary keys of three generations. With OR for UNION, PostgreSQL would read every candidate."""
     children = Candidate.objects.filter(parent__in=ids).values("pk")
     grandchildren = Candidate.objects.filter(parent__in=children).values("pk")
     return children.union(grandchildren, Candidate.objects.filter(parent__in=grandchildren).values("pk"), all=True)
 
 
 def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sort | None = None) -> Ranking:
-    """Without `sort`, the best come first."""
+    """Score the candidates by the objective, and order them by `sort` or else best first."""
     by_metric = sort if sort and sort.field.family == "metrics" else None
     ordered = SCHEMA.order(candidates, [sort] if sort and not by_metric else [])
     rows = list(ordered.values_list("pk", "parent", "status"))
@@ -106,7 +106,7 @@ def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sor
 
 
 def sort_by_value(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:
-    """In both directions: numbers, then NaN, then those without a value. Equals stay as they were."""
+    """Sort by value, with NaN after the numbers and missing values last in either direction. The sort is stable."""
     return _append_unranked(_sort_numbers(items, values, descending=descending), items, values)
 
 

@@ -12,7 +12,10 @@ SILENT_AFTER = timedelta(hours=1)
 
 
 def find_silent(candidates: Iterable[Candidate]) -> set[int]:
-    """A sweep's parent logs nothing while its trials run, so three generations below it speak for it."""
+    """Return the primary keys of the running candidates that have logged nothing for SILENT_AFTER.
+
+    A sweep's parent logs nothing while its trials run, so three generations below it speak for it.
+    """
     since = timezone.now() - SILENT_AFTER
     quiet = {each.pk for each in candidates if each.status == Status.RUNNING and each.last_activity_at < since}
     if not quiet:

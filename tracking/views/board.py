@@ -114,7 +114,7 @@ class Board:
 
     @cached_property
     def page(self) -> Page[int]:
-        """Of candidates' primary keys, or of positions in `groups`."""
+        """The page in view. It holds candidates' primary keys, or positions in `groups`."""
         rows = range(len(self.groups)) or list(self.depths) or self.ranking.order
         return Paginator(rows, PAGE_SIZE).get_page(self.query.get("page"))
 
@@ -124,7 +124,7 @@ class Board:
 
     @cached_property
     def keys(self) -> Keys:
-        """Those of the survey, and any more that the rows in view have."""
+        """The keys of a sample of the candidates, and any more that the rows in view have."""
         surveyed = self._sampled_keys
         shown = keys_of([self.groups[at].first for at in self.page] if self.groups else list(self.page))
         objective = [self.objective.metric] if self.objective else []
@@ -145,7 +145,7 @@ class Board:
 
     @cached_property
     def columns(self) -> list[Field]:
-        """The objective always has one, the first."""
+        """The columns to show. The objective always has one, the first."""
         columns = _fields(self.keys.metrics, self.keys.params) if "all" in self.query else self.chosen_columns
         return list(dict.fromkeys([*_fields([self.objective.metric] if self.objective else [], []), *columns]))
 
@@ -161,7 +161,7 @@ class Board:
         return [key for key in keys if key not in self._sampled_keys.seeds][:DEFAULT_PARAM_COLUMNS]
 
     def shared_params(self, some: Sequence[Group]) -> list[dict[str, str]]:
-        """Each group's values for `group_keys`."""
+        """Return each group's values for `group_keys`."""
         params = params_of([group.first for group in some], self.group_keys)
         return [
             {key: params[key][group.first] for key in self.group_keys if group.first in params[key]} for group in some
@@ -194,7 +194,7 @@ def children_board(request: HttpRequest, parent: Candidate) -> Board:
 
 
 def as_field(name: str) -> Field | None:
-    """In a query string, a key follows its family as it is, without quotes."""
+    """Parse a column's name from the query string, where a key follows its family without quotes."""
     family, _, key = name.partition(".")
     if family in ("metrics", "params") and key:
         return Field(family, key)

@@ -52,7 +52,7 @@ class Line:
 
 
 def charts_context(lines: Sequence[Line], objective: Objective | None) -> dict[str, Any]:
-    """For tracking/parts/charts.html."""
+    """Return the context of tracking/parts/charts.html."""
     members = [each for line in lines for each in line.members]
     keys = sort_by_relevance(sql.metric_keys([each.pk for each in members]))
     return {
@@ -85,6 +85,7 @@ def experiment_charts(request: HttpRequest, actor: Actor, number: int) -> HttpRe
 
 @project_page(Feature.TRACKING)
 def curve_points(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """Answer with one metric's sampled points, as JSON, for the candidates in `?c=`."""
     iids = [parse_id(iid) for iid in request.GET.get("c", "").split(",")]
     if len(iids) > MAX_CURVES:
         raise InvalidParameter(f"A chart holds at most {MAX_CURVES} candidates.")
@@ -117,7 +118,7 @@ def _window(request: HttpRequest, by_time: bool) -> Window | None:
 
 
 def _columns(curve: Curve, by_time: bool) -> tuple[list[float], list[float | None]]:
-    """The xs and the ys. JSON has no NaN or infinity: they go out as null, and leave a gap."""
+    """Return the xs and the ys. JSON has no NaN or infinity: they go out as null, and leave a gap."""
     points = curve.points if by_time else sorted(curve.points, key=attrgetter("step"))
     xs = [(timestamp - curve.began_ms) / 1000 if by_time else step for step, timestamp, _, _ in points]
     return xs, [None if is_nan else float(f"{value:.7g}") for _, _, value, is_nan in points]
@@ -144,7 +145,7 @@ def _group_lines(board: Board, count: int) -> list[Line]:
 
 
 def _sections(keys: Sequence[str], objective: Objective | None) -> list[tuple[str, list[str]]]:
-    """By prefix, the objective's first."""
+    """Group the keys by their prefix, the objective's first."""
     sections = defaultdict(list)
     for key in sorted(keys, key=lambda key: not objective or key != objective.metric):
         sections[key.partition("/")[0] if "/" in key else ""].append(key)

@@ -65,7 +65,7 @@ def experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
 
 
 def experiment_context(request: HttpRequest, actor: Actor, number: int) -> dict[str, Any]:
-    """For the header that the experiment's tabs share."""
+    """Return the context of the header that the experiment's tabs share."""
     found = selectors.get_experiment(actor.project, number)
     board = Board(request, found)
     return {"experiment": found, "board": board, "total": board.candidates.count(), "notes": _notes(found)}

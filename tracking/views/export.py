@@ -80,7 +80,7 @@ def _lines(rows: Iterable[Iterable[object]]) -> str:
 
 
 def _escape_formula(text: str) -> str:
-    """A spreadsheet would run what starts like a formula."""
+    """Put a quote before text that a spreadsheet would run as a formula."""
     is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if is_formula and as_number(text) is None else text
 

@@ -17,11 +17,12 @@ _COMPARISON = re.compile(r"[=<>]|\s(?:i?like\s|in\s*\(|is\s+n)|^(?:metric|param|
 
 
 def is_comparison(text: str) -> bool:
-    """Whether a filter box holds a filter, and not plain words."""
+    """Return whether the text is a filter, and not plain words."""
     return _COMPARISON.search(text) is not None
 
 
 def explain(text: str, error: InvalidParameter) -> str:
+    """Say what is wrong with a filter, and where in it."""
     if not isinstance(error, FilterError):
         return str(error)
     rest = text[error.position :]
@@ -29,6 +30,7 @@ def explain(text: str, error: InvalidParameter) -> str:
 
 
 def matching(text: str, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
+    """Return the candidates that the filter selects, or that have the plain words in their name."""
     if not text:
         return candidates
     if is_comparison(text):
@@ -37,7 +39,7 @@ def matching(text: str, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
 
 
 def examples(ranking: Ranking, ids: Sequence[int], param_keys: Sequence[str]) -> list[str]:
-    """Filters that work on these very candidates."""
+    """Return example filters that work on these very candidates."""
     found = ["status = 'FAILED'", "name LIKE '%baseline%' OR duration > 60000"]
     if param := Param.objects.filter(owner__in=ids, key__in=param_keys).first():
         quoted = param.value[:60].replace("'", "''")
@@ -51,7 +53,7 @@ def examples(ranking: Ranking, ids: Sequence[int], param_keys: Sequence[str]) ->
 
 
 def hints(text: str, candidates: QuerySet[Candidate], known: Sequence[Field]) -> list[tuple[str, str]]:
-    """What is probably mistyped, each with the filter as it was probably meant, if that is clear."""
+    """Return what is probably mistyped, each with the filter as it was probably meant, if that is clear."""
     try:
         parsed = list(terms(parse_filter(text)))[:5]
     except InvalidParameter:
@@ -81,6 +83,6 @@ def _is_unknown(field: Field, candidates: QuerySet[Candidate]) -> bool:
 
 
 def _filter_name(family: str, key: str) -> str:
-    """As a filter needs it."""
+    """Return the key as a filter spells it, in quotes if need be."""
     quote = "" if re.fullmatch(r"[\w./@-]+", key) else '"' if "`" in key else "`"
     return f"{family}.{quote}{key}{quote}"

@@ -34,7 +34,7 @@ def lineage(tags: Mapping[str, str]) -> list[Fact]:
 
 
 def _web_address(remote: str) -> str:
-    """Without the credentials that a CI job's remote carries."""
+    """Return a git remote's web address, without the credentials that a CI job's remote carries."""
     if not (match := _REMOTE.fullmatch(remote.strip()[:500])):
         return ""
     return f"{match['scheme'] or 'https'}://{match['web'] or match['ssh'] or match['scp']}/{match['path']}"

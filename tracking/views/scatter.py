@@ -31,7 +31,7 @@ class Axis:
 def scatter_context(
     request: HttpRequest, project: Project, ids: Sequence[int], keys: Keys, objective: Objective | None
 ) -> dict[str, Any]:
-    """For tracking/parts/scatter.html."""
+    """Return the context of tracking/parts/scatter.html."""
     if not keys.params or not keys.metrics:
         return {}
     param = request.GET.get("param") or _default_param(ids, keys)
@@ -78,7 +78,7 @@ def scatter_context(
 
 
 def _default_param(ids: Sequence[int], keys: Keys) -> str:
-    """Of the params that were varied, the one that takes the most numbers."""
+    """Return the varying param that takes the most distinct numbers."""
     varied = [key for key in keys.varying if key not in keys.seeds][:DEFAULT_PARAM_COLUMNS] or keys.varying[:1]
     values = params_of(ids[:50], varied)
     return max(varied, key=lambda key: len(set(map(as_number, values[key].values())) - {None}), default=keys.params[0])

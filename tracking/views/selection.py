@@ -25,7 +25,7 @@ MAX_SELECTED = 50
 
 
 def selected(request: HttpRequest, actor: Actor) -> list[Candidate]:
-    """In the order given."""
+    """Return the candidates that `c` names in the query string, in that order."""
     iids = list(dict.fromkeys(request.GET.getlist("c")))
     if not 0 < len(iids) <= MAX_SELECTED:
         raise InvalidParameter(f"Select from 1 to {MAX_SELECTED} candidates on a leaderboard first.")

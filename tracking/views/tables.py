@@ -43,7 +43,7 @@ class Row:
 
     @property
     def html(self) -> SafeString:
-        """Cells are not templates, which would take most of a second for 300 columns."""
+        """The cells' HTML. They are not templates, which would take most of a second for 300 columns."""
         return mark_safe("".join(self.cells))
 
     @property
@@ -135,6 +135,7 @@ class Verdict:
 
 
 def verdict(board: Board) -> Verdict | None:
+    """Return the board's winner, a candidate or a group. None if nothing has a score."""
     scores = board.ranking.scores
     if not board.groups:
         if not (top := board.ranking.by_score[:2]):
@@ -169,7 +170,7 @@ def text_cell(text: str | None, classes: str = "") -> str:
 
 
 def format_params(values: Sequence[str | None]) -> list[str | None]:
-    """As logged, but for the long fractions that a sampler draws."""
+    """Return the values as logged, but round the long fractions that a sampler draws."""
     numbers = [as_number(value) if value and len(value) > 10 and "." in value else None for value in values]
     if not any(numbers):
         return list(values)

@@ -23,7 +23,7 @@ def param(value: str) -> str | None:
 
 @register.simple_tag(takes_context=True)
 def keep_query(context: template.Context, *replaced: str) -> SafeString:
-    """Hidden fields that carry the rest of the view through a GET form, which starts again at the first page."""
+    """Write hidden fields that carry the rest of the query string through a GET form, without the page number."""
     query = context["request"].GET
     pairs = [(name, value) for name, values in query.lists() if name not in {*replaced, "page"} for value in values]
     return format_html_join("", '<input type="hidden" name="{}" value="{}">', pairs)

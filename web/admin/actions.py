@@ -23,14 +23,17 @@ def superuser(request: HttpRequest) -> User:
 
 
 def actor_in(request: HttpRequest, project: Project) -> Actor:
-    """A superuser owns every project, and looks after its rows even while a feature is off."""
+    """Return the superuser as the project's owner, who looks after its rows even while a feature is off."""
     return Actor(project, Role.OWNER, request.user.get_username(), user_id=request.user.pk)
 
 
 def service_action(
     name: str, label: str, call: Callable[[HttpRequest, Any], object], *, done: str, warning: str = ""
 ) -> Action:
-    """Calls the service for each selected row; a refusal stops that row alone. With a warning, it asks first."""
+    """Make an action that calls a service for each selected row, and asks first if there is a `warning`.
+
+    A refusal stops that row alone.
+    """
 
     @admin.action(description=label)
     def action(model_admin: Any, request: HttpRequest, selected: QuerySet[Any]) -> HttpResponse | None:
@@ -61,7 +64,7 @@ def service_action(
 
 
 def confirmation_page(model_admin: Any, request: HttpRequest, rows: list[Any], **context: Any) -> HttpResponse:
-    """Names the selected rows only: a tree of all that they hold could have millions."""
+    """Ask before an action. It names the selected rows only: a tree of all that they hold could have millions."""
     context |= {"rows": rows, "opts": model_admin.opts, "action": request.POST["action"]}
     return TemplateResponse(
         request, "admin/confirm_action.html", model_admin.admin_site.each_context(request) | context

@@ -63,7 +63,7 @@ class TrashFilter(admin.SimpleListFilter):
 
 
 class ReadOnlyAdmin(_ModelAdmin):
-    """In `list_display`, a foreign key becomes a link, a time in milliseconds a date, and long text is cut."""
+    """An admin that only shows rows. In a list, a foreign key is a link, milliseconds a date, and long text cut."""
 
     project_field = "project"
     """The way from a row to its project."""
@@ -112,7 +112,7 @@ class ReadOnlyAdmin(_ModelAdmin):
 
     @admin.display(description="Related")
     def related(self, row: models.Model) -> str:
-        """Links to filtered lists, in place of inlines, which would load every row."""
+        """Link to the filtered lists of related rows. Inlines would load every one of them."""
         links = []
         for relation in self._relations():
             url = admin_url(relation.related_model, "changelist")
@@ -153,7 +153,7 @@ class ServiceAdmin(ReadOnlyAdmin):
 
 
 class PairAdmin(ReadOnlyAdmin):
-    """Any table of tags or params."""
+    """The admin of any table of tags or params."""
 
     project_field = "owner__project"
     list_display = ["key", "value", "owner"]
