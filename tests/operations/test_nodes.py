@@ -88,7 +88,7 @@ def test_a_client_and_a_session_carry_on_when_one_of_two_nodes_stops(make_instan
         form = browser.get(f"{site}/admin/")
         assert form.url.startswith(f"{site}/users/sign_in")
         stylesheet = re.search(r'href="/tools/ml(/static/[^"]+\.css)"', form.text)[1]
-        assert browser.get(site + stylesheet).headers["BlobInfo-Type"].startswith("text/css")
+        assert browser.get(site + stylesheet).headers["Content-Type"].startswith("text/css")
         fields = {
             "username": "admin",
             "password": ADMIN_PASSWORD,

@@ -22,7 +22,7 @@ class Api:
         client = Client()
 
         def transport(method, url, body, headers):
-            content_type = headers.pop("BlobInfo-Type", "application/octet-stream")
+            content_type = headers.pop("Content-Type", "application/octet-stream")
             return client.generic(method, url, body, content_type, headers=headers)
 
         return cls(transport, project_id, token)
@@ -35,7 +35,7 @@ class Api:
         if method == "GET":
             return self.send(method, f"{self.mlflow}/{route}?{urlencode(arguments, doseq=True)}")
         body = json.dumps(arguments).encode()
-        return self.send(method, f"{self.mlflow}/{route}", body, {"BlobInfo-Type": "application/json"})
+        return self.send(method, f"{self.mlflow}/{route}", body, {"Content-Type": "application/json"})
 
     def get(self, route, /, **arguments):
         return ok(self.call("GET", route, **arguments))

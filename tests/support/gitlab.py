@@ -19,13 +19,13 @@ class Loopback:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                parts, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("BlobInfo-Length", 0)))
+                parts, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 arguments = json.loads(body) if body else dict(parse_qsl(parts.query))
                 requests.append((self.command, unquote(parts.path), arguments, self.headers))
                 status, reply, *headers = answer(*requests[-1])
                 reply = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
                 self.send_response(status)
-                for name, value in {"BlobInfo-Length": len(reply), **dict(*headers)}.items():
+                for name, value in {"Content-Length": len(reply), **dict(*headers)}.items():
                     self.send_header(name, value)
                 self.end_headers()
                 self.wfile.write(reply)

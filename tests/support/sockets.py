@@ -20,7 +20,7 @@ def head(method, path, *headers):
 def begin_upload(project, path, size):
     """All of the file is still to be sent."""
     url = f"{project.api().artifacts}/candidate:1/{path}"
-    return connect(project.instance, head("PUT", url, f"PRIVATE-TOKEN: {project.token}", f"BlobInfo-Length: {size}"))
+    return connect(project.instance, head("PUT", url, f"PRIVATE-TOKEN: {project.token}", f"Content-Length: {size}"))
 
 
 def begin_download(project, path):

@@ -101,7 +101,7 @@ def export_body(*spans, resource=None):
 
 def post_export(api, body, experiment_id="0", **headers):
     given = {name.replace("_", "-"): value for name, value in headers.items()}
-    defaults = {"BlobInfo-Type": "application/json", "X-MLflow-Experiment-Id": experiment_id}
+    defaults = {"Content-Type": "application/json", "X-MLflow-Experiment-Id": experiment_id}
     return api.send("POST", f"{api.root}/ml/mlflow/v1/traces", body, defaults | given)
 
 

@@ -34,13 +34,13 @@ class Received:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.received.append(
-            Received(self.path, self.headers, self.rfile.read(int(self.headers["BlobInfo-Length"])))
+            Received(self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"])))
         )
         self.server.answers.get(self.path, _Handler.answer)(self)
 
     def answer(self, status=200, body=b"thanks", **headers):
         self.send_response(status)
-        for name, value in {"BlobInfo-Length": len(body), **headers}.items():
+        for name, value in {"Content-Length": len(body), **headers}.items():
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
         self.wfile.write(body)
