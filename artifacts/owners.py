@@ -29,6 +29,8 @@ Row = TypeVar("Row")
 
 @dataclass(frozen=True)
 class FileOwner(Generic[Row]):
+    """A row that has files. A subclass for each kind of row answers for it."""
+
     row: Row
     model: ClassVar[Any]
 
@@ -101,7 +103,7 @@ class LoggedModelFiles(FileOwner[LoggedModel]):
 
 
 class TraceFiles(FileOwner[Trace]):
-    """Its spans, as one file, and the images, sounds and documents that they refer to."""
+    """A trace's files: its spans, as one file, and the images, sounds and documents that they refer to."""
 
     model = Trace
 
@@ -121,7 +123,7 @@ class TraceFiles(FileOwner[Trace]):
 
 
 class VersionFiles(FileOwner[Version]):
-    """A locked version's own, or an open version's source's."""
+    """A version's files: its own once it is locked, and its source's until then."""
 
     model = Version
 
@@ -175,6 +177,7 @@ def owner_of(row: Candidate | LoggedModel | Trace | Version) -> FileOwner[Any]:
 
 
 def owner_at(actor: Actor, address: Address) -> FileOwner[Any]:
+    """Return the owner that a file's address names, or raise NotFound."""
     return _KINDS[address.owner].find(actor, address.key)
 
 

@@ -43,7 +43,7 @@ class Site(AdminSite):
         return request.user.is_active and request.user.is_superuser
 
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        """The server has one sign-in page."""
+        """Send the visitor to the server's one sign-in page."""
         if self.has_permission(request):
             return redirect("admin:index")
         if request.user.is_authenticated:

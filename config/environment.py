@@ -17,12 +17,13 @@ _known: set[str] = set()
 
 
 def text(name: str) -> str:
+    """Return the variable SHORTLIST_<name>, or an empty string."""
     _known.add(name)
     return os.environ.get(f"SHORTLIST_{name}", "").strip()
 
 
 def unknown_names() -> list[str]:
-    """But for those that Kubernetes sets beside a service whose name begins with shortlist."""
+    """List the SHORTLIST_* variables that no setting reads, except those that Kubernetes sets for a service."""
     given = (name for name in os.environ if name.startswith("SHORTLIST_") and not re.search("_PORT|_SERVICE_", name))
     return sorted(name for name in given if name.removeprefix("SHORTLIST_") not in _known)
 
@@ -48,17 +49,18 @@ def networks(name: str) -> list[str]:
 
 
 def hosts(name: str) -> list[str]:
-    """Django compares the host alone, so a scheme or a port would never match."""
+    """Return a variable's host names without schemes and ports, since Django compares the host alone."""
     found = (_split(name, item if "//" in item else f"//{item}").hostname for item in _items(name))
     return [host_in_url(host) for host in found if host]
 
 
 def host_in_url(host: str) -> str:
-    """As it stands in a URL."""
+    """Put an IPv6 address in brackets, and leave any other host as it is."""
     return f"[{host}]" if ":" in host else host
 
 
 def public_url(url: str) -> SplitResult:
+    """Check SHORTLIST_PUBLIC_URL, and return its parts."""
     parts = _split("PUBLIC_URL", url.rstrip("/"))
     if url and (parts.scheme not in ("http", "https") or not parts.hostname or re.search("[?#@]", url)):
         raise ImproperlyConfigured("SHORTLIST_PUBLIC_URL must look like https://host/optional/prefix.")
@@ -67,6 +69,7 @@ def public_url(url: str) -> SplitResult:
 
 
 def database(url: str, data_dir: Path) -> dict[str, Any]:
+    """Return the entry of DATABASES for SHORTLIST_DATABASE_URL."""
     # SQLAlchemy, and so MLflow, names a driver after the scheme.
     parts = _split("DATABASE_URL", re.sub(r"^(\w+)\+\w+:", r"\1:", url))
     if not url:
@@ -116,6 +119,7 @@ def _sqlite(path: Path) -> dict[str, Any]:
 
 
 def storage(url: str, data_dir: Path) -> dict[str, Any]:
+    """Return the entry of STORAGES for SHORTLIST_STORAGE_URL."""
     parts = _split("STORAGE_URL", url)
     # A URL in stray quotes has no scheme either.
     if (parts.scheme == "file" or (not parts.scheme and "://" not in url)) and not parts.netloc:
@@ -143,6 +147,7 @@ def storage(url: str, data_dir: Path) -> dict[str, Any]:
 
 
 def stored_secret_key(data_dir: Path) -> str:
+    """Return the key that is kept in the data folder, making it on first use."""
     path = data_dir / "secret_key"
     if not path.exists():
         # A link appears whole or not at all, so processes that start together end up with the same key.
@@ -155,7 +160,7 @@ def stored_secret_key(data_dir: Path) -> str:
 
 
 def _split(name: str, url: str) -> SplitResult:
-    """The message leaves the URL out, since it may hold a password."""
+    """Split a variable's URL. The error leaves the URL out, since it may hold a password."""
     try:
         parts = urlsplit(url)
         _ = parts.port

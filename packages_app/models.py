@@ -24,7 +24,7 @@ class BlobQuerySet(models.QuerySet["Blob"]):
         return self.filter(~self._is_used())
 
     def _is_used(self) -> Q:
-        """Any table that points at a blob keeps it, and puts it in backups."""
+        """Match the blobs that any table points at. That keeps them from `gc`, and puts them in backups."""
         keys = [each.field for each in self.model._meta.related_objects]
         uses = [Exists(key.model._base_manager.filter(**{key.name: OuterRef("pk")})) for key in keys]
         return Q(*uses, _connector=Q.OR)
@@ -64,6 +64,8 @@ class DiscardedObject(models.Model):
 
 
 class Package(models.Model):
+    """The files of one candidate, logged model, trace or version, or of one of GitLab's generic packages."""
+
     project = models.ForeignKey(Project, models.PROTECT, related_name="packages")
     type = models.CharField(max_length=10, choices=PackageType)
     name = ByteOrderedText(max_length=limits.NAME)

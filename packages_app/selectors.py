@@ -23,7 +23,7 @@ def get_package(project: Project, package_id: int | str) -> Package:
 
 
 def in_folder(folder: str) -> Q:
-    """The files at any depth in a folder, as a range that the index can walk: '0' is the character after '/'."""
+    """Match the files at any depth in a folder, as a range that the index can walk: '0' follows '/'."""
     return Q(path__gt=f"{folder}/", path__lt=f"{folder}0") if folder else Q()
 
 
@@ -52,13 +52,13 @@ class Tree:
 
     @classmethod
     def at(cls, package_id: int | None, path: str) -> "Tree":
-        """The folder at this path, or the file at it, alone."""
+        """Return the folder at this path, or a tree of only the file at it."""
         if path and cls(package_id).files().filter(path=path).exists():
             return cls(package_id, path.rpartition("/")[0], only=path)
         return cls(package_id, path)
 
     def files(self, folder: str = "") -> QuerySet[PackageFile]:
-        """The files at any depth. Their `path` is the package's: see `relative`."""
+        """Return the files at any depth. Their `path` is the package's: see `relative`."""
         scope = in_folder(join(self.root, clean_path(folder)))
         if self.package_id is None:
             return PackageFile.objects.none()
@@ -69,7 +69,7 @@ class Tree:
         return file.path.removeprefix(f"{self.root}/") if self.root else file.path
 
     def checksums(self) -> dict[str, str]:
-        """Each file's SHA-256, by its path."""
+        """Return each file's SHA-256, by its path."""
         start = len(self.root) + 1 if self.root else 0
         return {path[start:]: sha256 for path, sha256 in self.files().values_list("path", "blob__sha256")}
 
@@ -77,6 +77,7 @@ class Tree:
         return self.files().filter(path=join(self.root, clean_path(path))).select_related("blob").first()
 
     def file(self, path: str) -> PackageFile:
+        """Return the file, as `find` does, but refuse if it is missing or a folder."""
         if found := self.find(path):
             return found
         if self.files(path).exists():
@@ -85,7 +86,7 @@ class Tree:
         raise NotFound(f"404 Not Found: there {what}.")
 
     def entries(self, folder: str = "") -> list[Entry]:
-        """One level, by name. A file or a missing folder has none: clients list a path before they download it."""
+        """List one level, by name. A file or a missing folder has no entries: clients list before they download."""
         prefix = join(self.root, clean_path(folder))
         start = len(prefix) + 1 if prefix else 0
         entries: dict[str, Entry] = {}

@@ -21,13 +21,15 @@ class Actor:
 
     @classmethod
     def operator(cls, project: Project, name: str = "operator") -> "Actor":
-        """Someone at the server's command line, who may do anything."""
+        """Return the actor for someone at the server's command line, who may do anything."""
         return cls(project, Role.OWNER, name)
 
     def can(self, role: Role) -> bool:
+        """Say whether the actor has this role, and a scope that lets them use it."""
         return self.role >= role and not (self.read_only and role > Role.REPORTER)
 
     def require(self, role: Role) -> None:
+        """Raise PermissionDenied unless the actor `can` act in this role."""
         if self.role < role:
             raise PermissionDenied(
                 f"This needs the {role.name.lower()} role in {self.project.path}; yours is {self.role.name.lower()}."
@@ -41,7 +43,7 @@ class Actor:
 
 
 def effective_role(project: Project, granted: int | None, *, signed_in: bool = True) -> Role:
-    """The role of someone who was granted this one, or none. To outsiders, a project they cannot read is not there."""
+    """Return the granted role, or else what the project's visibility gives. With neither, raise NotFound."""
     if granted is not None:
         return Role(granted)
     if project.visibility == Visibility.PUBLIC or (project.visibility == Visibility.INTERNAL and signed_in):

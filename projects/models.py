@@ -1,4 +1,4 @@
-"""Who may do what, and where; and who has done what."""
+"""People, projects and their roles, tokens, invitations, feature flags and the history."""
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models

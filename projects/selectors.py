@@ -29,12 +29,12 @@ def visible_projects(user: User | AnonymousUser) -> QuerySet[Project]:
 
 
 def users_named(username: str) -> QuerySet[User]:
-    """Those who have this name in any letter case. `createsuperuser` lets two names differ in nothing else."""
+    """Return the users with this name in any letter case. `createsuperuser` lets names differ in nothing else."""
     return User.objects.filter(equals_ignoring_case("username", username[: limits.NAME]))
 
 
 def get_user(typed: str) -> User:
-    """An active one."""
+    """Return the active user with this name, as a person would type it: in any case, and maybe after an @."""
     name = User.normalize_username(typed).strip().removeprefix("@")
     found = {user.username: user for user in users_named(name).filter(is_active=True)}
     if not found:
@@ -45,7 +45,7 @@ def get_user(typed: str) -> User:
 
 
 def actor_for_user(user: User | AnonymousUser, project: Project) -> Actor:
-    """Raises NotFound if the person may not see the project."""
+    """Return what the person is in the project. Raise NotFound if they may not see it."""
     if isinstance(user, AnonymousUser):
         role = effective_role(project, None, signed_in=False)
     elif user.is_superuser:
@@ -58,14 +58,14 @@ def actor_for_user(user: User | AnonymousUser, project: Project) -> Actor:
 
 
 def features(project: Project | None) -> dict[Feature, bool]:
-    """Which features are on in this project, or with None, in the instance."""
+    """Return which features are on in this project, or with None, in the instance."""
     flags = FeatureFlag.objects.filter(Q(project=None) | Q(project=project))
     instance_first = flags.order_by(F("project").asc(nulls_first=True))
     return dict.fromkeys(Feature, True) | {Feature(flag.name): flag.enabled for flag in instance_first}
 
 
 def history(actor: Actor) -> QuerySet[Change]:
-    """The project's, newest first."""
+    """Return the project's history, newest first."""
     found = actor.project.changes.order_by("-pk")
     if Feature.REGISTRY in actor.disabled_features:
         return found.exclude(subject_type__in=[Subject.MODEL, Subject.PROMPT])
@@ -73,5 +73,5 @@ def history(actor: Actor) -> QuerySet[Change]:
 
 
 def account_history(user: User) -> QuerySet[Change]:
-    """That of their personal tokens, newest first."""
+    """Return the history of the user's personal tokens, newest first."""
     return Change.objects.filter(subject_type=Subject.ACCOUNT, subject_id=user.pk).order_by("-pk")

@@ -49,7 +49,7 @@ _GRANT_BY_ID, _GRANT_BY_PATH = _GRANT.format("p.id"), _GRANT.format("lower(p.pat
 
 
 def find_grant(digest: str, project: str, now: datetime, today: date) -> Grant | None:
-    """`project` is an id or a path."""
+    """Look up a token and its rights in one statement. `project` is an id or a path."""
     by_path = project.isprintable() and not project.isdecimal()
     rows = fetch(
         _GRANT_BY_PATH if by_path else _GRANT_BY_ID,
@@ -65,7 +65,7 @@ def find_grant(digest: str, project: str, now: datetime, today: date) -> Grant |
 
 
 def next_number(project_id: int, name: str, *, first: int = 1) -> int:
-    """Call it in the transaction that uses the number."""
+    """Advance the project's counter of this name, and return it. Call it in the transaction that uses the number."""
     [(number,)] = fetch(
         """
         INSERT INTO projects_counter AS c (project_id, name, value) VALUES (%s, %s, %s)

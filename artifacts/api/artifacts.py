@@ -9,7 +9,7 @@ from msgspec import Struct
 from rest_framework.request import Request
 
 from artifacts import files
-from artifacts.api.base import FileView, stored
+from artifacts.api.base import FileView, upload_response
 from artifacts.owners import FileOwner, owner_at, owner_of
 from packages_app.api.transfers import download
 from packages_app.selectors import Tree
@@ -26,39 +26,39 @@ from web.api.responses import json_response
 from web.api.routing import Routes
 
 routes = Routes()
-listing = Routes()
+proxy_routes = Routes()
 
 
-class ListAddress(Struct):
+class ListArtifacts(Struct):
     path: str = ""
 
 
-class ListRun(RunRequest):
+class ListRunArtifacts(RunRequest):
     path: str = ""
 
 
-class ListLoggedModel(Struct):
+class ListLoggedModelArtifacts(Struct):
     model_id: Required
     artifact_directory_path: str = ""
 
 
 @routes.get("artifacts/list")
-def list_run_artifacts(actor: Actor, request: ListRun) -> Reply:
+def list_run_artifacts(actor: Actor, request: ListRunArtifacts) -> Reply:
     candidate = selectors.get_candidate(actor.project, request.eid)
     folder = clean_path(request.path)
-    return reply(root_uri=candidate.artifact_uri, files=_entries(owner_of(candidate).tree(), folder, prefix=folder))
+    return reply(root_uri=candidate.artifact_uri, files=_list_folder(owner_of(candidate).tree(), folder, prefix=folder))
 
 
 @routes.get("logged-models/<model_id>/artifacts/directories")
-def list_logged_model_artifacts(actor: Actor, request: ListLoggedModel) -> Reply:
+def list_logged_model_artifacts(actor: Actor, request: ListLoggedModelArtifacts) -> Reply:
     model = selectors.get_logged_model(actor.project, request.model_id)
     folder = clean_path(request.artifact_directory_path)
-    return reply(root_uri=model.artifact_uri, files=_entries(owner_of(model).tree(), folder, prefix=folder))
+    return reply(root_uri=model.artifact_uri, files=_list_folder(owner_of(model).tree(), folder, prefix=folder))
 
 
-@listing.get("artifacts")
-def list_artifacts(actor: Actor, request: ListAddress) -> Reply:
-    """Clients list a path before they download it, and fail on a 404. Only GitLab's forms give one."""
+@proxy_routes.get("artifacts")
+def list_artifacts(actor: Actor, request: ListArtifacts) -> Reply:
+    """List a folder. Clients list a path before they download it and fail on a 404, so only GitLab's forms give one."""
     address = parse_address(request.path)
     if address is None:
         return {}
@@ -68,13 +68,15 @@ def list_artifacts(actor: Actor, request: ListAddress) -> Reply:
         if address.is_handle or isinstance(error, EndpointNotFound):
             raise
         return {}
-    entries = _entries(owner.tree(), address.path)
+    entries = _list_folder(owner.tree(), address.path)
     if not address.path:
         entries += [{"path": path, "is_dir": False} for path, file in owner.generated_files().items() if file.exists()]
     return reply(files=entries)
 
 
 class Artifact(FileView):
+    """Downloads, uploads and deletes the file at an mlflow-artifacts:/ address."""
+
     features = (Feature.TRACKING,)
 
     def get(self, request: Request, project: str, address: str) -> HttpResponseBase:
@@ -90,7 +92,7 @@ class Artifact(FileView):
         if generated := owner.generated_files().get(path):
             generated.write(self.actor, self.read_body())
             return json_response({})
-        return stored(self.receive(owner, path), {}, 200)
+        return upload_response(self.receive(owner, path), {}, 200)
 
     def delete(self, request: Request, project: str, address: str) -> HttpResponse:
         if parse_address(address) is None:
@@ -103,6 +105,7 @@ class Artifact(FileView):
         return json_response({})
 
     def locate(self, address: str) -> tuple[FileOwner[Any], str]:
+        """Return the owner that the address names, and the path among its files."""
         if parsed := parse_address(address):
             return owner_at(self.actor, parsed), parsed.path
         raise NotFound(f"404 Not Found: '{shorten(address)}' is not among a run's, logged model's or version's files.")
@@ -125,7 +128,7 @@ class PresignedDownload(ProjectAPIView):
         raise Unsupported("Presigned downloads are not supported. GET the file from this server.")
 
 
-def _entries(tree: Tree, folder: str, prefix: str = "") -> list[Reply]:
+def _list_folder(tree: Tree, folder: str, prefix: str = "") -> list[Reply]:
     return [
         reply(path=join(prefix, entry.name), is_dir=entry.is_dir, file_size=None if entry.is_dir else entry.size)
         for entry in tree.entries(folder)
@@ -133,7 +136,7 @@ def _entries(tree: Tree, folder: str, prefix: str = "") -> list[Reply]:
 
 
 urlpatterns = [
-    *listing.urls(),
+    *proxy_routes.urls(),
     re_path(r"^artifacts/(?P<address>[\s\S]*)", Artifact.as_view()),
     re_path(r"^mpu/(?:create|complete|abort)/", MultipartUpload.as_view()),
     re_path(r"^presigned/", PresignedDownload.as_view()),

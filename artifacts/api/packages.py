@@ -28,13 +28,13 @@ MAX_PER_PAGE = 100
 FILE_ORDERS = {"id": "pk", "file_name": "path", "created_at": "uploaded_at"}
 
 
-class Page(Struct):
+class PageQuery(Struct):
     page: Annotated[int, Meta(ge=1, le=2**31)] = 1
     per_page: Annotated[int, Meta(ge=1)] = 20
     sort: Literal["asc", "desc"] = "asc"
 
 
-class ListPackages(Page):
+class ListPackages(PageQuery):
     order_by: Literal["created_at", "name", "version", "type"] = "created_at"
     package_type: str = ""
     package_name: Annotated[str, Meta(max_length=limits.NAME)] = ""
@@ -42,7 +42,7 @@ class ListPackages(Page):
     status: str = "default"
 
 
-class ListFiles(Page):
+class ListFiles(PageQuery):
     order_by: Literal["id", "file_name", "created_at"] = "id"
 
 
@@ -50,22 +50,24 @@ class PackageView(ProjectAPIView):
     def package(self) -> Package:
         return selectors.get_package(self.actor.project, self.kwargs["package_id"])
 
-    def paged(self, rows: QuerySet[Row], order: str, asked: Page, render: Callable[[Row], Reply]) -> HttpResponse:
-        """GitLab pages by headers, and python-gitlab follows the Link."""
-        size, total = min(asked.per_page, MAX_PER_PAGE), rows.count()
+    def paginated_response(
+        self, rows: QuerySet[Row], order: str, query: PageQuery, render: Callable[[Row], Reply]
+    ) -> HttpResponse:
+        """Return one page of the rows. GitLab pages by headers, and python-gitlab follows the Link."""
+        size, total = min(query.per_page, MAX_PER_PAGE), rows.count()
         last = max(1, -(-total // size))
-        direction = "-" if asked.sort == "desc" else ""
-        rows = rows.order_by(direction + order, direction + "pk")[(asked.page - 1) * size : asked.page * size]
+        direction = "-" if query.sort == "desc" else ""
+        rows = rows.order_by(direction + order, direction + "pk")[(query.page - 1) * size : query.page * size]
         response = json_response([render(row) for row in rows])
-        pages = {"prev": asked.page - 1, "next": asked.page + 1, "first": 1, "last": last}
+        pages = {"prev": query.page - 1, "next": query.page + 1, "first": 1, "last": last}
         pages = {relation: page for relation, page in pages.items() if 1 <= page <= last}
         url = links.absolute_url(self.request._request)
         response["Link"] = ", ".join(
             f'<{replace_query_param(url, "page", n)}>; rel="{rel}"' for rel, n in pages.items()
         )
-        figures = {"Page": asked.page, "Per-Page": size, "Total": total, "Total-Pages": last}
-        for name, figure in {**figures, "Next-Page": pages.get("next", ""), "Prev-Page": pages.get("prev", "")}.items():
-            response[f"X-{name}"] = str(figure)
+        numbers = {"Page": query.page, "Per-Page": size, "Total": total, "Total-Pages": last}
+        for name, number in {**numbers, "Next-Page": pages.get("next", ""), "Prev-Page": pages.get("prev", "")}.items():
+            response[f"X-{name}"] = str(number)
         return response
 
 
@@ -73,13 +75,13 @@ class PackageList(PackageView):
     roles = {"GET": Role.GUEST}
 
     def get(self, request: Request, project: str) -> HttpResponse:
-        asked = self.parse(ListPackages)
-        exact = {"type": asked.package_type, "version": asked.package_version}
+        query = self.parse(ListPackages)
+        exact = {"type": query.package_type, "version": query.package_version}
         packages = selectors.packages(self.actor.project).filter(
-            contains("name", asked.package_name), **{field: value for field, value in exact.items() if value}
+            contains("name", query.package_name), **{field: value for field, value in exact.items() if value}
         )
-        return self.paged(
-            packages if asked.status == "default" else packages.none(), asked.order_by, asked, render_package
+        return self.paginated_response(
+            packages if query.status == "default" else packages.none(), query.order_by, query, render_package
         )
 
 
@@ -98,8 +100,10 @@ class FileList(PackageView):
     roles = {"GET": Role.GUEST}
 
     def get(self, request: Request, **kwargs: str) -> HttpResponse:
-        asked = self.parse(ListFiles)
-        return self.paged(self.package().files.select_related("blob"), FILE_ORDERS[asked.order_by], asked, render_file)
+        query = self.parse(ListFiles)
+        return self.paginated_response(
+            self.package().files.select_related("blob"), FILE_ORDERS[query.order_by], query, render_file
+        )
 
 
 class FileDetail(PackageView):

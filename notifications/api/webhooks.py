@@ -35,7 +35,7 @@ class Event(Struct):
 Events = Annotated[list[Event], Meta(max_length=limits.LIST_ITEMS)]
 
 
-class Create(Struct):
+class CreateWebhook(Struct):
     name: Required
     url: Required
     events: Events
@@ -44,19 +44,19 @@ class Create(Struct):
     status: str | int = "ACTIVE"
 
 
-class Listing(Struct):
+class ListWebhooks(Struct):
     max_results: int | None = None
     page_token: str = ""
 
 
-class Named(Struct):
+class WebhookRequest(Struct):
     webhook_id: Required
 
     def webhook(self, actor: Actor) -> Webhook:
         return selectors.get_webhook(actor.project, self.webhook_id)
 
 
-class Update(Named):
+class UpdateWebhook(WebhookRequest):
     name: str = ""
     url: str = ""
     events: Events = []
@@ -65,12 +65,12 @@ class Update(Named):
     status: str | int | None = None
 
 
-class Test(Named):
+class TestWebhook(WebhookRequest):
     event: Event | None = None
 
 
 @routes.add("webhooks", Role.MAINTAINER, "POST")
-def create_webhook(actor: Actor, request: Create) -> Reply:
+def create_webhook(actor: Actor, request: CreateWebhook) -> Reply:
     webhook = webhooks.create_webhook(
         actor,
         name=request.name,
@@ -84,19 +84,19 @@ def create_webhook(actor: Actor, request: Create) -> Reply:
 
 
 @routes.add("webhooks", Role.MAINTAINER, "GET")
-def list_webhooks(actor: Actor, request: Listing) -> Reply:
+def list_webhooks(actor: Actor, request: ListWebhooks) -> Reply:
     size = paging.page_size(request.max_results or None, default=100, maximum=1000)
     found, token = paging.page(actor.project.webhooks.order_by("-created_ms", "-pk"), size, request.page_token)
     return reply(webhooks=[_render(webhook) for webhook in found], next_page_token=token)
 
 
 @routes.add("webhooks/<webhook_id>", Role.MAINTAINER, "GET")
-def get_webhook(actor: Actor, request: Named) -> Reply:
+def get_webhook(actor: Actor, request: WebhookRequest) -> Reply:
     return {"webhook": _render(request.webhook(actor))}
 
 
 @routes.add("webhooks/<webhook_id>", Role.MAINTAINER, "PATCH")
-def update_webhook(actor: Actor, request: Update) -> Reply:
+def update_webhook(actor: Actor, request: UpdateWebhook) -> Reply:
     webhook = webhooks.update_webhook(
         actor,
         request.webhook(actor),
@@ -111,12 +111,12 @@ def update_webhook(actor: Actor, request: Update) -> Reply:
 
 
 @routes.add("webhooks/<webhook_id>", Role.MAINTAINER, "DELETE")
-def delete_webhook(actor: Actor, request: Named) -> None:
+def delete_webhook(actor: Actor, request: WebhookRequest) -> None:
     webhooks.delete_webhook(actor, request.webhook(actor))
 
 
 @routes.add("webhooks/<webhook_id>/test", Role.MAINTAINER, "POST")
-def send_test(actor: Actor, request: Test) -> Reply:
+def send_test(actor: Actor, request: TestWebhook) -> Reply:
     delivery = deliveries.send_test(actor, request.webhook(actor), request.event.name() if request.event else None)
     return {
         "result": reply(

@@ -22,7 +22,7 @@ HEARTBEAT_SECONDS = 300
 
 @contextmanager
 def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
-    """Stores the bytes durably, and then opens the transaction in which the caller points a file at them.
+    """Store the bytes durably, then open the transaction in which the caller points a file at them.
 
     Until then it holds no transaction and no pooled connection. If anything fails, the blob is removed; what
     cannot be removed stays pending, for `gc`.
@@ -33,7 +33,7 @@ def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
     release_connection()
     may_be_committed = False
     try:
-        blob_storage().write(blob.key, _measured(chunks, blob))
+        blob_storage().write(blob.key, _hash_chunks(chunks, blob))
         if sha256 and sha256.strip().lower() != blob.sha256:
             raise InvalidParameter(f"The upload's SHA-256 is {blob.sha256}, not the one that was sent with it.")
         with write_transaction():
@@ -53,7 +53,7 @@ def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
 
 
 def start_grace_period(files: QuerySet[PackageFile]) -> None:
-    """Call it before these files are deleted or repointed. A blob's grace period counts from then."""
+    """Mark the files' blobs as used until now, for `gc`. Call it before the files are deleted or repointed."""
     # Packages share blobs, so the locks are taken in one order.
     held = locked(Blob.objects.filter(pk__in=files.values("blob")).order_by("pk"))
     Blob.objects.filter(pk__in=held.values("pk")).update(last_used_at=timezone.now())
@@ -63,12 +63,13 @@ def _pending(blob: Blob) -> QuerySet[Blob]:
     return Blob.objects.filter(pk=blob.pk, is_pending=True)
 
 
-def _measured(chunks: Iterable[bytes], blob: Blob) -> Iterator[bytes]:
+def _hash_chunks(chunks: Iterable[bytes], blob: Blob) -> Iterator[bytes]:
+    """Pass the chunks on, filling in the blob's size and SHA-256, and marking it as in use now and then."""
     digest = hashlib.sha256()
-    marked = time.monotonic()
+    last_heartbeat = time.monotonic()
     for chunk in chunks:
-        if time.monotonic() - marked >= HEARTBEAT_SECONDS:
-            marked = time.monotonic()
+        if time.monotonic() - last_heartbeat >= HEARTBEAT_SECONDS:
+            last_heartbeat = time.monotonic()
             # An upload outlasts a restart of the database.
             with suppress(DatabaseError), write_transaction():
                 _pending(blob).update(last_used_at=timezone.now())

@@ -20,6 +20,7 @@ _GENERIC_NAME = re.compile(r"[A-Za-z0-9._+~@-]{1,255}")
 
 
 def create_package(actor: Actor, type: PackageType, name: str, version: str) -> Package:
+    """Create an empty package in the actor's project."""
     actor.require(Role.DEVELOPER)
     return Package.objects.create(project=actor.project, type=type, name=name, version=version, author=actor.name)
 
@@ -34,12 +35,14 @@ def ensure_package(actor: Actor, owner: HasPackage, type: PackageType = PackageT
 
 
 def check_generic_name(name: str, version: str) -> None:
+    """Refuse a name or version that a generic package cannot have."""
     for field, value in (("package_name", name), ("package_version", version)):
         if not _GENERIC_NAME.fullmatch(value) or value in (".", ".."):
             raise invalid_value(field, value, "Use up to 255 letters, digits and . _ + ~ @ -")
 
 
 def ensure_generic_package(actor: Actor, name: str, version: str) -> Package:
+    """Return the generic package with this name and version, making it if need be."""
     actor.require(Role.DEVELOPER)
     check_generic_name(name, version)
     return Package.objects.get_or_create(
@@ -48,7 +51,7 @@ def ensure_generic_package(actor: Actor, name: str, version: str) -> Package:
 
 
 def check_file_path(package_id: int | None, path: str) -> str:
-    """The clean path, if a file may be written there. No client could download both `a` and `a/b`."""
+    """Return the clean path, if a file may be written there. No client could download both `a` and `a/b`."""
     if not (path := clean_path(path)):
         raise missing_value("path")
     folders = list(accumulate(path.split("/")[:-1], lambda folder, name: f"{folder}/{name}"))
@@ -62,6 +65,7 @@ def check_file_path(package_id: int | None, path: str) -> str:
 
 @write_transaction()
 def put_file(actor: Actor, package_id: int, path: str, blob: Blob) -> PackageFile:
+    """Point a path in the package at the blob, replacing the file that was there."""
     package = _lock_writable(actor, package_id)
     file = PackageFile(package=package, path=check_file_path(package_id, path), blob=blob, uploaded_at=timezone.now())
     if (replaced := package.files.filter(path=file.path)).exists():
@@ -74,7 +78,7 @@ def put_file(actor: Actor, package_id: int, path: str, blob: Blob) -> PackageFil
 
 @write_transaction()
 def delete_files(actor: Actor, package_id: int, path: str) -> int:
-    """Deletes a file, or a folder with all that is in it, and gives the number of files."""
+    """Delete a file, or a folder with all that is in it, and return the number of files."""
     path = clean_path(path)
     files = _lock_writable(actor, package_id).files.all()
     files = files.filter(Q(path=path) | selectors.in_folder(path)) if path else files
@@ -84,13 +88,13 @@ def delete_files(actor: Actor, package_id: int, path: str) -> int:
 
 @write_transaction()
 def delete_package(actor: Actor, package_id: int) -> None:
-    """Its owner, if it has one, is left with no files."""
+    """Delete a package that is not read-only. Its owner, if it has one, is left with no files."""
     actor.require(Role.MAINTAINER)
     drop_package(_lock_writable(actor, package_id).pk)
 
 
 def drop_package(package_id: int) -> None:
-    """For the transaction that deletes its owner. It takes a read-only package too."""
+    """Delete a package, even a read-only one, in the transaction that deletes its owner."""
     if package := locked(Package.objects.filter(pk=package_id)).first():
         blobs.start_grace_period(package.files.all())
         package.delete()
@@ -98,7 +102,7 @@ def drop_package(package_id: int) -> None:
 
 @write_transaction()
 def copy_read_only(actor: Actor, tree: Tree, name: str, version: str) -> Package | None:
-    """A read-only package with the tree's files as they are now, or None if it has none."""
+    """Return a new read-only package with the tree's files as they are now, or None if it has none."""
     actor.require(Role.DEVELOPER)
     # While the source is held, its files keep their blobs from `gc`.
     locked(Package.objects.filter(pk=tree.package_id or -1)).exists()

@@ -18,28 +18,28 @@ class Reader(Protocol):
 
 
 class BlobStorage(Protocol):
-    """Each method raises StorageOutage if the storage is down or full."""
+    """Where the blobs' bytes are kept. Each method raises StorageOutage if the storage is down or full."""
 
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
-        """Returns once the bytes would survive a power loss."""
+        """Store the chunks, and return once they would survive a power loss."""
 
     def read(self, key: str, start: int, length: int) -> Reader:
-        """A stream that begins at `start`, and has at least `length` bytes. Raises DamagedBlob if it has not."""
+        """Open a stream of at least `length` bytes from `start`. Raise DamagedBlob if there are fewer."""
 
     def remove(self, key: str) -> None:
-        """A key that is not there is no error."""
+        """Delete the object. A key that is not there is no error."""
 
     def check(self) -> None:
-        """Returns if the storage can be reached."""
+        """Raise unless the storage can be reached."""
 
     def disconnect(self) -> None:
-        """Closes idle connections. Call it before a fork, or two processes would talk over the same one."""
+        """Close idle connections. Call it before a fork, or two processes would talk over the same one."""
 
     def unfinished_writes(self) -> Iterator[tuple[str, str]]:
-        """The key and a handle of each write whose parts take up room without being an object yet."""
+        """Yield the key and a handle of each write whose parts take up room without being an object yet."""
 
     def abort_write(self, key: str, handle: str) -> None:
-        """One that has ended meanwhile is no error."""
+        """Discard an unfinished write's parts. One that has ended meanwhile is no error."""
 
 
 class StorageOutage(Unavailable):
@@ -58,7 +58,7 @@ def blob_storage() -> BlobStorage:
 
 @contextmanager
 def as_storage_outage(*errors: type[Exception]) -> Iterator[None]:
-    """Turns a backend's own errors into the refusal that clients retry."""
+    """Turn a backend's own errors into the refusal that clients retry."""
     try:
         yield
     except errors as error:

@@ -50,7 +50,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
 
     @property
     def client(self) -> "S3Client":
-        """One for all threads. django-storages would make one for each, at 16 MB apiece."""
+        """Return the one client of all threads. django-storages would make one for each, at 16 MB apiece."""
         with self._client_lock:
             if self._client is None:
                 self._client = self.connection.meta.client

@@ -49,10 +49,10 @@ class FolderStorage(FileSystemStorage):
             raise PermissionError(f"{root} is not writable")
 
     def disconnect(self) -> None:
-        """A folder has no connections."""
+        """Do nothing: a folder has no connections."""
 
     def unfinished_writes(self) -> Iterator[tuple[str, str]]:
-        """None: a write goes straight to its key."""
+        """Yield nothing: a write goes straight to its key."""
         return iter(())
 
     def abort_write(self, key: str, handle: str) -> None:
@@ -60,6 +60,7 @@ class FolderStorage(FileSystemStorage):
 
 
 def sync_folder(folder: Path) -> None:
+    """Make the names in a folder survive a power loss."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

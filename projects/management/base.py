@@ -27,10 +27,11 @@ class ShortlistCommand(BaseCommand):
             raise CommandError(str(refusal)) from refusal
 
     def say(self, message: str) -> None:
+        """Tell the operator something, on standard error."""
         self.stderr.write(message, style_func=str)
 
     def operator(self, project: str) -> Actor:
-        """The operator, in the project with this id or path."""
+        """Return the operator's Actor in the project with this id or path."""
         try:
             return Actor.operator(selectors.get_project(project))
         except NotFound:

@@ -9,13 +9,14 @@ from protocol.errors import PermissionDenied
 
 @write_transaction()
 def set_instance_feature(feature: Feature, *, enabled: bool) -> None:
-    """For operators. Off is off everywhere; on leaves it off in the projects that switched it off themselves."""
+    """Switch a feature for the whole server. Off is off everywhere; on spares projects that switched it off."""
     FeatureFlag.objects.update_or_create(name=feature, project=None, defaults={"enabled": enabled})
     FeatureFlag.objects.filter(name=feature, enabled=True).exclude(project=None).delete()
 
 
 @write_transaction()
 def set_project_feature(actor: Actor, feature: Feature, *, enabled: bool) -> None:
+    """Switch a feature for one project. Only an operator may switch on what is off for the server."""
     actor.require(Role.MAINTAINER)
     if enabled == selectors.features(None)[feature]:
         FeatureFlag.objects.filter(name=feature, project=actor.project).delete()

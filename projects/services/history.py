@@ -18,6 +18,7 @@ def record(
     key: str = "",
     **details: Any,
 ) -> Change:
+    """Add an entry to the history of the actor's project."""
     return Change.objects.create(
         project=actor.project,
         action=action,
@@ -34,7 +35,7 @@ def record(
 
 
 def record_for_account(author: User, action: Action, owner: User, /, *, key: str, **details: Any) -> Change:
-    """For a personal token, which is in no project."""
+    """Add an entry about a personal token, which is in no project, to its owner's history."""
     return Change.objects.create(
         action=action,
         author=author.username,

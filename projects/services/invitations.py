@@ -21,7 +21,7 @@ MAX_DAYS = 30
 
 @write_transaction()
 def create_invitation(actor: Actor, *, name: str, role: Role, days: int = 7) -> tuple[Invitation, str]:
-    """The invitation and its secret."""
+    """Create an invitation, and return it with the secret for its link."""
     actor.require(max(Role.MAINTAINER, role))
     if actor.user_id is None:
         raise PermissionDenied("Only a person can invite.")
@@ -42,6 +42,7 @@ def create_invitation(actor: Actor, *, name: str, role: Role, days: int = 7) -> 
 
 @write_transaction()
 def revoke_invitation(actor: Actor, invitation: Invitation) -> None:
+    """Make an unused invitation's link stop working."""
     actor.require(max(Role.MAINTAINER, Role(invitation.role)))
     found = locked(actor.project.invitations.all()).filter(pk=invitation.pk).first()
     if found is None:
@@ -55,16 +56,16 @@ def revoke_invitation(actor: Actor, invitation: Invitation) -> None:
 
 
 def check_invitation(secret: str) -> Invitation:
-    """The invitation, if it can still be accepted."""
-    return _open(Invitation.objects.all(), secret)[0]
+    """Return the invitation with this secret, or raise NotFound if it can no longer be accepted."""
+    return _find_open(Invitation.objects.all(), secret)[0]
 
 
 @write_transaction()
 def accept_invitation(secret: str, user: User) -> Invitation:
-    """`user` is signed in, or new and not yet saved. A member keeps a role that is higher."""
-    invitation, inviter = _open(locked(Invitation.objects.all()), secret)
+    """Make the user a member, saving them first if they are new. A member keeps a role that is higher."""
+    invitation, inviter = _find_open(locked(Invitation.objects.all()), secret)
     if user.pk is None:
-        _insert(user)
+        _create_user(user)
     if not Member.objects.filter(project=invitation.project, user=user, role__gte=invitation.role).exists():
         members.set_member(inviter, user, Role(invitation.role))
     invitation.accepted_at, invitation.accepted_by = timezone.now(), user
@@ -72,8 +73,8 @@ def accept_invitation(secret: str, user: User) -> Invitation:
     return invitation
 
 
-def _open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitation, Actor]:
-    """A link is worth no more than its author's rights are now."""
+def _find_open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitation, Actor]:
+    """Return a usable invitation and its author. A link is worth no more than its author's rights are now."""
     invitation = invitations.select_related("project", "created_by").filter(digest=hash_secret(secret.strip())).first()
     if invitation is None:
         raise NotFound("This is not an invitation. Check that you copied the whole link.")
@@ -92,7 +93,7 @@ def _open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitation, A
     return invitation, inviter
 
 
-def _insert(user: User) -> None:
+def _create_user(user: User) -> None:
     taken = AlreadyExists(f"The username {user.username} is taken. If it is yours, sign in first.")
     if selectors.users_named(user.username).exists():
         raise taken

@@ -9,6 +9,7 @@ from protocol.errors import InvalidParameter
 
 @write_transaction()
 def set_member(actor: Actor, user: User, role: Role) -> Member:
+    """Add the user to the project, or change their role."""
     actor.require(max(Role.MAINTAINER, role))
     previous = _check_change(actor, user, role)
     member, _ = Member.objects.update_or_create(project=actor.project, user=user, defaults={"role": role})
@@ -18,7 +19,7 @@ def set_member(actor: Actor, user: User, role: Role) -> Member:
 
 @write_transaction()
 def remove_member(actor: Actor, user: User) -> None:
-    """Anyone may leave."""
+    """Remove the user from the project. Anyone but its only owner may leave."""
     if user.pk != actor.user_id:
         actor.require(Role.MAINTAINER)
     previous = _check_change(actor, user, None)
@@ -27,6 +28,7 @@ def remove_member(actor: Actor, user: User) -> None:
 
 
 def record_role(actor: Actor, user: User, role: Role | None, previous: Role | None) -> None:
+    """Add a change of role to the history. None stands for not being a member."""
     if role != previous:
         action = Action.MEMBER_CHANGED if role and previous else Action.MEMBER_ADDED if role else Action.MEMBER_REMOVED
         now, before = (each and each.name.lower() for each in (role, previous))
@@ -34,7 +36,7 @@ def record_role(actor: Actor, user: User, role: Role | None, previous: Role | No
 
 
 def _check_change(actor: Actor, user: User, role: Role | None) -> Role | None:
-    """Gives the role that the user has now."""
+    """Refuse a change that the owners' rules forbid, and return the role that the user has now."""
     # The lock keeps two owners from removing each other at once.
     project = locked(Project.objects.all()).get(pk=actor.project.pk)
     owners = set(project.members.filter(role=Role.OWNER).values_list("user", flat=True))

@@ -17,8 +17,9 @@ _RESERVED = re.compile(rf"^(?:{Project.RESERVED_ROOTS})(?:/|$)|/(?:packages|ml/m
 
 
 def insert_project(path: str, *, owner: User | None, description: str, visibility: str) -> Project:
+    """Create the project's row, and its owner's membership."""
     project = Project(path=check_path(path))
-    _describe(project, description, visibility)
+    _set_details(project, description, visibility)
     _save(project)
     if owner:
         Member.objects.create(project=project, user=owner, role=Role.OWNER)
@@ -29,19 +30,19 @@ def insert_project(path: str, *, owner: User | None, description: str, visibilit
 def update_project(
     actor: Actor, *, description: str | None = None, visibility: str | None = None, path: str | None = None
 ) -> Project:
-    """Changes what is given. A new path or visibility takes an owner."""
+    """Change the fields that are given. A new path or visibility takes an owner."""
     actor.require(Role.MAINTAINER)
     project = Project.objects.get(pk=actor.project.pk)
     if path not in (None, project.path) or visibility not in (None, project.visibility):
         actor.require(Role.OWNER)
     project.path = project.path if path is None else check_path(path)
-    _describe(project, project.description if description is None else description, visibility or project.visibility)
+    _set_details(project, project.description if description is None else description, visibility or project.visibility)
     _save(project)
     return project
 
 
 def check_path(path: str) -> str:
-    """The path without stray spaces and slashes."""
+    """Return the path without stray spaces and slashes, or refuse one that a project cannot have."""
     path = limits.check_name("path", path.strip().strip("/"), 255)
     if not all(_SEGMENT.fullmatch(segment) for segment in path.split("/")):
         raise invalid_value("path", path, "Use letters, digits, '_', '-' and '.', with '/' between names: team/vision.")
@@ -52,7 +53,7 @@ def check_path(path: str) -> str:
     return path
 
 
-def _describe(project: Project, description: str, visibility: str) -> None:
+def _set_details(project: Project, description: str, visibility: str) -> None:
     if visibility not in Visibility.values:
         raise invalid_value("visibility", visibility, f"It must be one of {', '.join(Visibility.values)}.")
     project.description = limits.check_text("description", description, limits.DESCRIPTION)

@@ -30,11 +30,13 @@ def create_project_token(
     scope: str = Scope.API,
     expires_at: datetime | None = None,
 ) -> tuple[Token, str]:
-    """The token and its secret."""
+    """Create a token with a role in the actor's project, and return it with its secret."""
     actor.require(max(Role.MAINTAINER, role))
     token = Token(project=actor.project, role=role, created_by_id=actor.user_id)
     secret = _issue(token, name, scope, expires_at)
-    history.record(actor, Action.TOKEN_CREATED, Subject.TOKEN, token.pk, name, role=role.name.lower(), **_terms(token))
+    history.record(
+        actor, Action.TOKEN_CREATED, Subject.TOKEN, token.pk, name, role=role.name.lower(), **_details(token)
+    )
     return token, secret
 
 
@@ -42,15 +44,16 @@ def create_project_token(
 def create_personal_token(
     user: User, *, name: str, scope: str = Scope.API, expires_at: datetime | None = None, by: User | None = None
 ) -> tuple[Token, str]:
-    """The token and its secret. `by` is the administrator who makes it for the user."""
+    """Create a token that acts as the user, and return it with its secret. `by` is an administrator who makes it."""
     token = Token(user=user, created_by=by or user)
     secret = _issue(token, name, scope, expires_at)
-    history.record_for_account(by or user, Action.TOKEN_CREATED, user, key=name, **_terms(token))
+    history.record_for_account(by or user, Action.TOKEN_CREATED, user, key=name, **_details(token))
     return token, secret
 
 
 @write_transaction()
 def revoke_project_token(actor: Actor, token: Token) -> None:
+    """Revoke one of the project's tokens. Its role must not be above the actor's."""
     if token.project_id != actor.project.pk or token.role is None:
         raise NotFound("This project has no such token.")
     actor.require(max(Role.MAINTAINER, Role(token.role)))
@@ -60,6 +63,7 @@ def revoke_project_token(actor: Actor, token: Token) -> None:
 
 @write_transaction()
 def revoke_personal_token(user: User, token: Token) -> None:
+    """Revoke one of the user's own tokens. A superuser may revoke anyone's."""
     if token.user is None or (token.user_id != user.pk and not user.is_superuser):
         raise NotFound("You have no such token.")
     if _revoke(token):
@@ -67,7 +71,7 @@ def revoke_personal_token(user: User, token: Token) -> None:
 
 
 def authenticate(secret: str, project: str) -> Actor:
-    """What the holder of this secret is in the project with this id or path."""
+    """Return the Actor that this secret's holder is in the project with this id or path, or refuse."""
     now = timezone.now()
     grant = sql.find_grant(hash_secret(secret), project, now, now.date())
     if grant is None:
@@ -103,6 +107,7 @@ def hash_secret(secret: str) -> str:
 
 
 def _issue(token: Token, name: str, scope: str, expires_at: datetime | None) -> str:
+    """Fill in and save the token, and return its new secret."""
     if scope not in Scope.values:
         raise invalid_value("scope", scope, f"It must be one of {', '.join(Scope.values)}.")
     if expires_at and expires_at <= timezone.now():
@@ -114,11 +119,11 @@ def _issue(token: Token, name: str, scope: str, expires_at: datetime | None) -> 
     return secret
 
 
-def _terms(token: Token) -> dict[str, Any]:
+def _details(token: Token) -> dict[str, Any]:
     return {"scope": token.scope, "expires_at": token.expires_at and token.expires_at.isoformat()}
 
 
 def _revoke(token: Token) -> bool:
-    """Whether it was not yet revoked."""
+    """Revoke the token, and say whether it had not been revoked before."""
     token.revoked_at = token.revoked_at or timezone.now()
     return Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=token.revoked_at) > 0

@@ -1,4 +1,4 @@
-"""The history, and what it answers. These routes are Shortlist's own."""
+"""Routes that read the history, and what an alias or a stage held at a time. They are Shortlist's own."""
 
 from django.db.models import QuerySet
 from msgspec import Struct
@@ -17,35 +17,35 @@ from web.api.routing import Routes
 routes = Routes(Feature.REGISTRY)
 project_routes = Routes()
 
-_OF_A_PROJECT = [each for each in Subject.values if each != Subject.ACCOUNT]
+_SUBJECTS = [each for each in Subject.values if each != Subject.ACCOUNT]
 
 
-class OfModel(ModelRequest):
+class GetHistory(ModelRequest):
     version: Id | None = None
     alias: str = ""
     max_results: int | None = None
     page_token: str = ""
 
 
-class OfProject(Struct):
+class SearchHistory(Struct):
     subject_type: str = ""
     max_results: int | None = None
     page_token: str = ""
 
 
-class AsOf(ModelRequest):
+class GetAsOf(ModelRequest):
     at: Id
     alias: str = ""
 
 
-class _Before(Struct):
-    """An id and not an offset, since entries arrive while the pages are read."""
+class _PageToken(Struct):
+    """Where the next page begins: an id and not an offset, since entries arrive while the pages are read."""
 
     id: Int64
 
 
 @routes.get("registered-models/history")
-def get_history(actor: Actor, request: OfModel) -> Reply:
+def get_history(actor: Actor, request: GetHistory) -> Reply:
     found = history.entries(request.model(actor))
     if request.version is not None:
         key = str(request.version)
@@ -54,36 +54,39 @@ def get_history(actor: Actor, request: OfModel) -> Reply:
         found = found.filter(version=number)
     if request.alias:
         found = history.about_alias(found, labels.check_alias(request.alias))
-    return _page(found, request)
+    return _history_page(found, request)
 
 
 @routes.get("registered-models/as-of")
-def get_as_of(actor: Actor, request: AsOf) -> Reply:
+def get_as_of(actor: Actor, request: GetAsOf) -> Reply:
+    """Return the versions that the model's aliases and stages pointed to at a time."""
     moment = history.parse_moment(request.at)
     state = history.state_at(request.model(actor), moment)
     if state.is_deleted:
         return {"timestamp": moment, "deleted": True}
-    aliases = [_holding("alias", entry) for name, entry in sorted(state.aliases.items()) if request.alias in ("", name)]
-    stages = [] if request.alias else [_holding("stage", entry) for _, entry in sorted(state.stages().items())]
+    aliases = [
+        _render_label("alias", entry) for name, entry in sorted(state.aliases.items()) if request.alias in ("", name)
+    ]
+    stages = [] if request.alias else [_render_label("stage", entry) for _, entry in sorted(state.stages().items())]
     return reply(timestamp=moment, aliases=aliases, stages=stages)
 
 
 @project_routes.add("history/search", Role.MAINTAINER, "GET")
-def search_history(actor: Actor, request: OfProject) -> Reply:
+def search_history(actor: Actor, request: SearchHistory) -> Reply:
     found = projects.history(actor)
     if kind := request.subject_type.strip().lower():
-        if kind not in _OF_A_PROJECT:
-            raise invalid_value("subject_type", request.subject_type, f"It must be one of {', '.join(_OF_A_PROJECT)}.")
+        if kind not in _SUBJECTS:
+            raise invalid_value("subject_type", request.subject_type, f"It must be one of {', '.join(_SUBJECTS)}.")
         found = found.filter(subject_type=kind)
-    return _page(found, request)
+    return _history_page(found, request)
 
 
-def _page(found: QuerySet[Change], request: OfModel | OfProject) -> Reply:
+def _history_page(found: QuerySet[Change], request: GetHistory | SearchHistory) -> Reply:
     size = paging.page_size(request.max_results, default=100, maximum=1000)
     if request.page_token:
-        found = found.filter(pk__lt=paging.read_token(request.page_token, _Before).id)
+        found = found.filter(pk__lt=paging.read_token(request.page_token, _PageToken).id)
     page = list(found[: size + 1])
-    token = paging.make_token(_Before(page[size - 1].pk)) if len(page) > size else None
+    token = paging.make_token(_PageToken(page[size - 1].pk)) if len(page) > size else None
     return reply(entries=[_render(entry) for entry in page[:size]], next_page_token=token)
 
 
@@ -102,7 +105,7 @@ def _render(entry: Change) -> Reply:
     )
 
 
-def _holding(kind: str, entry: Change) -> Reply:
+def _render_label(kind: str, entry: Change) -> Reply:
     return reply(
         **{kind: entry.key},
         version=str(entry.version),

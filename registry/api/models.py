@@ -1,4 +1,4 @@
-"""registered-models/*"""
+"""MLflow's registered-models/* routes: models, their tags and their aliases."""
 
 from typing import Annotated
 
@@ -16,25 +16,25 @@ from web.api.routing import Routes
 routes = Routes(Feature.REGISTRY)
 
 
-class Create(ModelRequest):
+class CreateModel(ModelRequest):
     description: str = ""
     tags: Pairs = []
 
 
-class Update(ModelRequest):
+class UpdateModel(ModelRequest):
     description: str = ""
 
 
-class Rename(ModelRequest):
+class RenameModel(ModelRequest):
     new_name: Required
 
 
-class Tag(ModelRequest):
+class ModelTagRequest(ModelRequest):
     key: Required
     value: str = ""
 
 
-class Latest(ModelRequest):
+class GetLatestVersions(ModelRequest):
     stages: Annotated[list[str], Meta(max_length=limits.FILTER_TERMS)] = []
 
 
@@ -47,7 +47,7 @@ class SetAlias(VersionRequest):
 
 
 @routes.post("registered-models/create")
-def create_model(actor: Actor, request: Create) -> Reply:
+def create_model(actor: Actor, request: CreateModel) -> Reply:
     model = models.create_model(actor, request.name, description=request.description, tags=as_tags(request.tags))
     return model_reply(actor, model)
 
@@ -58,12 +58,12 @@ def get_model(actor: Actor, request: ModelRequest) -> Reply:
 
 
 @routes.patch("registered-models/update")
-def update_model(actor: Actor, request: Update) -> Reply:
+def update_model(actor: Actor, request: UpdateModel) -> Reply:
     return model_reply(actor, models.update_model(actor, request.model(actor), description=request.description))
 
 
 @routes.post("registered-models/rename")
-def rename_model(actor: Actor, request: Rename) -> Reply:
+def rename_model(actor: Actor, request: RenameModel) -> Reply:
     return model_reply(actor, models.rename_model(actor, request.model(actor), request.new_name))
 
 
@@ -83,17 +83,17 @@ def search_models(actor: Actor, request: Search) -> Reply:
 
 
 @routes.search("registered-models/get-latest-versions")
-def get_latest_versions(actor: Actor, request: Latest) -> Reply:
+def get_latest_versions(actor: Actor, request: GetLatestVersions) -> Reply:
     return reply(model_versions=render_versions(list(selectors.latest_in_stages(request.model(actor), request.stages))))
 
 
 @routes.post("registered-models/set-tag")
-def set_model_tag(actor: Actor, request: Tag) -> None:
+def set_model_tag(actor: Actor, request: ModelTagRequest) -> None:
     tags.set_tag(actor, request.model(actor), request.key, request.value)
 
 
 @routes.delete("registered-models/delete-tag")
-def delete_model_tag(actor: Actor, request: Tag) -> None:
+def delete_model_tag(actor: Actor, request: ModelTagRequest) -> None:
     tags.set_tag(actor, request.model(actor), request.key, None)
 
 

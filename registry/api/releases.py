@@ -30,11 +30,11 @@ class LabelRequest(ModelRequest):
         return (Kind.ALIAS, self.alias) if self.alias else (Kind.STAGE, self.stage)
 
 
-class Lift(LabelRequest):
+class LiftProtection(LabelRequest):
     comment: str = ""
 
 
-class Create(LabelRequest):
+class CreateReleaseRequest(LabelRequest):
     version: Id | None = None
     remove: bool = False
     archive_existing_versions: bool = False
@@ -47,22 +47,22 @@ class RollBack(ModelRequest):
     version: Id | None = None
 
 
-class ById(Struct):
+class GetReleaseRequest(Struct):
     request_id: Id
 
     def release_request(self, actor: Actor) -> ReleaseRequest:
         return selectors.get_request(actor.project, self.request_id)
 
 
-class Close(ById):
+class CloseReleaseRequest(GetReleaseRequest):
     comment: str = ""
 
 
-class Approve(Close):
+class ApproveReleaseRequest(CloseReleaseRequest):
     digest: str = ""
 
 
-class Search(Struct):
+class SearchReleaseRequests(Struct):
     name: str = ""
     status: str = ""
     max_results: int | None = None
@@ -75,23 +75,24 @@ def list_protections(actor: Actor, request: ModelRequest) -> Reply:
 
 
 @routes.add("registered-models/protections", Role.MAINTAINER, "POST")
-def protect(actor: Actor, request: LabelRequest) -> Reply:
+def protect_label(actor: Actor, request: LabelRequest) -> Reply:
     return {"protection": _render_protection(protections.protect(actor, request.model(actor), *request.label()))}
 
 
 @routes.add("registered-models/protections", Role.MAINTAINER, "DELETE")
-def lift(actor: Actor, request: Lift) -> None:
+def lift_protection(actor: Actor, request: LiftProtection) -> None:
     protections.lift(actor, request.model(actor), *request.label(), comment=request.comment)
 
 
 @routes.post("registered-models/roll-back")
 def roll_back(actor: Actor, request: RollBack) -> Reply:
+    """Move an alias back. The reply is the version, or a release request if the alias is protected."""
     outcome = rollbacks.roll_back(actor, request.model(actor), request.alias, to=_version(actor, request))
     return version_reply(outcome) if isinstance(outcome, Version) else _request_reply(outcome)
 
 
 @routes.post("release-requests/create")
-def create_request(actor: Actor, request: Create) -> Reply:
+def create_request(actor: Actor, request: CreateReleaseRequest) -> Reply:
     if request.remove and (request.stage or request.version is not None):
         raise InvalidParameter(
             "'remove' takes an alias and no version. To take a version out of a stage, name another."
@@ -111,12 +112,12 @@ def create_request(actor: Actor, request: Create) -> Reply:
 
 
 @routes.get("release-requests/get")
-def get_request(actor: Actor, request: ById) -> Reply:
+def get_request(actor: Actor, request: GetReleaseRequest) -> Reply:
     return _request_reply(request.release_request(actor))
 
 
 @routes.get("release-requests/search")
-def search_requests(actor: Actor, request: Search) -> Reply:
+def search_requests(actor: Actor, request: SearchReleaseRequests) -> Reply:
     found = selectors.requests(actor.project)
     if request.name:
         found = found.filter(model=selectors.get_model(actor.project, request.name))
@@ -131,18 +132,18 @@ def search_requests(actor: Actor, request: Search) -> Reply:
 
 
 @routes.post("release-requests/approve")
-def approve(actor: Actor, request: Approve) -> Reply:
+def approve_request(actor: Actor, request: ApproveReleaseRequest) -> Reply:
     found = request.release_request(actor)
     return _request_reply(release_requests.approve(actor, found, comment=request.comment, digest=request.digest))
 
 
 @routes.post("release-requests/reject")
-def reject(actor: Actor, request: Close) -> Reply:
+def reject_request(actor: Actor, request: CloseReleaseRequest) -> Reply:
     return _request_reply(release_requests.reject(actor, request.release_request(actor), comment=request.comment))
 
 
 @routes.post("release-requests/withdraw")
-def withdraw(actor: Actor, request: Close) -> Reply:
+def withdraw_request(actor: Actor, request: CloseReleaseRequest) -> Reply:
     return _request_reply(release_requests.withdraw(actor, request.release_request(actor), comment=request.comment))
 
 
@@ -155,6 +156,7 @@ class Manifest(ProjectAPIView):
 
 
 def manifest_response(version: Version) -> HttpResponse:
+    """Send the list of the version's files and their checksums as a download."""
     headers = {
         "Content-Disposition": f'attachment; filename="{digests.MANIFEST_NAME}"',
         "X-Content-Type-Options": "nosniff",
@@ -165,7 +167,7 @@ def manifest_response(version: Version) -> HttpResponse:
 urlpatterns = [*routes.urls(), path("model-versions/manifest", Manifest.as_view())]
 
 
-def _version(actor: Actor, request: Create | RollBack) -> Version | None:
+def _version(actor: Actor, request: CreateReleaseRequest | RollBack) -> Version | None:
     return None if request.version is None else selectors.get_version(actor.project, request.name, request.version)
 
 

@@ -1,4 +1,4 @@
-"""model-versions/*"""
+"""MLflow's model-versions/* routes: versions, their stages and their tags."""
 
 from projects.actors import Actor
 from projects.models import Feature
@@ -12,7 +12,7 @@ from web.api.routing import Routes
 routes = Routes(Feature.REGISTRY)
 
 
-class Create(ModelRequest):
+class CreateVersion(ModelRequest):
     source: str = ""
     run_id: str = ""
     model_id: str = ""
@@ -21,22 +21,22 @@ class Create(ModelRequest):
     tags: Pairs = []
 
 
-class Update(VersionRequest):
+class UpdateVersion(VersionRequest):
     description: str = ""
 
 
-class Transition(VersionRequest):
+class TransitionStage(VersionRequest):
     stage: Required
     archive_existing_versions: bool = False
 
 
-class Tag(VersionRequest):
+class VersionTagRequest(VersionRequest):
     key: Required
     value: str = ""
 
 
 @routes.post("model-versions/create")
-def create_version(actor: Actor, request: Create) -> Reply:
+def create_version(actor: Actor, request: CreateVersion) -> Reply:
     version = versions.create_version(
         actor,
         request.model(actor),
@@ -70,12 +70,12 @@ def search_versions(actor: Actor, request: Search) -> Reply:
 
 
 @routes.patch("model-versions/update")
-def update_version(actor: Actor, request: Update) -> Reply:
+def update_version(actor: Actor, request: UpdateVersion) -> Reply:
     return version_reply(versions.update_version(actor, request.model_version(actor), description=request.description))
 
 
 @routes.post("model-versions/transition-stage")
-def transition_stage(actor: Actor, request: Transition) -> Reply:
+def transition_stage(actor: Actor, request: TransitionStage) -> Reply:
     stage = labels.parse_stage(request.stage)
     version = request.model_version(actor)
     return version_reply(
@@ -94,10 +94,10 @@ def delete_version(actor: Actor, request: VersionRequest) -> None:
 
 
 @routes.post("model-versions/set-tag")
-def set_version_tag(actor: Actor, request: Tag) -> None:
+def set_version_tag(actor: Actor, request: VersionTagRequest) -> None:
     tags.set_tag(actor, request.model_version(actor), request.key, request.value)
 
 
 @routes.delete("model-versions/delete-tag")
-def delete_version_tag(actor: Actor, request: Tag) -> None:
+def delete_version_tag(actor: Actor, request: VersionTagRequest) -> None:
     tags.set_tag(actor, request.model_version(actor), request.key, None)

@@ -79,7 +79,7 @@ def test_a_client_whose_spans_are_missing_is_told_to_send_them_as_a_file(api, ap
 def test_a_fetch_waits_for_spans_that_are_on_their_way_but_not_for_lost_ones(api, api3, trace_id, monkeypatch):
     log(api, trace_id, trace_metadata=TWO_SPANS)
     export(api, span(trace_id))
-    monkeypatch.setattr(version3, "PAUSES", [0.001])
+    monkeypatch.setattr(version3, "POLL_SECONDS", [0.001])
     assert_missing(api3.call("GET", "traces/get", trace_id=trace_id), "not fully exported")
     assert api3.get("traces/batchGet", trace_ids=[trace_id]) == {}
     assert len(api3.get("traces/get", trace_id=trace_id, allow_partial=True)["trace"]["spans"]) == 1

@@ -1,4 +1,4 @@
-"""What the routes of both generations share."""
+"""What the trace routes of MLflow 2 and 3 share."""
 
 from collections.abc import Callable, Sequence
 
@@ -20,7 +20,7 @@ Render = Callable[[records.TraceInfo, int], Reply]
 
 
 class TraceId(StringConverter):
-    """Not the routes beside it that Shortlist does not serve, so that those get the error that says so."""
+    """Matches a trace's id, but not the unserved routes beside it, so that those get the error that says so."""
 
     regex = r"(?!(?:metrics|calculate-filter-correlation)$)[^/]+"
 
@@ -32,17 +32,17 @@ class TraceRequest(Struct, kw_only=True):
     trace_id: Required
 
 
-class RecordingView(EndpointView):
-    """For what clients send in the background, where a refusal would lose a trace or an evaluation's scores.
+class LenientTextView(EndpointView):
+    """Replaces text that cannot be stored, where a refusal would lose a trace or an evaluation's scores.
 
-    A preview or a scorer's error may hold a NUL, or half of a character that the client cut in two.
+    Clients send these in the background. A preview or a scorer's error may hold a NUL, or half of a character.
     """
 
     def read_body(self) -> bytes:
         return values.replace_unstorable(super().read_body())
 
 
-def rendered(found: Sequence[Trace], render: Render) -> list[Reply]:
+def render_infos(found: Sequence[Trace], render: Render) -> list[Reply]:
     infos = selectors.trace_infos(found)
     return [render(info, trace.experiment.number) for trace, info in zip(found, infos, strict=True)]
 
@@ -54,4 +54,4 @@ def search(actor: Actor, experiment_ids: Sequence[str | int], request: Search, r
     found, token = paging.page(
         TRACES.search(traces, request.filter, request.order_by).prefetch_related("experiment"), size, request.page_token
     )
-    return reply(traces=rendered(found, render), next_page_token=token)
+    return reply(traces=render_infos(found, render), next_page_token=token)

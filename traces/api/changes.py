@@ -17,7 +17,7 @@ routes = Routes()
 TraceIds = Annotated[list[str], Meta(max_length=limits.LIST_ITEMS)]
 
 
-class Tag(TraceRequest):
+class TraceTagRequest(TraceRequest):
     key: Required
     value: str = ""
 
@@ -66,10 +66,10 @@ def link_prompts_to_trace(actor: Actor, request: LinkPrompts) -> None:
 
 
 @routes.patch("traces/<trace_id>/tags")
-def set_trace_tag(actor: Actor, request: Tag) -> None:
+def set_trace_tag(actor: Actor, request: TraceTagRequest) -> None:
     infos.set_trace_tags(actor, request.trace_id, {request.key: request.value})
 
 
 @routes.delete("traces/<trace_id>/tags")
-def delete_trace_tag(actor: Actor, request: Tag) -> None:
+def delete_trace_tag(actor: Actor, request: TraceTagRequest) -> None:
     infos.delete_trace_tag(actor, request.trace_id, request.key)

@@ -12,7 +12,7 @@ from traces.wire.infos import old_state, wire_old_info
 from tracking import selectors as tracking
 from web.api.routing import Routes
 
-routes = Routes(view=base.RecordingView)
+routes = Routes(view=base.LenientTextView)
 
 
 class StartTrace(Struct):
@@ -61,4 +61,4 @@ def get_trace_info(actor: Actor, request: base.TraceRequest) -> Reply:
 
 
 def _reply(trace: Trace) -> Reply:
-    return {"trace_info": base.rendered([trace], wire_old_info)[0]}
+    return {"trace_info": base.render_infos([trace], wire_old_info)[0]}

@@ -21,12 +21,12 @@ from traces.wire.infos import InfoMessage, Location, expected_spans, wire_info
 from tracking import selectors as tracking
 from web.api.routing import Routes
 
-recording = Routes(view=base.RecordingView)
+lenient = Routes(view=base.LenientTextView)
 routes = Routes()
 
 # Spans that are still missing this long after the last write will not come, and the trace is served without them.
-ARRIVING_MS = 10_000
-PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.45)
+MAX_SPAN_DELAY_MS = 10_000
+POLL_SECONDS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.45)
 
 
 class TraceMessage(Struct):
@@ -50,7 +50,7 @@ class GetTraces(Struct):
     experiment_ids: Ids = []
 
 
-@recording.post("traces")
+@lenient.post("traces")
 def start_trace(actor: Actor, request: StartTrace) -> Reply:
     message = request.trace.trace_info
     experiment = tracking.get_experiment(actor.project, message.trace_location.experiment_id)
@@ -69,35 +69,35 @@ def search_traces(actor: Actor, request: SearchTraces) -> Reply:
 
 @routes.get("traces/get")
 def get_trace(actor: Actor, request: GetTrace) -> Reply:
-    """Clients ask once, even right after they began to send the trace, so the server waits for it."""
-    for pause in (0, *PAUSES):
+    """Return a trace with its spans, waiting for those on their way: clients ask only once, even right away."""
+    for pause in (0, *POLL_SECONDS):
         if pause:
             release_connection()
             time.sleep(pause)
         trace = selectors.get_trace(actor.project, request.trace_id)
-        if found := _with_spans([trace], allow_partial=request.allow_partial):
+        if found := _render_with_spans([trace], allow_partial=request.allow_partial):
             return {"trace": found[0]}
     raise NotFound(f"Trace with ID {request.trace_id} is not fully exported yet, please try again later.")
 
 
 @routes.search("traces/batchGet")
 def get_traces(actor: Actor, request: GetTraces) -> Reply:
-    return reply(traces=_with_spans(_find(actor, request), allow_partial=False))
+    return reply(traces=_render_with_spans(_find(actor, request), allow_partial=False))
 
 
 @routes.search("traces/batchGetInfos")
 def get_trace_infos(actor: Actor, request: GetTraces) -> Reply:
-    return reply(trace_infos=base.rendered(_find(actor, request), wire_info))
+    return reply(trace_infos=base.render_infos(_find(actor, request), wire_info))
 
 
 @routes.get("traces/<trace:trace_id>")
 def get_trace_info(actor: Actor, request: base.TraceRequest) -> Reply:
     trace = selectors.get_trace(actor.project, request.trace_id)
-    return {"trace": {"trace_info": base.rendered([trace], wire_info)[0]}}
+    return {"trace": {"trace_info": base.render_infos([trace], wire_info)[0]}}
 
 
 def _find(actor: Actor, request: GetTraces) -> list[Trace]:
-    """In the order asked, and without the unknown ones."""
+    """Return the traces in the order asked, without the unknown ones."""
     found = selectors.traces(actor.project).filter(eid__in=request.trace_ids).select_related("experiment")
     if request.experiment_ids:
         found = found.filter(experiment__in=tracking.experiments_numbered(actor.project, request.experiment_ids))
@@ -105,9 +105,9 @@ def _find(actor: Actor, request: GetTraces) -> list[Trace]:
     return [by_id[eid] for eid in dict.fromkeys(request.trace_ids) if eid in by_id]
 
 
-def _with_spans(traces: Sequence[Trace], *, allow_partial: bool) -> list[Reply]:
+def _render_with_spans(traces: Sequence[Trace], *, allow_partial: bool) -> list[Reply]:
     described = zip(traces, selectors.trace_infos(traces), strict=True)
-    whole = [(trace, info) for trace, info in described if allow_partial or not _is_arriving(trace, info)]
+    whole = [(trace, info) for trace, info in described if allow_partial or not _is_awaiting_spans(trace, info)]
     spans = selectors.read_spans(Span.objects.filter(trace__in=[trace.pk for trace, _ in whole]))
     return [
         reply(
@@ -118,5 +118,5 @@ def _with_spans(traces: Sequence[Trace], *, allow_partial: bool) -> list[Reply]:
     ]
 
 
-def _is_arriving(trace: Trace, info: records.TraceInfo) -> bool:
-    return trace.span_count < (expected_spans(info) or 0) and now_ms() - trace.updated_ms < ARRIVING_MS
+def _is_awaiting_spans(trace: Trace, info: records.TraceInfo) -> bool:
+    return trace.span_count < (expected_spans(info) or 0) and now_ms() - trace.updated_ms < MAX_SPAN_DELAY_MS

@@ -1,4 +1,4 @@
-"""experiments/*"""
+"""MLflow's experiments/* routes."""
 
 from msgspec import Struct
 
@@ -15,28 +15,28 @@ from web.api.routing import Routes
 routes = Routes()
 
 
-class Create(Struct):
+class CreateExperiment(Struct):
     name: Required
     artifact_location: str = ""
     tags: Pairs = []
 
 
-class ById(Struct):
+class ExperimentRequest(Struct):
     experiment_id: Id
 
     def experiment(self, actor: Actor) -> Experiment:
         return selectors.get_experiment(actor.project, self.experiment_id)
 
 
-class ByName(Struct):
+class GetExperimentByName(Struct):
     experiment_name: Required
 
 
-class Update(ById):
+class UpdateExperiment(ExperimentRequest):
     new_name: str = ""
 
 
-class Tag(ById):
+class ExperimentTagRequest(ExperimentRequest):
     key: Required
     value: str = ""
 
@@ -46,7 +46,7 @@ class SearchExperiments(Search):
 
 
 @routes.post("experiments/create")
-def create_experiment(actor: Actor, request: Create) -> Reply:
+def create_experiment(actor: Actor, request: CreateExperiment) -> Reply:
     experiment = experiments.create_experiment(
         actor, request.name, artifact_location=request.artifact_location, tags=as_tags(request.tags)
     )
@@ -54,13 +54,13 @@ def create_experiment(actor: Actor, request: Create) -> Reply:
 
 
 @routes.get("experiments/get")
-def get_experiment(actor: Actor, request: ById) -> Reply:
-    return {"experiment": render(request.experiment(actor))}
+def get_experiment(actor: Actor, request: ExperimentRequest) -> Reply:
+    return {"experiment": render_experiment(request.experiment(actor))}
 
 
 @routes.get("experiments/get-by-name")
-def get_experiment_by_name(actor: Actor, request: ByName) -> Reply:
-    return {"experiment": render(selectors.get_experiment_by_name(actor.project, request.experiment_name))}
+def get_experiment_by_name(actor: Actor, request: GetExperimentByName) -> Reply:
+    return {"experiment": render_experiment(selectors.get_experiment_by_name(actor.project, request.experiment_name))}
 
 
 @routes.search("experiments/search")
@@ -70,38 +70,38 @@ def search_experiments(actor: Actor, request: SearchExperiments) -> Reply:
 
 @routes.get("experiments/list")
 def list_experiments(actor: Actor, request: SearchExperiments) -> Reply:
-    """MLflow 1.x asks without a page size, and takes the answer for all there is."""
+    """List the experiments. MLflow 1.x asks without a page size, and takes the answer for all there is."""
     return _search(actor, request, default_size=50_000)
 
 
 @routes.post("experiments/update")
-def update_experiment(actor: Actor, request: Update) -> None:
+def update_experiment(actor: Actor, request: UpdateExperiment) -> None:
     experiment = request.experiment(actor)
     if request.new_name:
         experiments.rename_experiment(actor, experiment, request.new_name)
 
 
 @routes.post("experiments/delete")
-def delete_experiment(actor: Actor, request: ById) -> None:
+def delete_experiment(actor: Actor, request: ExperimentRequest) -> None:
     experiments.delete_experiment(actor, request.experiment(actor))
 
 
 @routes.post("experiments/restore")
-def restore_experiment(actor: Actor, request: ById) -> None:
+def restore_experiment(actor: Actor, request: ExperimentRequest) -> None:
     experiments.restore_experiment(actor, request.experiment(actor))
 
 
 @routes.post("experiments/set-experiment-tag")
-def set_experiment_tag(actor: Actor, request: Tag) -> None:
+def set_experiment_tag(actor: Actor, request: ExperimentTagRequest) -> None:
     experiments.set_experiment_tags(actor, request.experiment(actor), {request.key: request.value})
 
 
 @routes.post("experiments/delete-experiment-tag")
-def delete_experiment_tag(actor: Actor, request: Tag) -> None:
+def delete_experiment_tag(actor: Actor, request: ExperimentTagRequest) -> None:
     experiments.delete_experiment_tag(actor, request.experiment(actor), request.key)
 
 
-def render(experiment: Experiment) -> Reply:
+def render_experiment(experiment: Experiment) -> Reply:
     return reply(
         experiment_id=str(experiment.number),
         name=experiment.name,
@@ -118,4 +118,4 @@ def _search(actor: Actor, request: SearchExperiments, default_size: int) -> Repl
     listed = selectors.listed_experiments(actor.project, view_type("view_type", request.view_type))
     found = EXPERIMENTS.search(listed, request.filter, request.order_by).prefetch_related("tags")
     page, token = paging.page(found, size, request.page_token)
-    return reply(experiments=[render(experiment) for experiment in page], next_page_token=token)
+    return reply(experiments=[render_experiment(experiment) for experiment in page], next_page_token=token)

@@ -1,4 +1,4 @@
-"""logged-models/*"""
+"""MLflow's logged-models/* routes."""
 
 from typing import Annotated
 
@@ -41,7 +41,7 @@ STATUSES = {
 WIRE_STATUSES = {status.value: name for name, status in STATUSES.items()}
 
 
-class Create(Struct):
+class CreateLoggedModel(Struct):
     experiment_id: Id
     name: str = ""
     model_type: str = ""
@@ -50,55 +50,56 @@ class Create(Struct):
     tags: Pairs = []
 
 
-class ById(Struct):
+class LoggedModelRequest(Struct):
     model_id: Required
 
 
-class Get(ById):
+class GetLoggedModel(LoggedModelRequest):
     allow_deleted: bool = False
 
 
-class Finalize(ById):
+class FinalizeLoggedModel(LoggedModelRequest):
     status: Required | int
 
 
-class LogParams(ById):
+class LogParams(LoggedModelRequest):
     params: Pairs = []
 
 
-class SetTags(ById):
+class SetTags(LoggedModelRequest):
     tags: Pairs = []
 
 
-class DeleteTag(ById):
+class DeleteTag(LoggedModelRequest):
     tag_key: Required
 
 
-class OnDataset(Struct, kw_only=True):
+class DatasetFilter(Struct, kw_only=True):
     dataset_name: str = ""
     dataset_digest: str = ""
 
     def points(self) -> Q:
+        """Match the metrics that were measured on this dataset."""
         given = {"dataset_name": self.dataset_name, "dataset_digest": self.dataset_digest}
         return Q(**{field: value for field, value in given.items() if value})
 
 
-class OrderBy(OnDataset):
+class OrderBy(DatasetFilter):
     field_name: Required
     ascending: bool = True
 
 
-class SearchModels(Struct):
+class SearchLoggedModels(Struct):
     experiment_ids: Ids = []
     filter: str = ""
-    datasets: Annotated[list[OnDataset], Meta(max_length=limits.FILTER_TERMS)] = []
+    datasets: Annotated[list[DatasetFilter], Meta(max_length=limits.FILTER_TERMS)] = []
     order_by: list[OrderBy] = []
     max_results: int | None = None
     page_token: str = ""
 
 
 @routes.post("logged-models")
-def create_logged_model(actor: Actor, request: Create) -> Reply:
+def create_logged_model(actor: Actor, request: CreateLoggedModel) -> Reply:
     model = logged_models.create_logged_model(
         actor,
         selectors.get_experiment(actor.project, request.experiment_id),
@@ -108,11 +109,11 @@ def create_logged_model(actor: Actor, request: Create) -> Reply:
         params=as_params(request.params),
         tags=as_tags(request.tags),
     )
-    return _render_one(model)
+    return _model_reply(model)
 
 
 @routes.add("logged-models/search", Role.GUEST, "POST")
-def search_logged_models(actor: Actor, request: SearchModels) -> Reply:
+def search_logged_models(actor: Actor, request: SearchLoggedModels) -> Reply:
     size = paging.page_size(request.max_results, default=50, maximum=50_000)
     models = selectors.logged_models(actor.project).filter(
         experiment__in=selectors.experiments_numbered(actor.project, request.experiment_ids)
@@ -124,25 +125,25 @@ def search_logged_models(actor: Actor, request: SearchModels) -> Reply:
         on_datasets |= dataset.points()
     if request.datasets:
         models = models.filter(pk__in=LoggedModelMetric.objects.filter(on_datasets).values("logged_model"))
-    sorts = [_sort(order, on_datasets) for order in request.order_by]
+    sorts = [_sort_key(order, on_datasets) for order in request.order_by]
     found = schemas.logged_models(on_datasets).search(models, request.filter, sorts)
-    page, token = paging.page(_whole(found), size, request.page_token)
+    page, token = paging.page(_with_related(found), size, request.page_token)
     return reply(models=[_render(model) for model in page], next_page_token=token)
 
 
 @routes.get("logged-models/<model_id>")
-def get_logged_model(actor: Actor, request: Get) -> Reply:
-    return _render_one(selectors.get_logged_model(actor.project, request.model_id, deleted_too=request.allow_deleted))
+def get_logged_model(actor: Actor, request: GetLoggedModel) -> Reply:
+    return _model_reply(selectors.get_logged_model(actor.project, request.model_id, deleted_too=request.allow_deleted))
 
 
 @routes.patch("logged-models/<model_id>")
-def finalize_logged_model(actor: Actor, request: Finalize) -> Reply:
+def finalize_logged_model(actor: Actor, request: FinalizeLoggedModel) -> Reply:
     status = STATUSES[enum_name("status", request.status, list(STATUSES))]
-    return _render_one(logged_models.finalize_logged_model(actor, request.model_id, status))
+    return _model_reply(logged_models.finalize_logged_model(actor, request.model_id, status))
 
 
 @routes.delete("logged-models/<model_id>")
-def delete_logged_model(actor: Actor, request: ById) -> None:
+def delete_logged_model(actor: Actor, request: LoggedModelRequest) -> None:
     logged_models.delete_logged_model(actor, request.model_id)
 
 
@@ -161,20 +162,20 @@ def delete_logged_model_tag(actor: Actor, request: DeleteTag) -> None:
     logged_models.delete_logged_model_tag(actor, request.model_id, request.tag_key)
 
 
-def _sort(order: OrderBy, on_datasets: Q) -> SortKey:
-    """Here a field's name is not quoted, and each metric may name a dataset of its own."""
+def _sort_key(order: OrderBy, on_datasets: Q) -> SortKey:
+    """Translate an `order_by`. Here a field's name is not quoted, and each metric may name a dataset of its own."""
     family, dot, key = order.field_name.partition(".")
     sort = Sort(Field(family, key) if dot else Field("", family), descending=not order.ascending)
     return (sort, LoggedModelMetrics(on_datasets & order.points())) if sort.field.family == "metrics" else sort
 
 
-def _whole(models: QuerySet[LoggedModel]) -> QuerySet[LoggedModel]:
+def _with_related(models: QuerySet[LoggedModel]) -> QuerySet[LoggedModel]:
     metrics = Prefetch("metrics", LoggedModelMetric.objects.order_by("key", "timestamp", "step", "pk"))
     return models.select_related("experiment").prefetch_related("tags", "params", metrics)
 
 
-def _render_one(model: LoggedModel) -> Reply:
-    return {"model": _render(_whole(LoggedModel.objects.all()).get(pk=model.pk))}
+def _model_reply(model: LoggedModel) -> Reply:
+    return {"model": _render(_with_related(LoggedModel.objects.all()).get(pk=model.pk))}
 
 
 def _render(model: LoggedModel) -> Reply:

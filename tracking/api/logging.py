@@ -10,14 +10,14 @@ from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value
 from protocol.messages import Int64, Pair, Pairs, Required, as_params, as_tags
-from tracking.api.shapes import RunRequest, named_run
+from tracking.api.shapes import RunRequest, required_run_id
 from tracking.records import Metric
 from tracking.services import logging
 from web.api.routing import Routes
 
 routes = Routes()
 
-_LIST = Meta(max_length=limits.BATCH_TOTAL)
+_MAX_ITEMS = Meta(max_length=limits.BATCH_TOTAL)
 
 
 class LogMetric(Metric):
@@ -60,21 +60,22 @@ class WireModel(Struct):
 
 
 class LogInputs(RunRequest):
-    datasets: Annotated[list[WireDatasetInput], _LIST] = []
-    models: Annotated[list[WireModel], _LIST] = []
+    datasets: Annotated[list[WireDatasetInput], _MAX_ITEMS] = []
+    models: Annotated[list[WireModel], _MAX_ITEMS] = []
 
 
 class LogOutputs(RunRequest):
-    models: Annotated[list[WireModel], _LIST] = []
+    models: Annotated[list[WireModel], _MAX_ITEMS] = []
 
 
 @routes.post("runs/log-metric")
 def log_metric(actor: Actor, request: LogMetric) -> None:
-    logging.log_batch(actor, named_run(request.run_id, request.run_uuid), metrics=[request])
+    logging.log_batch(actor, required_run_id(request.run_id, request.run_uuid), metrics=[request])
 
 
 @routes.post("runs/log-batch")
 def log_batch(actor: Actor, request: LogBatch) -> None:
+    """Store metrics, params and tags together, within MLflow's limits for one batch."""
     for kind, count, limit in (
         ("metrics", len(request.metrics), limits.BATCH_METRICS),
         ("params", len(request.params), limits.BATCH_PARAMS),
@@ -112,6 +113,7 @@ def log_outputs(actor: Actor, request: LogOutputs) -> None:
 
 @routes.post("runs/log-model")
 def log_model(actor: Actor, request: LogModel) -> None:
+    """Add a model's description to the run's history of models, as MLflow 1 and 2 ask."""
     text = limits.check_text("model_json", request.model_json, logging.MODEL_HISTORY_LIMIT)
     try:
         description: Any = json.loads(text)

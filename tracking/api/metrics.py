@@ -1,4 +1,4 @@
-"""metrics/*"""
+"""MLflow's metrics/* routes."""
 
 from typing import NamedTuple
 
@@ -29,13 +29,13 @@ class LastPoint(NamedTuple):
 
 @routes.get("metrics/get-history")
 def get_metric_history(actor: Actor, request: GetHistory) -> Reply:
-    """Without `max_results` it gives every point. As in MLflow, an unknown run or key has none."""
+    """Return a metric's points: all of them, without `max_results`. As in MLflow, an unknown run or key has none."""
     size = paging.page_size(request.max_results, default=2**31, maximum=2**31)
     after = paging.read_token(request.page_token, LastPoint) if request.page_token else None
     key = request.metric_key
     points = sql.history(actor.project.pk, request.eid, key, after, size + 1)
-    spell = SPELLED_NUMBERS.get
-    metrics = [WireMetric(key, spell(value, value), timestamp, step) for step, timestamp, value in points[:size]]
+    as_json = SPELLED_NUMBERS.get
+    metrics = [WireMetric(key, as_json(value, value), timestamp, step) for step, timestamp, value in points[:size]]
     if len(points) <= size:
         return reply(metrics=metrics)
     step, timestamp, value = points[size - 1]

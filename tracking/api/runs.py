@@ -8,7 +8,7 @@ from projects.actors import Actor
 from protocol import paging
 from protocol.messages import Id, Ids, Int64, Pairs, Reply, Required, Search, as_tags, enum_name, reply
 from tracking import selectors
-from tracking.api.experiments import render as render_experiment
+from tracking.api.experiments import render_experiment
 from tracking.api.shapes import RunRequest, render_info, render_runs, view_type
 from tracking.models import Experiment, Status
 from tracking.search.schemas import CANDIDATES, EXPERIMENTS
@@ -20,7 +20,7 @@ from web.api.routing import Routes
 routes = Routes()
 
 
-class Create(Struct):
+class CreateRun(Struct):
     experiment_id: Id
     run_name: str = ""
     user_id: str = ""
@@ -28,13 +28,13 @@ class Create(Struct):
     tags: Pairs = []
 
 
-class Update(RunRequest):
+class UpdateRun(RunRequest):
     status: str | int | None = None
     end_time: Int64 | None = None
     run_name: str = ""
 
 
-class Tag(RunRequest):
+class RunTagRequest(RunRequest):
     key: Required
     value: str = ""
 
@@ -54,7 +54,7 @@ def get_run(actor: Actor, request: RunRequest) -> Reply:
 
 
 @routes.post("runs/create")
-def create_run(actor: Actor, request: Create) -> Reply:
+def create_run(actor: Actor, request: CreateRun) -> Reply:
     experiment = active_experiment(actor.project.pk, parse_id(request.experiment_id))
     candidate = candidates.create_candidate(
         actor,
@@ -68,7 +68,7 @@ def create_run(actor: Actor, request: Create) -> Reply:
 
 
 @routes.post("runs/update")
-def update_run(actor: Actor, request: Update) -> Reply:
+def update_run(actor: Actor, request: UpdateRun) -> Reply:
     status = None if request.status is None else Status(enum_name("status", request.status, Status.values))
     candidates.update_candidate(actor, request.eid, status=status, end_time=request.end_time, name=request.run_name)
     if not (info := sql.find_info(actor.project.pk, request.eid)):
@@ -87,12 +87,12 @@ def restore_run(actor: Actor, request: RunRequest) -> None:
 
 
 @routes.post("runs/set-tag")
-def set_run_tag(actor: Actor, request: Tag) -> None:
+def set_run_tag(actor: Actor, request: RunTagRequest) -> None:
     candidates.set_candidate_tags(actor, request.eid, {request.key: request.value})
 
 
 @routes.post("runs/delete-tag")
-def delete_run_tag(actor: Actor, request: Tag) -> None:
+def delete_run_tag(actor: Actor, request: RunTagRequest) -> None:
     candidates.delete_candidate_tag(actor, request.eid, request.key)
 
 
@@ -103,7 +103,7 @@ def search_runs(actor: Actor, request: SearchRuns) -> Reply:
 
 @routes.get("runs/list")
 def list_runs(actor: Actor, request: ListRuns) -> Reply:
-    """GitLab's first route for runs. Given no experiment, it covers them all, and lists them too."""
+    """Serve GitLab's first route for runs. Given no experiment, it covers them all, and lists them too."""
     if request.experiment_id is not None:
         request.experiment_ids = [selectors.get_experiment(actor.project, request.experiment_id).number]
     if request.experiment_ids:

@@ -22,11 +22,11 @@ class RunRequest(Struct, kw_only=True):
 
     @property
     def eid(self) -> str:
-        return named_run(self.run_id, self.run_uuid)
+        return required_run_id(self.run_id, self.run_uuid)
 
 
-def named_run(run_id: str, run_uuid: str) -> str:
-    """Old clients send `run_uuid` alone."""
+def required_run_id(run_id: str, run_uuid: str) -> str:
+    """Return whichever was given. Old clients send `run_uuid` alone."""
     if not (eid := run_id or run_uuid):
         raise missing_value("run_id")
     return eid
@@ -51,9 +51,10 @@ class WireData(Struct, gc=False, omit_defaults=True):
 
 
 def render_runs(rows: Sequence[sql.Row]) -> list[Reply]:
-    metrics, spell = defaultdict(list), SPELLED_NUMBERS.get
+    """Return the candidates as MLflow's runs, each with its latest metrics, inputs and outputs."""
+    metrics, as_json = defaultdict(list), SPELLED_NUMBERS.get
     for pk, key, value, timestamp, step in sql.latest_metrics([row.info.id for row in rows]):
-        metrics[pk].append(WireMetric(key, spell(value, value), timestamp, step))
+        metrics[pk].append(WireMetric(key, as_json(value, value), timestamp, step))
     inputs, outputs = _inputs_and_outputs([row.info.id for row in rows if row.has_inputs_or_outputs])
     return [
         {

@@ -1,3 +1,5 @@
+"""The `create_token` command."""
+
 from argparse import ArgumentParser
 from datetime import UTC, date, datetime, time
 from typing import Any

@@ -1,3 +1,5 @@
+"""The `feature` command."""
+
 from argparse import ArgumentParser
 from typing import Any
 
