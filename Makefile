@@ -42,10 +42,11 @@ lint: .venv/dev-installed
 		$(BIN)/python manage.py check --fail-level WARNING && $(BIN)/python manage.py makemigrations --check --dry-run
 
 # Shortlist against MLflow and FastTrackML. It takes ten to fifteen minutes, and wants an idle machine.
+# make bench BASELINE=a7502af runs the Shortlist of that commit beside them.
 bench: .venv/dev-installed .cache/clients/mlflow3/installed
 	$(BIN)/uv venv -q --clear --python $(BIN)/python .cache/clients/fasttrackml
 	$(BIN)/uv pip install -q --no-deps --python .cache/clients/fasttrackml/bin/python -r benchmarks/fasttrackml.txt
-	$(BIN)/python -m benchmarks.compare
+	$(BIN)/python -m benchmarks.compare $(if $(BASELINE),--baseline $(BASELINE))
 
 # Moves the pins to the newest versions. Commit them once CI has passed.
 constraints: .venv/dev-installed

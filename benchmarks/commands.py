@@ -7,6 +7,7 @@ Each command runs as a process. An empty instance shows the cost of starting one
 
 import argparse
 import os
+import random
 import re
 import subprocess
 import sys
@@ -25,25 +26,27 @@ FILES_PER_RUN = 2
 FILE_BYTES = 100_000
 LIMIT = 12
 
-FILL = f"""
-import os, random
-from database.transactions import write_transaction
-from operations import files
-from operations.projects import create_project
-from projects.actors import Actor
-from tracking.records import Metric
-from tracking.services import candidates, experiments, logging
-actor, chance = Actor.operator(create_project("benchmark")), random.Random(0)
-experiment = experiments.create_experiment(actor, "deleted")
-points = [Metric(key=f"m{{n % 10}}", value=chance.random(), timestamp=n, step=n) for n in range({POINTS_PER_RUN})]
-for _ in range(int(os.environ["RUNS"])):
-    with write_transaction():
-        run = candidates.create_candidate(actor, experiment)
-        logging.log_batch(actor, run.eid, metrics=points, params={{f"p{{n}}": str(n) for n in range(20)}})
-        for n in range({FILES_PER_RUN}):
-            files.upload(actor, owner_of(run), f"file{{n}}", [chance.randbytes({FILE_BYTES})], package_type="generic")
-experiments.delete_experiment(actor, experiment)
-"""
+
+def fill(runs: int) -> None:
+    """Log the runs, and delete their experiment. It runs in the instance's shell."""
+    from artifacts import files
+    from artifacts.owners import owner_of
+    from database.transactions import write_transaction
+    from operations.projects import create_project
+    from projects.actors import Actor
+    from tracking.records import Metric
+    from tracking.services import candidates, experiments, logging
+
+    actor, chance = Actor.operator(create_project("benchmark")), random.Random(0)
+    experiment = experiments.create_experiment(actor, "deleted")
+    points = [Metric(key=f"m{n % 10}", value=chance.random(), timestamp=n, step=n) for n in range(POINTS_PER_RUN)]
+    for _ in range(runs):
+        with write_transaction():
+            run = candidates.create_candidate(actor, experiment)
+            logging.log_batch(actor, run.eid, metrics=points, params={f"p{n}": str(n) for n in range(20)})
+            for n in range(FILES_PER_RUN):
+                files.upload(actor, owner_of(run), f"file{n}", [chance.randbytes(FILE_BYTES)], package_type="generic")
+    experiments.delete_experiment(actor, experiment)
 
 
 class Cost(NamedTuple):
@@ -73,7 +76,7 @@ def measure(runs: int, new_database: Callable[[], str]) -> dict[str, Cost]:
             {**inherited, "SHORTLIST_DATA_DIR": f"{folder}/{name}", "SHORTLIST_DATABASE_URL": new_database()}
             for name in ("source", "copy")
         )
-        run({**source, "RUNS": str(runs)}, "shell", "-c", FILL)
+        run(source, "shell", "-c", f"from benchmarks.commands import fill; fill({runs})")
         run(copy, "migrate")
         backup, files = f"{folder}/backup", runs * FILES_PER_RUN
         return {

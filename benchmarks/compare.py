@@ -8,6 +8,7 @@ import json
 import statistics
 import sys
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import zip_longest
 from pathlib import Path
@@ -26,6 +27,9 @@ class Row(NamedTuple):
     # The least that Shortlist's lead may be: on SQLite over MLflow and FastTrackML, on PostgreSQL over MLflow.
     targets: tuple[float | None, float | None, float | None] = (None, None, None)
     ceiling: float | None = None
+
+    def lead(self, ours: float, theirs: float) -> float:
+        return ours / theirs if self.more_is_better else theirs / ours
 
 
 ROWS = {
@@ -49,21 +53,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--servers", nargs="*", choices=SERVERS, default=SERVERS)
     parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
+    parser.add_argument("--baseline", metavar="COMMIT", help="also run the Shortlist of this commit")
     arguments = parser.parse_args()
+    baseline = [arguments.baseline] if arguments.baseline else []
     figures: Figures = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     for database in arguments.databases:
-        figures |= measure(arguments.servers, database)
+        figures |= measure([*baseline, *arguments.servers], database)
         RESULTS.write_text(json.dumps(figures, indent=1))
-    missed = [miss for database in arguments.databases for miss in report(figures, database)]
+    for database in arguments.databases:
+        print_table(figures, database, [*SERVERS[1:], *baseline])
+    missed = [miss for database in arguments.databases for miss in missed_targets(figures, database)]
     sys.exit("\n".join(["", "Missed:", *missed]) if missed else 0)
 
 
 def measure(names: list[str], database: str) -> Figures:
-    """The servers take each step in turn, so that a machine whose speed drifts treats them alike."""
+    """Give the servers each step in turn, so that a machine whose speed drifts treats them alike."""
     rounds: defaultdict[str, defaultdict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with ExitStack() as stack:
         # FastTrackML takes no files, and the database plays no part in a transfer.
-        with_files = {"shortlist", "mlflow"} if database == "sqlite" else set()
+        with_files = set(names) - {"fasttrackml"} if database == "sqlite" else set()
         steps = [measure_all(stack.enter_context(running(name, database)), files=name in with_files) for name in names]
         for results in zip_longest(*steps):
             for name, result in zip(names, results, strict=True):
@@ -75,30 +83,29 @@ def measure(names: list[str], database: str) -> Figures:
     return {run: {key: statistics.median(each) for key, each in own.items()} for run, own in rounds.items()}
 
 
-def report(figures: Figures, database: str) -> list[str]:
-    """Prints a table, and gives the targets that were missed."""
-    ours, *peers = (figures.get(f"{name} {database}", {}) for name in SERVERS)
-    print(
-        f"\n| {database} | Shortlist | MLflow | FastTrackML | Lead over MLflow (target) | Over FastTrackML (target) |"
-    )
-    print("|---|--:|--:|--:|--:|--:|")
-    missed = []
-    for key, figure in ((key, ours[key]) for key in ROWS if key in ours):
-        row, leads = ROWS[key], []
+def print_table(figures: Figures, database: str, others: list[str]) -> None:
+    """Print each server's figures, and how many times better than each other server Shortlist is."""
+    ours, *peers = (figures.get(f"{name} {database}", {}) for name in ("shortlist", *others))
+    headings = [database, "shortlist", *others, *(f"Lead over {name}" for name in others)]
+    print(f"\n| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}")
+    for key, row in ROWS.items():
+        if key in ours:
+            cells = [shown(each[key]) if key in each else "" for each in (ours, *peers)]
+            leads = [shown(row.lead(ours[key], peer[key])) if key in peer and not row.ceiling else "" for peer in peers]
+            print(f"| {' | '.join([row.title, *cells, *leads])} |")
+
+
+def missed_targets(figures: Figures, database: str) -> Iterator[str]:
+    ours = figures.get(f"shortlist {database}", {})
+    for key, figure in ours.items():
+        row = ROWS[key]
         targets = row.targets[:2] if database == "sqlite" else (row.targets[2], None)
-        for name, peer, target in zip(SERVERS[1:], peers, targets, strict=True):
-            if key not in peer or row.ceiling:
-                leads.append("")
-                continue
-            lead = figure / peer[key] if row.more_is_better else peer[key] / figure
-            leads.append(shown(lead) + (f" ({target})" if target else ""))
-            if target and lead < target:
-                missed.append(f"{row.title}, on {database}: {shown(lead)} times {name}, not {target}")
+        for name, target in zip(SERVERS[1:], targets, strict=True):
+            peer = figures.get(f"{name} {database}", {}).get(key)
+            if target and peer and (lead := row.lead(figure, peer)) < target:
+                yield f"{row.title}, on {database}: {shown(lead)} times {name}, not {target}"
         if row.ceiling and figure >= row.ceiling:
-            missed.append(f"{row.title}, on {database}: {shown(figure)}, not under {row.ceiling}")
-        cells = [row.title, shown(figure), *(shown(peer[key]) if key in peer else "" for peer in peers), *leads]
-        print(f"| {' | '.join(cells)} |")
-    return missed
+            yield f"{row.title}, on {database}: {shown(figure)}, not under {row.ceiling}"
 
 
 def shown(figure: float) -> str:

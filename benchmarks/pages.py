@@ -50,7 +50,7 @@ PAGES = {
 
 
 def fill() -> None:
-    """Runs in the instance's shell."""
+    """Log what the pages show. It runs in the instance's shell."""
     from django.db import connection
 
     from artifacts import files

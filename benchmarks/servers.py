@@ -1,7 +1,9 @@
 """Starts each server on a new database, and gives a lean client for it. All listen on loopback."""
 
+import compileall
 import http.client
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,7 +17,7 @@ import msgspec
 
 from tests.support.instance import Instance
 from tests.support.postgresql import PostgreSQL
-from tests.support.processes import client_program, free_port, kill_group, wait_until
+from tests.support.processes import ROOT, client_program, free_port, kill_group, wait_until
 from tests.support.stock import StockServer
 
 SERVERS = ["shortlist", "mlflow", "fasttrackml"]
@@ -33,7 +35,7 @@ class Server:
     instance: Any = None
 
     def memory_mb(self) -> float:
-        """Of all its processes, with shared pages counted once (PSS)."""
+        """Return the memory of all its processes, with shared pages counted once (PSS)."""
         pids, total = [self.pid], 0
         for pid in pids:
             for task in Path(f"/proc/{pid}/task").glob("*/children"):
@@ -71,15 +73,22 @@ class Client:
 
 @contextmanager
 def running(name: str, database: str) -> Iterator[Server]:
+    """Start one of `SERVERS`. Any other name is a commit, whose Shortlist is started."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shortlist-benchmark-")))
         url = stack.enter_context(PostgreSQL(durable=True)).new_database() if database == "postgresql" else ""
-        start = {"shortlist": _shortlist, "mlflow": _mlflow, "fasttrackml": _fasttrackml}[name]
-        yield start(stack, folder, url)
+        starters = {"shortlist": _shortlist, "mlflow": _mlflow, "fasttrackml": _fasttrackml}
+        yield starters[name](stack, folder, url) if name in starters else _shortlist(stack, folder, url, commit=name)
 
 
-def _shortlist(stack: ExitStack, folder: Path, url: str) -> Server:
+def _shortlist(stack: ExitStack, folder: Path, url: str, commit: str = "") -> Server:
     instance = Instance(folder, SHORTLIST_DATABASE_URL=url)
+    if commit:
+        archive = subprocess.run(["git", "archive", commit], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
+        (folder / "code").mkdir()
+        subprocess.run(["tar", "-x"], cwd=folder / "code", input=archive, check=True)
+        compileall.compile_dir(folder / "code", quiet=1)
+        instance.program = [sys.executable, folder / "code/manage.py"]
     stack.callback(instance.kill)
 
     def start() -> float:

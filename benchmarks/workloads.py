@@ -46,7 +46,7 @@ def measure_all(server: Server, *, files: bool) -> Steps:
 
 
 def log_metric(server: Server, clients: int, seconds: float = SECONDS) -> float:
-    """Calls a second, each client to a run of its own."""
+    """Return the calls a second, with each client logging to a run of its own."""
     runs = [new_run(Client(server)) for _ in range(clients)]
     started = time.perf_counter()
 
@@ -173,7 +173,7 @@ def check_history(answer: bytes, steps: int) -> None:
 
 
 def median_time(call: Callable[[], Any]) -> tuple[float, Any]:
-    """Milliseconds, over as many calls as fit in two seconds (1 to 51), and the last answer."""
+    """Return the median milliseconds of as many calls as fit in two seconds (1 to 51), and the last answer."""
     times: list[float] = []
     while sum(times) < 2 and len(times) < 51:
         started = time.perf_counter()
