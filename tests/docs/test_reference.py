@@ -86,7 +86,7 @@ def test_the_limits_page_has_the_figure_of_each_limit():
 def test_the_readme_lists_each_page():
     listed = re.findall(r"\(docs/([\w-]+\.md)\)", text("README.md", "Docs"))
 
-    assert sorted([*listed, "README.md"]) == sorted(PAGES)
+    assert sorted([*listed, "README.md", "CHANGELOG.md"]) == sorted(PAGES)
 
 
 def test_the_files_that_the_architecture_names_exist():
