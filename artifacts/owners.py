@@ -74,7 +74,7 @@ class CandidateFiles(FileOwner[Candidate]):
         return addresses.unless_served(self.row.artifact_uri)
 
     def destination(self) -> tuple[Self, str]:
-        candidates.check_active(self.row)
+        self.row.check_active()
         return self, ""
 
     def lock_for_update(self, actor: Actor) -> Self:

@@ -1,6 +1,7 @@
 """The tables of the model registry."""
 
 import uuid
+from typing import NamedTuple
 
 from django.db import models
 from django.db.models import Q
@@ -8,8 +9,10 @@ from django.urls import reverse
 
 from database.fields import ByteOrderedText, now_ms
 from packages_app.models import Package
-from projects.models import Project, Subject
+from projects.models import Action, Project, Subject
 from protocol import limits
+from protocol.errors import InvalidParameter, NotFound, shorten
+from registry import prompts
 from tracking.models import Candidate, Experiment, KeyValue, Lifecycle, LoggedModel
 
 
@@ -33,10 +36,19 @@ class Status(models.TextChoices):
     OUTDATED = "outdated"
 
 
+class EditActions(NamedTuple):
+    """What the history calls the edits that models and versions have in common."""
+
+    described: Action
+    tag_set: Action
+    tag_deleted: Action
+
+
 class Model(Lifecycle):
     """What MLflow calls a registered model. Its prompts are registered models too."""
 
-    PROMPT_TAG = "mlflow.prompt.is_prompt"
+    PROMPT_TAG = prompts.PROMPT_TAG
+    ACTIONS = EditActions(Action.MODEL_DESCRIBED, Action.MODEL_TAG_SET, Action.MODEL_TAG_DELETED)
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="models")
     name = ByteOrderedText(max_length=limits.MODEL_NAME)
@@ -65,6 +77,20 @@ class Model(Lifecycle):
     def subject_type(self) -> Subject:
         return Subject.PROMPT if self.is_prompt else Subject.MODEL
 
+    @property
+    def model_and_version(self) -> tuple["Model", "Version | None"]:
+        """What a history entry about it names."""
+        return self, None
+
+    def reload(self, locked_model: "Model") -> "Model":
+        """Return the row as it is under the model's lock."""
+        return locked_model
+
+    def check_tag_change(self, key: str, value: str | None) -> None:
+        """Refuse a change to the tag that says whether this is a prompt."""
+        if key == self.PROMPT_TAG and (self.is_prompt or prompts.has_prompt_tag({key: value or ""})):
+            raise InvalidParameter(f"The tag {key} cannot turn a model into a prompt, or a prompt into a model.")
+
 
 class Version(Lifecycle):
     """A version is locked, with a read-only package of its own; or open, showing its source's files; or outside."""
@@ -72,6 +98,7 @@ class Version(Lifecycle):
     # Far above any version number, so that a number given in place of an id finds nothing.
     FIRST_ID = 100_001
     SEMVER_TAG = "gitlab.version"
+    ACTIONS = EditActions(Action.VERSION_DESCRIBED, Action.VERSION_TAG_SET, Action.VERSION_TAG_DELETED)
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="versions", db_index=False)
     model = models.ForeignKey(Model, models.PROTECT, related_name="versions", db_index=False)
@@ -132,6 +159,32 @@ class Version(Lifecycle):
     def is_immutable(self) -> bool:
         """Whether what it loads can never change. A prompt has no files to lock: its template is fixed at once."""
         return self.is_locked or self.model.is_prompt
+
+    @property
+    def model_and_version(self) -> tuple[Model, "Version | None"]:
+        """What a history entry about it names."""
+        return self.model, self
+
+    @staticmethod
+    def not_found(name: str, version: int | str) -> NotFound:
+        return NotFound(f"Model Version (name={shorten(name)}, version={shorten(version)}) not found")
+
+    def reload(self, locked_model: Model, *, deleted: bool = False) -> "Version":
+        """Return the row as it is under the model's lock. With `deleted`, it must be in the trash."""
+        if found := locked_model.versions.filter(pk=self.pk, deleted_at__isnull=not deleted).first():
+            return found
+        raise self.not_found(locked_model.name, self.number)
+
+    def check_tag_change(self, key: str, value: str | None) -> None:
+        """Refuse a change to a tag that holds a prompt's template."""
+        if self.model.is_prompt and key in prompts.FIXED_TAGS:
+            raise InvalidParameter(f"The tag {key} of {self} never changes. Register a new version of the prompt.")
+
+    def point_at(self, owner: Candidate | LoggedModel | None, path: str) -> None:
+        """Say whose files the source is among, if anyone's, and where. It does not save."""
+        self.source_path = path
+        for field, value in owner.source_links().items() if owner else ():
+            setattr(self, field, value)
 
 
 class Alias(models.Model):

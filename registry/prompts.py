@@ -3,19 +3,21 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from registry.models import Model, Version
+if TYPE_CHECKING:
+    from registry.models import Version
 
+PROMPT_TAG = "mlflow.prompt.is_prompt"
 TEXT_TAG = "mlflow.prompt.text"
 TYPE_TAG = "_mlflow_prompt_type"
 EXPERIMENTS_TAG = "_mlflow_experiment_ids"
 CONFIG_TAG = "_mlflow_prompt_model_config"
 FORMAT_TAG = "_mlflow_prompt_response_format"
 SETTINGS = {CONFIG_TAG: "Model config", FORMAT_TAG: "Response format"}
-FIXED_TAGS = (Model.PROMPT_TAG, TEXT_TAG, TYPE_TAG, FORMAT_TAG)
+FIXED_TAGS = (PROMPT_TAG, TEXT_TAG, TYPE_TAG, FORMAT_TAG)
 """A version keeps these for life. Its model config is not among them, since the client has a call that changes it."""
 SOURCE = "dummy-source"
 """What clients give as the source of a version, which needs one."""
@@ -39,7 +41,7 @@ class Template:
     tags: Mapping[str, str]
 
     @classmethod
-    def of(cls, version: Version) -> "Template":
+    def of(cls, version: "Version") -> "Template":
         return cls({tag.key: tag.value for tag in version.tags.all()})
 
     @property
@@ -67,7 +69,7 @@ class Template:
     def tags_for_next_version(self, text: str) -> dict[str, str]:
         """The tags of a version that differs from this one in its text alone."""
         kept = {key: value for key, value in self.tags.items() if key in (TYPE_TAG, *SETTINGS)}
-        return {Model.PROMPT_TAG: "true", TYPE_TAG: "text", **kept, TEXT_TAG: text}
+        return {PROMPT_TAG: "true", TYPE_TAG: "text", **kept, TEXT_TAG: text}
 
 
 def parse_chat(text: str) -> list[Message] | None:
@@ -79,7 +81,7 @@ def parse_chat(text: str) -> list[Message] | None:
 
 def has_prompt_tag(tags: Mapping[str, str]) -> bool:
     """Whether these are the tags of a prompt."""
-    return tags.get(Model.PROMPT_TAG, "").lower() == "true"
+    return tags.get(PROMPT_TAG, "").lower() == "true"
 
 
 def is_users_tag(key: str) -> bool:

@@ -41,7 +41,7 @@ def get_version(project: Project, name: str, number_or_semver: int | str) -> Ver
     which = Q(semver=key) if labels.is_semver(key) else Q(number=parse_id(key))
     if version := versions(project).filter(which, model__name=name).first():
         return version
-    raise version_not_found(name, key)
+    raise Version.not_found(name, key)
 
 
 def find_version(model: Model, number: int | None) -> Version | None:
@@ -74,10 +74,6 @@ def get_version_by_alias(model: Model, alias: str) -> Version:
     if version := candidates.filter(which).first():
         return version
     raise InvalidParameter(f"Registered model alias {alias} not found.")
-
-
-def version_not_found(name: str, version: int | str) -> NotFound:
-    return NotFound(f"Model Version (name={shorten(name)}, version={shorten(version)}) not found")
 
 
 def latest_versions(project: Project, of: Iterable[Model]) -> QuerySet[Version]:

@@ -1,12 +1,13 @@
-"""Metric values as the services take them, whichever protocol or importer they come from."""
+"""The values that services take, whichever protocol or importer they come from."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Annotated
+from dataclasses import dataclass, field
+from typing import Annotated, Any, NamedTuple, Self
 
 from msgspec import Meta, Struct
 
-from database.fields import INT64
+from database.fields import INT64, now_ms
 
 _BigInteger = Annotated[int, Meta(ge=INT64[0], le=INT64[-1])]
 
@@ -25,6 +26,38 @@ class Metric(Struct, gc=False):
     """The logged model that it was measured on, if any."""
     dataset_name: str | None = None
     dataset_digest: str | None = None
+
+
+class Provenance(NamedTuple):
+    """Who made an experiment, a logged model, a model or a version, and when it was made and last changed."""
+
+    author: str
+    created_ms: int
+    updated_ms: int
+
+    @classmethod
+    def now(cls, author: str) -> Self:
+        now = now_ms()
+        return cls(author, now, now)
+
+
+@dataclass(slots=True)
+class Edit:
+    """Changes to one thing that are made together. What it does not name stays as it is."""
+
+    fields: dict[str, Any] = field(default_factory=dict)
+    is_deleted: bool | None = None
+    params: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, str | None] = field(default_factory=dict)
+    """None deletes a tag."""
+
+    def __bool__(self) -> bool:
+        return bool(self.fields or self.params or self.tags) or self.is_deleted is not None
+
+    @property
+    def set_tags(self) -> dict[str, str]:
+        """The tags that get a value."""
+        return {key: value for key, value in self.tags.items() if value is not None}
 
 
 def points_by_key(metrics: Iterable[Metric]) -> dict[str, list[Point]]:

@@ -7,6 +7,7 @@ from imports.report import Report
 from imports.writer import experiments, logged_models, models, runs, traces, versions, webhooks
 from imports.writer.job import Job
 from projects.actors import Actor
+from tracking.services import importing
 
 
 def write(actor: Actor, source: Source, name: str, report: Report) -> None:
@@ -23,8 +24,8 @@ def write(actor: Actor, source: Source, name: str, report: Report) -> None:
         for experiment in source.experiments():
             with report.guard(f"the experiment '{experiment.name}', or the rest of it"):
                 _write_experiment(job, experiment)
-    runs.link_parents(job)
-    logged_models.link_sources(job)
+    importing.link_parents(job.actor)
+    importing.link_logged_models(job.actor)
     for record, origin, outcome in registered:
         with report.guard(f"the versions of '{record.name}'"):
             versions.write_versions(job, record, origin)

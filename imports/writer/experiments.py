@@ -6,11 +6,12 @@ from imports.models import Origin
 from imports.records import ExperimentRecord, stand_in_name
 from imports.writer import merge
 from imports.writer.job import Job, hold
-from projects.sql import next_number
-from protocol import addresses, limits
+from protocol import limits
 from tracking import selectors
-from tracking.models import Experiment, ExperimentTag
+from tracking.models import Experiment
+from tracking.records import Provenance
 from tracking.selectors import Scope
+from tracking.services import importing
 
 
 def write_experiment(job: Job, record: ExperimentRecord) -> Experiment | None:
@@ -24,17 +25,21 @@ def write_experiment(job: Job, record: ExperimentRecord) -> Experiment | None:
     own = {} if of_model else merge.columns(name=name, deleted=record.is_deleted)
     changes = merge.changed(origin, own | tags)
     with write_transaction():
-        if pk := origin.experiment_id or (of_model.pk if of_model else _namesake(job, record, name)):
+        pk = origin.experiment_id or (of_model.pk if of_model else _namesake(job, record, name))
+        if pk:
             experiment = hold(Experiment, pk)
             _drop_impossible(job, what, origin, experiment, changes)
+            edit = merge.plan(job, what, origin, experiment, changes)
+            importing.update_experiment(job.actor, experiment, edit, record.updated_ms or 0)
         else:
-            experiment = _new(job, record)
-        experiment.updated_ms = max(experiment.updated_ms, record.updated_ms or 0)
-        outcome, _ = merge.write(job, what, origin, experiment, changes, tag=ExperimentTag)
+            created_ms, edit = record.created_ms or now_ms(), merge.plan(job, what, origin, None, changes)
+            provenance = Provenance("", created_ms, record.updated_ms or created_ms)
+            experiment = importing.create_experiment(job.actor, edit, provenance)
+        origin.experiment = experiment
         origin.save()
     if experiment.deleted_at and not record.is_deleted:
         job.report.note(f"In the trash: {what} was deleted in this project. It stays there, with any new runs.")
-    job.report.count("experiments", outcome)
+    job.report.count("experiments", merge.outcome_of(pk, edit))
     job.experiment_numbers[record.id] = experiment.number
     return experiment
 
@@ -71,18 +76,6 @@ def _namesake(job: Job, record: ExperimentRecord, name: str) -> int | None:
     if found.number != Experiment.DEFAULT_NUMBER:
         job.report.note(f"Joined: the project has an experiment '{name}', which gets the source's runs too.")
     return found.pk
-
-
-def _new(job: Job, record: ExperimentRecord) -> Experiment:
-    number = next_number(job.actor.project.pk, "experiment", first=Experiment.DEFAULT_NUMBER)
-    created_ms = record.created_ms or now_ms()
-    return Experiment(
-        project=job.actor.project,
-        number=number,
-        artifact_location=addresses.experiment_location(number),
-        created_ms=created_ms,
-        updated_ms=record.updated_ms or created_ms,
-    )
 
 
 def _drop_impossible(job: Job, what: str, origin: Origin, experiment: Experiment, changes: dict[str, object]) -> None:

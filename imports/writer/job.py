@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from database.transactions import locked
 from imports.models import Origin
 from imports.records import Source
-from imports.report import Report
+from imports.report import Report, Unreadable
 from projects.actors import Actor
 from protocol.errors import Conflict
 from tracking.models import Experiment
@@ -56,3 +56,10 @@ def hold(table: type[Row], pk: int | None) -> Row:
     if row := locked(table._default_manager.filter(pk=pk)).first():
         return row
     raise Conflict("it was purged during the import.")
+
+
+def require_experiment(experiment: Experiment | None) -> Experiment:
+    """Return the experiment that something new goes into, unless it was purged."""
+    if experiment is None:
+        raise Unreadable("its experiment was purged from this project.")
+    return experiment

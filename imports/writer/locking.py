@@ -14,12 +14,10 @@ from imports.writer.job import Job, hold
 from packages_app.models import PackageType
 from packages_app.selectors import Tree, in_folder
 from packages_app.services import packages
-from projects.models import Action
-from protocol import addresses
 from protocol.paths import join
 from registry import selectors
 from registry.models import Model, Version
-from registry.services import changes, versions
+from registry.services import importing, versions
 
 
 def lock(job: Job, what: str, origin: Origin, version: Version, record: VersionRecord) -> None:
@@ -72,12 +70,6 @@ def _copy(job: Job, what: str, origin: Origin, version: Version, files: Iterator
     with write_transaction():
         version = hold(Model, version.model_id).versions.get(pk=version.pk)
         draft_id = claim()
-        if not version.is_locked and (package := packages.copy_read_only(job.actor, Tree(draft_id), name, label)):
-            versions.seal(version, package)
-            if version.outside_uri and not version.source.startswith("models:/"):
-                version.source = addresses.version_uri(version.public_id)
-            version.outside_uri = ""
-            version.save()
-            changes.record(job.actor, Action.VERSION_LOCKED, version.model, version)
+        importing.lock_on_copy(job.actor, version, Tree(draft_id))
         packages.delete_package(job.actor, draft_id)
         origin.files.all().delete()

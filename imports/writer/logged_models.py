@@ -4,20 +4,19 @@ import re
 from collections import defaultdict
 from itertools import islice
 
-from django.db.models import Exists, OuterRef, Subquery
-
-from database.transactions import write_transaction
+from database.transactions import locked, write_transaction
 from imports.models import Origin
 from imports.records import LoggedModelRecord
 from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.files import write_own_files
-from imports.writer.job import Job, hold
+from imports.writer.job import Job, hold, require_experiment
 from packages_app.services.packages import ensure_package
-from protocol import addresses, limits
+from protocol import limits
 from tracking import selectors
-from tracking.models import Experiment, LoggedModel, LoggedModelParam, LoggedModelStatus, LoggedModelTag
-from tracking.services import logging
+from tracking.models import Experiment, LoggedModel, LoggedModelStatus
+from tracking.records import Provenance
+from tracking.services import importing, logging
 
 
 def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experiment | None) -> None:
@@ -28,9 +27,9 @@ def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experime
     if job.was_purged(origin, what):
         return
     theirs = merge.columns(
-        name=limits.check_name("name", record.name, limits.NAME),
-        model_type=limits.check_text("model_type", record.model_type, limits.NAME),
-        source_run_id=limits.check_text("source_run_id", record.run_id, limits.KEY),
+        name=record.name,
+        model_type=record.model_type,
+        source_run_id=record.run_id,
         status=record.status,
         deleted=record.is_deleted,
     )
@@ -39,9 +38,7 @@ def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experime
     outcome, changes = "unchanged", merge.changed(origin, theirs)
     if changes or origin.stamps.get("place") != list(record.place):
         with write_transaction():
-            model = _find_or_make(job, record, experiment)
-            model.updated_ms = max(model.updated_ms, record.updated_ms)
-            outcome, _ = merge.write(job, what, origin, model, changes, param=LoggedModelParam, tag=LoggedModelTag)
+            origin.logged_model, outcome = _create_or_update(job, what, origin, record, experiment, changes)
             origin.stamps["place"] = list(record.place)
             origin.save()
     job.report.count("logged models", outcome)
@@ -59,30 +56,17 @@ def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experime
     )
 
 
-def link_sources(job: Job) -> None:
-    """A logged model's run may be in an experiment that came after its own."""
-    project = job.actor.project
-    run = selectors.candidates(project).filter(eid=OuterRef("source_run_id"))
-    with write_transaction():
-        waiting = selectors.logged_models(project, deleted_too=True).filter(Exists(run), candidate=None)
-        waiting.update(candidate=Subquery(run.values("pk")))
-
-
-def _find_or_make(job: Job, record: LoggedModelRecord, experiment: Experiment | None) -> LoggedModel:
-    project = job.actor.project
-    if found := selectors.logged_models(project, deleted_too=True).filter(eid=record.id).first():
-        return hold(LoggedModel, found.pk)
-    if experiment is None:
-        raise Unreadable("its experiment was purged from this project.")
-    return LoggedModel(
-        project=project,
-        experiment=experiment,
-        eid=record.id,
-        author=record.tags.get("mlflow.user", "").replace("\0", ""),
-        artifact_uri=addresses.logged_model_uri(addresses.experiment_location(experiment.number), record.id),
-        created_ms=record.created_ms,
-        updated_ms=record.updated_ms,
-    )
+def _create_or_update(
+    job: Job, what: str, origin: Origin, record: LoggedModelRecord, experiment: Experiment | None, changes: merge.Values
+) -> tuple[LoggedModel, str]:
+    """Return the logged model and the outcome."""
+    existing = locked(selectors.logged_models(job.actor.project, deleted_too=True)).filter(eid=record.id).first()
+    edit = merge.plan(job, what, origin, existing, changes)
+    if existing:
+        importing.update_logged_model(job.actor, existing, edit, record.updated_ms)
+        return existing, merge.outcome_of(existing, edit)
+    provenance = Provenance(record.tags.get("mlflow.user", "").replace("\0", ""), record.created_ms, record.updated_ms)
+    return importing.create_logged_model(job.actor, require_experiment(experiment), record.id, edit, provenance), "new"
 
 
 def _write_metrics(job: Job, record: LoggedModelRecord) -> None:
@@ -90,7 +74,7 @@ def _write_metrics(job: Job, record: LoggedModelRecord) -> None:
     while batch := list(islice(metrics, limits.BATCH_METRICS)):
         by_run = defaultdict(list)
         for run_id, metric in batch:
-            limits.check_name("Metric name", metric.key, limits.KEY)
+            logging.check_metric_key(metric.key)
             metric.model_id = record.id
             by_run[limits.check_text("run_id", run_id, 36)].append(metric)
         with write_transaction():

@@ -8,16 +8,12 @@ import hashlib
 from collections.abc import Container, Mapping
 from typing import Any
 
-from django.db.models import Q
-from django.utils import timezone
-
 from imports.models import Origin
 from imports.records import Pairs, Record
 from imports.writer.job import Job
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
-from tracking.models import KeyValue, KeyValueNumber
-from tracking.sql import pairs as pairs_sql
+from tracking.records import Edit
 
 Values = Mapping[str, Any]
 """By a column's name, or by a kind and a key, such as `tag team`. None is a value that is not there."""
@@ -78,47 +74,32 @@ def settle(job: Job, what: str, origin: Origin, changes: Values, ours: Values) -
     return accepted
 
 
-def write(
-    job: Job, what: str, origin: Origin, row: Any, changes: Values, **tables: type[KeyValue]
-) -> tuple[str, dict[str, Any]]:
-    """Saves a new or held row, with the pairs of each kind in its table. Gives the outcome, and what it changed."""
-    is_new = row.pk is None
-    ours = {} if is_new else _ours(row, changes, tables)
-    accepted = settle(job, what, origin, changes, ours)
-    pairs: dict[str, dict[str, Any]] = {kind: {} for kind in tables}
-    for key, value in accepted.items():
+def plan(job: Job, what: str, origin: Origin, row: Any, changes: Values) -> Edit:
+    """Return the source's changes that are to be made to this row, for a service to make. None is a new row."""
+    edit = Edit()
+    for key, value in settle(job, what, origin, changes, _ours(row, changes) if row else {}).items():
         kind, _, name = key.partition(" ")
         if name:
-            pairs[kind][name] = value
+            getattr(edit, f"{kind}s")[name] = value
         elif key == DELETED:
-            # Not the source's time of deletion, by which the next `gc` might purge it at once.
-            row.deleted_at = timezone.now() if value else None
+            edit.is_deleted = bool(value)
         else:
-            setattr(row, key, "" if value is None and not row._meta.get_field(key).null else value)
-    row.save()
-    for kind, table in tables.items():
-        _write_pairs(table, row.pk, pairs[kind], is_new)
-    setattr(origin, origin.kind, row)
-    return "new" if is_new else "updated" if accepted else "unchanged", accepted
+            edit.fields[key] = "" if value is None and not row._meta.get_field(key).null else value
+    return edit
 
 
-def _ours(row: Any, changes: Values, tables: Mapping[str, type[KeyValue]]) -> dict[str, Any]:
+def outcome_of(row: object, edit: Edit) -> str:
+    """Return how the report counts an edit to this row. None is a new row."""
+    return "new" if row is None else "updated" if edit else "unchanged"
+
+
+def _ours(row: Any, changes: Values) -> dict[str, Any]:
+    """Return the row's present values for these changes."""
     names = [key for key in changes if " " not in key]
     ours = columns(**{name: bool(row.deleted_at) if name == DELETED else getattr(row, name) for name in names})
-    for kind, table in tables.items():
-        stored = table._default_manager.filter(Q(owner=row.pk)).values_list("key", "value")
-        ours |= {f"{kind} {key}": value for key, value in stored}
+    for kind in {key.partition(" ")[0] for key in changes if " " in key}:
+        ours |= {f"{kind} {key}": value for key, value in getattr(row, f"{kind}s").values_list("key", "value")}
     return ours
-
-
-def _write_pairs(table: type[KeyValue], owner_id: int, pairs: Values, is_new: bool) -> None:
-    if pairs and not is_new:
-        table._default_manager.filter(Q(owner=owner_id), key__in=pairs).delete()
-    present = {key: value for key, value in pairs.items() if value is not None}
-    if issubclass(table, KeyValueNumber):
-        pairs_sql.insert_params(table, owner_id, present)
-    else:
-        pairs_sql.upsert_tags(table, owner_id, present)
 
 
 def _column_value(value: Any) -> Any:

@@ -10,12 +10,11 @@ from imports.writer import merge, releases
 from imports.writer.job import Job, hold
 from protocol import limits
 from registry import labels, selectors
-from registry.models import Model, ModelTag
+from registry.models import Model
 from registry.prompts import EXPERIMENTS_TAG, has_prompt_tag
 from registry.services import aliases as alias_services
-from registry.services import guards, models
-from tracking.models import Experiment
-from tracking.services import experiments
+from registry.services import guards, importing, models
+from tracking.records import Provenance
 
 
 def write_model(job: Job, record: ModelRecord, names_in_source: set[str]) -> tuple[Origin, str]:
@@ -28,28 +27,23 @@ def write_model(job: Job, record: ModelRecord, names_in_source: set[str]) -> tup
     name = re.sub("[/:]", "-", record.name)
     if name != record.name:
         job.report.note(f"Renamed: {what} is '{name}' here, since a name cannot contain / or :.")
-    description = limits.check_text("description", record.description, limits.DESCRIPTION)
-    changes = merge.changed(origin, merge.columns(name=name, description=description))
+    changes = merge.changed(origin, merge.columns(name=name, description=record.description))
     with write_transaction():
         namesake = selectors.models(job.actor.project).filter(name=name).exclude(pk=origin.model_id or 0).first()
         is_new = not origin.model_id and not namesake
         model = _new(job, record, name) if is_new else _existing(job, origin, record, namesake, changes)
-        model.updated_ms = max(model.updated_ms, record.updated_ms)
         if changes.get("name", model.name) != model.name and not releases.allows(
             job, f"the renaming of {what}", lambda: guards.check_unprotected(model, "rename")
         ):
             del changes["name"]
-        before = releases.Before.of(model)
-        outcome, accepted = merge.write(job, what, origin, model, changes)
-        releases.record_model(job, model, before)
-        if "name" in accepted and model.default_experiment:
-            name = Experiment.MODEL_PREFIX + models.check_name("name", name)
-            experiments.rename_experiment(job.actor, model.default_experiment, name, for_model=True)
+        edit = merge.plan(job, what, origin, model, changes)
+        importing.update_model(job.actor, model, edit, record.updated_ms)
+        origin.model = model
         origin.save()
     if model.deleted_at:
         job.report.note(f"In the trash: {what} was deleted in this project. It stays there, with any new versions.")
     job.model_experiments[record.name] = model.default_experiment
-    return origin, "new" if is_new else outcome
+    return origin, "new" if is_new else merge.outcome_of(model, edit)
 
 
 def write_tags_and_aliases(job: Job, record: ModelRecord, origin: Origin, outcome: str) -> None:
@@ -65,12 +59,12 @@ def write_tags_and_aliases(job: Job, record: ModelRecord, origin: Origin, outcom
         model = hold(Model, origin.model_id)
         changes = merge.changed(origin, merge.keyed(origin, record, "tag", tags, record.tags))
         releases.drop_fixed_tags(job, what, model, changes)
-        before = releases.Before.of(model)
-        of_tags, _ = merge.write(job, what, origin, model, changes, tag=ModelTag)
-        releases.record_model(job, model, before)
+        if edit := merge.plan(job, what, origin, model, changes):
+            importing.update_model(job.actor, model, edit)
         _write_aliases(job, what, origin, model, record)
         origin.save()
-    job.report.count("prompts" if model.is_prompt else "models", of_tags if outcome == "unchanged" else outcome)
+    outcome = merge.outcome_of(model, edit) if outcome == "unchanged" else outcome
+    job.report.count("prompts" if model.is_prompt else "models", outcome)
 
 
 def _write_aliases(job: Job, what: str, origin: Origin, model: Model, record: ModelRecord) -> None:
@@ -107,10 +101,10 @@ def _origin(job: Job, record: ModelRecord, names_in_source: set[str]) -> Origin:
 
 def _new(job: Job, record: ModelRecord, name: str) -> Model:
     kind = {key: value for key, value in record.tags.items() if key == Model.PROMPT_TAG}
-    model = models.create_model(job.actor, name, tags=kind)
-    model.author = limits.check_text("user_id", record.author, limits.NAME)
-    model.created_ms, model.updated_ms = record.created_ms, record.updated_ms
-    return model
+    provenance = Provenance(
+        limits.check_text("user_id", record.author, limits.NAME), record.created_ms, record.updated_ms
+    )
+    return models.create_model(job.actor, name, tags=kind, provenance=provenance)
 
 
 def _existing(

@@ -5,10 +5,10 @@ from urllib.parse import unquote
 
 from imports.records import VersionRecord
 from imports.writer.job import Job
-from protocol import addresses, limits
+from protocol import addresses
 from protocol.errors import InvalidParameter
-from protocol.paths import clean_path, join
-from registry.models import Version
+from protocol.paths import clean_path
+from registry.services.importing import VersionSource
 from tracking import selectors as tracking
 from tracking.models import Candidate, LoggedModel
 
@@ -19,29 +19,15 @@ _NAMES_AN_OWNER = [
 ]
 
 
-def point(job: Job, version: Version, record: VersionRecord) -> None:
-    """Fills in the links, and rewrites a source that is a path in the old store."""
+def resolve(job: Job, record: VersionRecord) -> VersionSource:
+    """Return what the version's source names in this project. A path in the old store is rewritten."""
     owner, path = find_owner(job, record.location) or find_owner(job, record.source) or (None, "")
-    version.source, version.source_path, version.outside_uri = record.source, path, ""
-    version.source_candidate = owner if isinstance(owner, Candidate) else None
-    version.logged_model_eid = owner.eid if isinstance(owner, LoggedModel) else record.model_id
-    logged_models = tracking.logged_models(job.actor.project, deleted_too=True)
-    version.logged_model = logged_models.filter(
-        eid=limits.check_text("model_id", version.logged_model_eid, limits.KEY)
-    ).first()
-    version.run_id = limits.check_text("run_id", record.run_id, limits.KEY)
-    version.candidate = tracking.find_candidate(job.actor.project, record.run_id)
-    if owner is None:
-        version.outside_uri = record.location or record.source
-        if not _is_harmless(version.outside_uri):
-            version.outside_uri = ""
-    if not (record.source.startswith(("runs:/", "models:/")) and _is_harmless(record.source)):
-        if isinstance(owner, Candidate):
-            version.source = join(f"runs:/{owner.eid}", path)
-        elif owner:
-            version.source = join(owner.artifact_uri, path) if path else f"models:/{owner.eid}"
-        elif not _is_harmless(record.source):
-            version.source = addresses.version_uri(version.public_id)
+    uri = record.source if _is_harmless(record.source) else ""
+    if owner and not uri.startswith(("runs:/", "models:/")):
+        uri = owner.source_uri(path)
+    location = record.location or record.source
+    outside_uri = location if owner is None and _is_harmless(location) else ""
+    return VersionSource(uri, owner, path, outside_uri, record.run_id, record.model_id)
 
 
 def _is_harmless(uri: str) -> bool:

@@ -6,24 +6,19 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from django.db.models import Exists, OuterRef
-
 from database.transactions import write_transaction
 from imports.models import Origin
 from imports.records import RunRecord
 from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.files import write_own_files
-from imports.writer.job import Job, hold
+from imports.writer.job import Job, hold, require_experiment
 from packages_app.services.packages import ensure_package
-from projects.sql import next_number
-from protocol import addresses, limits
 from protocol.times import from_milliseconds
 from tracking import selectors
-from tracking.models import Candidate, CandidateTag, Experiment, Param
+from tracking.models import Candidate, Experiment
 from tracking.records import Point
-from tracking.services import candidates, logging
-from tracking.sql.metrics import append_points
+from tracking.services import importing, logging
 
 POINTS_PER_TRANSACTION = 20_000
 RUNS_PER_LOOK_UP = 50
@@ -66,18 +61,16 @@ def _write_run(job: Job, run: RunRecord, experiment: Experiment | None, with_del
     batch = next(batches, None)
     if batch or changes or any(origin.stamps.get(name) != stamp for name, stamp in stamps.items()):
         with write_transaction():
-            candidate = _existing(job, run) if is_known else _new(job, run, experiment)
-            outcome, accepted = merge.write(job, what, origin, candidate, changes, param=Param, tag=CandidateTag)
-            if outcome == "updated" and f"tag {Candidate.PARENT_TAG}" in accepted:
-                Candidate.objects.filter(pk=candidate.pk).update(parent=None)
+            candidate, outcome = _create_or_update(job, what, origin, run, experiment, changes, is_known)
+            origin.candidate = candidate
             if origin.stamps.get("links") != stamps["links"]:
                 _link(job, what, candidate, run, stamps)
             origin.stamps |= stamps
-            added = _append(origin, batch or ({}, {}))
+            added = _append(job, origin, candidate, batch or ({}, {}))
         for batch in batches:
             with write_transaction():
                 hold(Candidate, candidate.pk)
-                added += _append(origin, batch)
+                added += _append(job, origin, candidate, batch)
         job.report.count("metric points", "new", added)
         outcome = "updated" if added and outcome == "unchanged" else outcome
     job.report.count("runs", outcome)
@@ -93,19 +86,6 @@ def _write_run(job: Job, run: RunRecord, experiment: Experiment | None, with_del
     )
 
 
-def link_parents(job: Job) -> None:
-    """A child may come before its parent."""
-    parent_is_here = Exists(selectors.candidates(job.actor.project).filter(eid=OuterRef("value")))
-    waiting = CandidateTag.objects.filter(
-        parent_is_here, key=Candidate.PARENT_TAG, owner__project=job.actor.project, owner__parent=None
-    )
-    last = 0
-    while tags := list(waiting.filter(owner__gt=last).order_by("owner").values_list("owner", "value")[:1000]):
-        for last, parent_id in tags:
-            with write_transaction():
-                candidates.write_tags(job.actor, hold(Candidate, last).pk, {Candidate.PARENT_TAG: parent_id})
-
-
 def _values(job: Job, what: str, origin: Origin, run: RunRecord, with_deletion: bool) -> dict[str, Any]:
     tags = dict(run.tags)
     history = {key: tags.pop(key) for key in tags.keys() & {logging.MODEL_HISTORY_TAG}}
@@ -113,8 +93,8 @@ def _values(job: Job, what: str, origin: Origin, run: RunRecord, with_deletion: 
     tags |= merge.storable(job, what, "tag", history, logging.MODEL_HISTORY_LIMIT)
     return {
         **merge.columns(
-            name=limits.check_text("run_name", run.name or tags.get(Candidate.NAME_TAG) or run.id, limits.VALUE),
-            user_id=limits.check_text("user_id", run.user, limits.NAME),
+            name=run.name or tags.get(Candidate.NAME_TAG) or run.id,
+            user_id=run.user,
             status=run.status,
             start_time=run.start_time,
             end_time=run.end_time,
@@ -125,26 +105,25 @@ def _values(job: Job, what: str, origin: Origin, run: RunRecord, with_deletion: 
     }
 
 
-def _existing(job: Job, run: RunRecord) -> Candidate:
-    candidate = hold(Candidate, selectors.get_candidate(job.actor.project, run.id).pk)
-    candidate.last_activity_at = max(candidate.last_activity_at, _last_activity(run))
-    return candidate
-
-
-def _new(job: Job, run: RunRecord, experiment: Experiment | None) -> Candidate:
-    project = job.actor.project
-    if experiment is None:
-        raise Unreadable("its experiment was purged from this project.")
-    return Candidate(
-        project=project,
-        experiment=experiment,
-        eid=run.id,
-        iid=next_number(project.pk, "candidate"),
-        author=run.user,
-        artifact_uri=addresses.candidate_uri(addresses.experiment_location(experiment.number), run.id),
-        created_at=_moment(run.start_time),
-        last_activity_at=_last_activity(run),
-    )
+def _create_or_update(
+    job: Job,
+    what: str,
+    origin: Origin,
+    run: RunRecord,
+    experiment: Experiment | None,
+    changes: merge.Values,
+    is_known: bool,
+) -> tuple[Candidate, str]:
+    """Return the candidate, locked, and the outcome."""
+    existing = hold(Candidate, selectors.get_candidate(job.actor.project, run.id).pk) if is_known else None
+    edit = merge.plan(job, what, origin, existing, changes)
+    created_at, active_at = _moment(run.start_time), _moment(max(run.start_time, run.end_time or 0))
+    if existing:
+        importing.update_candidate(job.actor, existing, edit, active_at)
+        return existing, merge.outcome_of(existing, edit)
+    return importing.create_candidate(
+        job.actor, require_experiment(experiment), run.id, edit, created_at, active_at
+    ), "new"
 
 
 def _link(job: Job, what: str, candidate: Candidate, run: RunRecord, stamps: dict[str, Any]) -> None:
@@ -172,7 +151,7 @@ def _batches(job: Job, what: str, origin: Origin, run: RunRecord) -> Iterator[Ba
             for key, points in history.read():
                 with job.report.guard(f"{len(points)} points of {what}"):
                     if points:
-                        by_key.setdefault(limits.check_name("Metric name", key, limits.KEY), []).extend(points)
+                        by_key.setdefault(logging.check_metric_key(key), []).extend(points)
                         size += len(points)
                 if size >= POINTS_PER_TRANSACTION:
                     yield by_key, stamps
@@ -183,15 +162,11 @@ def _batches(job: Job, what: str, origin: Origin, run: RunRecord) -> Iterator[Ba
         yield by_key, stamps
 
 
-def _append(origin: Origin, batch: Batch) -> int:
+def _append(job: Job, origin: Origin, candidate: Candidate, batch: Batch) -> int:
     by_key, stamps = batch
     origin.stamps |= stamps
     origin.save()
-    return append_points(origin.candidate_id, by_key) if by_key and origin.candidate_id else 0
-
-
-def _last_activity(run: RunRecord) -> datetime:
-    return _moment(max(run.start_time, run.end_time or 0))
+    return importing.append_points(job.actor, candidate, by_key)
 
 
 def _moment(ms: int) -> datetime:

@@ -11,18 +11,15 @@ import msgspec
 from database.transactions import locked, write_transaction
 from imports.models import Origin
 from imports.records import ExperimentRecord, File, TraceRecord
-from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.files import write_files
-from imports.writer.job import Job, hold
+from imports.writer.job import Job, hold, require_experiment
 from packages_app.services.packages import ensure_package
-from protocol import limits
 from protocol.errors import Refusal
-from traces import records, selectors, sql, values
-from traces.models import Trace, TraceLink, TraceTag
+from traces import records, selectors
+from traces.models import Trace, TraceLink
 from traces.services import assessments, infos, spans
 from tracking.models import Experiment
-from tracking.services import pairs
 
 _ATTACHMENT = re.compile(r"mlflow-attachment://([0-9a-f-]{32,36})")
 
@@ -72,11 +69,9 @@ def _write_trace(job: Job, origin: Origin, record: TraceRecord, experiment: Expe
             has_changed = _write_tags(job, what, origin, trace, changes)
             has_changed |= _write_assessments(job, what, origin, trace, changes, by_id)
             for kind in TraceLink.Kind:
-                targets = [limits.check_text(kind, target, limits.NAME) for of, target in record.links if of == kind]
-                sql.insert_links(kind, [(trace.pk, target) for target in targets])
+                infos.add_links(trace, kind, (target for of, target in record.links if of == kind))
             if found and "spans" in stamps:
                 spans.store(trace, found)
-            trace.save()
             origin.trace, origin.stamps = trace, origin.stamps | stamps
             origin.save()
         outcome = "new" if is_new else "updated" if stamps or has_changed else "unchanged"
@@ -92,12 +87,8 @@ def _find_or_make(
         return hold(Trace, origin.trace_id), False
     if found := locked(selectors.traces(job.actor.project).filter(eid=info.trace_id)).first():
         return found, False
-    if experiment is None:
-        raise Unreadable("its experiment was purged from this project.")
-    author = values.truncate(info.metadata.get("mlflow.user", ""), limits.NAME)
-    new = Trace(project=job.actor.project, experiment=experiment, eid=info.trace_id, start_ms=0, author=author)
-    new.save()
-    return new, True
+    author = info.metadata.get("mlflow.user", "")
+    return infos.create_empty(job.actor, require_experiment(experiment), info.trace_id, author), True
 
 
 def _write_tags(job: Job, what: str, origin: Origin, trace: Trace, changes: merge.Values) -> bool:
@@ -108,10 +99,9 @@ def _write_tags(job: Job, what: str, origin: Origin, trace: Trace, changes: merg
     if f"tag {records.NAME}" not in origin.digests:
         ours.pop(f"tag {records.NAME}", None)
     accepted = {key[4:]: value for key, value in merge.settle(job, what, origin, changes, ours).items()}
-    infos.store_tags(trace, {key: value for key, value in accepted.items() if value is not None})
+    infos.write_tags(trace, {key: value for key, value in accepted.items() if value is not None})
     for key in (key for key, value in accepted.items() if value is None):
-        pairs.delete_tag(TraceTag, trace.pk, key)
-        trace.name = "" if key == records.NAME else trace.name
+        infos.remove_tag(trace, key)
     return bool(accepted)
 
 

@@ -1,16 +1,18 @@
 """Versions, with their numbers, stages and tags."""
 
+from typing import Any
+
 from database.transactions import write_transaction
 from imports.models import Origin
 from imports.records import ModelRecord, VersionRecord
 from imports.report import Unreadable
 from imports.writer import locking, merge, references, releases
 from imports.writer.job import Job, hold
-from projects.sql import next_number
 from protocol import limits
-from registry import labels, selectors
-from registry.models import Model, Version, VersionTag
-from registry.services import guards
+from registry import labels
+from registry.models import Model, Version
+from registry.services import guards, importing
+from tracking.records import Provenance
 
 
 def write_versions(job: Job, record: ModelRecord, of_model: Origin) -> None:
@@ -23,7 +25,7 @@ def write_versions(job: Job, record: ModelRecord, of_model: Origin) -> None:
                 _write_version(job, what, version, job.origin(Origin.Kind.VERSION, key), of_model.model_id)
             elif of_model.model_id:
                 with write_transaction():
-                    _use_number(hold(Model, of_model.model_id), version.number)
+                    importing.reserve_number(job.actor, hold(Model, of_model.model_id), version.number)
     # A server does not list a deleted version, so it is known by its absence from a listing that came whole.
     if job.report.failures == failures and of_model.model_id:
         for origin in job.origins(Origin.Kind.VERSION).filter(version__model=of_model.model_id):
@@ -38,24 +40,20 @@ def _write_version(job: Job, what: str, record: VersionRecord, origin: Origin, m
         raise Unreadable("its model was purged from this project.")
     tags = merge.storable(job, what, "tag", record.tags, limits.REGISTRY_TAG_VALUE)
     theirs = merge.columns(
-        description=limits.check_text("description", record.description, limits.DESCRIPTION),
-        run_link=limits.check_text("run_link", record.run_link, limits.URI),
+        description=record.description,
+        run_link=record.run_link,
         stage=labels.parse_stage(record.stage).value,
         deleted=False,
     )
     changes = merge.changed(origin, theirs | merge.keyed(origin, record, "tag", tags, record.tags))
     with write_transaction():
         model = hold(Model, model_id)
-        version = model.versions.get(pk=origin.version_id) if origin.version_id else _new(job, model, record)
-        before = releases.Before.of(version) if version.pk else None
-        releases.drop_protected(job, what, version, changes)
-        releases.drop_fixed_tags(job, what, version, changes)
-        if not version.is_locked:
-            # What it names may have come only now.
-            references.point(job, version, record)
-        version.updated_ms = max(version.updated_ms, record.updated_ms)
-        outcome, _ = merge.write(job, what, origin, version, changes, tag=VersionTag)
-        releases.record_version(job, version, before)
+        if origin.version_id:
+            version = model.versions.get(pk=origin.version_id)
+            outcome = _update(job, what, origin, version, record, changes)
+        else:
+            version, outcome = _create(job, what, origin, model, record, changes), "new"
+        origin.version = version
         origin.save()
     job.report.count("prompt versions" if version.model.is_prompt else "versions", outcome)
     if not version.is_locked and not model.is_prompt:
@@ -63,25 +61,29 @@ def _write_version(job: Job, what: str, record: VersionRecord, origin: Origin, m
             locking.lock(job, what, origin, version, record)
 
 
-def _new(job: Job, model: Model, record: VersionRecord) -> Version:
+def _create(
+    job: Job, what: str, origin: Origin, model: Model, record: VersionRecord, changes: dict[str, Any]
+) -> Version:
     if record.number < 1 or model.versions.filter(number=record.number).exists():
         raise Unreadable("another version has that number here. Register it again from its run, for a new number.")
-    _use_number(model, record.number)
-    semver = record.semver or record.tags.get(Version.SEMVER_TAG, "")
-    return Version(
-        project=job.actor.project,
-        model=model,
-        number=record.number,
-        public_id=next_number(job.actor.project.pk, "version", first=Version.FIRST_ID),
-        semver=semver if labels.is_semver(semver) and semver not in selectors.taken_semvers(model) else "",
-        author=limits.check_text("user_id", record.author, limits.NAME),
-        created_ms=record.created_ms,
-        updated_ms=record.updated_ms,
+    provenance = Provenance(
+        limits.check_text("user_id", record.author, limits.NAME), record.created_ms, record.updated_ms
     )
+    releases.drop_protected(job, what, Version(model=model, number=record.number), changes)
+    edit, source = merge.plan(job, what, origin, None, changes), references.resolve(job, record)
+    semver = record.semver or record.tags.get(Version.SEMVER_TAG, "")
+    return importing.create_version(job.actor, model, record.number, edit, source, semver, provenance)
 
 
-def _use_number(model: Model, number: int) -> None:
-    Model.objects.filter(pk=model.pk, last_number__lt=number).update(last_number=number)
+def _update(
+    job: Job, what: str, origin: Origin, version: Version, record: VersionRecord, changes: dict[str, Any]
+) -> str:
+    releases.drop_protected(job, what, version, changes)
+    releases.drop_fixed_tags(job, what, version, changes)
+    edit = merge.plan(job, what, origin, version, changes)
+    source = None if version.is_locked else references.resolve(job, record)
+    importing.update_version(job.actor, version, edit, source, record.updated_ms)
+    return merge.outcome_of(version, edit)
 
 
 def _delete(job: Job, origin: Origin, record: ModelRecord, of_model: Origin) -> None:
@@ -96,12 +98,11 @@ def _delete(job: Job, origin: Origin, record: ModelRecord, of_model: Origin) -> 
         if given_here and not version.deleted_at:
             job.report.fail(f"the deletion of {what}", "it was given an alias or a stage here, so it stays.")
             return
-        before = releases.Before.of(version)
-        if not before.is_deleted and not releases.allows(
+        if not version.deleted_at and not releases.allows(
             job, f"the deletion of {what}", lambda: guards.check_version_can_go(version)
         ):
             return
-        outcome, _ = merge.write(job, what, origin, version, {merge.DELETED: True})
-        releases.record_version(job, version, before)
+        edit = merge.plan(job, what, origin, version, {merge.DELETED: True})
+        importing.update_version(job.actor, version, edit)
         origin.save()
-    job.report.count("prompt versions" if version.model.is_prompt else "versions", outcome)
+    job.report.count("prompt versions" if version.model.is_prompt else "versions", merge.outcome_of(version, edit))

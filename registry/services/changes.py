@@ -1,6 +1,5 @@
 """The one place that hears of every change to the registry. Writes call it inside their transaction, once saved."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from projects.actors import Actor
@@ -21,18 +20,3 @@ def record(
     if not actor.is_import:
         announce(change, model, version)
     return change
-
-
-def record_tags(
-    actor: Actor, model: Model, version: Version | None, before: Mapping[str, str], after: Mapping[str, str | None]
-) -> None:
-    """An entry for each tag in `after` that differs. None is a tag that was deleted."""
-    for key, value in after.items():
-        if value == (previous := before.get(key)):
-            continue
-        if value is None:
-            action = Action.VERSION_TAG_DELETED if version else Action.MODEL_TAG_DELETED
-            record(actor, action, model, version, key=key, previous=previous)
-        else:
-            action = Action.VERSION_TAG_SET if version else Action.MODEL_TAG_SET
-            record(actor, action, model, version, key=key, value=value, previous=previous)

@@ -12,24 +12,29 @@ from projects.models import Action, Role
 from protocol import limits
 from protocol.errors import AlreadyExists, InvalidParameter, invalid_value, missing_value
 from registry import prompts, selectors
-from registry.models import Model, ModelTag
+from registry.models import Model, ModelTag, Version
 from registry.services import changes, guards
 from tracking.models import Experiment
+from tracking.records import Provenance
 from tracking.services import experiments, pairs
 
 
 @write_transaction()
-def create_model(actor: Actor, name: str, *, description: str = "", tags: Mapping[str, str] | None = None) -> Model:
+def create_model(
+    actor: Actor,
+    name: str,
+    *,
+    description: str = "",
+    tags: Mapping[str, str] | None = None,
+    provenance: Provenance | None = None,
+) -> Model:
     actor.require(Role.DEVELOPER)
-    now = now_ms()
     model = Model(
         project=actor.project,
-        name=check_name("name", name),
+        name=_check_name("name", name),
         description=limits.check_text("description", description, limits.DESCRIPTION),
         is_prompt=prompts.has_prompt_tag(tags or {}),
-        author=actor.name,
-        created_ms=now,
-        updated_ms=now,
+        **(provenance or Provenance.now(actor.name))._asdict(),
     )
     _save(model)
     pairs.set_tags(ModelTag, model.pk, tags, limits.REGISTRY_TAG_VALUE)
@@ -43,25 +48,16 @@ def create_model(actor: Actor, name: str, *, description: str = "", tags: Mappin
 @write_transaction()
 def update_model(actor: Actor, model: Model, *, description: str) -> Model:
     model = get_for_update(actor, model)
-    previous, model.description = model.description, limits.check_text("description", description, limits.DESCRIPTION)
-    touch(model)
-    if description != previous:
-        changes.record(actor, Action.MODEL_DESCRIBED, model, value=description, previous=previous)
-    return model
+    set_description(actor, model, description)
+    return touch(model)
 
 
 @write_transaction()
 def rename_model(actor: Actor, model: Model, name: str) -> Model:
     model = get_for_update(actor, model)
-    if name != model.name:
-        guards.check_unprotected(model, "rename")
-    previous, model.name = model.name, check_name("new_name", name)
-    touch(model)
+    model.updated_ms = now_ms()
+    set_name(actor, model, name, field="new_name")
     model.versions.update(updated_ms=model.updated_ms)
-    if model.default_experiment:
-        experiments.rename_experiment(actor, model.default_experiment, Experiment.MODEL_PREFIX + name, for_model=True)
-    if name != previous:
-        changes.record(actor, Action.MODEL_RENAMED, model, previous=previous)
     return model
 
 
@@ -98,6 +94,25 @@ def get_for_update(actor: Actor, model: Model, *, deleted: bool = False) -> Mode
     raise selectors.model_not_found(model.name)
 
 
+def set_name(actor: Actor, model: Model, name: str, *, field: str = "name") -> None:
+    """Rename a model and its experiment, save both and record that. The caller holds the model's lock."""
+    if name != model.name:
+        guards.check_unprotected(model, "rename")
+    previous, model.name = model.name, _check_name(field, name)
+    _save(model)
+    if model.default_experiment:
+        experiments.rename_experiment(actor, model.default_experiment, Experiment.MODEL_PREFIX + name, for_model=True)
+    if name != previous:
+        changes.record(actor, Action.MODEL_RENAMED, model, previous=previous)
+
+
+def set_description(actor: Actor, row: Model | Version, description: str) -> None:
+    """Change the description of a model or version and record that. The caller holds the model's lock, and saves."""
+    previous, row.description = row.description, limits.check_text("description", description, limits.DESCRIPTION)
+    if description != previous:
+        changes.record(actor, row.ACTIONS.described, *row.model_and_version, value=description, previous=previous)
+
+
 def touch(model: Model) -> Model:
     """Saves a claimed model as changed now."""
     model.updated_ms = now_ms()
@@ -105,7 +120,7 @@ def touch(model: Model) -> Model:
     return model
 
 
-def check_name(field: str, name: str) -> str:
+def _check_name(field: str, name: str) -> str:
     if not limits.check_name(field, name, limits.MODEL_NAME).strip():
         raise missing_value(field)
     if "/" in name or ":" in name:

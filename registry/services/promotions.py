@@ -4,12 +4,11 @@ from database.transactions import write_transaction
 from packages_app.selectors import Tree
 from projects.actors import Actor
 from protocol.errors import InvalidParameter, shorten
-from protocol.paths import clean_path, join
+from protocol.paths import clean_path
 from registry import selectors
 from registry.models import Model, ReleaseRequest, Version
-from registry.services import models, release_requests, versions
+from registry.services import models, release_requests, sources, versions
 from tracking.models import Candidate, LoggedModel
-from tracking.services import candidates
 
 
 @write_transaction()
@@ -31,12 +30,11 @@ def promote(
     has_files = Tree.at(owner.package_id, path).files().exists()
     if path and not has_files:
         raise InvalidParameter(f"{owner} has no file or folder '{shorten(path)}'.")
-    if isinstance(owner, LoggedModel):
-        source = join(owner.artifact_uri, path) if path else f"models:/{owner.eid}"
-    else:
-        candidates.check_active(owner)
+    owner.check_active()
+    source = owner.source_uri(path)
+    if has_files and sources.is_made_the_gitlab_way(source):
         # A bare runs:/ would leave the version open.
-        source = owner.artifact_uri if has_files and not path else join(f"runs:/{owner.eid}", path)
+        source = owner.artifact_uri
     model = models.create_model(actor, model) if isinstance(model, str) else model
     tags = {Version.SEMVER_TAG: semver} if semver else {}
     version = versions.create_version(actor, model, source=source, description=description, tags=tags)

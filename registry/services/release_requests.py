@@ -29,7 +29,7 @@ def create_request(
     model = models.get_for_update(actor, model)
     version = versions.get_for_update(actor, version) if version else None
     if version and version.model_id != model.pk:
-        raise selectors.version_not_found(model.name, version.number)
+        raise Version.not_found(model.name, version.number)
     request = ReleaseRequest(
         project=actor.project,
         model=model,

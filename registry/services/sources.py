@@ -101,15 +101,11 @@ def _find_version(version: Version, name: str, suffix: str) -> Version:
         return selectors.get_version_by_alias(selectors.get_model(version.project, name), alias)
     if found := selectors.latest_in_stages(selectors.get_model(version.project, name), [suffix]).first():
         return found
-    raise selectors.version_not_found(name, suffix)
+    raise Version.not_found(name, suffix)
 
 
 def _point_at(version: Version, owner: Candidate | LoggedModel | None, path: str, outside_uri: str = "") -> None:
-    version.source_path = path
-    if isinstance(owner, LoggedModel):
-        version.logged_model = owner
-    else:
-        version.source_candidate = owner
+    version.point_at(owner, path)
     if owner is None or addresses.served_path(owner.artifact_uri) is None:
         version.outside_uri = outside_uri or version.source
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from database.fields import now_ms
 from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Action
@@ -31,20 +32,21 @@ def move(actor: Actor, version: Version, stage: Stage, archive_existing: bool, *
     if archive_existing:
         # Lowest first, so that the history shows no other version as the stage's highest on the way.
         for other in _others_in(stage, version):
-            _set_stage(actor, other, Stage.ARCHIVED, **details)
+            other.updated_ms = now_ms()
+            set_stage(actor, other, Stage.ARCHIVED, **details)
     if stage != Stage.NONE:
         versions.lock_if_it_has_files(actor, version)
-    models.touch(version.model)
-    return _set_stage(actor, version, stage, **details)
+    version.updated_ms = models.touch(version.model).updated_ms
+    return set_stage(actor, version, stage, **details)
 
 
 def _others_in(stage: Stage, version: Version) -> QuerySet[Version]:
     return selectors.holders(version.model, Kind.STAGE, stage).exclude(pk=version.pk)
 
 
-def _set_stage(actor: Actor, version: Version, stage: Stage, **details: Any) -> Version:
+def set_stage(actor: Actor, version: Version, stage: Stage, **details: Any) -> Version:
     previous, version.stage = version.stage, stage
-    versions.touch(version)
+    version.save()
     if stage != previous:
         changes.record(actor, Action.STAGE_SET, version.model, version, key=stage, previous=previous, **details)
     return version

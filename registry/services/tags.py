@@ -5,43 +5,44 @@ from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter
 from registry import prompts
-from registry.models import Model, ModelTag, Version, VersionTag
+from registry.models import Model, Version
 from registry.services import changes, guards, models, versions
 from tracking.services import pairs
 
 
 @write_transaction()
 def set_tag(actor: Actor, owner: Model | Version, key: str, value: str | None) -> None:
-    """None deletes the tag. As in MLflow, it is no error if there is none."""
-    owner = models.get_for_update(actor, owner) if isinstance(owner, Model) else versions.get_for_update(actor, owner)
-    before = dict(owner.tags.filter(key=key).values_list("key", "value"))
-    if value == before.get(key):
+    """Set a tag of a model or version, or with None delete it. As in MLflow, deleting a missing tag is no error."""
+    owner = owner.reload(models.get_for_update(actor, owner.model_and_version[0]))
+    previous = owner.tags.filter(key=key).values_list("value", flat=True).first()
+    if value == previous:
         return
     check_change(owner, key, value)
-    model, version = (owner, None) if isinstance(owner, Model) else (owner.model, owner)
-    if version and key == Version.SEMVER_TAG:
+    if key == Version.SEMVER_TAG and (version := owner.model_and_version[1]):
         _give_semver(version, value)
-    table = VersionTag if version else ModelTag
-    if value is None:
-        pairs.delete_tag(table, owner.pk, key)
-    else:
-        pairs.set_tags(table, owner.pk, {key: value}, limits.REGISTRY_TAG_VALUE)
-    changes.record_tags(actor, model, version, before, {key: value})
+    write_tag(actor, owner, key, value, previous)
 
 
 def check_change(owner: Model | Version, key: str, value: str | None) -> None:
-    """Before a tag of a claimed model or version gets another value."""
-    model = owner if isinstance(owner, Model) else owner.model
+    """Refuse a new value for a tag that is fixed or protected. The caller holds the model's lock."""
+    model, version = owner.model_and_version
     if key == Model.PROMPT_TAG and value is not None and not model.is_prompt:
         # MLflow's client refuses to load a model or version that has this tag, whatever its value.
         guards.check_unprotected(model, f"set the tag {key} in")
-    if isinstance(owner, Model):
-        if key == Model.PROMPT_TAG and (model.is_prompt or prompts.has_prompt_tag({key: value or ""})):
-            raise InvalidParameter(f"The tag {key} cannot turn a model into a prompt, or a prompt into a model.")
-    elif model.is_prompt and key in prompts.FIXED_TAGS:
-        raise InvalidParameter(f"The tag {key} of {owner} never changes. Register a new version of the prompt.")
-    elif model.is_prompt and key == prompts.CONFIG_TAG:
-        guards.check_unreleased(owner, "change the model config of")
+    owner.check_tag_change(key, value)
+    if key == prompts.CONFIG_TAG and model.is_prompt and version:
+        guards.check_unreleased(version, "change the model config of")
+
+
+def write_tag(actor: Actor, owner: Model | Version, key: str, value: str | None, previous: str | None) -> None:
+    """Store a change that `check_change` has allowed, and record it in the history."""
+    model, version = owner.model_and_version
+    if value is None:
+        pairs.delete_tag(owner.tags.model, owner.pk, key)
+        changes.record(actor, owner.ACTIONS.tag_deleted, model, version, key=key, previous=previous)
+    else:
+        pairs.set_tags(owner.tags.model, owner.pk, {key: value}, limits.REGISTRY_TAG_VALUE)
+        changes.record(actor, owner.ACTIONS.tag_set, model, version, key=key, value=value, previous=previous)
 
 
 def _give_semver(version: Version, semver: str | None) -> None:

@@ -6,19 +6,17 @@ from django.utils import timezone
 
 from database.fields import now_ms
 from database.transactions import write_transaction
-from packages_app.models import Package
 from packages_app.selectors import Tree
 from packages_app.services import packages
 from projects.actors import Actor
 from projects.models import Action
 from projects.sql import next_number
-from protocol import limits
+from protocol import addresses, limits
 from protocol.errors import InvalidParameter, missing_value
 from protocol.paths import join
 from registry import digests, labels, selectors
 from registry.models import Model, Stage, Version, VersionTag
 from registry.services import changes, guards, models, pending, sources
-from tracking.models import LoggedModel
 from tracking.services import candidates, pairs
 
 
@@ -49,12 +47,13 @@ def create_version(
         source=source or _default_source(actor, model, run_id, model_id),
         run_id=run_id,
         logged_model_eid=model_id,
-        description=limits.check_text("description", description, limits.DESCRIPTION),
-        run_link=limits.check_text("run_link", run_link, limits.URI),
+        description=description,
+        run_link=run_link,
         author=actor.name,
         created_ms=model.updated_ms,
         updated_ms=model.updated_ms,
     )
+    check_fields(version)
     original, path = sources.resolve_source(version)
     tags = dict(tags or {})
     if semver := choose_semver(model, tags.get(Version.SEMVER_TAG), original, required=the_gitlab_way):
@@ -64,11 +63,7 @@ def create_version(
         _freeze(actor, version, Tree.at(files.package_id, join(files.root, path)) if path else files)
     elif not the_gitlab_way:
         _freeze(actor, version)
-    version.public_id = next_number(actor.project.pk, "version", first=Version.FIRST_ID)
-    version.save()
-    pairs.set_tags(VersionTag, version.pk, tags, limits.REGISTRY_TAG_VALUE)
-    changes.record(actor, Action.VERSION_CREATED, model, version, source=version.source)
-    return version
+    return insert_version(actor, version, tags)
 
 
 @write_transaction()
@@ -84,11 +79,9 @@ def lock_version(actor: Actor, version: Version) -> Version:
 @write_transaction()
 def update_version(actor: Actor, version: Version, *, description: str) -> Version:
     version = get_for_update(actor, version)
-    previous = version.description
-    version.description = limits.check_text("description", description, limits.DESCRIPTION)
-    touch(version)
-    if description != previous:
-        changes.record(actor, Action.VERSION_DESCRIBED, version.model, version, value=description, previous=previous)
+    models.set_description(actor, version, description)
+    version.updated_ms = now_ms()
+    version.save()
     return version
 
 
@@ -100,64 +93,74 @@ def delete_version(actor: Actor, version: Version) -> None:
     for alias in version.aliases.all():
         alias.delete()
         changes.record(actor, Action.ALIAS_DELETED, version.model, version, key=alias.name)
-    version.deleted_at = timezone.now()
-    models.touch(version.model)
-    touch(version)
-    changes.record(actor, Action.VERSION_DELETED, version.model, version)
-    pending.close_outdated(actor, version.model)
+    version.updated_ms = models.touch(version.model).updated_ms
+    move_to_trash(actor, version)
 
 
 @write_transaction()
 def restore_version(actor: Actor, version: Version) -> Version:
     """It comes back without its stage, so that `models:/m/Production` does not change by a restore."""
     version = get_for_update(actor, version, deleted=True)
-    version.deleted_at, version.stage = None, Stage.NONE
-    models.touch(version.model)
-    touch(version)
-    changes.record(actor, Action.VERSION_RESTORED, version.model, version)
+    version.updated_ms = models.touch(version.model).updated_ms
+    take_from_trash(actor, version)
     return version
 
 
 def get_for_update(actor: Actor, version: Version, *, deleted: bool = False) -> Version:
-    """The first step of a write to a version, inside its transaction. Gives the version as it is now."""
-    model = models.get_for_update(actor, version.model)
-    if found := model.versions.filter(pk=version.pk, deleted_at__isnull=not deleted).first():
-        return found
-    raise selectors.version_not_found(model.name, version.number)
+    """Check the actor's role, take the model's lock, and return the version as it is now."""
+    return version.reload(models.get_for_update(actor, version.model), deleted=deleted)
 
 
-def touch(version: Version) -> Version:
-    """Saves a claimed version as changed now."""
-    version.updated_ms = now_ms()
+def check_fields(version: Version) -> None:
+    """Refuse a description or a run link that cannot be stored."""
+    limits.check_text("description", version.description, limits.DESCRIPTION)
+    limits.check_text("run_link", version.run_link, limits.URI)
+
+
+def insert_version(actor: Actor, version: Version, tags: Mapping[str, str]) -> Version:
+    """Give a new version its id, save it with its tags, and record that. The caller holds the model's lock."""
+    version.public_id = next_number(actor.project.pk, "version", first=Version.FIRST_ID)
+    version.source = version.source or addresses.version_uri(version.public_id)
     version.save()
+    pairs.set_tags(VersionTag, version.pk, tags, limits.REGISTRY_TAG_VALUE)
+    changes.record(actor, Action.VERSION_CREATED, version.model, version, source=version.source)
     return version
 
 
-def lock_if_it_has_files(actor: Actor, version: Version) -> Version:
-    """For a claimed version."""
+def move_to_trash(actor: Actor, version: Version) -> None:
+    """Save a version as deleted, record that, and close the requests for it. The caller holds the model's lock."""
+    version.deleted_at = timezone.now()
+    version.save()
+    changes.record(actor, Action.VERSION_DELETED, version.model, version)
+    pending.close_outdated(actor, version.model)
+
+
+def take_from_trash(actor: Actor, version: Version) -> None:
+    """Save a version as restored, with no stage, and record that. The caller holds the model's lock."""
+    version.deleted_at, version.stage = None, Stage.NONE
+    version.save()
+    changes.record(actor, Action.VERSION_RESTORED, version.model, version)
+
+
+def lock_if_it_has_files(actor: Actor, version: Version, files: Tree | None = None) -> Version:
+    """Lock an open version on its source's files, or on `files`, and record that. The caller holds the model's lock."""
     if not version.is_locked:
-        _freeze(actor, version)
+        _freeze(actor, version, files)
         version.save()
         if version.is_locked:
             changes.record(actor, Action.VERSION_LOCKED, version.model, version)
     return version
 
 
-def seal(version: Version, package: Package) -> None:
-    """Locks the version on a read-only package. The caller saves and records that."""
-    version.package, version.locked_at, version.digest = package, timezone.now(), digests.digest_of(package.pk)
-
-
 def _freeze(actor: Actor, version: Version, files: Tree | None = None) -> None:
-    """`files` are those of the version that this one copies."""
+    """Give the version a read-only package with `files`, or else with its source's files, if there are any."""
     owner, path = selectors.source_owner(version)
     label = version.semver or str(version.number)
     if package := packages.copy_read_only(actor, files or selectors.source_tree(version), version.model.name, label):
-        seal(version, package)
-        if isinstance(owner, LoggedModel) and not files:
+        version.package, version.locked_at, version.digest = package, timezone.now(), digests.digest_of(package.pk)
+        if owner and not files:
             # The run may log a newer model under the same name; these files are from this one.
-            version.source_candidate, version.source_path = None, path
-            version.logged_model, version.logged_model_eid = owner, owner.eid
+            version.point_at(owner, path)
 
 
 def _default_source(actor: Actor, model: Model, run_id: str, model_id: str) -> str:

@@ -6,12 +6,12 @@ import shutil
 
 import pytest
 
-from imports.writer import runs
 from registry.models import Model, Version
 from tests.support.api import as_dict
 from tests.support.importing import files, history, run_import, version_files
 from tests.support.mlruns import Mlruns, edit, write
 from tracking.models import Candidate, MetricSeries
+from tracking.sql import metrics as metrics_sql
 
 LOSS = [[0, 10, "0.5"], [1, 11, "0.4"]]
 
@@ -115,8 +115,8 @@ def test_every_form_of_a_metric_line_is_read(api, project, source):
 
 def test_a_long_history_comes_in_several_transactions(project, source, monkeypatch):
     sizes = []
-    append = runs.append_points
-    monkeypatch.setattr(runs, "append_points", lambda pk, by: sizes.append(len(by["loss"])) or append(pk, by))
+    append = metrics_sql.append_points
+    monkeypatch.setattr(metrics_sql, "append_points", lambda pk, by: sizes.append(len(by["loss"])) or append(pk, by))
     write(source.run, contents={"metrics/loss": "".join(f"{10**12 + i} {i}.5 {i}\n" for i in range(50_000))})
 
     run_import(project, source.path).assert_problems()

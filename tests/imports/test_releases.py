@@ -105,3 +105,9 @@ def test_a_template_that_was_overwritten_in_the_source_stays(project, source):
     run_import(project, source.path).assert_problems("never changes")
 
     assert Template.of(Version.objects.get(model__name="reply")).text == "One"
+
+
+def test_a_write_past_the_services_is_noticed(again, direct_writes):
+    exec("Model.objects.update(description='')", {"__name__": "imports.writer.models", "Model": Model})
+
+    assert direct_writes.pop() == ("imports.writer.models", "registry_model")

@@ -53,19 +53,15 @@ def end_trace(
 def set_trace_tags(actor: Actor, trace_id: str, tags: Mapping[str, str]) -> None:
     trace = locks.get_for_update(actor, trace_id)
     _check_changeable(tags)
-    store_tags(trace, tags)
-    trace.save(update_fields=["name"])
+    write_tags(trace, tags)
 
 
 @write_transaction()
 def delete_trace_tag(actor: Actor, trace_id: str, key: str) -> None:
     trace = locks.get_for_update(actor, trace_id)
     _check_changeable([key])
-    if not pairs.delete_tag(TraceTag, trace.pk, key):
+    if not remove_tag(trace, key):
         raise NotFound(f"No trace tag with key '{shorten(key)}' for trace with ID '{trace.eid}'")
-    if key == records.NAME:
-        trace.name = ""
-        trace.save(update_fields=["name"])
 
 
 @write_transaction()
@@ -80,6 +76,13 @@ def link_traces_to_run(actor: Actor, trace_ids: Sequence[str], run_id: str) -> N
 def link_prompts(actor: Actor, trace_id: str, prompts: Iterable[tuple[str, str]]) -> None:
     """Each prompt is a name and a version."""
     _link_prompts(locks.get_for_update(actor, trace_id), prompts)
+
+
+def create_empty(actor: Actor, experiment: Experiment, trace_id: str, author: str) -> Trace:
+    """Create a trace for an import to fill with `store`. It keeps its author, and the experiment may be deleted."""
+    actor.require(Role.DEVELOPER)
+    eid, author = records.check_id("trace_id", trace_id), values.truncate(author, limits.NAME)
+    return Trace.objects.create(project=actor.project, experiment=experiment, eid=eid, start_ms=0, author=author)
 
 
 def store(trace: Trace, info: records.TraceInfo) -> None:
@@ -101,7 +104,7 @@ def _describe(trace: Trace, info: records.TraceInfo) -> None:
     if response := info.response_preview or info.metadata.get(records.TRACE_OUTPUTS):
         trace.response_preview = values.truncate(response, limits.VALUE)
     # A trace that is copied from another server says where that one kept it.
-    store_tags(trace, {key: value for key, value in info.tags.items() if key not in records.SERVERS_TAGS})
+    _store_tags(trace, {key: value for key, value in info.tags.items() if key not in records.SERVERS_TAGS})
     pairs.set_tags(TraceMetadata, trace.pk, info.metadata)
     if trace.span_count and info.metadata.keys() & totals.KEYS.values():
         totals.update_totals(trace)
@@ -110,7 +113,21 @@ def _describe(trace: Trace, info: records.TraceInfo) -> None:
     locks.save(trace)
 
 
-def store_tags(trace: Trace, tags: Mapping[str, str]) -> None:
+def write_tags(trace: Trace, tags: Mapping[str, str]) -> None:
+    """Set tags, and save the trace's copy of its name. The caller holds its lock."""
+    _store_tags(trace, tags)
+    trace.save(update_fields=["name"])
+
+
+def remove_tag(trace: Trace, key: str) -> bool:
+    """Delete a tag, and return whether there was one. The caller holds the trace's lock."""
+    if key == records.NAME:
+        trace.name = ""
+        trace.save(update_fields=["name"])
+    return pairs.delete_tag(TraceTag, trace.pk, key)
+
+
+def _store_tags(trace: Trace, tags: Mapping[str, str]) -> None:
     pairs.set_tags(TraceTag, trace.pk, tags)
     trace.name = tags.get(records.NAME, trace.name)
     # Clients that do not call link-prompts say it with this tag alone.
@@ -125,9 +142,13 @@ def link_run(traces: Iterable[Trace], run_id: str) -> None:
     sql.insert_links(TraceLink.Kind.RUN, [(trace.pk, run_id) for trace in traces])
 
 
+def add_links(trace: Trace, kind: TraceLink.Kind, targets: Iterable[str]) -> None:
+    """Link a trace to runs or to prompts, which the project need not know. The caller holds its lock."""
+    sql.insert_links(kind, [(trace.pk, limits.check_text(kind, target, limits.NAME)) for target in targets])
+
+
 def _link_prompts(trace: Trace, prompts: Iterable[tuple[str, str]]) -> None:
-    targets = [limits.check_text("prompt", f"{name}/{version}", limits.NAME) for name, version in prompts]
-    sql.insert_links(TraceLink.Kind.PROMPT, [(trace.pk, target) for target in targets])
+    add_links(trace, TraceLink.Kind.PROMPT, (f"{name}/{version}" for name, version in prompts))
 
 
 def _check_changeable(keys: Iterable[str]) -> None:

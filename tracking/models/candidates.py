@@ -6,6 +6,8 @@ from database.fields import ByteOrderedText, Head
 from database.indexes import SearchIndex
 from packages_app.models import Package, PackageType
 from projects.models import Project
+from protocol.errors import InvalidParameter
+from protocol.paths import join
 from tracking.models.experiments import Experiment
 from tracking.models.pairs import KeyValue, KeyValueNumber
 
@@ -68,6 +70,22 @@ class Candidate(models.Model):
     @property
     def is_deleted(self) -> bool:
         return self.deleted_at is not None or self.experiment.deleted_at is not None
+
+    def check_active(self) -> None:
+        """Refuse a candidate that is in the trash, or whose experiment is."""
+        if self.is_deleted:
+            raise self.not_active()
+
+    def not_active(self) -> InvalidParameter:
+        return InvalidParameter(f"The run {self.eid} must be in the 'active' state. Current state is deleted.")
+
+    def source_uri(self, path: str) -> str:
+        """Return the URI by which a model version names this path among the candidate's files."""
+        return join(f"runs:/{self.eid}", path)
+
+    def source_links(self) -> dict[str, object]:
+        """Return the fields by which a model version points at the candidate's files."""
+        return {"source_candidate": self}
 
     def package_label(self, type: PackageType) -> tuple[PackageType, str, str]:
         """Name its package as GitLab does."""

@@ -4,6 +4,8 @@ from database.fields import ByteOrderedText, Head
 from packages_app.models import Package, PackageType
 from projects.models import Project
 from protocol import limits
+from protocol.errors import InvalidParameter
+from protocol.paths import join
 from tracking.models.candidates import Candidate
 from tracking.models.experiments import Experiment
 from tracking.models.lifecycle import Lifecycle
@@ -38,6 +40,19 @@ class LoggedModel(Lifecycle):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.eid})"
+
+    def check_active(self) -> None:
+        """Refuse a logged model that is in the trash."""
+        if self.deleted_at:
+            raise InvalidParameter(f"The logged model {self} is in the trash. Restore it first.")
+
+    def source_uri(self, path: str) -> str:
+        """Return the URI by which a model version names this path among the logged model's files."""
+        return join(self.artifact_uri, path) if path else f"models:/{self.eid}"
+
+    def source_links(self) -> dict[str, object]:
+        """Return the fields by which a model version points at the logged model's files."""
+        return {"source_candidate": None, "logged_model": self, "logged_model_eid": self.eid}
 
     def package_label(self, type: PackageType) -> tuple[PackageType, str, str]:
         return PackageType.ML_MODEL, self.name, self.eid

@@ -1,6 +1,7 @@
 """A candidate's life and its tags. These take the run id, so that a write needs no read before it."""
 
 from collections.abc import Mapping
+from typing import Any
 from uuid import uuid4
 
 from django.db.models import QuerySet
@@ -38,20 +39,20 @@ def create_candidate(
             f"Both 'run_name' argument and '{Candidate.NAME_TAG}' tag are specified, but with different values "
             f"(run_name='{shorten(name)}', {Candidate.NAME_TAG}='{shorten(tagged_name)}')."
         )
-    tags[Candidate.NAME_TAG] = limits.check_text("run_name", name or tagged_name or random_name(), limits.VALUE)
-    run_id = uuid4().hex
-    candidate = sql.create(
-        project=actor.project,
-        experiment=experiment,
-        eid=run_id,
-        iid=next_number(actor.project.pk, "candidate"),
-        name=tags[Candidate.NAME_TAG],
+    tags[Candidate.NAME_TAG] = name = name or tagged_name or random_name()
+    candidate = build_candidate(
+        actor,
+        experiment,
+        uuid4().hex,
+        experiment.artifact_location,
+        name=name,
         start_time=now_ms() if start_time is None else start_time,
-        user_id=limits.check_text("user_id", user_id, limits.NAME),
+        user_id=user_id,
         author=actor.name,
-        artifact_uri=addresses.candidate_uri(experiment.artifact_location, run_id),
         parent=selectors.find_candidate(actor.project, tags.get(Candidate.PARENT_TAG, "")),
     )
+    check_fields(candidate)
+    sql.insert_candidate(candidate)
     pairs.set_tags(CandidateTag, candidate.pk, tags)
     return candidate
 
@@ -85,7 +86,8 @@ def restore_candidate(actor: Actor, run_id: str) -> None:
 def move_candidate(actor: Actor, run_id: str, experiment: Experiment) -> None:
     """It takes its logged models and datasets along. Every URI stays as it is."""
     experiments.check_writable(actor, experiment)
-    candidate = check_active(locked(_row(selectors.get_candidate(actor.project, run_id).pk)).get())
+    candidate = locked(_row(selectors.get_candidate(actor.project, run_id).pk)).get()
+    candidate.check_active()
     _row(candidate.pk).update(experiment=experiment)
     candidate.logged_models.update(experiment=experiment)
     for used in candidate.dataset_inputs.select_related("dataset"):
@@ -108,18 +110,24 @@ def delete_candidate_tag(actor: Actor, run_id: str, key: str) -> None:
         _row(pk).update(parent=None)
 
 
+def build_candidate(actor: Actor, experiment: Experiment, run_id: str, location: str, **fields: Any) -> Candidate:
+    """Return an unsaved candidate with the project's next iid, which keeps its files below `location`."""
+    iid, uri = next_number(actor.project.pk, "candidate"), addresses.candidate_uri(location, run_id)
+    return Candidate(project=actor.project, experiment=experiment, eid=run_id, iid=iid, artifact_uri=uri, **fields)
+
+
+def check_fields(candidate: Candidate) -> None:
+    """Refuse a name or a user that cannot be stored."""
+    limits.check_text("run_name", candidate.name, limits.VALUE)
+    limits.check_text("user_id", candidate.user_id, limits.NAME)
+
+
 def lock_for_update(actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None) -> int:
     """The first step of a write to a candidate, inside its transaction. Gives the candidate's primary key."""
     actor.require(Role.DEVELOPER)
     if (pk := sql.touch(actor.project.pk, run_id, status and str(status), end_time)) is None:
-        raise _not_active(selectors.get_candidate(actor.project, run_id))
+        raise selectors.get_candidate(actor.project, run_id).not_active()
     return pk
-
-
-def check_active(candidate: Candidate) -> Candidate:
-    if candidate.is_deleted:
-        raise _not_active(candidate)
-    return candidate
 
 
 def write_tags(actor: Actor, pk: int, tags: Mapping[str, str]) -> None:
@@ -147,7 +155,3 @@ def _would_loop(pk: int, ancestor: Candidate | None) -> bool:
 
 def _row(pk: int) -> QuerySet[Candidate]:
     return Candidate.objects.filter(pk=pk)
-
-
-def _not_active(candidate: Candidate) -> InvalidParameter:
-    return InvalidParameter(f"The run {candidate.eid} must be in the 'active' state. Current state is deleted.")

@@ -15,6 +15,7 @@ from protocol.errors import AlreadyExists, InvalidParameter, NotFound, invalid_v
 from protocol.paths import clean_path
 from tracking import selectors
 from tracking.models import Experiment, ExperimentTag
+from tracking.records import Provenance
 from tracking.services import pairs
 
 
@@ -30,12 +31,9 @@ def create_experiment(
     """The first experiment of a project gets the number 0."""
     actor.require(Role.DEVELOPER)
     _check_name("name", name, for_model)
-    number = next_number(actor.project.pk, "experiment", first=Experiment.DEFAULT_NUMBER)
-    location = _check_location(artifact_location) if artifact_location else addresses.experiment_location(number)
-    experiment = Experiment(
-        project=actor.project, number=number, name=name, artifact_location=location, author=actor.name
-    )
-    experiment.updated_ms = experiment.created_ms
+    experiment = build_experiment(actor, Provenance.now(actor.name), name=name)
+    if artifact_location:
+        experiment.artifact_location = _check_location(artifact_location)
     _save(experiment)
     pairs.set_tags(ExperimentTag, experiment.pk, tags)
     return experiment
@@ -83,6 +81,15 @@ def set_experiment_tags(actor: Actor, experiment: Experiment, tags: Mapping[str,
 def delete_experiment_tag(actor: Actor, experiment: Experiment, key: str) -> None:
     if not pairs.delete_tag(ExperimentTag, check_active(_get_for_update(actor, experiment)).pk, key):
         raise NotFound(f"No tag with name: {shorten(key)} in experiment with id {experiment.number}")
+
+
+def build_experiment(actor: Actor, provenance: Provenance, name: str = "") -> Experiment:
+    """Return an unsaved experiment with the project's next number, which keeps its files on this server."""
+    number = next_number(actor.project.pk, "experiment", first=Experiment.DEFAULT_NUMBER)
+    location = addresses.experiment_location(number)
+    return Experiment(
+        project=actor.project, number=number, name=name, artifact_location=location, **provenance._asdict()
+    )
 
 
 def check_active(experiment: Experiment) -> Experiment:

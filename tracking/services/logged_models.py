@@ -13,6 +13,7 @@ from protocol import addresses, limits
 from protocol.errors import InvalidParameter, NotFound, shorten
 from tracking import selectors
 from tracking.models import Experiment, LoggedModel, LoggedModelParam, LoggedModelStatus, LoggedModelTag
+from tracking.records import Provenance
 from tracking.services import experiments, pairs
 from tracking.services.names import random_name
 
@@ -36,20 +37,12 @@ def create_logged_model(
             f"Invalid model name ({shorten(name)!r}) provided. Model name must be a non-empty string and cannot "
             f"contain the following characters: {_NOT_IN_NAMES}"
         )
-    model_id, now = f"m-{uuid4().hex}", now_ms()
-    model = LoggedModel.objects.create(
-        project=actor.project,
-        experiment=experiment,
-        eid=model_id,
-        name=limits.check_name("name", name or random_name(), limits.NAME),
-        model_type=limits.check_text("model_type", model_type, limits.NAME),
-        source_run_id=limits.check_text("source_run_id", source_run_id, limits.KEY),
-        candidate=selectors.find_candidate(actor.project, source_run_id),
-        artifact_uri=addresses.logged_model_uri(experiment.artifact_location, model_id),
-        author=actor.name,
-        created_ms=now,
-        updated_ms=now,
-    )
+    model_id = f"m-{uuid4().hex}"
+    model = build_logged_model(actor, experiment, model_id, experiment.artifact_location, Provenance.now(actor.name))
+    model.name, model.model_type, model.source_run_id = name or random_name(), model_type, source_run_id
+    check_fields(model)
+    model.candidate = selectors.find_candidate(actor.project, source_run_id)
+    model.save()
     pairs.add_params(LoggedModelParam, model.pk, params, of=f"model ID='{model_id}'")
     pairs.set_tags(LoggedModelTag, model.pk, tags)
     return model
@@ -92,6 +85,23 @@ def set_logged_model_tags(actor: Actor, model_id: str, tags: Mapping[str, str]) 
 def delete_logged_model_tag(actor: Actor, model_id: str, key: str) -> None:
     if not pairs.delete_tag(LoggedModelTag, get_for_update(actor, model_id).pk, key):
         raise NotFound(f"No tag with key {shorten(key)!r} found for model with ID {model_id!r}.")
+
+
+def build_logged_model(
+    actor: Actor, experiment: Experiment, model_id: str, location: str, provenance: Provenance
+) -> LoggedModel:
+    """Return an unsaved logged model, which keeps its files below `location`."""
+    uri = addresses.logged_model_uri(location, model_id)
+    return LoggedModel(
+        project=actor.project, experiment=experiment, eid=model_id, artifact_uri=uri, **provenance._asdict()
+    )
+
+
+def check_fields(model: LoggedModel) -> None:
+    """Refuse a name, a type or a run id that cannot be stored."""
+    limits.check_name("name", model.name, limits.NAME)
+    limits.check_text("model_type", model.model_type, limits.NAME)
+    limits.check_text("source_run_id", model.source_run_id, limits.KEY)
 
 
 def get_for_update(actor: Actor, model_id: str) -> LoggedModel:

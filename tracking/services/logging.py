@@ -86,10 +86,14 @@ def record_model(actor: Actor, run_id: str, description: Mapping[str, Any]) -> N
         pairs.set_tags(CandidateTag, pk, {MODEL_HISTORY_TAG: json.dumps([*history, description])}, MODEL_HISTORY_LIMIT)
 
 
+def check_metric_key(key: str) -> str:
+    return limits.check_name("Metric name", key, limits.KEY)
+
+
 def _checked_points(metrics: Sequence[Metric]) -> dict[str, list[Point]]:
     by_key = points_by_key(metrics)
     for key in by_key:
-        limits.check_name("Metric name", key, limits.KEY)
+        check_metric_key(key)
     for metric in metrics:
         if metric.timestamp < 0:
             reason = (

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS
 from django.utils import timezone
@@ -28,13 +27,11 @@ def active_experiment(project_id: int, number: int) -> Experiment | None:
     return Experiment.from_db(DEFAULT_DB_ALIAS, names, rows[0]) if rows else None
 
 
-def create(**fields: Any) -> Candidate:
-    """Like `Candidate.objects.create`."""
-    candidate = Candidate(**fields)
+def insert_candidate(candidate: Candidate) -> None:
+    """Save a new candidate as `save()` would, without compiling a query."""
     values = [sql_timestamp(value) if isinstance(value, datetime) else value for value in attrgetter(*_NEW)(candidate)]
     [(candidate.pk,)] = insert(_INSERT, [values])
     candidate._state.adding = False
-    return candidate
 
 
 def touch(project_id: int, run_id: str, status: str | None = None, end_time: int | None = None) -> int | None:
