@@ -13,7 +13,7 @@ CHUNK_BYTES = 1024**2
 Pairs = dict[str, str]
 
 
-class Place(NamedTuple):
+class FileLocation(NamedTuple):
     """Where the source says that some files are."""
 
     uri: str
@@ -24,6 +24,8 @@ class Place(NamedTuple):
 
 
 class Content(NamedTuple):
+    """An open file of the source."""
+
     stamp: str
     """It changes whenever the bytes do. Empty if the source has nothing of the kind."""
     chunks: Iterable[bytes]
@@ -46,7 +48,7 @@ class History(NamedTuple):
 
 @dataclass(slots=True, kw_only=True)
 class Record:
-    is_whole: bool = True
+    is_complete: bool = True
     """False if a part could not be read. A tag, alias or assessment that it lacks is then not known to be deleted."""
 
 
@@ -60,8 +62,8 @@ class ExperimentRecord(Record):
     tags: Pairs
 
 
-def stand_in_name(experiment_id: str) -> str:
-    """For an experiment of which only the runs can be read."""
+def placeholder_name(experiment_id: str) -> str:
+    """Return the name for an experiment of which only the runs can be read."""
     return f"experiment {experiment_id}"
 
 
@@ -77,7 +79,7 @@ class RunRecord(Record):
     params: Pairs
     tags: Pairs
     histories: list[History]
-    place: Place
+    files_at: FileLocation
     datasets: list[tuple[Pairs, Pairs]] = field(default_factory=list)
     """The fields of each, and the tags of its use."""
     model_inputs: list[tuple[str, int]] = field(default_factory=list)
@@ -99,7 +101,7 @@ class LoggedModelRecord(Record):
     tags: Pairs
     metrics: Iterable[tuple[str, Metric]]
     """Each with the id of the run that measured it."""
-    place: Place
+    files_at: FileLocation
 
 
 @dataclass(slots=True, kw_only=True)
@@ -153,7 +155,7 @@ class WebhookRecord:
 
 
 class Source(Protocol):
-    """A reader reports a thing that it cannot read, and goes on to the next."""
+    """What each reader offers. It reports a thing that it cannot read, and goes on to the next."""
 
     def experiments(self) -> Iterator[ExperimentRecord]: ...
 
@@ -168,10 +170,10 @@ class Source(Protocol):
     def models(self) -> Iterator[ModelRecord]: ...
 
     def versions(self, model: ModelRecord) -> Iterator[VersionRecord]:
-        """By number."""
+        """Yield a model's versions, by number."""
 
-    def files(self, place: Place, folder: str = "") -> Iterator[File]:
-        """The files at any depth in a folder of the place, with their paths from that folder."""
+    def files(self, location: FileLocation, folder: str = "") -> Iterator[File]:
+        """Yield the files at any depth in a folder of the location, with their paths from that folder."""
 
-    def report_the_rest(self) -> None:
-        """Reports what the source holds beyond all this."""
+    def report_unsupported(self) -> None:
+        """Report what the source holds that no import brings."""

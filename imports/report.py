@@ -27,8 +27,8 @@ class SourceUnavailable(Unavailable):
 
 
 # Django wraps the errors of Shortlist's own database, so these two drivers' are the source's.
-_DAMAGE = (Unreadable, Refusal, OSError, sqlite3.Error, psycopg.Error, yaml.YAMLError)
-_MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+_READ_ERRORS = (Unreadable, Refusal, OSError, sqlite3.Error, psycopg.Error, yaml.YAMLError)
+_SHAPE_ERRORS = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 
 
 class Report:
@@ -50,7 +50,7 @@ class Report:
 
     @contextmanager
     def guard(self, what: str) -> Iterator[None]:
-        """Whatever is wrong with this one thing is reported, and the import goes on."""
+        """Report whatever goes wrong with this one thing, and let the import go on."""
         try:
             yield
         except Unavailable:
@@ -59,7 +59,7 @@ class Report:
             self.fail(what, "something else wrote it at the same moment. Run the import again.")
         except KeyError as error:
             self.fail(what, f"it has no {error}")
-        except (*_DAMAGE, *_MISSHAPEN) as error:
+        except (*_READ_ERRORS, *_SHAPE_ERRORS) as error:
             self.fail(what, shorten(" ".join(str(error).split()), 600))
 
     def total(self, kind: str) -> int:
@@ -75,5 +75,5 @@ class Report:
 
 
 def _printable(message: str) -> str:
-    """The source's names go to a terminal."""
+    """Escape what a terminal would act on, since messages hold the source's names."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in message)

@@ -1,1 +1,1 @@
-"""MLflow's wire format: JSON, errors, limits, paging, file addresses and filters. No models."""
+"""What crosses the wire: MLflow's JSON shapes, and the errors, limits, addresses and filters that all layers share."""

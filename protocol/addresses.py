@@ -13,6 +13,8 @@ SCHEME = "mlflow-artifacts"
 
 
 class Owner(Enum):
+    """The kinds of thing that an address can lead to."""
+
     CANDIDATE = auto()
     LOGGED_MODEL = auto()
     VERSION = auto()
@@ -21,6 +23,8 @@ class Owner(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """A parsed address: whose files it names, and which path among them."""
+
     owner: Owner
     key: str
     """A run id or an iid, or the id of a logged model, a version or a trace."""
@@ -41,7 +45,7 @@ _FORMS = [
 
 
 def parse_address(address: str) -> Address | None:
-    """None if it has no form that Shortlist hands out."""
+    """Parse what follows `mlflow-artifacts:/`. Return None if it has no form that Shortlist hands out."""
     clean_path(address)
     for pattern, owner, is_handle in _FORMS:
         if match := pattern.fullmatch(address):
@@ -69,12 +73,12 @@ def version_uri(version_id: int) -> str:
 
 
 def trace_uri(experiment_number: int, trace_id: str) -> str:
-    """On this server, even if the experiment keeps its files elsewhere: spans can be searched only here."""
+    """Return the URI of a trace's files. It is always on this server, since spans can be searched only here."""
     return f"{SCHEME}:/{experiment_number}/traces/{trace_id}/artifacts"
 
 
 def served_path(uri: str) -> str | None:
-    """What follows `mlflow-artifacts:/`, or None if the files are kept somewhere else."""
+    """Return what follows `mlflow-artifacts:/`, or None if the files are kept somewhere else."""
     parts = urlsplit(uri)
     return parts.path.lstrip("/") if parts.scheme == SCHEME else None
 
@@ -85,7 +89,7 @@ def unless_served(uri: str) -> str:
 
 
 def check_uri(field: str, uri: str) -> SplitResult:
-    """Refuses a URI that would make clients, who follow it with their token, send that token to another host."""
+    """Parse a URI, and refuse one that would make clients send their token to another host."""
     limits.check_name(field, uri, limits.URI)
     try:
         parts = urlsplit(uri.strip())

@@ -1,4 +1,4 @@
-"""Counts what a request holds before it is parsed: two bytes of it can take 180 in memory."""
+"""Refuses a request body with too many fields, before it is parsed: two bytes of it can take 180 in memory."""
 
 import re
 from functools import cache
@@ -14,12 +14,13 @@ _UP_TO_A_FIELD = rb'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+")*+[\[{,]'
 
 
 def check_json(body: bytes) -> None:
+    """Refuse JSON with too many fields and items."""
     if len(body) > limits.BODY_FIELDS and re.match(b"(?:%s){%d}+" % (_UP_TO_A_FIELD, limits.BODY_FIELDS + 1), body):
         raise _too_many(limits.BODY_FIELDS, "fields and items")
 
 
 def check_protobuf(body: bytes, descriptor: Any) -> None:
-    """Raises ValueError for what is not protobuf."""
+    """Refuse protobuf with too many fields or spans. Raise ValueError if it is not protobuf."""
     if len(body) <= 2 * limits.EXPORT_SPANS:
         return
     fields = spans = at = 0

@@ -4,8 +4,8 @@ import json
 from typing import NamedTuple, Self
 
 
-class Mistake(NamedTuple):
-    """What a form says beside a field, where the API must keep MLflow's wording."""
+class FieldError(NamedTuple):
+    """Which input a refusal is about, and what a form says beside it. The API keeps MLflow's wording."""
 
     field: str
     value: object
@@ -13,15 +13,15 @@ class Mistake(NamedTuple):
 
 
 class Refusal(Exception):
-    """The message is for the user: the API, the pages and the commands all show it."""
+    """The base of every expected error. The API, the pages and the commands all show its message to the user."""
 
     status = 400
     code: str | None = "BAD_REQUEST"
-    mistake: Mistake | None = None
+    field_error: FieldError | None = None
 
     def about(self, field: str, value: object = None, advice: str = "") -> Self:
-        """Names the input to change. Without `advice`, the message itself suits a form."""
-        self.mistake = Mistake(field, value, advice or str(self))
+        """Name the input to change, and return the refusal. Without `advice`, a form shows the message itself."""
+        self.field_error = FieldError(field, value, advice or str(self))
         return self
 
 
@@ -100,6 +100,6 @@ def invalid_value(name: str, value: object, reason: str) -> InvalidParameter:
 
 
 def shorten(text: object, limit: int = 300) -> str:
-    """A client's value, cut to a length that suits a message."""
+    """Cut a client's value to a length that suits a message."""
     whole = str(text)
     return whole if len(whole) <= limit else f"{whole[:limit]}..."

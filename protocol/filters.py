@@ -50,6 +50,8 @@ _EXPECTATIONS = {
 
 @dataclass(frozen=True, slots=True)
 class Field:
+    """A name in a filter or an order, such as `metrics.loss`."""
+
     family: str
     """What stands before the first dot, in lower case, such as `metrics`; empty for a bare name."""
     key: str
@@ -57,6 +59,8 @@ class Field:
 
 @dataclass(frozen=True, slots=True)
 class Term:
+    """One comparison, and where in the filter it starts."""
+
     field: Field
     operator: str
     values: tuple[Literal, ...]
@@ -65,6 +69,8 @@ class Term:
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """Comparisons or groups joined by AND, or by OR."""
+
     operator: str
     parts: tuple["Term | Group", ...]
 
@@ -76,7 +82,7 @@ class Sort:
 
 
 class FilterError(InvalidParameter):
-    """Says what is wrong, and where in the filter."""
+    """A refusal that says what is wrong with a filter, and where."""
 
     def __init__(self, text: str, position: int, reason: str) -> None:
         self.position, self.reason = position, reason
@@ -85,6 +91,7 @@ class FilterError(InvalidParameter):
 
 
 def parse_filter(text: str) -> Term | Group | None:
+    """Parse a filter into a tree, or None if it is blank. Refuse one that is too long or too deep."""
     if not limits.check_text("filter", text, limits.FILTER).strip():
         return None
     try:
@@ -98,12 +105,13 @@ def parse_filter(text: str) -> Term | Group | None:
     for count, term in enumerate(_limit_depth(text, tree, limits.FILTER_DEPTH), 1):
         values += len(term.values)
         if count > limits.FILTER_TERMS or values > limits.FILTER_VALUES:
-            most = f"{limits.FILTER_TERMS} comparisons and {limits.FILTER_VALUES} values"
-            raise FilterError(text, term.position, f"A filter holds at most {most}.")
+            allowed = f"{limits.FILTER_TERMS} comparisons and {limits.FILTER_VALUES} values"
+            raise FilterError(text, term.position, f"A filter holds at most {allowed}.")
     return tree
 
 
 def terms(tree: Term | Group | None) -> Iterator[Term]:
+    """Yield every comparison in a parsed filter."""
     if isinstance(tree, Term):
         yield tree
     elif tree:
@@ -112,6 +120,7 @@ def terms(tree: Term | Group | None) -> Iterator[Term]:
 
 
 def parse_sort(clause: str) -> Sort:
+    """Parse one `order_by` clause, such as `metrics.loss DESC`."""
     match = re.fullmatch(rf"({_NAME})(?:\s+(asc|desc))?", clause.strip(), re.IGNORECASE)
     if not match:
         raise InvalidParameter(
@@ -122,23 +131,24 @@ def parse_sort(clause: str) -> Sort:
 
 
 def parse_field(name: str) -> Field:
+    """Split a name into its family and its key, and take off the quotes."""
     match = re.fullmatch(r"(?:(\w+|`\w+`)\.)?(.*)", name, re.DOTALL)
     assert match
     family, key = match.groups("")
     return Field(family.strip("`").lower(), key[1:-1] if re.fullmatch(_QUOTED, key) else key)
 
 
-def _limit_depth(text: str, tree: Term | Group, room: int) -> Iterator[Term]:
+def _limit_depth(text: str, tree: Term | Group, depth_left: int) -> Iterator[Term]:
     if isinstance(tree, Term):
         yield tree
         return
-    if not room:
+    if not depth_left:
         first: Term | Group = tree
         while isinstance(first, Group):
             first = first.parts[0]
         raise FilterError(text, first.position, f"AND and OR nest at most {limits.FILTER_DEPTH} deep.")
     for part in tree.parts:
-        yield from _limit_depth(text, part, room - 1)
+        yield from _limit_depth(text, part, depth_left - 1)
 
 
 class _Builder(lark.Transformer[lark.Token, Term | Group]):

@@ -67,7 +67,7 @@ _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 def check_text(field: str, text: str, limit: int) -> str:
-    """Any text that both databases can hold. It is kept as it is or refused, never cut or trimmed."""
+    """Return the text if both databases can hold it. It is refused otherwise, never cut or trimmed."""
     if len(text) > limit:
         refusal = InvalidParameter(f"'{field}' exceeds the maximum length of {limit} characters: it has {len(text)}.")
         raise refusal.about(field, text, f"Shorten this to {limit:,} characters. It has {len(text):,}.")
@@ -77,7 +77,7 @@ def check_text(field: str, text: str, limit: int) -> str:
 
 
 def check_name(field: str, name: str, limit: int) -> str:
-    """Text that names something: not empty, and on one line."""
+    """Return the name if it is storable text that is not empty and has no control characters."""
     if not name:
         raise missing_value(field)
     # The first test passes nearly every name, and is many times cheaper.
@@ -88,7 +88,7 @@ def check_name(field: str, name: str, limit: int) -> str:
 
 
 def check_pairs(kind: str, pairs: Mapping[str, str], value_limit: int = VALUE) -> None:
-    """Params or tags; `kind` is "Param" or "Tag"."""
+    """Refuse params or tags with a key or value that cannot be stored. `kind` names them, such as "Tag"."""
     # One test passes nearly every set of them, and is many times cheaper.
     keys, values = "".join(pairs), "".join(pairs.values())
     is_short = max(map(len, pairs), default=0) <= KEY and len(values) <= value_limit

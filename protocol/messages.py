@@ -39,7 +39,7 @@ class Search(Struct, kw_only=True):
 
 
 def enum_name(field: str, value: str | int, names: Sequence[str], *, first: int = 1) -> str:
-    """Protobuf's JSON gives an enum by name, or by its number. MLflow's older enums count from 1."""
+    """Return the name of an enum's member, given by name or by number. MLflow's older enums count from 1."""
     for number, name in enumerate(names, first):
         if str(value).upper() in (name, str(number)):
             return name
@@ -47,11 +47,12 @@ def enum_name(field: str, value: str | int, names: Sequence[str], *, first: int 
 
 
 def as_tags(pairs: Iterable[Pair]) -> dict[str, str]:
-    """Of two tags with one key, the later wins."""
+    """Convert pairs to a dict. Of two with one key, the later wins."""
     return {pair.key: pair.value for pair in pairs}
 
 
 def as_params(pairs: Sequence[Pair]) -> dict[str, str]:
+    """Convert pairs to a dict, and refuse two with one key."""
     params = as_tags(pairs)
     if len(params) < len(pairs):
         twice = [key for key, count in Counter(pair.key for pair in pairs).items() if count > 1]
@@ -63,9 +64,10 @@ def as_params(pairs: Sequence[Pair]) -> dict[str, str]:
 
 
 def wire_pairs(rows: Iterable[Any]) -> list[Pair]:
+    """Convert stored tags or params to MLflow's pairs."""
     return [Pair(row.key, row.value) for row in rows]
 
 
 def reply(**fields: Any) -> Reply:
-    """A message as MLflow writes it: without its unset fields and empty lists."""
+    """Build a message as MLflow writes it: without its unset fields and empty lists."""
     return {name: value for name, value in fields.items() if value is not None and value != []}

@@ -21,6 +21,7 @@ class _Offset(msgspec.Struct):
 
 
 def page_size(max_results: int | None, *, default: int, maximum: int) -> int:
+    """Return the size that the client asked for, or the default. Refuse one that is out of range."""
     if max_results is None:
         return default
     if not 0 < max_results <= maximum:
@@ -30,7 +31,7 @@ def page_size(max_results: int | None, *, default: int, maximum: int) -> int:
 
 
 def page(items: Sliceable[Item], size: int, token: str) -> tuple[list[Item], str | None]:
-    """The page that `token` leads to, and the token of the next one, if there is one."""
+    """Return the page that `token` leads to, and the token of the next one, if there is one."""
     offset = read_token(token, _Offset).offset if token else 0
     found = list(items[offset : offset + size + 1])
     return found[:size], make_token(_Offset(offset + size)) if len(found) > size else None

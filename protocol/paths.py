@@ -5,7 +5,7 @@ from protocol.errors import invalid_value
 
 
 def clean_path(path: str) -> str:
-    """The path as it is stored: relative, with no empty or `.` segment. The root is the empty path.
+    """Return the path as it is stored: relative, with no empty or `.` segment. The root is the empty path.
 
     The web server has decoded the path once, and nothing decodes it again: `%2e` is three characters of a name.
     """
@@ -17,6 +17,7 @@ def clean_path(path: str) -> str:
 
 
 def join(*paths: str) -> str:
+    """Join paths with slashes, leaving out the empty ones."""
     return "/".join(path for path in paths if path)
 
 

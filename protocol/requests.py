@@ -31,7 +31,7 @@ class _Layout(NamedTuple):
 
 
 def parse(shape: type[Message], *, query: bytes, body: bytes, content_type: str, path: Mapping[str, str]) -> Message:
-    """Where an argument is given twice, the path wins over the body, and the body over the query string."""
+    """Decode a request into `shape`. The path wins over the body, and the body over the query string."""
     spellings, lists, split = _layout(shape)
     given = _form_fields(query, lists) if query else {}
     if body:
@@ -107,7 +107,7 @@ def _form_fields(encoded: bytes, lists: frozenset[str]) -> Fields:
 
 
 def _explain(problem: str, fields: Fields) -> InvalidParameter:
-    """Says in MLflow's words what msgspec found, such as "Expected `str`, got `int` - at `$.tags[0].key`"."""
+    """Reword msgspec's error, such as "Expected `str`, got `int` - at `$.tags[0].key`", as MLflow would."""
     reason, _, place = problem.partition(" - at `$.")
     name = place.removesuffix("`")
     if missing := re.fullmatch("Object missing required field `(.+)`", reason):
@@ -120,7 +120,7 @@ def _explain(problem: str, fields: Fields) -> InvalidParameter:
 
 
 def _value_at(name: str, fields: Fields) -> Any:
-    """The value to quote in a message, unless it is too costly to find."""
+    """Return the value to quote in a message, unless it is too costly to find."""
     field, *steps = re.findall(r"\w+", name)
     if len(fields[field]) > 1024**2:
         return "..."

@@ -31,7 +31,7 @@ FEATURES = {
 
 
 def feature_at(path: str) -> str | None:
-    """`path` is a request's whole path."""
+    """Return the missing feature that a request's whole path belongs to, if any."""
     if under := re.search(r"/ml/ml?flow/+(.*)", path):
         return next((name for name, routes in FEATURES.items() if re.match(routes, under[1])), None)
     return None

@@ -13,16 +13,19 @@ MANIFEST_NAME = "SHA256SUMS"
 
 
 def digest_of(package_id: int | None) -> str:
+    """Return the digest of a package's files as they are now."""
     return hashlib.sha256(_manifest(package_id)).hexdigest()
 
 
 def manifest_of(version: Version) -> bytes:
+    """Return a locked version's manifest."""
     if not version.is_locked:
         raise InvalidParameter(f"{version} has no manifest, since it is not locked. {how_to_lock(version)}")
     return _manifest(version.package_id)
 
 
 def how_to_lock(version: Version) -> str:
+    """Return advice for someone who needs this version to be locked."""
     if version.outside_uri:
         return "Its files are outside this server: log them to a run, and register that."
     return "Once it has its files, lock it on its page or with POST model-versions/lock."

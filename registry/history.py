@@ -18,7 +18,7 @@ _MOVES = (*ALIAS_ACTIONS, Action.STAGE_SET, Action.VERSION_DELETED, Action.MODEL
 
 @dataclass
 class State:
-    """Each value is the entry that gave the alias or the stage to its version."""
+    """What a model's aliases and stages held. Each value is the entry that gave it to its version."""
 
     aliases: dict[str, Change] = field(default_factory=dict)
     staged: dict[int | None, Change] = field(default_factory=dict)
@@ -39,33 +39,33 @@ class State:
                 self.is_deleted = entry.action == Action.MODEL_DELETED
 
     def stages(self) -> dict[str, Change]:
-        """A stage loads its highest version."""
+        """Return the entry of each stage's highest version, which is the one that the stage loads."""
         return {entry.key: entry for entry in sorted(self.staged.values(), key=lambda entry: entry.version or 0)}
 
     def loads(self) -> dict[str, int]:
-        """The version's number for each alias, written with its @, and for Staging and Production."""
+        """Return the version's number for each alias, written with its @, and for Staging and Production."""
         found = {f"@{name}": entry for name, entry in self.aliases.items()}
         found |= {name: entry for name, entry in self.stages().items() if name in labels.ACTIVE_STAGES}
         return {} if self.is_deleted else {label: entry.version or 0 for label, entry in found.items()}
 
 
 def entries(model: Model) -> QuerySet[Change]:
-    """Newest first."""
+    """Return a model's history, newest first."""
     return Change.objects.filter(subject_type=model.subject_type, subject_id=model.pk).order_by("-pk")
 
 
 def moves(model: Model) -> QuerySet[Change]:
-    """The entries that can change what an alias or a stage loads."""
+    """Return the entries that can change what an alias or a stage loads."""
     return entries(model).filter(action__in=_MOVES)
 
 
 def about_alias(found: QuerySet[Change], name: str) -> QuerySet[Change]:
-    """Its moves, its protection and the requests for it."""
+    """Narrow entries to one alias: its moves, its protection and the requests for it."""
     return found.filter(Q(action__in=ALIAS_ACTIONS) | Q(details__kind=Kind.ALIAS.value), key=name)
 
 
 def state_at(model: Model, moment_ms: int | None = None) -> State:
-    """Without a moment, after the last entry."""
+    """Replay the history up to a moment, or without one to its end."""
     state = State()
     found = moves(model) if moment_ms is None else moves(model).filter(created_ms__lte=moment_ms)
     for entry in found.reverse().iterator():
@@ -74,7 +74,7 @@ def state_at(model: Model, moment_ms: int | None = None) -> State:
 
 
 def holders_during(model: Model, start_ms: int, end_ms: int) -> tuple[dict[str, list[int]], State]:
-    """Every version that each alias or stage loaded in that time, in order; and the state at its end."""
+    """Return every version that each alias or stage loaded in that time, in order, and the state at its end."""
     state = state_at(model, start_ms - 1)
     held = {label: [number] for label, number in state.loads().items()}
     for entry in moves(model).filter(created_ms__range=(start_ms, end_ms)).reverse():
@@ -86,29 +86,29 @@ def holders_during(model: Model, start_ms: int, end_ms: int) -> tuple[dict[str, 
 
 
 def previous_holders(model: Model) -> dict[str, int]:
-    """For each alias, the number of the last version that had it, other than the one that has it now."""
+    """Return, for each alias, the number of the last version that had it before the one that has it now."""
     holders = dict(model.aliases.values_list("name", "version__number"))
     held = entries(model).filter(action=Action.ALIAS_SET).reverse().values_list("key", "version")
     return {alias: number for alias, number in held if number and number != holders.get(alias)}
 
 
 def recorded_digests(model: Model) -> dict[int | None, str]:
-    """By the version's number."""
-    sealings = entries(model).filter(action__in=[Action.VERSION_CREATED, Action.VERSION_LOCKED])
+    """Return the digest that the history has for each version, by its number."""
+    lockings = entries(model).filter(action__in=[Action.VERSION_CREATED, Action.VERSION_LOCKED])
     return {
-        number: about["digest"] for number, about in sealings.values_list("version", "details") if "digest" in about
+        number: about["digest"] for number, about in lockings.values_list("version", "details") if "digest" in about
     }
 
 
 def recorded_protections(model: Model) -> set[tuple[str, str]]:
-    """The kind and the name of each that was set and not lifted."""
+    """Return the kind and the name of each protection that the history has as set and not lifted."""
     found = entries(model).filter(action__in=[Action.PROTECTION_SET, Action.PROTECTION_LIFTED]).reverse()
     last = {(entry.details["kind"], entry.key): entry.action for entry in found}
     return {label for label, action in last.items() if action == Action.PROTECTION_SET}
 
 
 def parse_moment(given: str | int) -> int:
-    """A day stands for its end. Without an offset, a day or a time is in UTC."""
+    """Parse a day, a time or milliseconds. A day stands for its end, and without an offset it is in UTC."""
     text = str(given).strip()
     # Fewer digits may be seconds, or a day without its dashes.
     if text.isascii() and text.isdecimal():

@@ -27,11 +27,13 @@ def check_semver(text: str) -> str:
 
 
 def next_semver(taken: Iterable[str]) -> str:
+    """Return the patch release after the highest of these, or 1.0.0."""
     highest = max(map(semver.Version.parse, taken), default=None)
     return "1.0.0" if highest is None else check_semver(str(highest.bump_patch()))
 
 
 def check_alias(name: str) -> str:
+    """Return the name if it has the form of an alias."""
     if not re.fullmatch(r"[\w-]+", limits.check_name("alias", name, limits.ALIAS)):
         raise InvalidParameter(
             f"Invalid alias name: '{name}'. Names may only contain alphanumerics, underscores (_), and dashes (-)."
@@ -40,6 +42,7 @@ def check_alias(name: str) -> str:
 
 
 def check_settable_alias(name: str) -> str:
+    """Return the name if it has the form of an alias and is not reserved."""
     if check_alias(name).lower() == LATEST:
         refusal = InvalidParameter("'latest' alias name (case insensitive) is reserved.")
         raise refusal.about("alias", name, "Choose another name: 'latest' always means the newest version.")
@@ -57,5 +60,5 @@ def parse_stage(text: str) -> Stage:
 
 
 def check_label(kind: Kind, name: str) -> str:
-    """An alias or a stage, as it is stored."""
+    """Return the name of an alias or a stage as it is stored, or refuse it."""
     return check_settable_alias(name) if kind == Kind.ALIAS else parse_stage(name).value

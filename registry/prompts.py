@@ -38,6 +38,8 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Template:
+    """A prompt version's text and settings, read from its tags."""
+
     tags: Mapping[str, str]
 
     @classmethod
@@ -54,7 +56,7 @@ class Template:
 
     @property
     def messages(self) -> list[Part]:
-        """Headed by their roles. Any other template is one part with no heading."""
+        """The messages of a chat, headed by their roles. Any other template is one part with no heading."""
         chat = parse_chat(self.text) if self.is_chat else None
         return [Part(each.role, _content(each)) for each in chat] if chat else [Part("", self.text)]
 
@@ -67,7 +69,7 @@ class Template:
         return [Part(heading, indented(self.tags[key])) for key, heading in SETTINGS.items() if key in self.tags]
 
     def tags_for_next_version(self, text: str) -> dict[str, str]:
-        """The tags of a version that differs from this one in its text alone."""
+        """Return the tags of a version that differs from this one in its text alone."""
         kept = {key: value for key, value in self.tags.items() if key in (TYPE_TAG, *SETTINGS)}
         return {PROMPT_TAG: "true", TYPE_TAG: "text", **kept, TEXT_TAG: text}
 
@@ -80,7 +82,7 @@ def parse_chat(text: str) -> list[Message] | None:
 
 
 def has_prompt_tag(tags: Mapping[str, str]) -> bool:
-    """Whether these are the tags of a prompt."""
+    """Say whether these are the tags of a prompt."""
     return tags.get(PROMPT_TAG, "").lower() == "true"
 
 
@@ -89,6 +91,7 @@ def is_users_tag(key: str) -> bool:
 
 
 def indented(text: str) -> str:
+    """Return JSON with indentation, and any other text as it is."""
     try:
         return msgspec.json.format(msgspec.json.encode(msgspec.json.decode(text))).decode()
     except (msgspec.DecodeError, RecursionError):

@@ -15,7 +15,7 @@ from tracking.models import Candidate, LoggedModel
 
 
 def models(project: Project) -> QuerySet[Model]:
-    """Prompts too, but not the trash."""
+    """Return the project's models and prompts that are not in the trash."""
     return Model.objects.filter(project=project, deleted_at=None)
 
 
@@ -49,7 +49,7 @@ def find_version(model: Model, number: int | None) -> Version | None:
 
 
 def holders(model: Model, kind: str, name: str) -> QuerySet[Version]:
-    """The version that has an alias, or those in a stage, lowest first."""
+    """Return the version that has an alias, or those in a stage, lowest first."""
     which = Q(aliases__name=name) if kind == Kind.ALIAS else Q(stage=name)
     return model.versions.filter(which, deleted_at=None).order_by("number")
 
@@ -64,7 +64,7 @@ def get_version_by_id(project: Project, public_id: int | str) -> Version:
 
 
 def get_version_by_alias(model: Model, alias: str) -> Version:
-    """`latest` and a semver work as aliases too."""
+    """Return the version that has the alias. `latest` and a semver work as aliases too."""
     candidates = versions(model.project).filter(model=model)
     if alias.lower() == labels.LATEST:
         if version := candidates.order_by("-number").first():
@@ -77,7 +77,7 @@ def get_version_by_alias(model: Model, alias: str) -> Version:
 
 
 def latest_versions(project: Project, of: Iterable[Model]) -> QuerySet[Version]:
-    """Each model's highest version in each stage, newest first."""
+    """Return each model's highest version in each stage, newest first."""
     # By number, not by id: an import may bring a version after a higher one.
     higher = Version.objects.filter(
         model=OuterRef("model"), stage=OuterRef("stage"), number__gt=OuterRef("number"), deleted_at=None
@@ -86,7 +86,7 @@ def latest_versions(project: Project, of: Iterable[Model]) -> QuerySet[Version]:
 
 
 def latest_in_stages(model: Model, stages: Sequence[str]) -> QuerySet[Version]:
-    """Clients read `models:/m/1.2.0` as the stage 1.2.0, so a semver stands for its version here."""
+    """Return the highest version in each stage. Clients send `models:/m/1.2.0` as a stage, so a semver works too."""
     latest = latest_versions(model.project, [model])
     if not stages:
         return latest
@@ -97,21 +97,23 @@ def latest_in_stages(model: Model, stages: Sequence[str]) -> QuerySet[Version]:
 
 
 def taken_semvers(model: Model) -> set[str]:
+    """Return the semvers that the model has or once had."""
     return {*model.versions.exclude(semver="").values_list("semver", flat=True), *model.purged_semvers}
 
 
 def version_tree(version: Version) -> Tree:
+    """Return the files that a version shows: its own if it is locked, and else its source's."""
     return Tree(version.package_id) if version.is_locked else source_tree(version)
 
 
 def source_tree(version: Version) -> Tree:
-    """The files at the version's source as they are now, which a locked version no longer follows."""
+    """Return the files at the version's source as they are now, which a locked version no longer follows."""
     owner, path = source_owner(version)
     return Tree.at(owner.package_id, path) if owner else Tree()
 
 
 def source_owner(version: Version) -> tuple[Candidate | LoggedModel | None, str]:
-    """Whose files the source is among, and where."""
+    """Return whose files the version's source is among, and where."""
     candidate, path = version.source_candidate, version.source_path
     if version.outside_uri:
         return None, ""
@@ -127,14 +129,14 @@ def source_owner(version: Version) -> tuple[Candidate | LoggedModel | None, str]
 
 
 def source_has_changed(version: Version) -> bool:
-    """Whether a locked version's source now has other files. One with none left offers nothing to register."""
+    """Say whether a locked version's source now has other files. One with none left offers nothing to register."""
     if not version.is_locked or not (now := source_tree(version).checksums()):
         return False
     return now != version_tree(version).checksums()
 
 
 def requests(project: Project) -> QuerySet[ReleaseRequest]:
-    """Newest first."""
+    """Return the project's release requests, newest first."""
     found = ReleaseRequest.objects.filter(project=project, model__deleted_at=None)
     return found.select_related("model").order_by("-number")
 

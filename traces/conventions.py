@@ -35,7 +35,7 @@ _NOT_TAGS = ("telemetry.sdk.", "mlflow.")
 
 
 def translate(attributes: dict[str, Any]) -> None:
-    """Adds MLflow's attributes to a span that another library made. Those that it has stay."""
+    """Add MLflow's attributes to a span that another library made. Those that it has stay."""
     if span_type := _TYPES.get(str(_first(attributes, _TYPE_KEYS)).lower()):
         attributes.setdefault(records.TYPE, span_type)
     for key, others in _VALUES.items():
@@ -48,13 +48,13 @@ def translate(attributes: dict[str, Any]) -> None:
 
 
 def resource_tags(attributes: Mapping[str, Any]) -> dict[str, str]:
-    """What describes the process, such as `service.name`. Each of its traces gets a copy, so they are few and short."""
+    """Return tags for what describes the process, such as `service.name`. Each trace gets a copy, so they are few."""
     own = ((key, value) for key, value in attributes.items() if not key.startswith(_NOT_TAGS))
     return _as_pairs(dict(islice(own, limits.RESOURCE_TAGS)), limits.TRACE_PREVIEW)
 
 
 def trace_tags(spans: Iterable[records.Span]) -> dict[str, str]:
-    """Those of the processes, and those that the root span carries."""
+    """Return the trace's tags that its spans bring: those of their processes, and those on the root span."""
     found: dict[str, Any] = {}
     for span in spans:
         found |= span.resource_tags
@@ -65,6 +65,7 @@ def trace_tags(spans: Iterable[records.Span]) -> dict[str, str]:
 
 
 def trace_metadata(spans: Sequence[records.Span]) -> dict[str, str]:
+    """Return the session and the user that the spans name."""
     found: dict[str, Any] = {}
     for span in spans:
         for key, others in _METADATA.items():
@@ -78,7 +79,7 @@ def _first(attributes: Mapping[str, Any], keys: Iterable[str]) -> Any:
 
 
 def _as_pairs(found: Mapping[str, Any], limit: int = limits.VALUE) -> dict[str, str]:
-    """Those that can be tags. The rest is no reason to refuse the spans."""
+    """Return those that can be tags, as text. The rest is no reason to refuse the spans."""
     return {
         key: values.truncate(values.to_column(value)[0], limit)
         for key, value in found.items()

@@ -19,7 +19,7 @@ def _choices(names: tuple[str, ...]) -> list[tuple[str, str]]:
 
 
 class Trace(models.Model):
-    """Its first span makes it, if that comes before its info. It has no trash: as in MLflow, deleting is for good."""
+    """One request to a program. Its info or its first span makes it. As in MLflow, it has no trash."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="traces", db_index=False)
     experiment = models.ForeignKey(Experiment, models.PROTECT, related_name="traces", db_index=False)

@@ -125,7 +125,7 @@ class TraceInfo(Struct):
 
 
 def check_id(field: str, eid: str) -> str:
-    """The id of a trace or an assessment, which must fit into one segment of a URL."""
+    """Return the id of a trace or an assessment, if it fits into one segment of a URL."""
     if not eid:
         raise missing_value(field)
     if not re.fullmatch(rf"[A-Za-z0-9_-]{{1,{limits.TRACE_ID}}}", eid):
@@ -134,12 +134,14 @@ def check_id(field: str, eid: str) -> str:
 
 
 def check_time(field: str, milliseconds: int) -> int:
+    """Return the time, if protobuf can hold it."""
     if milliseconds not in MILLISECONDS:
         raise invalid_value(field, milliseconds, "It must be milliseconds since 1970, within the years 1 to 9999.")
     return milliseconds
 
 
 def check_counts(attributes: int, events_and_links: int) -> None:
+    """Refuse a span with too many attributes, or too many events and links."""
     if attributes > limits.SPAN_ATTRIBUTES or events_and_links > limits.SPAN_EVENTS:
         raise InvalidParameter(
             f"A span holds at most {limits.SPAN_ATTRIBUTES} attributes, and {limits.SPAN_EVENTS} events and links."

@@ -12,18 +12,18 @@ from traces import records
 from traces.models import Assessment, Span, SpanAttribute, TraceLink, TraceMetadata, TraceTag
 from tracking.models.pairs import as_number
 from tracking.search.compiler import Schema
-from tracking.search.fields import PRESENCE, Number, Pairs, Related, Text, Unanswerable
+from tracking.search.fields import PRESENCE, Number, Pairs, Related, Text, UnsupportedSearch
 
 _METADATA = Pairs(TraceMetadata, "metadata")
 
 
 class _Unordered:
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
-        raise Unanswerable("A trace can have many of these, so they cannot order it.")
+        raise UnsupportedSearch("A trace can have many of these, so they cannot order it.")
 
 
 class OptionalText(Text):
-    """Empty stands for missing."""
+    """A text column in which empty stands for missing."""
 
     def condition(self, key: str, term: Term) -> Q:
         is_missing = Q((self.column, ""))
@@ -38,7 +38,7 @@ class OptionalText(Text):
 class Prompts(_Unordered):
     def condition(self, key: str, term: Term) -> Related:
         if term.operator == "=" and "/" not in str(term.values[0]):
-            raise Unanswerable("Expected a prompt and its version, such as prompt = 'greeting/2'.")
+            raise UnsupportedSearch("Expected a prompt and its version, such as prompt = 'greeting/2'.")
         return _links(TraceLink.Kind.PROMPT, term)
 
 
@@ -77,7 +77,7 @@ class Spans(_Unordered):
                 rows = rows.filter(Text("value").condition(key, term))
             comparison = Q(Exists(rows), _negated=term.operator == "IS NULL")
         else:
-            raise Unanswerable(
+            raise UnsupportedSearch(
                 f"Invalid span attribute '{shorten(key)}'. "
                 "Valid keys are name, type, status, content and attributes.<key>."
             )
@@ -91,7 +91,7 @@ class Content(_Unordered):
 
 @dataclass(frozen=True)
 class Assessments(_Unordered):
-    """Those that nothing overrides. One about a session counts for all of that session's traces."""
+    """The assessments that nothing overrides. One about a session counts for all of that session's traces."""
 
     kind: str
 
@@ -110,7 +110,7 @@ class Assessments(_Unordered):
 class Issues(_Unordered):
     def condition(self, key: str, term: Term) -> Q:
         if key != "id":
-            raise Unanswerable(f"Invalid issue attribute '{shorten(key)}'. The valid key is id.")
+            raise UnsupportedSearch(f"Invalid issue attribute '{shorten(key)}'. The valid key is id.")
         rows = Assessment.objects.filter(Text("name").condition(key, term), kind=Assessment.Kind.ISSUE)
         return Q(Exists(rows.filter(trace=OuterRef("pk"))))
 
@@ -121,9 +121,9 @@ def _links(kind: str, term: Term) -> Related:
 
 
 def _in_content(term: Term) -> Q:
-    """A condition on spans."""
+    """Return the condition that a span has this text anywhere."""
     if term.operator not in ("LIKE", "ILIKE"):
-        raise Unanswerable(f"Invalid comparator '{term.operator}' for a trace's text. Use LIKE or ILIKE.")
+        raise UnsupportedSearch(f"Invalid comparator '{term.operator}' for a trace's text. Use LIKE or ILIKE.")
     name, message, events, value = (
         Text(column).condition("", term) for column in ("name", "status_message", "events", "value")
     )
@@ -131,7 +131,7 @@ def _in_content(term: Term) -> Q:
 
 
 def _compare_value(term: Term) -> Q:
-    """An assessment's value may be of any type. MLflow's users quote numbers and booleans too."""
+    """Return the condition on an assessment's value of any type. MLflow's users quote numbers and booleans too."""
     if term.operator in ("LIKE", "ILIKE"):
         return Text("text").condition("", term)
     numbers = [as_number(value) if isinstance(value, str) else value for value in term.values]

@@ -17,7 +17,7 @@ from tracking.models import Candidate, Experiment
 
 
 def traces(project: Project) -> QuerySet[Trace]:
-    """Those of deleted experiments too."""
+    """Return the project's traces, those of deleted experiments too."""
     return Trace.objects.filter(project=project)
 
 
@@ -26,13 +26,13 @@ def traces_in(experiments: Iterable[Experiment]) -> QuerySet[Trace]:
 
 
 def traces_of(candidate: Candidate) -> QuerySet[Trace]:
-    """Those that it made or evaluated."""
+    """Return the traces that a candidate made or evaluated."""
     links = TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=candidate.eid)
     return Trace.objects.filter(project=candidate.project_id, pk__in=links.values("trace"))
 
 
 def linked_candidates(trace: Trace) -> QuerySet[Candidate]:
-    """Deleted ones too."""
+    """Return the candidates that made or evaluated a trace, deleted ones too."""
     run_ids = trace.links.filter(kind=TraceLink.Kind.RUN).values("target")
     return Candidate.objects.filter(project=trace.project_id, eid__in=run_ids)
 
@@ -57,7 +57,7 @@ def get_assessment(trace: Trace, assessment_id: str) -> Assessment:
 
 
 def trace_infos(found: Sequence[Trace]) -> list[records.TraceInfo]:
-    """Each with its tags, metadata and assessments, in three queries for a page of them."""
+    """Return each trace's info with its tags, metadata and assessments, in three queries for a page of them."""
     infos = {
         trace.pk: records.TraceInfo(
             trace.eid,
@@ -101,12 +101,12 @@ def assessment_record(row: Assessment) -> records.Assessment:
 
 
 def spans_of(trace: Trace) -> list[records.Span]:
-    """The root first, and then by their start."""
+    """Return a trace's spans: the root first, and then by their start."""
     return read_spans(trace.spans.all())[trace.pk]
 
 
 def read_spans(rows: QuerySet[Span]) -> defaultdict[int, list[records.Span]]:
-    """These spans with their attributes, by their trace's primary key."""
+    """Return these spans with their attributes, by their trace's primary key."""
     by_trace: defaultdict[int, list[records.Span]] = defaultdict(list)
     by_pk = {}
     for row in sorted(rows, key=lambda row: (bool(row.parent_eid), row.start_ns, row.eid)):

@@ -10,7 +10,7 @@ from traces import records, values
 
 
 def upsert_spans(trace_id: int, spans: Sequence[records.Span], *, is_first: bool) -> int:
-    """A span that comes again replaces itself, which the trace's first cannot. Gives the number of new ones."""
+    """Store spans, replacing those that come again, and return how many were new. `is_first` skips the look-up."""
     known = [
         pk
         for batch in batches([] if is_first else [span.span_id for span in spans])
@@ -62,7 +62,7 @@ def _as_json(parts: Sequence[msgspec.Struct]) -> str:
 
 
 def _attributes(span: records.Span) -> Iterable[tuple[str, object]]:
-    """Without the trace's id, which every reply puts back."""
+    """Return the attributes to store: all but the trace's id, which every reply puts back."""
     kept = {
         values.truncate(key, limits.KEY): value for key, value in span.attributes.items() if key != records.TRACE_ID
     }

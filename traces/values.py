@@ -21,11 +21,12 @@ _REPLACEMENT = "\ufffd"
 
 
 def to_json(value: Any) -> str:
-    """Spaced as MLflow's clients write it, since users' patterns expect that."""
+    """Encode a value, spaced as MLflow's clients write it, since users' patterns expect that."""
     return _SURROGATE.sub(_REPLACEMENT, json.dumps(value, ensure_ascii=False))
 
 
 def from_json(what: str, text: str | bytes, hook: Callable[[dict[str, Any]], Any] | None = None) -> Any:
+    """Decode JSON, or refuse it. `what` names it in the message."""
     try:
         return json.loads(text, object_hook=hook)
     except (ValueError, RecursionError) as error:
@@ -34,12 +35,12 @@ def from_json(what: str, text: str | bytes, hook: Callable[[dict[str, Any]], Any
 
 
 def replace_unstorable(document: bytes, *, keep_nul: bool = False) -> bytes:
-    """This JSON, with U+FFFD for each lone surrogate and NUL."""
+    """Return this JSON with U+FFFD for each lone surrogate and NUL."""
     return _ESCAPE.sub(lambda at: rb"\ufffd" if at["half"] or (at["nul"] and not keep_nul) else at[0], document)
 
 
 def to_column(value: Any) -> tuple[str, bool]:
-    """The text to store, and whether it is JSON. Text stays as it is, so that a filter compares what the user sees."""
+    """Return the text to store, and whether it is JSON. Text stays as it is, so a filter compares what users see."""
     if isinstance(value, str) and "\0" not in value:
         return _SURROGATE.sub(_REPLACEMENT, value), False
     return to_json(value), True
@@ -50,13 +51,13 @@ def from_column(text: str, is_json: bool) -> Any:
 
 
 def truncate(text: str, limit: int) -> str:
-    """Text that describes, such as a span's name or a preview: made storable, and cut to the limit."""
+    """Cut text such as a span's name to the limit, and replace the characters that cannot be stored."""
     cut = text if len(text) <= limit else f"{text[: limit - 3]}..."
     return _SURROGATE.sub(_REPLACEMENT, cut).replace("\0", _REPLACEMENT)
 
 
 def decode_if_json(text: Any) -> Any:
-    """The value that this is the JSON of, or else itself. One that is too deep to store stays text."""
+    """Return the value that this is the JSON of, or else itself. One that is too deep to store stays text."""
     if not isinstance(text, str):
         return text
     try:
@@ -67,14 +68,14 @@ def decode_if_json(text: Any) -> Any:
 
 
 def numbers_in_json(text: str | None) -> dict[str, float]:
-    """The numbers in JSON such as a token usage, which a client is free to fill with anything."""
+    """Return the numbers in a JSON object such as a token usage, which a client may fill with anything."""
     if not isinstance(found := decode_if_json(text), dict):
         return {}
     return {name: number for name, number in found.items() if type(number) in (int, float) and abs(number) < 2**63}
 
 
 def check_depth(field: str, *values: Any) -> None:
-    """What is stored must be shallow enough for every reader of it."""
+    """Refuse values that are nested too deeply for some reader of them."""
     if _are_too_deep(values):
         raise InvalidParameter(f"'{field}' is nested more than {limits.VALUE_DEPTH} levels deep.")
 

@@ -1,4 +1,4 @@
-"""Finds experiments, candidates, logged models and traces, always within one project."""
+"""Finds experiments, candidates and logged models, always within one project."""
 
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -29,19 +29,19 @@ def experiments(project: Project, scope: Scope = Scope.ALL) -> QuerySet[Experime
 def experiments_numbered(
     project: Project, numbers: Iterable[int | str], scope: Scope = Scope.ALL
 ) -> QuerySet[Experiment]:
-    """As in MLflow, a search passes over ids that it does not know."""
+    """Return the experiments with these ids. As in MLflow, unknown ids are passed over."""
     return experiments(project, scope).filter(number__in=set(map(parse_id, numbers)))
 
 
 def listed_experiments(project: Project, scope: Scope = Scope.ACTIVE) -> QuerySet[Experiment]:
-    """A model's experiment is listed only once it has a candidate, so that MLflow's users never meet it."""
+    """Return the experiments that lists show. A model's own is left out until it has a candidate."""
     has_candidate = Exists(Candidate.objects.filter(experiment=OuterRef("pk")))
     named = experiments(project, scope).alias(prefix=Left("name", len(Experiment.MODEL_PREFIX)))
     return named.filter(~Q(prefix=Experiment.MODEL_PREFIX) | has_candidate)
 
 
 def get_experiment(project: Project, number: int | str) -> Experiment:
-    """Deleted ones too."""
+    """Return the experiment with this id, even if it is deleted."""
     try:
         return Experiment.objects.get(project=project, number=parse_id(number))
     except Experiment.DoesNotExist:
@@ -67,7 +67,7 @@ def candidates(project: Project, scope: Scope = Scope.ALL) -> CandidateQuerySet:
 
 
 def candidates_in(experiments: QuerySet[Experiment], scope: Scope) -> QuerySet[Candidate]:
-    """With the experiments' ids spelled out, the database needs no join, and finds one's candidates in order."""
+    """Return these experiments' candidates. With the ids spelled out, the database needs no join and no sort."""
     deleted_at = dict(experiments.values_list("pk", "deleted_at"))
     live = [pk for pk, when in deleted_at.items() if when is None]
     is_active = Q(experiment__in=live, deleted_at=None)
@@ -78,7 +78,7 @@ def candidates_in(experiments: QuerySet[Experiment], scope: Scope) -> QuerySet[C
 
 
 def find_candidate(project: Project, run_id: str) -> Candidate | None:
-    """Deleted ones too."""
+    """Return the candidate with this run id, even if it is deleted, or else None."""
     try:
         return candidates(project).select_related("experiment").get(eid=run_id) if run_id else None
     except Candidate.DoesNotExist:
@@ -99,7 +99,7 @@ def get_candidate_by_iid(project: Project, iid: int | str) -> Candidate:
 
 
 def get_candidate_by_key(project: Project, key: str) -> Candidate:
-    """By what follows `candidate:` in an address: an iid or a run id."""
+    """Return the candidate that follows `candidate:` in an address: an iid or a run id."""
     return get_candidate_by_iid(project, key) if parse_id(key) >= 0 else get_candidate(project, key)
 
 

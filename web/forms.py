@@ -116,10 +116,10 @@ def _submit(form: forms.BaseForm, save: Save) -> HttpResponse | None:
 
 def add_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
     """Add a service's refusal to the form's errors: beside the field that it is about, or else above the form."""
-    if refusal.mistake is None:
+    if refusal.field_error is None:
         form.add_error(None, str(refusal))
         return
-    field, value, advice = refusal.mistake
+    field, value, advice = refusal.field_error
     # A service may have its own name for a field (notes are a tag to it), so the refused text finds the field too.
     holders = [name for name, typed in form.cleaned_data.items() if value and typed == value]
     if field in form.fields or holders:

@@ -69,7 +69,7 @@ def _upload(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
             except Refusal as refusal:
                 if stored:
                     refusal.args = (f"{refusal} Before that, {format_count(stored, 'file')} had been stored.",)
-                    refusal.mistake = None
+                    refusal.field_error = None
                 raise
         return done(request, f"Uploaded {format_count(len(paths), 'file')}.", root.url(folder))
 

@@ -19,7 +19,7 @@ from imports.report import Report, SourceUnavailable
 
 @contextmanager
 def open_source(source: str, artifacts: Sequence[str], report: Report) -> Iterator[tuple[Source, str]]:
-    """Gives the reader, and the source's name without credentials."""
+    """Choose the reader for a URL or path, and yield it with the source's name without credentials."""
     source = source.strip()
     match = re.match(r"(\w{2,})(\+\w+)?:(?=/)", source)
     scheme = match[1].lower() if match else "file"
@@ -48,7 +48,7 @@ def open_source(source: str, artifacts: Sequence[str], report: Report) -> Iterat
 
 
 def _sqlite_file(url: str) -> str:
-    """As in SQLAlchemy."""
+    """Return the path in a SQLite URL, read as SQLAlchemy does."""
     if not (path := url.partition(":///")[2].partition("?")[0]):
         raise SourceUnavailable("A SQLite URL must look like sqlite:///relative/mlflow.db or sqlite:////srv/mlflow.db.")
     return path

@@ -21,7 +21,7 @@ _cursor_numbers = count()
 
 @dataclass
 class Database:
-    """Each statement stands alone, so that a running MLflow never waits for long. Parameters are written `?`."""
+    """A read-only connection. Each statement stands alone, so a running MLflow never waits long. Parameters are `?`."""
 
     name: str
     tables: set[str]
@@ -54,7 +54,10 @@ def open_sqlite(path: Path) -> Iterator[Database]:
 
 
 def _read_only_uri(path: Path, stack: ExitStack) -> str:
-    """In WAL mode even a read-only connection writes the -shm file, and makes that and the -wal if they are missing."""
+    """Return a URI that opens the database, or a copy of it, without a write to its folder.
+
+    In WAL mode even a read-only connection writes the -shm file, and makes that and the -wal if they are missing.
+    """
     log, index, journal = (Path(f"{path}-{suffix}") for suffix in ("wal", "shm", "journal"))
     with path.open("rb") as file:
         is_wal = file.read(19)[18:] == b"\x02"

@@ -13,10 +13,10 @@ from imports.readers.locator import Locator
 from imports.records import (
     ExperimentRecord,
     File,
+    FileLocation,
     History,
     LoggedModelRecord,
     ModelRecord,
-    Place,
     RunRecord,
     TraceRecord,
     VersionRecord,
@@ -28,7 +28,7 @@ from traces.wire import span_files
 from tracking.records import Metric, Point
 
 PAGE = 200
-_NO_PLACE_FOR = {
+_UNSUPPORTED = {
     "evaluation_datasets": "evaluation datasets",
     "scorers": "scorers",
     "endpoints": "gateway endpoints",
@@ -97,12 +97,12 @@ class DatabaseReader:
                 tags = self._select("model_version_tags", **key, version=row["version"])
                 yield fields.version(row, fields.pairs(tags))
 
-    def files(self, place: Place, folder: str = "") -> Iterator[File]:
-        return self._locator.files(place, folder)
+    def files(self, location: FileLocation, folder: str = "") -> Iterator[File]:
+        return self._locator.files(location, folder)
 
-    def report_the_rest(self) -> None:
+    def report_unsupported(self) -> None:
         self._locator.report_missing_stores()
-        for table, what in _NO_PLACE_FOR.items():
+        for table, what in _UNSUPPORTED.items():
             if table in self._database.tables:
                 [row] = self._database.rows(f"SELECT count(*) AS n FROM {table}")
                 if row["n"]:
@@ -128,7 +128,7 @@ class DatabaseReader:
             fields.pairs(self._select(t, request_id=id)) for t in ("trace_tags", "trace_request_metadata")
         )
         info = traces.info(row, tags, metadata)
-        file = partial(traces.find_file, self._locator, traces.place_of(info))
+        file = partial(traces.find_file, self._locator, traces.file_location(info))
 
         def spans() -> list[records.Span]:
             if (location := tags.get(records.SPANS_LOCATION)) == "ARCHIVE_REPO":

@@ -8,11 +8,11 @@ from typing import Any
 from database.fields import INT64
 from imports.records import (
     ExperimentRecord,
+    FileLocation,
     History,
     LoggedModelRecord,
     ModelRecord,
     Pairs,
-    Place,
     RunRecord,
     VersionRecord,
     WebhookRecord,
@@ -26,7 +26,7 @@ Fields = Mapping[str, Any]
 
 
 def text(fields: Fields, *names: str) -> str:
-    """The first of these fields that is set."""
+    """Return the first of these fields that is set, as text."""
     return next((str(fields[name]) for name in names if fields.get(name) not in (None, "")), "")
 
 
@@ -36,7 +36,7 @@ def required(fields: Fields, name: str) -> str:
     return value
 
 
-def whole(value: Any) -> int:
+def int64(value: Any) -> int:
     try:
         number = int(value)
     except (ValueError, TypeError):
@@ -47,18 +47,19 @@ def whole(value: Any) -> int:
 
 
 def time(fields: Fields, *names: str) -> int | None:
-    return next((whole(fields[name]) for name in names if fields.get(name) not in (None, "")), None)
+    """Return the first of these fields that is set, as an integer."""
+    return next((int64(fields[name]) for name in names if fields.get(name) not in (None, "")), None)
 
 
 def number(value: Any) -> float:
-    """MLflow's databases store an infinity as the largest float, and GitLab sends NaN as null."""
+    """Return a metric's value. MLflow's databases store an infinity as the largest float; GitLab sends NaN as null."""
     result = math.nan if value is None else float(value)
     return math.copysign(math.inf, result) if abs(result) == sys.float_info.max else result
 
 
 def point(step: Any, timestamp: Any, value: float) -> Point:
     is_nan = value != value
-    return whole(step or 0), whole(timestamp or 0), 0.0 if is_nan else value + 0.0, is_nan
+    return int64(step or 0), int64(timestamp or 0), 0.0 if is_nan else value + 0.0, is_nan
 
 
 def model_metric(fields: Fields) -> tuple[str, Metric]:
@@ -103,7 +104,7 @@ def run(id: str, fields: Fields, params: Pairs, tags: Pairs, histories: list[His
         params=params,
         tags=tags,
         histories=histories,
-        place=Place(text(fields, "artifact_uri"), id, home),
+        files_at=FileLocation(text(fields, "artifact_uri"), id, home),
     )
 
 
@@ -123,7 +124,7 @@ def logged_model(
         params=params,
         tags=tags,
         metrics=metrics,
-        place=Place(text(fields, "artifact_uri", "artifact_location"), id, home),
+        files_at=FileLocation(text(fields, "artifact_uri", "artifact_location"), id, home),
     )
 
 
@@ -135,13 +136,13 @@ def model(fields: Fields, tags: Pairs, aliases: Pairs) -> ModelRecord:
         created_ms=time(fields, "creation_timestamp", "creation_time") or 0,
         updated_ms=time(fields, "last_updated_timestamp", "last_updated_time") or 0,
         tags=tags,
-        aliases={alias: whole(version) for alias, version in aliases.items()},
+        aliases={alias: int64(version) for alias, version in aliases.items()},
     )
 
 
 def version(fields: Fields, tags: Pairs) -> VersionRecord:
     return VersionRecord(
-        number=whole(fields["version"]),
+        number=int64(fields["version"]),
         is_deleted=fields.get("current_stage") == "Deleted_Internal",
         description=text(fields, "description"),
         stage=text(fields, "current_stage") or "None",

@@ -22,17 +22,17 @@ from imports.readers.roots import holds_something
 from imports.records import (
     ExperimentRecord,
     File,
+    FileLocation,
     History,
     LoggedModelRecord,
     ModelRecord,
     Pairs,
-    Place,
     Record,
     RunRecord,
     TraceRecord,
     VersionRecord,
     WebhookRecord,
-    stand_in_name,
+    placeholder_name,
 )
 from imports.report import Report, Unreadable
 from protocol.errors import shorten
@@ -44,13 +44,13 @@ R = TypeVar("R", bound=Record)
 
 _NOT_RUNS = {"tags", "datasets", "traces", "models"}
 # What file managers and notebooks leave in the folders that they open.
-_LITTER = re.compile(r"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*|\.ipynb_checkpoints/.*)$")
+_JUNK_FILES = re.compile(r"(^|/)(\.DS_Store|Thumbs\.db|desktop\.ini|\._[^/]*|\.ipynb_checkpoints/.*)$")
 _LINES_BYTES = 256 * 1024
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class FolderReader:
-    """An id is its folder's name, whatever meta.yaml says: people move runs between experiments by hand."""
+    """Reads a file store. An id is its folder's name, whatever meta.yaml says: people move runs by hand."""
 
     def __init__(self, folder: Path, locator: Locator, report: Report) -> None:
         self._root, self._locator, self._disk, self._report = folder, locator, locator.disk, report
@@ -83,10 +83,10 @@ class FolderReader:
         folders = (e for e in self._subfolders(self._model_folders[model.name]) if e.name.startswith("version-"))
         return self._each("version", sorted(folders, key=_shortest_first), self._version)
 
-    def files(self, place: Place, folder: str = "") -> Iterator[File]:
-        return self._locator.files(place, folder)
+    def files(self, location: FileLocation, folder: str = "") -> Iterator[File]:
+        return self._locator.files(location, folder)
 
-    def report_the_rest(self) -> None:
+    def report_unsupported(self) -> None:
         self._locator.report_missing_stores()
 
     def _each(self, kind: str, folders: Iterable[Path], read: Callable[[Path], R]) -> Iterator[R]:
@@ -94,7 +94,7 @@ class FolderReader:
             with self._report.guard(f"the {kind} in {folder}"):
                 failures = self._report.failures
                 record = read(folder)
-                record.is_whole = self._report.failures == failures
+                record.is_complete = self._report.failures == failures
                 yield record
 
     def _experiment(self, folder: Path) -> ExperimentRecord:
@@ -104,7 +104,7 @@ class FolderReader:
         except (Unreadable, KeyError) as error:
             if not any(folder.glob("*/meta.yaml")):
                 raise
-            name = stand_in_name(folder.name)
+            name = placeholder_name(folder.name)
             reason = f"its meta.yaml has no {error}." if isinstance(error, KeyError) else error
             self._report.fail(f"the name of the experiment in {folder}", f"{reason} Its runs come in '{name}'.")
             experiment = fields.experiment(folder.name, {"name": name}, {})
@@ -125,7 +125,7 @@ class FolderReader:
             raise Unreadable(f"its meta.yaml has the same name as that in {first}.")
         for alias, number in self._pairs(folder, "aliases", meta).items():
             with self._report.guard(f"the alias {alias} of the model '{model.name}'"):
-                model.aliases[alias] = fields.whole(number)
+                model.aliases[alias] = fields.int64(number)
         return model
 
     def _version(self, folder: Path) -> VersionRecord:
@@ -151,7 +151,7 @@ class FolderReader:
     def _trace(self, folder: Path) -> TraceRecord:
         meta = self._meta(folder, "trace_info.yaml")
         info = traces.info(meta, self._pairs(folder, "tags", meta), self._pairs(folder, "request_metadata", meta))
-        file = partial(traces.find_file, self._locator, traces.place_of(info, str(folder / "artifacts")))
+        file = partial(traces.find_file, self._locator, traces.file_location(info, str(folder / "artifacts")))
         record = TraceRecord(info=info, spans=lambda: traces.spans_in_file(file(span_files.NAME)), file=file)
 
         def assessment(name: str) -> records.Assessment:
@@ -174,7 +174,7 @@ class FolderReader:
             run.model_outputs.append((source_id, fields.time(link, "step") or 0))
 
     def _points(self, key: str, path: str) -> Iterator[tuple[str, list[Point]]]:
-        """A line is a time, a value and a step, and then perhaps a dataset. Before MLflow 1.0 it had no step."""
+        """Read a metric's file. A line is a time, a value, a step (since MLflow 1.0) and perhaps a dataset."""
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             damaged, first_damaged, read, has_steps = 0, "", 0, False
             while lines := file.readlines(_LINES_BYTES):
@@ -229,9 +229,9 @@ class FolderReader:
         return pairs
 
     def _values(self, folder: Path, name: str) -> Iterator[tuple[str, str]]:
-        """A key with slashes is a file in subfolders."""
+        """Yield the key and the path of each file in a folder. A key with slashes is a file in subfolders."""
         if self._exists(path := folder / name):
-            yield from (each for each in self._disk.walk(str(path)) if not _LITTER.search(each[0]))
+            yield from (each for each in self._disk.walk(str(path)) if not _JUNK_FILES.search(each[0]))
 
     def _subfolders(self, folder: Path, name: str = "") -> Iterator[Path]:
         if not name or self._exists(folder := folder / name):
@@ -248,7 +248,7 @@ class FolderReader:
 
 
 def _is_in_use(folder: os.DirEntry[str]) -> bool:
-    """An empty folder has nothing to lose. One that cannot be read is left for its reader to report."""
+    """Say whether a folder is worth reading. One that cannot be read is left for its reader to report."""
     with suppress(OSError):
         # Other programs make such folders, but a model may have such a name.
         if folder.name.startswith((".", "__")):
@@ -265,11 +265,11 @@ def _shortest_first(folder: Path) -> tuple[int, str]:
 def _model_metric(key: str, line: str) -> tuple[str, Metric]:
     timestamp, value, step, run_id, *dataset = line.split()
     on = " ".join(dataset[:-1]), "".join(dataset[-1:])
-    return run_id, Metric(key, float(value), fields.whole(timestamp), fields.whole(step), None, *on)
+    return run_id, Metric(key, float(value), fields.int64(timestamp), fields.int64(step), None, *on)
 
 
 def _plain_points(lines: list[str]) -> list[Point]:
-    """Converts whole columns at once, which is several times faster. Gives nothing unless every line is ordinary."""
+    """Convert whole columns at once, which is several times faster. Return nothing unless every line is ordinary."""
     try:
         times, values, steps = zip(*map(str.split, lines), strict=True)
         whole = [*map(int, steps)], [*map(int, times)]

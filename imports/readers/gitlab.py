@@ -13,9 +13,9 @@ from imports.readers.server import PAGE, ServerReader, as_points
 from imports.records import (
     ExperimentRecord,
     File,
+    FileLocation,
     LoggedModelRecord,
     ModelRecord,
-    Place,
     TraceRecord,
     VersionRecord,
     WebhookRecord,
@@ -34,7 +34,7 @@ _NO_PACKAGE_YET = re.compile(r".*/packages/ml_models/candidate:[0-9]+/files/?")
 
 
 def is_gitlab(client: Client) -> bool:
-    """Shortlist has the same URLs, but also an experiment 0."""
+    """Say whether the server is GitLab. Shortlist has the same URLs, but also an experiment 0."""
     if not _TRACKING_URI.fullmatch(client.url):
         return False
     try:
@@ -67,7 +67,7 @@ class GitLabReader(ServerReader):
             yield model
 
     def versions(self, model: ModelRecord) -> Iterator[VersionRecord]:
-        """It has no search for versions. A model lists them all, unless a flag limits that to the latest."""
+        """Yield the versions that the model lists, since there is no search. A flag may limit them to the latest."""
         listed = self._get("mlflow/registered-models/get", name=model.name)["registered_model"]["latest_versions"]
         listed = sorted(filter(None, listed or []), key=lambda each: (each["creation_timestamp"], each["version"]))
         versions = []
@@ -77,13 +77,13 @@ class GitLabReader(ServerReader):
         yield from sorted(versions, key=lambda version: version.number)
         self._report_unlisted(model, {version.run_id for version in versions})
 
-    def files(self, place: Place, folder: str = "") -> Iterator[File]:
+    def files(self, location: FileLocation, folder: str = "") -> Iterator[File]:
         prefix = f"{folder}/" if folder else ""
-        for path, (url, size) in self._listing(place.uri).items():
+        for path, (url, size) in self._listing(location.uri).items():
             if path.startswith(prefix):
                 yield File(path.removeprefix(prefix), partial(self._client.download, url, size))
 
-    def report_the_rest(self) -> None:
+    def report_unsupported(self) -> None:
         if not (self._has_histories or self._shows_histories):
             self._report.fail(
                 "the earlier points of every metric",
@@ -112,7 +112,7 @@ class GitLabReader(ServerReader):
         yield key, points
 
     def _listing(self, uri: str) -> dict[str, tuple[str, int | None]]:
-        """Each file's URL and size. The listing is flat, with escaped slashes, and has a row for each upload."""
+        """Return each file's URL and size. The listing is flat, with escaped slashes and a row for each upload."""
         project = self._client.url.rpartition("/ml/")[0]
         if not uri or _NO_PACKAGE_YET.fullmatch(uri):
             # Even a GET for its files would make GitLab create the package.
@@ -159,7 +159,7 @@ class GitLabReader(ServerReader):
 
 
 def _version(each: Fields, position: int) -> VersionRecord:
-    """`version` is a number that counts across all of GitLab. Before about 17.5 it was the semver."""
+    """Make a version's record. `version` is a number that counts across GitLab; before about 17.5, the semver."""
     has_number = str(each["version"]).isdecimal()
     version = fields.version(
         {**each, "version": each["version"] if has_number else position}, fields.pairs(each["tags"])

@@ -22,6 +22,8 @@ MAX_REDIRECTS = 5
 
 
 class Refused(Unreadable):
+    """The source answered with an error."""
+
     def __init__(self, response: requests.Response) -> None:
         self.status, self.code, message = response.status_code, "", response.reason
         try:
@@ -37,7 +39,7 @@ class Refused(Unreadable):
 
 
 class _Bearer(AuthBase):
-    """With no token it still stands in the place of requests' default, which would read ~/.netrc."""
+    """Sends a token. With none it still takes the place of requests' default, which would read ~/.netrc."""
 
     def __init__(self, token: str = "") -> None:
         self._token = token
@@ -74,7 +76,7 @@ class Client:
         return f"{self.url}/api/2.0/{route}"
 
     def call(self, method: str, url: str, /, **arguments: Any) -> Any:
-        """Only reads are ever called, though MLflow's searches are POSTs."""
+        """Call a route and return its JSON. Only reads are ever called, though MLflow's searches are POSTs."""
         response = self._send(method, url, **{"params" if method == "GET" else "json": arguments})
         try:
             return response.json()
@@ -82,7 +84,7 @@ class Client:
             raise Unreadable(f"the answer to {urlsplit(url).path} is not JSON. Is it a sign-in page?") from None
 
     def pages(self, method: str, url: str, field: str, /, **arguments: Any) -> Iterator[Any]:
-        """Gives a page at a time."""
+        """Yield the items of a paged route, a page at a time."""
         while True:
             reply = self.call(method, url, **arguments)
             yield [each for each in reply.get(field) or () if each]
@@ -94,6 +96,7 @@ class Client:
             arguments["page_token"] = token
 
     def each(self, method: str, url: str, field: str, /, **arguments: Any) -> Iterator[Any]:
+        """Yield the items of a paged route one by one."""
         for page in self.pages(method, url, field, **arguments):
             yield from page
 
@@ -134,6 +137,7 @@ class Client:
 
 
 def is_on(name: str) -> bool:
+    """Say whether an environment variable is set to true."""
     return _variable(name).lower() in ("true", "1")
 
 
@@ -156,7 +160,7 @@ def _session() -> requests.Session:
 
 
 def _credentials(username: str, password: str) -> AuthBase:
-    """As in MLflow, a name and a password win over a token."""
+    """Return the credentials for the source. As in MLflow, a name and a password win over a token."""
     saved = configparser.ConfigParser(interpolation=None)
     try:
         saved.read(Path("~/.mlflow/credentials").expanduser())

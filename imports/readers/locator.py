@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from imports.readers.roots import BucketRoot, Disk, FolderRoot, Root, holds_something, local_path
-from imports.records import File, Place
+from imports.records import File, FileLocation
 from imports.report import Report, SourceUnavailable, Unreadable
 from protocol import addresses
 from protocol.paths import join
@@ -29,26 +29,28 @@ class Locator:
         self._found_in: set[str] = set()
         self._not_found_in: Counter[str] = Counter()
 
-    def files(self, place: Place, folder: str = "") -> Iterator[File]:
-        if (found := self.find(place, folder)) is not None:
+    def files(self, location: FileLocation, folder: str = "") -> Iterator[File]:
+        """Return the files at a location, or none. A location that is not found counts toward the closing report."""
+        if (found := self.find(location, folder)) is not None:
             return found
-        if self._is_in_a_root(place.uri):
+        if self._is_in_a_root(location.uri):
             return iter(())
-        recorded = _spelled_plainly(place.uri)
+        recorded = _normalize(location.uri)
         if recorded.startswith("/") and holds_something(Path(recorded)):
-            raise Unreadable(f"they are outside the source, at {place.uri}. To bring them, name it in --artifacts.")
-        if place.uri and place.owner_id and not self._is_simply_empty(place):
-            self._not_found_in[_store(place)] += 1
+            raise Unreadable(f"they are outside the source, at {location.uri}. To bring them, name it in --artifacts.")
+        if location.uri and location.owner_id and not self._has_no_files(location):
+            self._not_found_in[_store_uri(location)] += 1
         return iter(())
 
-    def find(self, place: Place, folder: str = "") -> Iterator[File] | None:
-        if place.home and holds_something(Path(place.home)):
-            self._found_in.add(_store(place))
-            return self.disk.files(Path(place.home, folder))
+    def find(self, location: FileLocation, folder: str = "") -> Iterator[File] | None:
+        """Return the files at a location, or None if no root has it."""
+        if location.home and holds_something(Path(location.home)):
+            self._found_in.add(_store_uri(location))
+            return self.disk.files(Path(location.home, folder))
         for root in self._roots:
-            for path in _paths(place, root):
+            for path in _paths(location, root):
                 if root.has(path):
-                    self._found_in.add(_store(place))
+                    self._found_in.add(_store_uri(location))
                     return root.files(join(path, folder))
         return None
 
@@ -64,37 +66,37 @@ class Locator:
                 )
 
     def _is_in_a_root(self, uri: str) -> bool:
-        return any(f"{_spelled_plainly(uri)}/".startswith(f"{root.uri}/") for root in self._roots)
+        return any(f"{_normalize(uri)}/".startswith(f"{root.uri}/") for root in self._roots)
 
-    def _is_simply_empty(self, place: Place) -> bool:
-        store = _store(place)
-        if place.home and Path(place.home).is_relative_to(store):
+    def _has_no_files(self, location: FileLocation) -> bool:
+        store = _store_uri(location)
+        if location.home and Path(location.home).is_relative_to(store):
             return True
         # A moved folder's own runs; or a folder of this machine, in which no client has stored anything.
-        if place.home and store.rpartition("/")[2] in ("mlruns", *Path(place.home).parts[-6:-3]):
+        if location.home and store.rpartition("/")[2] in ("mlruns", *Path(location.home).parts[-6:-3]):
             return True
         return store.startswith("/") and Path(store).is_dir()
 
 
-def _paths(place: Place, root: Root) -> list[str]:
-    """Where in the root the place may be, the likeliest first."""
-    recorded = _spelled_plainly(place.uri)
+def _paths(location: FileLocation, root: Root) -> list[str]:
+    """Return where in the root the location may be, the likeliest first."""
+    recorded = _normalize(location.uri)
     names = [name for name in recorded.split("/") if name not in ("", ".")]
     if ".." in names:
         names = names[len(names) - names[::-1].index("..") :]
     elif f"{recorded}/".startswith(f"{root.uri}/"):
         return [recorded.removeprefix(root.uri).strip("/")]
-    elif recorded.startswith(f"{addresses.SCHEME}:") and not place.owner_id:
+    elif recorded.startswith(f"{addresses.SCHEME}:") and not location.owner_id:
         return ["/".join(names[1:])] if names[1:] else []
-    if place.owner_id in names:
+    if location.owner_id in names:
         # An id is unique, so any end of the URI that includes it is a safe match.
-        return ["/".join(names[start:]) for start in range(names.index(place.owner_id) + 1)]
+        return ["/".join(names[start:]) for start in range(names.index(location.owner_id) + 1)]
     root_name = root.uri.rpartition("/")[2]
     return ["/".join(names[start + 1 :]) for start, name in enumerate(names[:-1]) if name == root_name]
 
 
-def _spelled_plainly(uri: str) -> str:
-    """A file: URI as a path, with forward slashes; a proxied one as mlflow-artifacts:/ with no host."""
+def _normalize(uri: str) -> str:
+    """Return a file: URI as a path with forward slashes, and a proxied one as mlflow-artifacts:/ with no host."""
     if (proxied := proxied_path(uri)) is not None:
         return f"{addresses.SCHEME}:/{proxied}"
     if uri.lower().startswith("file:"):
@@ -103,14 +105,14 @@ def _spelled_plainly(uri: str) -> str:
 
 
 def proxied_path(uri: str) -> str | None:
-    """The path in the store of a server that serves its files itself."""
+    """Return the path in the store of a server that serves its files itself, or None for any other URI."""
     match = re.fullmatch(r"(?:mlflow-artifacts:(?://[^/]*)?|https?://.*?/api/2\.0/mlflow-artifacts/artifacts)(.*)", uri)
     return match[1].strip("/") if match else None
 
 
-def _store(place: Place) -> str:
-    """What stands before the experiment's id: the folder that holds the files of many runs."""
-    return re.sub(rf"(/[0-9]+)?(/models)?/{re.escape(place.owner_id)}(/.*)?$", "", _spelled_plainly(place.uri))
+def _store_uri(location: FileLocation) -> str:
+    """Return what stands before the experiment's id: the folder that holds the files of many runs."""
+    return re.sub(rf"(/[0-9]+)?(/models)?/{re.escape(location.owner_id)}(/.*)?$", "", _normalize(location.uri))
 
 
 def _is_bucket(root: str) -> bool:

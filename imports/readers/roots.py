@@ -19,6 +19,7 @@ from protocol.paths import join
 
 
 def local_path(path_or_uri: str) -> Path:
+    """Return the absolute path that a path or a file: URI names."""
     path = path_or_uri
     if uri := re.fullmatch(r"(?is)file:(?://localhost(?=/)|//)?(.*)", path):
         path = unquote(uri[1])
@@ -29,15 +30,15 @@ def local_path(path_or_uri: str) -> Path:
 
 
 class Root(Protocol):
-    """Paths are relative to the root."""
+    """A folder or bucket that holds files. Paths are relative to it."""
 
     uri: str
 
     def has(self, path: str) -> bool:
-        """Whether there is a file at this path, or anything below it."""
+        """Say whether there is a file at this path, or anything below it."""
 
     def files(self, path: str) -> Iterator[File]:
-        """Those below the path, or the one at it."""
+        """Yield the files below the path, or the one at it."""
 
 
 class Disk:
@@ -47,20 +48,21 @@ class Disk:
         self._folders, self._report = folders, report
 
     def check(self, path: str) -> str:
+        """Return the path, unless it leads out of the folders."""
         target = Path(os.path.realpath(path))
         if not any(target.is_relative_to(folder) for folder in self._folders):
             raise Unreadable(f"it leads out of the source, to {target}. To bring that, name its folder in --artifacts.")
         return path
 
     def entries(self, folder: str) -> Iterator[os.DirEntry[str]]:
-        """What is in a checked folder, but for links that lead out."""
+        """Yield what is in a checked folder, but for links that lead out."""
         with self._report.guard(folder), os.scandir(folder) as entries:
             for entry in entries:
                 if not entry.is_symlink() or self._may_follow(entry.path):
                     yield entry
 
     def walk(self, folder: str, prefix: str = "", above: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
-        """The files at any depth in a checked folder: the path from there, and the whole path."""
+        """Yield the files at any depth in a checked folder: the path from there, and the whole path."""
         for entry in self.entries(folder):
             if entry.is_file():
                 yield prefix + entry.name, entry.path

@@ -14,10 +14,10 @@ from imports.readers.server_traces import ServerTraces
 from imports.records import (
     ExperimentRecord,
     File,
+    FileLocation,
     History,
     LoggedModelRecord,
     ModelRecord,
-    Place,
     RunRecord,
     TraceRecord,
     VersionRecord,
@@ -62,7 +62,7 @@ class ServerReader:
 
     def logged_models(self, experiment: ExperimentRecord) -> Iterator[LoggedModelRecord]:
         search = {"experiment_ids": [experiment.id], "max_results": 50}
-        for each in _if_served(self._each("POST", "mlflow/logged-models/search", "models", **search)):
+        for each in _unless_unknown_route(self._each("POST", "mlflow/logged-models/search", "models", **search)):
             info, data = each["info"], each.get("data", {})
             with self._report.guard(f"the logged model {info['model_id']}"):
                 params, tags = fields.pairs(data.get("params")), fields.pairs(info.get("tags"))
@@ -70,8 +70,8 @@ class ServerReader:
                 yield fields.logged_model(info["model_id"], info, params, tags, metrics)
 
     def traces(self, experiment: ExperimentRecord) -> Iterator[TraceRecord]:
-        """After its runs."""
-        return _if_served(self._traces.of(experiment.id, self._run_ids))
+        """Yield an experiment's traces. Call it after `runs`, whose ids it needs."""
+        return _unless_unknown_route(self._traces.read(experiment.id, self._run_ids))
 
     def webhooks(self) -> Iterator[WebhookRecord]:
         try:
@@ -104,33 +104,33 @@ class ServerReader:
                 version.location = self._get(route, name=model.name, version=version.number).get("artifact_uri", "")
                 yield version
 
-    def files(self, place: Place, folder: str = "") -> Iterator[File]:
-        """Whatever host a URI names, only the source is asked."""
-        if (found := self._locator.find(place, folder)) is not None:
+    def files(self, location: FileLocation, folder: str = "") -> Iterator[File]:
+        """Yield the files at a location. Whatever host its URI names, only the source is asked."""
+        if (found := self._locator.find(location, folder)) is not None:
             return found
-        if (root := proxied_path(place.uri)) is not None:
+        if (root := proxied_path(location.uri)) is not None:
             return self._walk(
                 folder,
                 lambda path: self._get("mlflow-artifacts/artifacts", path=clean_path(join(root, path))),
                 lambda path: (self._client.api(f"mlflow-artifacts/artifacts/{quote(join(root, path))}"), {}),
             )
         # For any other store, the server's pages have routes on which it reads the files for them.
-        if place.owner_id.startswith("m-"):
-            route = f"mlflow/logged-models/{quote(place.owner_id, safe='')}/artifacts"
+        if location.owner_id.startswith("m-"):
+            route = f"mlflow/logged-models/{quote(location.owner_id, safe='')}/artifacts"
             return self._walk(
                 folder,
                 lambda path: self._get(f"{route}/directories", artifact_directory_path=path or None),
                 lambda path: (f"{self._client.url}/ajax-api/2.0/{route}/files", {"artifact_file_path": path}),
             )
-        if not place.owner_id:
+        if not location.owner_id:
             return iter(())
         return self._walk(
             folder,
-            lambda path: self._get("mlflow/artifacts/list", run_id=place.owner_id, path=path or None),
-            lambda path: (f"{self._client.url}/get-artifact", {"run_uuid": place.owner_id, "path": path}),
+            lambda path: self._get("mlflow/artifacts/list", run_id=location.owner_id, path=path or None),
+            lambda path: (f"{self._client.url}/get-artifact", {"run_uuid": location.owner_id, "path": path}),
         )
 
-    def report_the_rest(self) -> None:
+    def report_unsupported(self) -> None:
         with suppress(Refused):
             url = f"{self._client.url}/api/3.0/mlflow/datasets/search"
             if self._client.call("GET", url, max_results=1).get("datasets"):
@@ -179,7 +179,7 @@ class ServerReader:
         return record
 
     def _points(self, run_id: str, key: str, shown: list[Fields]) -> Iterator[tuple[str, list[Point]]]:
-        """`shown` are the points that came with the run."""
+        """Yield a metric's history, a page at a time. `shown` are the points that came with the run."""
         url, arguments = self._client.api("mlflow/metrics/get-history"), {"run_id": run_id, "metric_key": key}
         for page in self._client.pages("GET", url, "metrics", **arguments, max_results=self.HISTORY_PAGE):
             yield key, as_points(page)
@@ -214,7 +214,7 @@ def as_points(metrics: Iterable[Fields]) -> list[Point]:
     return [fields.point(each.get("step"), each.get("timestamp"), fields.number(each.get("value"))) for each in metrics]
 
 
-def _if_served(found: Iterator[Any]) -> Iterator[Any]:
+def _unless_unknown_route(found: Iterator[Any]) -> Iterator[Any]:
     try:
         yield from found
     except Refused as refusal:

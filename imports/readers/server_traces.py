@@ -25,7 +25,7 @@ class ServerTraces:
         self._search_url = f"{client.url}/api/3.0/mlflow/traces/search"
         self._has_pages_route = True
 
-    def of(self, experiment_id: str, run_ids: Sequence[str]) -> Iterator[TraceRecord]:
+    def read(self, experiment_id: str, run_ids: Sequence[str]) -> Iterator[TraceRecord]:
         linked: dict[str, list[str]] | None = None
         for each in self._search(experiment_id):
             if linked is None:
@@ -62,7 +62,7 @@ class ServerTraces:
         return True
 
     def _linked_runs(self, experiment_id: str, run_ids: Sequence[str]) -> dict[str, list[str]]:
-        """By trace. No route lists the links, so each run is asked for its traces."""
+        """Return the run ids of each trace. No route lists the links, so each run is asked for its traces."""
         linked = defaultdict(list)
         with self._report.guard(f"the links from runs to the traces of the experiment {experiment_id}"):
             for run_id in run_ids if self._is_mlflow_3 else ():
@@ -80,13 +80,13 @@ class ServerTraces:
 
     def _file(self, info: records.TraceInfo, path: str) -> File:
         is_in_the_store = path == span_files.NAME and records.SPANS_LOCATION in info.tags
-        found = None if is_in_the_store else traces.find_file(self._locator, traces.place_of(info), path)
+        found = None if is_in_the_store else traces.find_file(self._locator, traces.file_location(info), path)
         return found or File(path, partial(self._download, info, path))
 
     @contextmanager
     def _download(self, info: records.TraceInfo, path: str) -> Iterator[Content]:
-        """MLflow's pages have a route on which it reads a trace from wherever it is. Shortlist has only the file."""
-        root = proxied_path(traces.place_of(info).uri)
+        """Open a trace's file by the route of MLflow's pages, which finds it anywhere. Shortlist has only the file."""
+        root = proxied_path(traces.file_location(info).uri)
         with ExitStack() as stack:
             if self._has_pages_route or root is None:
                 try:

@@ -9,14 +9,14 @@ import msgspec
 from imports.readers import fields
 from imports.readers.fields import Fields
 from imports.readers.locator import Locator
-from imports.records import File, Pairs, Place, TraceRecord
+from imports.records import File, FileLocation, Pairs, TraceRecord
 from imports.report import Report, Unreadable
 from traces import records
 from traces.wire import span_files
 from traces.wire.infos import AssessmentMessage, InfoMessage, old_state
 
 # MLflow's later databases keep these in columns, and no longer among the metadata.
-_FIGURES = {
+_USAGE_COLUMNS = {
     records.TRACE_USAGE: (
         *("input_tokens", "output_tokens", "total_tokens"),
         *("cache_read_input_tokens", "cache_creation_input_tokens", "cache_creation_input_tokens_above_1hr"),
@@ -26,7 +26,7 @@ _FIGURES = {
 
 
 def info(about: Fields, tags: Pairs, metadata: Pairs) -> records.TraceInfo:
-    """Without its assessments. Tables have MLflow 2's names for the fields, whatever their version."""
+    """Make a trace's info, without its assessments. Tables of every version have MLflow 2's names for the fields."""
     if "request_time" in about:
         found = msgspec.convert({**about, "assessments": None}, InfoMessage, strict=False).record()
         if found.duration_ms is None:
@@ -46,24 +46,24 @@ def info(about: Fields, tags: Pairs, metadata: Pairs) -> records.TraceInfo:
         found.tags[records.NAME] = name
     if session := fields.text(about, "session_id"):
         found.metadata[records.SESSION] = session
-    for key, columns in _FIGURES.items():
+    for key, columns in _USAGE_COLUMNS.items():
         if figures := {column: about[column] for column in columns if about.get(column) is not None}:
             found.metadata[key] = json.dumps(figures)
     return found
 
 
 def add_assessments(record: TraceRecord, report: Report, readers: Iterable[Callable[[], records.Assessment]]) -> None:
-    """One that is damaged does not keep the trace from coming."""
+    """Add the assessments that can be read to the record, and report the others."""
     failures = report.failures
     for read in readers:
         with report.guard(f"an assessment of the trace {record.info.trace_id}"):
             record.info.assessments.append(read())
     record.info.assessments.sort(key=lambda each: (each.created_ms or 0, each.assessment_id))
-    record.is_whole = report.failures == failures
+    record.is_complete = report.failures == failures
 
 
 def assessment(message: Fields) -> records.Assessment:
-    """As the API and the folders have it."""
+    """Make an assessment from the form that the API and the folders have."""
     return msgspec.convert(message, AssessmentMessage, strict=False).record()
 
 
@@ -90,12 +90,12 @@ def assessment_in_row(row: Fields) -> records.Assessment:
     )
 
 
-def place_of(trace: records.TraceInfo, home: str = "") -> Place:
-    return Place(trace.tags.get(records.ARTIFACT_LOCATION, ""), trace.trace_id, home)
+def file_location(trace: records.TraceInfo, home: str = "") -> FileLocation:
+    return FileLocation(trace.tags.get(records.ARTIFACT_LOCATION, ""), trace.trace_id, home)
 
 
-def find_file(locator: Locator, place: Place, path: str) -> File | None:
-    found = next(locator.find(place, path) or iter(()), None)
+def find_file(locator: Locator, location: FileLocation, path: str) -> File | None:
+    found = next(locator.find(location, path) or iter(()), None)
     return File(path, found.open) if found else None
 
 

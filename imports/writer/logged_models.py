@@ -9,8 +9,8 @@ from imports.models import Origin
 from imports.records import LoggedModelRecord
 from imports.report import Unreadable
 from imports.writer import merge
+from imports.writer.context import ImportContext, lock_row, require_experiment
 from imports.writer.files import write_own_files
-from imports.writer.job import Job, hold, require_experiment
 from packages_app.services.packages import ensure_package
 from protocol import limits
 from tracking import selectors
@@ -19,14 +19,15 @@ from tracking.records import Provenance
 from tracking.services import importing, logging
 
 
-def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experiment | None) -> None:
+def write_logged_model(context: ImportContext, record: LoggedModelRecord, experiment: Experiment | None) -> None:
+    """Create or update a logged model, then copy its metrics and files."""
     what = f"the logged model {record.id}"
     if not re.fullmatch(r"m-[0-9a-f]{32}", record.id):
         raise Unreadable("its id must be m- and 32 hexadecimal digits.")
-    origin = job.origin(Origin.Kind.LOGGED_MODEL, record.id)
-    if job.was_purged(origin, what):
+    origin = context.origin(Origin.Kind.LOGGED_MODEL, record.id)
+    if context.was_purged(origin, what):
         return
-    theirs = merge.columns(
+    theirs = merge.column_values(
         name=record.name,
         model_type=record.model_type,
         source_run_id=record.run_id,
@@ -34,22 +35,22 @@ def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experime
         deleted=record.is_deleted,
     )
     for kind, pairs in (("param", record.params), ("tag", record.tags)):
-        theirs |= merge.keyed(origin, record, kind, merge.storable(job, what, kind, pairs), pairs)
-    outcome, changes = "unchanged", merge.changed(origin, theirs)
-    if changes or origin.stamps.get("place") != list(record.place):
+        theirs |= merge.pair_values(origin, record, kind, merge.storable_pairs(context, what, kind, pairs), pairs)
+    outcome, changes = "unchanged", merge.changes_since_last(origin, theirs)
+    if changes or origin.stamps.get("place") != list(record.files_at):
         with write_transaction():
-            origin.logged_model, outcome = _create_or_update(job, what, origin, record, experiment, changes)
-            origin.stamps["place"] = list(record.place)
+            origin.logged_model, outcome = _create_or_update(context, what, origin, record, experiment, changes)
+            origin.stamps["place"] = list(record.files_at)
             origin.save()
-    job.report.count("logged models", outcome)
-    with job.report.guard(f"the metrics of {what}"):
-        _write_metrics(job, record)
+    context.report.count("logged models", outcome)
+    with context.report.guard(f"the metrics of {what}"):
+        _write_metrics(context, record)
     write_own_files(
-        job,
+        context,
         what,
         origin,
-        record.place,
-        lambda: ensure_package(job.actor, hold(LoggedModel, origin.logged_model_id)),
+        record.files_at,
+        lambda: ensure_package(context.actor, lock_row(LoggedModel, origin.logged_model_id)),
         is_new=outcome == "new",
         # `mlflow gc` removes a deleted one's files, and `set_active_model` makes one that has none.
         must_have_files=record.status == LoggedModelStatus.READY and bool(record.run_id) and not record.is_deleted,
@@ -57,19 +58,26 @@ def write_logged_model(job: Job, record: LoggedModelRecord, experiment: Experime
 
 
 def _create_or_update(
-    job: Job, what: str, origin: Origin, record: LoggedModelRecord, experiment: Experiment | None, changes: merge.Values
+    context: ImportContext,
+    what: str,
+    origin: Origin,
+    record: LoggedModelRecord,
+    experiment: Experiment | None,
+    changes: merge.Values,
 ) -> tuple[LoggedModel, str]:
     """Return the logged model and the outcome."""
-    existing = locked(selectors.logged_models(job.actor.project, deleted_too=True)).filter(eid=record.id).first()
-    edit = merge.plan(job, what, origin, existing, changes)
+    existing = locked(selectors.logged_models(context.actor.project, deleted_too=True)).filter(eid=record.id).first()
+    edit = merge.plan_edit(context, what, origin, existing, changes)
     if existing:
-        importing.update_logged_model(job.actor, existing, edit, record.updated_ms)
+        importing.update_logged_model(context.actor, existing, edit, record.updated_ms)
         return existing, merge.outcome_of(existing, edit)
     provenance = Provenance(record.tags.get("mlflow.user", "").replace("\0", ""), record.created_ms, record.updated_ms)
-    return importing.create_logged_model(job.actor, require_experiment(experiment), record.id, edit, provenance), "new"
+    return importing.create_logged_model(
+        context.actor, require_experiment(experiment), record.id, edit, provenance
+    ), "new"
 
 
-def _write_metrics(job: Job, record: LoggedModelRecord) -> None:
+def _write_metrics(context: ImportContext, record: LoggedModelRecord) -> None:
     metrics = iter(record.metrics)
     while batch := list(islice(metrics, limits.BATCH_METRICS)):
         by_run = defaultdict(list)
@@ -79,4 +87,4 @@ def _write_metrics(job: Job, record: LoggedModelRecord) -> None:
             by_run[limits.check_text("run_id", run_id, 36)].append(metric)
         with write_transaction():
             for run_id, of_run in by_run.items():
-                logging.link_metrics(job.actor, run_id, of_run)
+                logging.link_metrics(context.actor, run_id, of_run)

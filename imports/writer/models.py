@@ -7,7 +7,7 @@ from imports.models import Origin
 from imports.records import ModelRecord
 from imports.report import Unreadable
 from imports.writer import merge, releases
-from imports.writer.job import Job, hold
+from imports.writer.context import ImportContext, lock_row
 from protocol import limits
 from registry import labels, selectors
 from registry.models import Model
@@ -17,64 +17,64 @@ from registry.services import guards, importing, models
 from tracking.records import Provenance
 
 
-def write_model(job: Job, record: ModelRecord, names_in_source: set[str]) -> tuple[Origin, str]:
-    """Also gives the outcome so far."""
+def write_model(context: ImportContext, record: ModelRecord, names_in_source: set[str]) -> tuple[Origin, str]:
+    """Create or update a model's name and description. Return its origin and the outcome so far."""
     what = f"the model '{record.name}'"
-    origin = _origin(job, record, names_in_source)
-    if job.was_purged(origin, what):
+    origin = _origin(context, record, names_in_source)
+    if context.was_purged(origin, what):
         return origin, ""
     # GitLab and MLflow 1 allow these two, though no models:/ URI can hold them.
     name = re.sub("[/:]", "-", record.name)
     if name != record.name:
-        job.report.note(f"Renamed: {what} is '{name}' here, since a name cannot contain / or :.")
-    changes = merge.changed(origin, merge.columns(name=name, description=record.description))
+        context.report.note(f"Renamed: {what} is '{name}' here, since a name cannot contain / or :.")
+    changes = merge.changes_since_last(origin, merge.column_values(name=name, description=record.description))
     with write_transaction():
-        namesake = selectors.models(job.actor.project).filter(name=name).exclude(pk=origin.model_id or 0).first()
-        is_new = not origin.model_id and not namesake
-        model = _new(job, record, name) if is_new else _existing(job, origin, record, namesake, changes)
+        same_name = selectors.models(context.actor.project).filter(name=name).exclude(pk=origin.model_id or 0).first()
+        is_new = not origin.model_id and not same_name
+        model = _new(context, record, name) if is_new else _existing(context, origin, record, same_name, changes)
         if changes.get("name", model.name) != model.name and not releases.allows(
-            job, f"the renaming of {what}", lambda: guards.check_unprotected(model, "rename")
+            context, f"the renaming of {what}", lambda: guards.check_unprotected(model, "rename")
         ):
             del changes["name"]
-        edit = merge.plan(job, what, origin, model, changes)
-        importing.update_model(job.actor, model, edit, record.updated_ms)
+        edit = merge.plan_edit(context, what, origin, model, changes)
+        importing.update_model(context.actor, model, edit, record.updated_ms)
         origin.model = model
         origin.save()
     if model.deleted_at:
-        job.report.note(f"In the trash: {what} was deleted in this project. It stays there, with any new versions.")
-    job.model_experiments[record.name] = model.default_experiment
+        context.report.note(f"In the trash: {what} was deleted in this project. It stays there, with any new versions.")
+    context.model_experiments[record.name] = model.default_experiment
     return origin, "new" if is_new else merge.outcome_of(model, edit)
 
 
-def write_tags_and_aliases(job: Job, record: ModelRecord, origin: Origin, outcome: str) -> None:
-    """After the experiments and the versions, which these point at."""
+def write_tags_and_aliases(context: ImportContext, record: ModelRecord, origin: Origin, outcome: str) -> None:
+    """Update a model's tags and aliases. Call it after the experiments and versions, which they point at."""
     if not origin.model_id:
         return
     what = f"the model '{record.name}'"
-    tags = merge.storable(job, what, "tag", record.tags, limits.REGISTRY_TAG_VALUE)
+    tags = merge.storable_pairs(context, what, "tag", record.tags, limits.REGISTRY_TAG_VALUE)
     if EXPERIMENTS_TAG in tags:
-        numbers = (job.experiment_numbers.get(id.strip()) for id in tags[EXPERIMENTS_TAG].split(","))
+        numbers = (context.experiment_numbers.get(id.strip()) for id in tags[EXPERIMENTS_TAG].split(","))
         tags[EXPERIMENTS_TAG] = f",{''.join(f'{number},' for number in numbers if number is not None)}"
     with write_transaction():
-        model = hold(Model, origin.model_id)
-        changes = merge.changed(origin, merge.keyed(origin, record, "tag", tags, record.tags))
-        releases.drop_fixed_tags(job, what, model, changes)
-        if edit := merge.plan(job, what, origin, model, changes):
-            importing.update_model(job.actor, model, edit)
-        _write_aliases(job, what, origin, model, record)
+        model = lock_row(Model, origin.model_id)
+        changes = merge.changes_since_last(origin, merge.pair_values(origin, record, "tag", tags, record.tags))
+        releases.drop_fixed_tags(context, what, model, changes)
+        if edit := merge.plan_edit(context, what, origin, model, changes):
+            importing.update_model(context.actor, model, edit)
+        _write_aliases(context, what, origin, model, record)
         origin.save()
     outcome = merge.outcome_of(model, edit) if outcome == "unchanged" else outcome
-    job.report.count("prompts" if model.is_prompt else "models", outcome)
+    context.report.count("prompts" if model.is_prompt else "models", outcome)
 
 
-def _write_aliases(job: Job, what: str, origin: Origin, model: Model, record: ModelRecord) -> None:
+def _write_aliases(context: ImportContext, what: str, origin: Origin, model: Model, record: ModelRecord) -> None:
     ours = {f"alias {name}": number for name, number in model.aliases.values_list("name", "version__number")}
-    theirs = merge.keyed(origin, record, "alias", record.aliases)
-    changes = merge.changed(origin, theirs)
-    job.report.count("aliases", "unchanged", len(theirs) - len(changes))
+    theirs = merge.pair_values(origin, record, "alias", record.aliases)
+    changes = merge.changes_since_last(origin, theirs)
+    context.report.count("aliases", "unchanged", len(theirs) - len(changes))
     for key, number in changes.items():
         name = key.removeprefix("alias ")
-        with job.report.guard(f"the {key} of {what}"):
+        with context.report.guard(f"the {key} of {what}"):
             # A version made here may have the same number.
             imported = model.versions.filter(number=number or -1, deleted_at=None, origins__isnull=False).first()
             if number is not None and not imported:
@@ -82,16 +82,16 @@ def _write_aliases(job: Job, what: str, origin: Origin, model: Model, record: Mo
             labels.check_settable_alias(name)
             if number != ours.get(key):
                 guards.check_alias(model, name, imported)
-            if merge.settle(job, what, origin, {key: number}, ours):
-                alias_services.move(job.actor, model, name, imported)
-                job.report.count("aliases", "updated" if key in ours else "new")
+            if merge.accept_changes(context, what, origin, {key: number}, ours):
+                alias_services.move(context.actor, model, name, imported)
+                context.report.count("aliases", "updated" if key in ours else "new")
 
 
-def _origin(job: Job, record: ModelRecord, names_in_source: set[str]) -> Origin:
-    """A model has no id. One that was renamed in the source is known by its time of creation."""
-    origin = job.origin(Origin.Kind.MODEL, f"{record.created_ms} {record.name}")
+def _origin(context: ImportContext, record: ModelRecord, names_in_source: set[str]) -> Origin:
+    """Return the model's origin. A model has no id, so one that was renamed is known by its time of creation."""
+    origin = context.origin(Origin.Kind.MODEL, f"{record.created_ms} {record.name}")
     if origin.pk is None:
-        for earlier in job.origins(Origin.Kind.MODEL).filter(key__startswith=f"{record.created_ms} "):
+        for earlier in context.origins(Origin.Kind.MODEL).filter(key__startswith=f"{record.created_ms} "):
             # GitLab counts in seconds, which tell too little, and cannot rename.
             if record.created_ms % 1000 and earlier.key.partition(" ")[2] not in names_in_source:
                 earlier.key, earlier.source = origin.key, origin.source
@@ -99,22 +99,22 @@ def _origin(job: Job, record: ModelRecord, names_in_source: set[str]) -> Origin:
     return origin
 
 
-def _new(job: Job, record: ModelRecord, name: str) -> Model:
+def _new(context: ImportContext, record: ModelRecord, name: str) -> Model:
     kind = {key: value for key, value in record.tags.items() if key == Model.PROMPT_TAG}
     provenance = Provenance(
         limits.check_text("user_id", record.author, limits.NAME), record.created_ms, record.updated_ms
     )
-    return models.create_model(job.actor, name, tags=kind, provenance=provenance)
+    return models.create_model(context.actor, name, tags=kind, provenance=provenance)
 
 
 def _existing(
-    job: Job, origin: Origin, record: ModelRecord, namesake: Model | None, changes: dict[str, object]
+    context: ImportContext, origin: Origin, record: ModelRecord, same_name: Model | None, changes: dict[str, object]
 ) -> Model:
-    if origin.model_id or not namesake:
-        if namesake and changes.pop("name", None):
-            job.report.fail(f"the renaming of the model '{record.name}'", "another model here has that name.")
-        return hold(Model, origin.model_id)
-    model = hold(Model, namesake.pk)
+    if origin.model_id or not same_name:
+        if same_name and changes.pop("name", None):
+            context.report.fail(f"the renaming of the model '{record.name}'", "another model here has that name.")
+        return lock_row(Model, origin.model_id)
+    model = lock_row(Model, same_name.pk)
     # Two sets of versions cannot share one row of numbers.
     if model.last_number or model.is_prompt != has_prompt_tag(record.tags) or model.origins.exists():
         raise Unreadable("the project has another model of that name. Rename one of the two, and import again.")

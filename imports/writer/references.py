@@ -1,10 +1,10 @@
-"""Points a version at the run or logged model that its source named, wherever that was stored."""
+"""Finds the run or logged model that a version's source named, wherever that was stored."""
 
 import re
 from urllib.parse import unquote
 
 from imports.records import VersionRecord
-from imports.writer.job import Job
+from imports.writer.context import ImportContext
 from protocol import addresses
 from protocol.errors import InvalidParameter
 from protocol.paths import clean_path
@@ -19,28 +19,29 @@ _NAMES_AN_OWNER = [
 ]
 
 
-def resolve(job: Job, record: VersionRecord) -> VersionSource:
+def resolve(context: ImportContext, record: VersionRecord) -> VersionSource:
     """Return what the version's source names in this project. A path in the old store is rewritten."""
-    owner, path = find_owner(job, record.location) or find_owner(job, record.source) or (None, "")
-    uri = record.source if _is_harmless(record.source) else ""
+    owner, path = find_owner(context, record.location) or find_owner(context, record.source) or (None, "")
+    uri = record.source if _is_safe_to_follow(record.source) else ""
     if owner and not uri.startswith(("runs:/", "models:/")):
         uri = owner.source_uri(path)
     location = record.location or record.source
-    outside_uri = location if owner is None and _is_harmless(location) else ""
+    outside_uri = location if owner is None and _is_safe_to_follow(location) else ""
     return VersionSource(uri, owner, path, outside_uri, record.run_id, record.model_id)
 
 
-def _is_harmless(uri: str) -> bool:
-    """Whether clients may follow it. They would send their token to a web address; and a proxied path is ours now."""
+def _is_safe_to_follow(uri: str) -> bool:
+    """Say whether clients may follow a URI. A web address would get their token, and a proxied path is ours now."""
     try:
         return addresses.check_uri("source", uri).scheme != addresses.SCHEME
     except InvalidParameter:
         return False
 
 
-def find_owner(job: Job, uri: str) -> tuple[Candidate | LoggedModel, str] | None:
+def find_owner(context: ImportContext, uri: str) -> tuple[Candidate | LoggedModel, str] | None:
+    """Return the candidate or logged model whose id is in the URI, and the path among its files."""
     plain = (unquote(uri) if uri.startswith("file:") else uri).replace("\\", "/")
-    project = job.actor.project
+    project = context.actor.project
     for pattern in _NAMES_AN_OWNER:
         if match := pattern.fullmatch(plain):
             logged_models = tracking.logged_models(project, deleted_too=True)

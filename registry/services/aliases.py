@@ -12,7 +12,7 @@ from registry.services import changes, guards, models, versions
 
 @write_transaction()
 def set_alias(actor: Actor, version: Version, name: str, **details: Any) -> None:
-    """Moves the alias here, if another version has it."""
+    """Give a version an alias, taking it from any other version. A protected alias is refused."""
     labels.check_settable_alias(name)
     version = versions.lock_if_it_has_files(actor, versions.get_for_update(actor, version))
     if not version.aliases.filter(name=name).exists():
@@ -22,7 +22,7 @@ def set_alias(actor: Actor, version: Version, name: str, **details: Any) -> None
 
 @write_transaction()
 def delete_alias(actor: Actor, model: Model, name: str) -> None:
-    """An alias that is not there is no error."""
+    """Remove an alias. One that is not there is no error, and a protected one is refused."""
     model = models.get_for_update(actor, model)
     if model.aliases.filter(name=labels.check_alias(name)).exists():
         guards.check_alias(model, name, None)
@@ -30,7 +30,10 @@ def delete_alias(actor: Actor, model: Model, name: str) -> None:
 
 
 def move(actor: Actor, model: Model, name: str, version: Version | None, **details: Any) -> None:
-    """For a claimed model, and a move that its guards or an approver have allowed. None removes the alias."""
+    """Point an alias at a version, or with None remove it, and record that.
+
+    The caller holds the model's lock, and the guards or an approver have allowed the move.
+    """
     alias = model.aliases.select_related("version").filter(name=name).first()
     if version:
         previous = alias.version.number if alias else None

@@ -12,7 +12,7 @@ from registry.services.announcements import announce
 def record(
     actor: Actor, action: Action, model: Model, /, version: Version | None = None, *, key: str = "", **details: Any
 ) -> Change:
-    """`key` is the tag's key, the alias or the stage. A prompt has the same actions as a model."""
+    """Add an entry to the model's history and announce it to webhooks. `key` is the tag's key, alias or stage."""
     number = version.number if version else None
     if version and version.digest:
         details["digest"] = version.digest

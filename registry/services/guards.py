@@ -1,4 +1,4 @@
-"""What a protection refuses. Each check is for a claimed model, whose lock keeps the answer true until the commit."""
+"""Refuses what a protection forbids. The caller holds the model's lock, so each answer stays true until the commit."""
 
 import json
 import unicodedata
@@ -9,7 +9,7 @@ from registry.models import Kind, Model, Stage, Version
 
 
 class Protected(PermissionDenied):
-    """A change that a release request can make. `arguments` are that request's, besides the model's name."""
+    """Refuses a change that a release request can make. `arguments` are that request's, besides the model's name."""
 
     def __init__(self, model: Model, label: str, **arguments: str | int) -> None:
         self.arguments = arguments
@@ -23,27 +23,28 @@ def is_protected(model: Model, kind: Kind, name: str) -> bool:
 
 
 def check_alias(model: Model, name: str, version: Version | None) -> None:
-    """Before the alias moves to another version, or with None, is removed."""
+    """Refuse to move a protected alias, or with None to remove it, or to set one that looks like it."""
     if is_protected(model, Kind.ALIAS, name):
         if version is None:
             raise Protected(model, f"The alias @{name}", alias=name, remove=True)
         raise Protected(model, f"The alias @{name}", alias=name, version=version.number)
-    if version and (twin := next((p for p in model.protections.all() if _folded(p.name) == _folded(name)), None)):
+    if version and (similar := next((p for p in model.protections.all() if _folded(p.name) == _folded(name)), None)):
         raise PermissionDenied(
-            f"@{name} could be mistaken for the protected {twin.kind} {twin.label} of {model}. "
+            f"@{name} could be mistaken for the protected {similar.kind} {similar.label} of {model}. "
             "Use another name, or have a maintainer protect this one too."
         )
 
 
 def check_stage(version: Version, before: str, after: str, *, archive_existing: bool = False) -> None:
-    """Before a version changes its stage, or the others in that stage are archived."""
+    """Refuse to move a version into or out of a protected stage, or to archive the others in one."""
     for stage in (after, before):
         if is_protected(version.model, Kind.STAGE, stage):
             options = {"archive_existing_versions": True} if archive_existing else {}
             raise Protected(version.model, f"The stage {stage}", stage=after, version=version.number, **options)
 
 
-def check_version_can_go(version: Version) -> None:
+def check_deletable(version: Version) -> None:
+    """Refuse to delete a version that has a protected alias or stage."""
     for alias in version.aliases.all():
         if is_protected(version.model, Kind.ALIAS, alias.name):
             raise Protected(version.model, f"The alias {alias}", alias=alias.name, remove=True)
@@ -51,7 +52,7 @@ def check_version_can_go(version: Version) -> None:
 
 
 def check_unprotected(model: Model, act: str) -> None:
-    """Before what would take the model from its name. Another could then take the name, with no protection."""
+    """Refuse to take a model with protections from its name. Another could then take the name, with none."""
     if labels := [protection.label for protection in model.protections.all()]:
         raise PermissionDenied(
             f"Cannot {act} {model} while it protects {', '.join(labels)}. "
@@ -60,7 +61,7 @@ def check_unprotected(model: Model, act: str) -> None:
 
 
 def check_unreleased(version: Version, act: str) -> None:
-    """Before what would change a version under its protected alias, or under someone who is reviewing it."""
+    """Refuse to change a version that has a protected alias, or that someone is reviewing."""
     held = version.model.protections.filter(kind=Kind.ALIAS, name__in=version.aliases.values("name")).first()
     asked = selectors.waiting_requests(version.model).filter(version=version.number).first()
     if held or asked:

@@ -28,6 +28,7 @@ def create_model(
     tags: Mapping[str, str] | None = None,
     provenance: Provenance | None = None,
 ) -> Model:
+    """Create a model with its default experiment, or a prompt if the tags say so. An import gives `provenance`."""
     actor.require(Role.DEVELOPER)
     model = Model(
         project=actor.project,
@@ -47,6 +48,7 @@ def create_model(
 
 @write_transaction()
 def update_model(actor: Actor, model: Model, *, description: str) -> Model:
+    """Change a model's description."""
     model = get_for_update(actor, model)
     set_description(actor, model, description)
     return touch(model)
@@ -54,6 +56,7 @@ def update_model(actor: Actor, model: Model, *, description: str) -> Model:
 
 @write_transaction()
 def rename_model(actor: Actor, model: Model, name: str) -> Model:
+    """Rename a model and its default experiment. One with protections is refused."""
     model = get_for_update(actor, model)
     model.updated_ms = now_ms()
     set_name(actor, model, name, field="new_name")
@@ -63,7 +66,7 @@ def rename_model(actor: Actor, model: Model, name: str) -> Model:
 
 @write_transaction()
 def delete_model(actor: Actor, model: Model) -> None:
-    """To the trash, with its versions and aliases. Its name is free at once."""
+    """Move a model to the trash, with its versions and aliases. Its name is free at once."""
     model = get_for_update(actor, model)
     guards.check_unprotected(model, "delete")
     model.deleted_at = timezone.now()
@@ -75,6 +78,7 @@ def delete_model(actor: Actor, model: Model) -> None:
 
 @write_transaction()
 def restore_model(actor: Actor, model: Model) -> Model:
+    """Take a model out of the trash, unless another has taken its name."""
     model = get_for_update(actor, model, deleted=True)
     model.deleted_at = None
     touch(model)
@@ -85,7 +89,10 @@ def restore_model(actor: Actor, model: Model) -> Model:
 
 
 def get_for_update(actor: Actor, model: Model, *, deleted: bool = False) -> Model:
-    """The first step of a write to a model or its versions, inside its transaction. Gives the model as it is now."""
+    """Check the actor's role, take the model's lock, and return it as it is now.
+
+    Every write to a model or its versions starts here, inside its transaction.
+    """
     actor.require(Role.DEVELOPER)
     if found := locked(
         Model.objects.filter(project=actor.project, deleted_at__isnull=not deleted, pk=model.pk)
@@ -114,7 +121,7 @@ def set_description(actor: Actor, row: Model | Version, description: str) -> Non
 
 
 def touch(model: Model) -> Model:
-    """Saves a claimed model as changed now."""
+    """Save a model as changed now. The caller holds its lock."""
     model.updated_ms = now_ms()
     _save(model)
     return model

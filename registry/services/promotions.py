@@ -22,9 +22,10 @@ def promote(
     description: str = "",
     alias: str = "",
 ) -> tuple[Version, ReleaseRequest | None]:
-    """A name in place of a model makes that model. A candidate without files gives an open version.
+    """Register the files at `path` as a new version, and give it the alias.
 
-    A protected alias is asked for, not set, and the request comes with the version.
+    A name in place of a model creates that model. A candidate without files gives an open version. A protected alias is
+    asked for, not set, and the request is returned with the version.
     """
     path = clean_path(path)
     has_files = Tree.at(owner.package_id, path).files().exists()
@@ -32,7 +33,7 @@ def promote(
         raise InvalidParameter(f"{owner} has no file or folder '{shorten(path)}'.")
     owner.check_active()
     source = owner.source_uri(path)
-    if has_files and sources.is_made_the_gitlab_way(source):
+    if has_files and sources.is_gitlab_style(source):
         # A bare runs:/ would leave the version open.
         source = owner.artifact_uri
     model = models.create_model(actor, model) if isinstance(model, str) else model
@@ -42,7 +43,7 @@ def promote(
 
 
 def register_again(actor: Actor, version: Version) -> Version:
-    """A new version from what is at this one's source now."""
+    """Register a new version from the files that are at this one's source now."""
     owner, path = selectors.source_owner(version)
     if owner is None or not selectors.source_has_changed(version):
         raise InvalidParameter(f"The source of {version} has no other files than the version has.")

@@ -7,12 +7,12 @@ from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, PermissionDenied
 from registry import digests, labels, selectors
 from registry.models import Kind, Model, Protection
-from registry.services import changes, models, pending, versions
+from registry.services import changes, models, pending_requests, versions
 
 
 @write_transaction()
 def protect(actor: Actor, model: Model, kind: Kind, name: str) -> Protection:
-    """The versions that hold it now keep it, and are locked. To protect it again is no error."""
+    """Protect an alias or a stage. The versions that hold it keep it, and are locked. Doing it twice is no error."""
     actor.require(Role.MAINTAINER)
     model = models.get_for_update(actor, model)
     name = labels.check_label(kind, name)
@@ -32,12 +32,13 @@ def protect(actor: Actor, model: Model, kind: Kind, name: str) -> Protection:
                 f"{digests.how_to_lock(version)}"
             )
     changes.record(actor, Action.PROTECTION_SET, model, key=name, kind=kind)
-    pending.close_outdated(actor, model)
+    pending_requests.close_outdated(actor, model)
     return protection
 
 
 @write_transaction()
 def lift(actor: Actor, model: Model, kind: Kind, name: str, *, comment: str = "") -> None:
+    """Remove a protection, and close the requests that needed it. Only a person can, not a project token."""
     actor.require(Role.MAINTAINER)
     if actor.token_id and not actor.user_id:
         # Or a pipeline could lift it, move the alias and protect it again, with no person in the history.
@@ -48,4 +49,4 @@ def lift(actor: Actor, model: Model, kind: Kind, name: str, *, comment: str = ""
     if not model.protections.filter(kind=kind, name=name).delete()[0]:
         raise NotFound(f"The {kind} {name} of {model} is not protected.")
     changes.record(actor, Action.PROTECTION_LIFTED, model, key=name, kind=kind, comment=comment)
-    pending.close_outdated(actor, model)
+    pending_requests.close_outdated(actor, model)

@@ -10,7 +10,7 @@ from protocol import limits
 from protocol.errors import Conflict, InvalidParameter, PermissionDenied, missing_value, shorten
 from registry import digests, labels, selectors
 from registry.models import Kind, Model, ReleaseRequest, Stage, Status, Version
-from registry.services import aliases, guards, models, pending, stages, versions
+from registry.services import aliases, guards, models, pending_requests, stages, versions
 
 
 @write_transaction()
@@ -25,7 +25,10 @@ def create_request(
     comment: str = "",
     digest: str = "",
 ) -> ReleaseRequest:
-    """Without a version, it asks to remove the alias. If the same change already waits, that request is given."""
+    """Ask to give a version a protected alias or stage, or without a version to remove the alias.
+
+    If the same change already waits, that request is returned.
+    """
     model = models.get_for_update(actor, model)
     version = versions.get_for_update(actor, version) if version else None
     if version and version.model_id != model.pk:
@@ -44,8 +47,8 @@ def create_request(
         token_id=actor.token_id,
         token_maker_id=_token_maker(actor),
     )
-    request.holders = pending.holders(request)
-    _check_makes_sense(request, version)
+    request.holders = pending_requests.holders(request)
+    _check_request(request, version)
     _check_digest(request, digest)
     waiting = selectors.waiting_requests(model)
     if same := waiting.filter(kind=kind, name=request.name, version=request.version, archive_existing=archive_existing):
@@ -54,42 +57,44 @@ def create_request(
         raise InvalidParameter(f"At most {limits.PENDING_REQUESTS} requests of a model can wait. Withdraw some first.")
     request.number = next_number(actor.project.pk, "request")
     request.save()
-    pending.record(actor, Action.REQUEST_CREATED, request, comment)
+    pending_requests.record(actor, Action.REQUEST_CREATED, request, comment)
     return request
 
 
 @write_transaction()
 def approve(actor: Actor, request: ReleaseRequest, *, comment: str = "", digest: str = "") -> ReleaseRequest:
-    """Makes the change. `digest` is that of the files which the approver has checked."""
+    """Approve a request and make its change. `digest` is that of the files which the approver has checked."""
     request = _get_for_update(actor, request, comment, why_not_review(actor, request))
     _check_digest(request, digest)
-    if reason := pending.why_outdated(request):
+    if reason := pending_requests.why_outdated(request):
         raise Conflict(f"Request {request.number} is outdated. {reason} Ask again.")
     version = selectors.find_version(request.model, request.version)
     if version and request.digest and digests.digest_of(version.package_id) != request.digest:
         raise Conflict(f"The files of {version} are not those of request {request.number}. Run `shortlist verify`.")
-    pending.close(actor, request, Status.APPROVED, comment)
+    pending_requests.close(actor, request, Status.APPROVED, comment)
     origin = {"request": request.number, "requester": request.author}
     if request.kind == Kind.ALIAS:
         aliases.move(actor, request.model, request.name, version, **origin)
     elif version:
         stages.move(actor, version, Stage(request.name), request.archive_existing, **origin)
-    pending.close_outdated(actor, request.model)
+    pending_requests.close_outdated(actor, request.model)
     return request
 
 
 @write_transaction()
 def reject(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> ReleaseRequest:
+    """Close a request without its change, as a reviewer."""
     request = _get_for_update(actor, request, comment, why_not_review(actor, request))
-    pending.close(actor, request, Status.REJECTED, comment)
+    pending_requests.close(actor, request, Status.REJECTED, comment)
     return request
 
 
 @write_transaction()
 def withdraw(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> ReleaseRequest:
+    """Close a request without its change, as whoever asked or as a maintainer."""
     refusal = "" if may_withdraw(actor, request) else "Only whoever asked, or a maintainer, can withdraw a request."
     request = _get_for_update(actor, request, comment, refusal)
-    pending.close(actor, request, Status.WITHDRAWN, comment)
+    pending_requests.close(actor, request, Status.WITHDRAWN, comment)
     return request
 
 
@@ -97,7 +102,7 @@ def withdraw(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> Rel
 def set_alias_or_ask(
     actor: Actor, version: Version, alias: str, *, comment: str = "", **details: Any
 ) -> ReleaseRequest | None:
-    """Gives the request, if the alias is protected. If it is not, it is set, with `details` for the history."""
+    """Set an alias, with `details` for the history. If it is protected, ask for it and return the request."""
     if guards.is_protected(models.get_for_update(actor, version.model), Kind.ALIAS, alias):
         return create_request(actor, version.model, Kind.ALIAS, alias, version, comment=comment)
     aliases.set_alias(actor, version, alias, **details)
@@ -105,7 +110,7 @@ def set_alias_or_ask(
 
 
 def why_not_review(actor: Actor, request: ReleaseRequest) -> str:
-    """Empty for a second person. Whoever made a token may hold its secret, so they count as its user."""
+    """Return why the actor may not review the request, or nothing. Whoever made a token counts as its user."""
     if actor.user_id is None:
         return "Only a person can approve or reject a request, not a project token. Use the page or a personal token."
     if actor.user_id == request.user_id:
@@ -118,6 +123,7 @@ def why_not_review(actor: Actor, request: ReleaseRequest) -> str:
 
 
 def may_withdraw(actor: Actor, request: ReleaseRequest) -> bool:
+    """Say whether the actor is behind the request, or is a maintainer."""
     if actor.user_id:
         return actor.user_id in (request.user_id, request.token_maker_id) or actor.can(Role.MAINTAINER)
     return actor.token_id == request.token_id or actor.can(Role.MAINTAINER)
@@ -136,7 +142,7 @@ def _get_for_update(actor: Actor, request: ReleaseRequest, comment: str, refusal
     return request
 
 
-def _check_makes_sense(request: ReleaseRequest, version: Version | None) -> None:
+def _check_request(request: ReleaseRequest, version: Version | None) -> None:
     if request.kind == Kind.STAGE and version is None:
         raise missing_value("version")
     if request.archive_existing and (request.kind == Kind.ALIAS or request.name not in labels.ACTIVE_STAGES):

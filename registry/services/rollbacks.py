@@ -10,7 +10,7 @@ from registry.services import models, release_requests
 
 @write_transaction()
 def roll_back(actor: Actor, model: Model, alias: str, *, to: Version | None = None) -> Version | ReleaseRequest:
-    """Gives the alias back to the last other version that had it, or if it is protected, asks for that.
+    """Give the alias back to the last other version that had it, or if it is protected, ask for that.
 
     `to` is the version that the caller expects. With it, a call that is repeated does not roll forward again.
     """

@@ -12,14 +12,15 @@ from tracking.models import Candidate, LoggedModel
 _COPIED = ("run_id", "logged_model_eid", "source_candidate_id", "logged_model_id", "source_path", "outside_uri")
 
 
-def is_made_the_gitlab_way(source: str) -> bool:
+def is_gitlab_style(source: str) -> bool:
+    """Say whether the source is empty or a bare `runs:/<id>`. Such a version starts open, and gets its files later."""
     return not source or (source.startswith("runs:/") and "/" not in source.removeprefix("runs:/").strip("/"))
 
 
 def resolve_source(version: Version) -> tuple[Version | None, str]:
-    """Fills in the unsaved version's links from its `source`, `run_id` and `logged_model_eid`.
+    """Fill in the unsaved version's links from its `source`, `run_id` and `logged_model_eid`.
 
-    If the source is in another version, it gives that one, and the path in it.
+    If the source is in another version, return that one and the path in it.
     """
     limits.check_text("run_id", version.run_id, limits.KEY)
     limits.check_text("model_id", version.logged_model_eid, limits.KEY)

@@ -16,6 +16,7 @@ from registry.services import changes, guards, models, versions
 
 @write_transaction()
 def transition_stage(actor: Actor, version: Version, stage: Stage, *, archive_existing: bool = False) -> Version:
+    """Move a version to a stage, and archive the others there if asked. A protected stage is refused."""
     version = versions.get_for_update(actor, version)
     if archive_existing and stage not in labels.ACTIVE_STAGES:
         raise InvalidParameter(
@@ -28,7 +29,7 @@ def transition_stage(actor: Actor, version: Version, stage: Stage, *, archive_ex
 
 
 def move(actor: Actor, version: Version, stage: Stage, archive_existing: bool, **details: Any) -> Version:
-    """For a claimed version, and a move that its guards or an approver have allowed."""
+    """Move a version to a stage. The caller holds the model's lock, and the guards or an approver have allowed it."""
     if archive_existing:
         # Lowest first, so that the history shows no other version as the stage's highest on the way.
         for other in _others_in(stage, version):
@@ -45,6 +46,7 @@ def _others_in(stage: Stage, version: Version) -> QuerySet[Version]:
 
 
 def set_stage(actor: Actor, version: Version, stage: Stage, **details: Any) -> Version:
+    """Save the version with this stage and record that, without locking its files."""
     previous, version.stage = version.stage, stage
     version.save()
     if stage != previous:

@@ -16,7 +16,7 @@ from protocol.errors import InvalidParameter, missing_value
 from protocol.paths import join
 from registry import digests, labels, selectors
 from registry.models import Model, Stage, Version, VersionTag
-from registry.services import changes, guards, models, pending, sources
+from registry.services import changes, guards, models, pending_requests, sources
 from tracking.services import candidates, pairs
 
 
@@ -32,14 +32,15 @@ def create_version(
     run_link: str = "",
     tags: Mapping[str, str] | None = None,
 ) -> Version:
-    """It is locked at once, unless its source has no files yet, or it is made the GitLab way.
+    """Create the model's next version, and lock it on its source's files.
 
-    That is with no source, or a bare `runs:/<id>`. With no run either, it gets a candidate in the default experiment.
+    It stays open if the source has no files yet, is empty, or is a bare `runs:/<id>`. With no source and no run, it
+    gets a candidate in the model's default experiment.
     """
     model = models.get_for_update(actor, model)
     model.last_number += 1
     models.touch(model)
-    the_gitlab_way = sources.is_made_the_gitlab_way(source)
+    is_gitlab_style = sources.is_gitlab_style(source)
     version = Version(
         project=actor.project,
         model=model,
@@ -56,19 +57,19 @@ def create_version(
     check_fields(version)
     original, path = sources.resolve_source(version)
     tags = dict(tags or {})
-    if semver := choose_semver(model, tags.get(Version.SEMVER_TAG), original, required=the_gitlab_way):
+    if semver := choose_semver(model, tags.get(Version.SEMVER_TAG), original, required=is_gitlab_style):
         version.semver = tags[Version.SEMVER_TAG] = semver
     if original:
         files = selectors.version_tree(original)
-        _freeze(actor, version, Tree.at(files.package_id, join(files.root, path)) if path else files)
-    elif not the_gitlab_way:
-        _freeze(actor, version)
+        _copy_and_lock(actor, version, Tree.at(files.package_id, join(files.root, path)) if path else files)
+    elif not is_gitlab_style:
+        _copy_and_lock(actor, version)
     return insert_version(actor, version, tags)
 
 
 @write_transaction()
 def lock_version(actor: Actor, version: Version) -> Version:
-    """Locking a locked version is no error."""
+    """Lock a version on the files that it has now. Locking a locked version is no error."""
     version = lock_if_it_has_files(actor, get_for_update(actor, version))
     if not version.is_locked:
         cause = f"its files are at {version.outside_uri}" if version.outside_uri else "it has no files yet"
@@ -78,6 +79,7 @@ def lock_version(actor: Actor, version: Version) -> Version:
 
 @write_transaction()
 def update_version(actor: Actor, version: Version, *, description: str) -> Version:
+    """Change a version's description."""
     version = get_for_update(actor, version)
     models.set_description(actor, version, description)
     version.updated_ms = now_ms()
@@ -87,9 +89,9 @@ def update_version(actor: Actor, version: Version, *, description: str) -> Versi
 
 @write_transaction()
 def delete_version(actor: Actor, version: Version) -> None:
-    """To the trash. It loses its aliases."""
+    """Move a version to the trash. It loses its aliases."""
     version = get_for_update(actor, version)
-    guards.check_version_can_go(version)
+    guards.check_deletable(version)
     for alias in version.aliases.all():
         alias.delete()
         changes.record(actor, Action.ALIAS_DELETED, version.model, version, key=alias.name)
@@ -99,7 +101,7 @@ def delete_version(actor: Actor, version: Version) -> None:
 
 @write_transaction()
 def restore_version(actor: Actor, version: Version) -> Version:
-    """It comes back without its stage, so that `models:/m/Production` does not change by a restore."""
+    """Take a version out of the trash, without its stage, so that `models:/m/Production` does not change."""
     version = get_for_update(actor, version, deleted=True)
     version.updated_ms = models.touch(version.model).updated_ms
     take_from_trash(actor, version)
@@ -132,7 +134,7 @@ def move_to_trash(actor: Actor, version: Version) -> None:
     version.deleted_at = timezone.now()
     version.save()
     changes.record(actor, Action.VERSION_DELETED, version.model, version)
-    pending.close_outdated(actor, version.model)
+    pending_requests.close_outdated(actor, version.model)
 
 
 def take_from_trash(actor: Actor, version: Version) -> None:
@@ -145,14 +147,14 @@ def take_from_trash(actor: Actor, version: Version) -> None:
 def lock_if_it_has_files(actor: Actor, version: Version, files: Tree | None = None) -> Version:
     """Lock an open version on its source's files, or on `files`, and record that. The caller holds the model's lock."""
     if not version.is_locked:
-        _freeze(actor, version, files)
+        _copy_and_lock(actor, version, files)
         version.save()
         if version.is_locked:
             changes.record(actor, Action.VERSION_LOCKED, version.model, version)
     return version
 
 
-def _freeze(actor: Actor, version: Version, files: Tree | None = None) -> None:
+def _copy_and_lock(actor: Actor, version: Version, files: Tree | None = None) -> None:
     """Give the version a read-only package with `files`, or else with its source's files, if there are any."""
     owner, path = selectors.source_owner(version)
     label = version.semver or str(version.number)
@@ -174,6 +176,7 @@ def _default_source(actor: Actor, model: Model, run_id: str, model_id: str) -> s
 
 
 def choose_semver(model: Model, wanted: str | None, original: Version | None, *, required: bool) -> str:
+    """Return a version's semver: the wanted one, that of the version it copies, or the next. Refuse a taken one."""
     taken = selectors.taken_semvers(model)
     if original and original.semver and wanted in (None, original.semver):
         return labels.next_semver(taken) if original.semver in taken else original.semver

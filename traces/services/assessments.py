@@ -21,7 +21,7 @@ CHANGEABLE = ("name", "value", "rationale", "metadata")
 
 @write_transaction()
 def log_assessment(actor: Actor, trace_id: str, assessment: records.Assessment) -> Assessment:
-    """One that brings an id which the trace knows replaces that one, so that a repeat is harmless."""
+    """Add an assessment to a trace. One with an id that the trace knows replaces that one, so a repeat is harmless."""
     trace = locks.get_for_update(actor, trace_id)
     if assessment.overrides:
         selectors.get_assessment(trace, assessment.overrides)
@@ -32,7 +32,7 @@ def log_assessment(actor: Actor, trace_id: str, assessment: records.Assessment) 
 def update_assessment(
     actor: Actor, trace_id: str, assessment_id: str, changed: records.Assessment, fields: Collection[str]
 ) -> Assessment:
-    """Takes these of the CHANGEABLE fields from `changed`. Metadata is merged, and a value comes with its error."""
+    """Take these of the CHANGEABLE fields from `changed`. Metadata is merged, and a value comes with its error."""
     trace = locks.get_for_update(actor, trace_id)
     record = selectors.assessment_record(selectors.get_assessment(trace, assessment_id))
     changes = {field: getattr(changed, field) for field in CHANGEABLE if field in fields}
@@ -47,12 +47,12 @@ def update_assessment(
 
 @write_transaction()
 def delete_assessment(actor: Actor, trace_id: str, assessment_id: str) -> None:
-    """Doing it twice is no error."""
+    """Delete an assessment. Doing it twice is no error."""
     drop(locks.get_for_update(actor, trace_id), assessment_id)
 
 
 def drop(trace: Trace, assessment_id: str) -> None:
-    """For a trace whose lock the caller holds."""
+    """Delete an assessment, and mend the chain of overrides around it. The caller holds the trace's lock."""
     if not (row := trace.assessments.filter(eid=assessment_id).first()):
         return
     row.delete()
@@ -64,7 +64,7 @@ def drop(trace: Trace, assessment_id: str) -> None:
 
 
 def store(actor: Actor, trace: Trace, record: records.Assessment) -> Assessment:
-    """For a trace whose lock the caller holds."""
+    """Check and save an assessment, and mark the one it overrides as invalid. The caller holds the trace's lock."""
     _check(record)
     eid = records.check_id("assessment_id", record.assessment_id or f"a-{uuid4().hex}")
     if record.overrides == eid:
@@ -103,6 +103,7 @@ def store(actor: Actor, trace: Trace, record: records.Assessment) -> Assessment:
 
 
 def search_columns(value: Any, metadata: Mapping[str, str]) -> dict[str, Any]:
+    """Return the columns that copy parts of an assessment for searches."""
     return {
         "number": _number(value),
         "run_id": metadata.get(records.ASSESSING_RUN, ""),

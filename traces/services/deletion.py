@@ -23,7 +23,7 @@ def delete_traces(
     max_start_ms: int | None = None,
     limit: int | None = None,
 ) -> int:
-    """These ones, or else the oldest `limit` of those that began by `max_start_ms`. Gives how many there were."""
+    """Delete these traces, or else the oldest `limit` of those that began by `max_start_ms`. Return how many."""
     experiments.check_writable(actor, experiment)
     if bool(trace_ids) == (max_start_ms is not None):
         raise InvalidParameter("Exactly one of `max_timestamp_millis` and `trace_ids` must be specified.")
@@ -38,7 +38,7 @@ def delete_traces(
 
 
 def drop_traces(found: QuerySet[Trace], limit: int | None = None) -> int:
-    """For callers that have checked the actor."""
+    """Delete these traces, oldest first, and return how many. The caller has checked the actor."""
     count = 0
     while size := BATCH if limit is None else min(BATCH, limit - count):
         with write_transaction():

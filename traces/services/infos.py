@@ -22,7 +22,7 @@ def new_trace_id() -> str:
 
 @write_transaction()
 def log_trace(actor: Actor, experiment: Experiment, info: records.TraceInfo) -> Trace:
-    """Makes the trace, or completes the one that its spans made. Doing it twice is harmless."""
+    """Create a trace, or complete the one that its spans made. Doing it twice is harmless."""
     experiments.check_writable(actor, experiment)
     start_ms = records.check_time("request_time", info.start_ms)
     [trace] = locks.get_or_create_for_update(actor, experiment, {info.trace_id: start_ms})
@@ -40,10 +40,10 @@ def log_trace(actor: Actor, experiment: Experiment, info: records.TraceInfo) -> 
 def end_trace(
     actor: Actor, trace_id: str, end_ms: int, state: str, *, tags: Mapping[str, str], metadata: Mapping[str, str]
 ) -> Trace:
-    """MLflow 2 logs a trace when it starts, and says the rest here."""
+    """Record a trace's end, state, tags and metadata. MLflow 2 logs the trace itself when it starts."""
     trace = locks.get_for_update(actor, trace_id)
     duration = records.check_time("timestamp_ms", end_ms) - trace.start_ms
-    _describe(
+    _apply_info(
         trace, records.TraceInfo(trace_id, trace.start_ms, duration, state, tags=dict(tags), metadata=dict(metadata))
     )
     return trace
@@ -51,6 +51,7 @@ def end_trace(
 
 @write_transaction()
 def set_trace_tags(actor: Actor, trace_id: str, tags: Mapping[str, str]) -> None:
+    """Set tags of a trace, other than those that the server sets."""
     trace = locks.get_for_update(actor, trace_id)
     _check_changeable(tags)
     write_tags(trace, tags)
@@ -58,6 +59,7 @@ def set_trace_tags(actor: Actor, trace_id: str, tags: Mapping[str, str]) -> None
 
 @write_transaction()
 def delete_trace_tag(actor: Actor, trace_id: str, key: str) -> None:
+    """Delete a tag of a trace."""
     trace = locks.get_for_update(actor, trace_id)
     _check_changeable([key])
     if not remove_tag(trace, key):
@@ -66,7 +68,7 @@ def delete_trace_tag(actor: Actor, trace_id: str, key: str) -> None:
 
 @write_transaction()
 def link_traces_to_run(actor: Actor, trace_ids: Sequence[str], run_id: str) -> None:
-    """As in MLflow, ids that the project does not know are passed over."""
+    """Link traces to a candidate. As in MLflow, trace ids that the project does not know are passed over."""
     actor.require(Role.DEVELOPER)
     candidate = selectors.get_candidate(actor.project, run_id)
     link_run(locks.filter_for_update(actor, trace_ids), candidate.eid)
@@ -74,7 +76,7 @@ def link_traces_to_run(actor: Actor, trace_ids: Sequence[str], run_id: str) -> N
 
 @write_transaction()
 def link_prompts(actor: Actor, trace_id: str, prompts: Iterable[tuple[str, str]]) -> None:
-    """Each prompt is a name and a version."""
+    """Link a trace to the prompts that it used. Each is a name and a version."""
     _link_prompts(locks.get_for_update(actor, trace_id), prompts)
 
 
@@ -86,13 +88,13 @@ def create_empty(actor: Actor, experiment: Experiment, trace_id: str, author: st
 
 
 def store(trace: Trace, info: records.TraceInfo) -> None:
-    """All but its assessments, for a trace whose lock the caller holds."""
+    """Save all of a trace's info but its assessments. The caller holds its lock."""
     trace.start_ms, trace.has_info = records.check_time("request_time", info.start_ms), True
     trace.client_request_id = limits.check_text("client_request_id", info.client_request_id, limits.NAME)
-    _describe(trace, info)
+    _apply_info(trace, info)
 
 
-def _describe(trace: Trace, info: records.TraceInfo) -> None:
+def _apply_info(trace: Trace, info: records.TraceInfo) -> None:
     if info.state not in records.STATES:
         raise invalid_value("state", info.state, f"It must be one of {', '.join(records.STATES)}.")
     if info.duration_ms is not None:
@@ -137,7 +139,7 @@ def _store_tags(trace: Trace, tags: Mapping[str, str]) -> None:
 
 
 def link_run(traces: Iterable[Trace], run_id: str) -> None:
-    """For traces whose locks the caller holds. The project need not know the run."""
+    """Link traces to a run, which the project need not know. The caller holds their locks."""
     limits.check_text("run_id", run_id, limits.KEY)
     sql.insert_links(TraceLink.Kind.RUN, [(trace.pk, run_id) for trace in traces])
 

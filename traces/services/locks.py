@@ -1,4 +1,4 @@
-"""The first step of a write to a trace, inside its transaction. Several traces are taken in the order of their ids."""
+"""Locks traces for a write, inside its transaction. Several are taken in the order of their ids."""
 
 from collections.abc import Collection, Mapping
 
@@ -14,12 +14,14 @@ from tracking.services import experiments
 
 
 def get_for_update(actor: Actor, trace_id: str) -> Trace:
+    """Check the actor's role, and return the trace, locked. Its experiment must be active."""
     if found := filter_for_update(actor, [trace_id]):
         return found[0]
     raise selectors.trace_not_found(trace_id)
 
 
 def filter_for_update(actor: Actor, trace_ids: Collection[str]) -> list[Trace]:
+    """Check the actor's role, and return those of the traces that exist, locked. Their experiments must be active."""
     actor.require(Role.DEVELOPER)
     # No join: on PostgreSQL it would lose a trace that moved to another experiment while this waited for its lock.
     found = list(locked(selectors.traces(actor.project)).filter(eid__in=trace_ids).order_by("eid"))
@@ -29,9 +31,10 @@ def filter_for_update(actor: Actor, trace_ids: Collection[str]) -> list[Trace]:
 
 
 def get_or_create_for_update(actor: Actor, experiment: Experiment, start_ms: Mapping[str, int]) -> list[Trace]:
-    """`start_ms` is keyed by trace id. Infos and spans come in any order, and from several processes at once.
+    """Return the traces that `start_ms` is keyed by, locked, creating those that are new.
 
-    All are made before any is locked, or two writers could each wait for a row of the other's.
+    Infos and spans come in any order, and from several processes at once. All traces are made before any is locked, or
+    two writers could each wait for a row of the other's.
     """
     trace_ids = sorted(records.check_id("trace_id", eid) for eid in start_ms)
     known = set(selectors.traces(actor.project).filter(eid__in=trace_ids).values_list("eid", flat=True))
@@ -41,12 +44,13 @@ def get_or_create_for_update(actor: Actor, experiment: Experiment, start_ms: Map
         if eid not in known
     ]
     Trace.objects.bulk_create(new, ignore_conflicts=True)
-    if len(claimed := filter_for_update(actor, trace_ids)) < len(trace_ids):
+    if len(traces := filter_for_update(actor, trace_ids)) < len(trace_ids):
         # Exporters send again after this error, and after no 4xx but 429.
         raise Unavailable("A trace was deleted while this was written to it. Try again.")
-    return claimed
+    return traces
 
 
 def save(trace: Trace) -> None:
+    """Save a locked trace as changed now."""
     trace.updated_ms = now_ms()
     trace.save()

@@ -21,7 +21,7 @@ _NANOSECONDS = range(2**63)
 def log_spans(
     actor: Actor, experiment: Experiment, by_trace: Mapping[str, Sequence[records.Span]], *, run_id: str = ""
 ) -> None:
-    """`by_trace` is keyed by trace id. A new trace is made in `experiment`; one that exists stays where it is."""
+    """Store spans, keyed by trace id. A new trace is made in `experiment`; one that exists stays where it is."""
     experiments.check_writable(actor, experiment)
     checked = {trace_id: check(spans) for trace_id, spans in by_trace.items() if spans}
     start_ms = {trace_id: _first_start_ms(spans) for trace_id, spans in checked.items()}
@@ -34,7 +34,7 @@ def log_spans(
 
 
 def add_spans(actor: Actor, trace_id: str, spans: Sequence[records.Span]) -> None:
-    """To a trace that exists."""
+    """Store spans of a trace that exists."""
     checked = check(spans)
     with write_transaction():
         trace = locks.get_for_update(actor, trace_id)
@@ -43,12 +43,12 @@ def add_spans(actor: Actor, trace_id: str, spans: Sequence[records.Span]) -> Non
 
 
 def store(trace: Trace, spans: Sequence[records.Span]) -> None:
-    """For a trace whose lock the caller holds, and spans that `check` gave."""
+    """Save spans that `check` returned, and update their trace from them. The caller holds its lock."""
     trace.span_count += sql.upsert_spans(trace.pk, spans, is_first=not trace.span_count)
     if trace.span_count > limits.TRACE_SPANS:
         raise InvalidParameter(f"A trace holds at most {limits.TRACE_SPANS} spans, and {trace.eid} would have more.")
     if not trace.has_info:
-        _stretch(trace, spans)
+        _extend_times(trace, spans)
     tags, metadata = conventions.trace_tags(spans), conventions.trace_metadata(spans)
     if root := next((span for span in spans if not span.parent_id), None):
         tags.setdefault(records.NAME, values.truncate(root.name, limits.VALUE))
@@ -61,7 +61,7 @@ def store(trace: Trace, spans: Sequence[records.Span]) -> None:
     locks.save(trace)
 
 
-def _stretch(trace: Trace, spans: Sequence[records.Span]) -> None:
+def _extend_times(trace: Trace, spans: Sequence[records.Span]) -> None:
     ends = [span.end_ns // 10**6 for span in spans if span.end_ns]
     if trace.duration_ms is not None:
         ends.append(trace.start_ms + trace.duration_ms)
@@ -85,7 +85,7 @@ def _first_start_ms(spans: Sequence[records.Span]) -> int:
 
 
 def check(spans: Sequence[records.Span]) -> list[records.Span]:
-    """Of two with one id, the later."""
+    """Refuse spans that cannot be stored, and return them without repeats. Of two with one id, the later stays."""
     for span in spans:
         for field, eid in ("span_id", span.span_id), ("parent_span_id", span.parent_id or span.span_id):
             if not re.fullmatch("[0-9a-f]{16}", eid):

@@ -9,19 +9,19 @@ from traces.records import Span
 
 
 def is_otel_id(trace_id: str) -> bool:
-    """Whether this is OpenTelemetry's id behind MLflow's prefix, as all are that MLflow 3 or Shortlist made."""
+    """Say whether this is OpenTelemetry's id behind MLflow's prefix, as all are that MLflow 3 or Shortlist made."""
     return re.fullmatch("tr-[0-9a-f]{32}", trace_id) is not None
 
 
 def otel_id(trace_id: str) -> str:
-    """The 32 hex digits by which spans name this trace."""
+    """Return the 32 hex digits by which spans name this trace."""
     if re.fullmatch("(tr-)?[0-9a-f]{32}", trace_id):
         return trace_id[-32:]
     return hashlib.sha256(trace_id.encode()).hexdigest()[:32]
 
 
 def wire_fields(trace_id: str, span: Span) -> dict[str, Any]:
-    """What a span has alike in protobuf's JSON and in MLflow 3's `traces.json`."""
+    """Return the fields that a span has alike in protobuf's JSON and in MLflow 3's `traces.json`."""
     return {
         **base64_ids(trace_id, span.span_id),
         "parent_span_id": as_base64(span.parent_id) or None,

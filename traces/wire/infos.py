@@ -141,18 +141,19 @@ class InfoMessage(Struct):
 
 
 def old_state(status: str | int) -> str:
+    """Translate MLflow 2's status to a trace's state."""
     return enum_name("status", 0 if status == _OLD_UNSPECIFIED else status, records.STATES, first=0)
 
 
 def expected_spans(info: records.TraceInfo) -> int | None:
-    """How many spans the root's process made, if it said so."""
+    """Return how many spans the root's process made, if it said so."""
     stats = values.decode_if_json(info.metadata.get(records.SIZE_STATS))
     count = stats.get("num_spans") if isinstance(stats, dict) else None
     return count if isinstance(count, int) else None
 
 
 def wire_info(info: records.TraceInfo, experiment_number: int, *, has_spans: bool = True) -> Reply:
-    """Without `has_spans`, a client that has just logged the trace goes on to send all its spans as a file."""
+    """Render a trace's info for MLflow 3. Without `has_spans`, the client goes on to send its spans as a file."""
     tags = _tags(info, experiment_number)
     # Clients work a span's trace id out from its 16 bytes. Any other id survives only in the file.
     if has_spans and ids.is_otel_id(info.trace_id):
@@ -173,6 +174,7 @@ def wire_info(info: records.TraceInfo, experiment_number: int, *, has_spans: boo
 
 
 def wire_old_info(info: records.TraceInfo, experiment_number: int) -> Reply:
+    """Render a trace's info for MLflow 2."""
     previews = reply(**{records.TRACE_INPUTS: info.request_preview, records.TRACE_OUTPUTS: info.response_preview})
     return reply(
         request_id=info.trace_id,
@@ -214,12 +216,12 @@ def _wire_value(record: records.Assessment) -> Reply:
     return {"value": _for_protobuf(value)}
 
 
-def _for_protobuf(value: Any, room: int = values.WIRE_DEPTH) -> Any:
-    """What clients cannot parse becomes JSON text. One such value would fail every search that finds its trace."""
-    if isinstance(value, list) and room:
-        return [_for_protobuf(item, room - 1) for item in value]
-    if isinstance(value, dict) and room:
-        return {key: _for_protobuf(item, room - 1) for key, item in value.items()}
+def _for_protobuf(value: Any, depth_left: int = values.WIRE_DEPTH) -> Any:
+    """Turn what clients cannot parse into JSON text. One such value would fail every search that finds its trace."""
+    if isinstance(value, list) and depth_left:
+        return [_for_protobuf(item, depth_left - 1) for item in value]
+    if isinstance(value, dict) and depth_left:
+        return {key: _for_protobuf(item, depth_left - 1) for key, item in value.items()}
     is_no_double = isinstance(value, int | float) and not abs(value) <= sys.float_info.max
     return values.to_json(value) if is_no_double or isinstance(value, dict | list) else value
 

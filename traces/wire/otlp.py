@@ -22,7 +22,7 @@ _KINDS, _STATUSES = dict(enumerate(records.SPAN_KINDS)), dict(enumerate(records.
 
 
 def read(body: bytes, content_type: str, content_encoding: str) -> dict[str, list[records.Span]]:
-    """The spans of an export request, by their trace's id."""
+    """Return the spans of an export request, by their trace's id."""
     by_trace: defaultdict[str, list[records.Span]] = defaultdict(list)
     total = 0
     for batch in _parse(_decompress(body, content_encoding), content_type).resource_spans:
@@ -40,7 +40,7 @@ def read(body: bytes, content_type: str, content_encoding: str) -> dict[str, lis
 
 
 def wire_span(trace_id: str, span: records.Span) -> Reply:
-    """As protobuf's JSON, which unlike OTLP's has its ids in base64."""
+    """Render a span as protobuf's JSON, which unlike OTLP's has its ids in base64."""
     return reply(
         **ids.wire_fields(trace_id, span),
         attributes=_wire_pairs({records.TRACE_ID: trace_id} | span.attributes),
@@ -101,7 +101,7 @@ def _parse(body: bytes, content_type: str) -> Any:
 
 
 def _ids_as_base64(fields: dict[str, Any]) -> dict[str, Any]:
-    """OTLP's JSON has them in hex. The keys of attributes are values there, so none is mistaken for these."""
+    """Convert ids from OTLP's hex. The keys of attributes are values there, so none is mistaken for an id."""
     for name in fields.keys() & {"traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id"}:
         if isinstance(fields[name], str) and re.fullmatch("([0-9a-fA-F]{16}){1,2}", fields[name]):
             fields[name] = ids.as_base64(fields[name])
@@ -151,11 +151,11 @@ def _value(value: Any) -> Any:
     return getattr(value, kind)
 
 
-def _wire_pairs(attributes: Mapping[str, Any], room: int = values.WIRE_DEPTH) -> list[Reply]:
-    return [{"key": key, "value": _wire_value(value, room)} for key, value in attributes.items()]
+def _wire_pairs(attributes: Mapping[str, Any], depth_left: int = values.WIRE_DEPTH) -> list[Reply]:
+    return [{"key": key, "value": _wire_value(value, depth_left)} for key, value in attributes.items()]
 
 
-def _wire_value(value: Any, room: int) -> Reply:
+def _wire_value(value: Any, depth_left: int) -> Reply:
     match value:
         case None:
             return {}
@@ -167,8 +167,8 @@ def _wire_value(value: Any, room: int) -> Reply:
             return {"int_value": value}
         case float():
             return {"double_value": SPELLED_NUMBERS.get(None if math.isnan(value) else value, value)}
-        case list() if room:
-            return {"array_value": {"values": [_wire_value(item, room - 1) for item in value]}}
-        case dict() if room:
-            return {"kvlist_value": {"values": _wire_pairs(value, room - 1)}}
+        case list() if depth_left:
+            return {"array_value": {"values": [_wire_value(item, depth_left - 1) for item in value]}}
+        case dict() if depth_left:
+            return {"kvlist_value": {"values": _wire_pairs(value, depth_left - 1)}}
     return {"string_value": values.to_json(value)}

@@ -64,11 +64,12 @@ class _File(Struct):
 
 
 def read(content: bytes) -> list[records.Span]:
+    """Return the spans in the file, in either form."""
     return from_document(values.from_json(NAME, content))
 
 
 def from_document(document: Any) -> list[records.Span]:
-    """The file's JSON, parsed already."""
+    """Return the spans in the file's JSON, which is parsed already."""
     try:
         return [_record(span) for span in msgspec.convert(document, _File, strict=False).spans]
     except (msgspec.ValidationError, ValueError, OverflowError) as error:
@@ -76,6 +77,7 @@ def from_document(document: Any) -> list[records.Span]:
 
 
 def write(trace_id: str, spans: Sequence[records.Span], *, for_mlflow_2: bool = False) -> bytes:
+    """Render a trace's spans as the file."""
     if not for_mlflow_2:
         return values.to_json({"spans": [_new_form(trace_id, span) for span in spans]}).encode()
     root = next((span.attributes for span in spans if not span.parent_id), {})

@@ -1,3 +1,5 @@
+"""Candidates, with their params and tags."""
+
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
@@ -23,7 +25,7 @@ class Status(models.TextChoices):
 
 
 class CandidateQuerySet(models.QuerySet["Candidate"]):
-    """An experiment's deletion is not copied to its candidates, so that restoring it leaves theirs as it was."""
+    """Filters by the trash. An experiment's deletion is not copied to its candidates, so a restore changes none."""
 
     def active(self) -> "CandidateQuerySet":
         return self.filter(deleted_at=None, experiment__deleted_at=None)

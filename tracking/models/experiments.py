@@ -1,3 +1,5 @@
+"""Experiments and their tags."""
+
 from django.db import models
 from django.db.models import Q
 
@@ -9,6 +11,8 @@ from tracking.models.pairs import KeyValue
 
 
 class Experiment(Lifecycle):
+    """A group of candidates. One whose name starts with `[model]` belongs to that model."""
+
     DEFAULT_NUMBER = 0
     MODEL_PREFIX = "[model]"
 

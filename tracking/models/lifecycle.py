@@ -6,7 +6,7 @@ from database.fields import now_ms
 
 
 class Lifecycle(models.Model):
-    """The two times go on the wire, so they are MLflow's milliseconds."""
+    """Adds an author, two times and the trash. The times go on the wire, so they are MLflow's milliseconds."""
 
     author = models.CharField(blank=True, help_text="The user or project token that made it.")
     created_ms = models.BigIntegerField(default=now_ms)

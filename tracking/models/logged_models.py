@@ -1,3 +1,5 @@
+"""MLflow 3's logged models, with their params, tags and metrics."""
+
 from django.db import models
 
 from database.fields import ByteOrderedText, Head

@@ -47,7 +47,7 @@ class MetricSeries(Measurement):
 
 
 class MetricPoint(Measurement):
-    """The whole row is its key, in the order of MLflow's history. So a repeated point is a no-op."""
+    """One logged value. The whole row is its key, in the order of MLflow's history, so a repeat is a no-op."""
 
     pk = models.CompositePrimaryKey("series", "timestamp", "step", "value", "is_nan")
     # Checking the key for each point would double the cost of a batch on PostgreSQL. The candidate's lock keeps
@@ -59,7 +59,7 @@ class MetricPoint(Measurement):
 
 
 class MetricLandmark(Measurement):
-    """A copy of one point that stands out in its block of a long series. Charts are drawn from these."""
+    """A copy of the first, lowest or highest point of one block of a long series. Charts are drawn from these."""
 
     class Kind(models.IntegerChoices):
         FIRST = 0

@@ -31,5 +31,5 @@ class KeyValueNumber(KeyValue):
 
 
 def as_number(value: str) -> float | None:
-    """Stricter than float(), which reads `1_0`, `nan` and the digits of any script."""
+    """Return the number that a value spells, or None. Unlike float(), it reads no `1_0`, `nan` or other scripts."""
     return float(value) if len(value) < 100 and _NUMBER.fullmatch(value) else None

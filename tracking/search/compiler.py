@@ -12,7 +12,7 @@ from django.db.models import Exists, Model, OrderBy, OuterRef, Q, QuerySet
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
 from protocol.filters import Field, FilterError, Group, Sort, Term, parse_filter, parse_sort
-from tracking.search.fields import Related, Searchable, Unanswerable
+from tracking.search.fields import Related, Searchable, UnsupportedSearch
 
 Row = TypeVar("Row", bound=Model)
 SortKey = str | Sort | tuple[Sort, Searchable]
@@ -33,6 +33,8 @@ _FAMILIES = {
 
 @dataclass(frozen=True)
 class Schema:
+    """The fields by which one kind of thing can be filtered and ordered."""
+
     attributes: Mapping[str, Searchable]
     families: Mapping[str, Searchable]
     """By their plural name, such as `metrics`."""
@@ -66,27 +68,28 @@ class Schema:
             try:
                 searchable, key = self.resolve(sort.field)
                 ordering += (replacement or searchable).order(key, sort.descending, joins, f"sort_{index}")
-            except Unanswerable as problem:
+            except UnsupportedSearch as problem:
                 raise InvalidParameter(f"Invalid order_by key '{shorten(sort.field.key)}'. {problem}") from None
         rows = rows.alias(**joins)
         return rows.order_by(*ordering, *(self.tie_breakers if sorts else self.default_order))
 
     def resolve(self, name: Field) -> tuple[Searchable, str]:
+        """Return the field that a name stands for, and its key."""
         family = self.family_aliases.get(name.family) or _FAMILIES.get(name.family, name.family)
         if family in _ATTRIBUTES:
             key = self.aliases.get(name.key, name.key)
             if key not in self.attributes:
                 prefixes = " or ".join(f"{family}.<key>" for family in self.families)
-                raise Unanswerable(
+                raise UnsupportedSearch(
                     f"Invalid attribute key '{shorten(key)}' specified. "
                     f"Valid keys are {', '.join(self.attributes)}; or write {prefixes}."
                 )
             return self.attributes[key], key
         if family not in self.families:
             valid = ", ".join([*self.families, "attributes"])
-            raise Unanswerable(f"Invalid entity type '{shorten(name.family)}'. Valid values are {valid}.")
+            raise UnsupportedSearch(f"Invalid entity type '{shorten(name.family)}'. Valid values are {valid}.")
         if not name.key:
-            raise Unanswerable(f"A key must follow '{name.family}.'.")
+            raise UnsupportedSearch(f"A key must follow '{name.family}.'.")
         return self.families[family], name.key
 
     def _condition(self, text: str, tree: Term | Group, are_few: Callable[[], bool]) -> Q:
@@ -110,7 +113,7 @@ class Schema:
         try:
             searchable, key = self.resolve(term.field)
             return searchable.condition(key, term)
-        except Unanswerable as problem:
+        except UnsupportedSearch as problem:
             raise FilterError(text, term.position, str(problem)) from None
 
 
@@ -127,5 +130,5 @@ def _has_one(related: Related, *, test_each: bool) -> Q:
 
 
 def _are_few(rows: QuerySet[Any]) -> bool:
-    """Whether to test each row, rather than look up all on the server that have the key. PostgreSQL decides itself."""
+    """Say whether to test each row rather than look up all that have the key. PostgreSQL decides that itself."""
     return connection.vendor == "sqlite" and not rows.order_by()[FEW_ROWS:].exists()

@@ -22,8 +22,8 @@ _NEGATIONS = ("!=", "NOT IN")
 PRESENCE = ("IS NULL", "IS NOT NULL")
 
 
-class Unanswerable(Exception):
-    """The compiler adds where in the filter or the order it is."""
+class UnsupportedSearch(Exception):
+    """A field cannot be compared or ordered as asked. The compiler adds where in the filter or the order."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Searchable(Protocol):
     def condition(self, key: str, term: Term) -> Q | Related: ...
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
-        """It may add what it needs to `joins`, under `alias`."""
+        """Return the ordering by this field. It may add what it needs to `joins`, under `alias`."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Pairs:
 
 
 class CandidateMetrics:
-    """Each by its latest value."""
+    """A candidate's metrics, each compared by its latest value."""
 
     def condition(self, key: str, term: Term) -> Related:
         return Related(MetricSeries.objects.filter(_compare_metric(term), key=key), "candidate")
@@ -114,7 +114,7 @@ class CandidateMetrics:
 
 @dataclass(frozen=True)
 class LoggedModelMetrics:
-    """Each by its latest value among the points that `datasets` lets through."""
+    """A logged model's metrics, each compared by its latest value among the points that `datasets` lets through."""
 
     datasets: Q
 
@@ -136,13 +136,15 @@ class Datasets:
 
     def condition(self, key: str, term: Term) -> Related:
         if key not in self.COLUMNS:
-            raise Unanswerable(f"Invalid dataset key '{shorten(key)}' specified. Valid keys are name, digest, context.")
+            raise UnsupportedSearch(
+                f"Invalid dataset key '{shorten(key)}' specified. Valid keys are name, digest, context."
+            )
         column = self.COLUMNS[key]
         inputs = DatasetInput.objects.filter(_compare_text(column, term), ~Q((column, "")))
         return Related(inputs, "candidate")
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
-        raise Unanswerable("A run can have many datasets, so they cannot order it.")
+        raise UnsupportedSearch("A run can have many datasets, so they cannot order it.")
 
 
 def _missing_last(descending: bool, *expressions: F | Subquery) -> list[OrderBy]:
@@ -158,10 +160,12 @@ def _compare_metric(term: Term) -> Q:
 
 def _compare_number(column: str, term: Term) -> Q:
     if term.operator not in _LOOKUPS:
-        raise Unanswerable(f"Invalid comparator '{term.operator}' for a number. Use =, !=, <, <=, >, >= or IN.")
+        raise UnsupportedSearch(f"Invalid comparator '{term.operator}' for a number. Use =, !=, <, <=, >, >= or IN.")
     for value in term.values:
         if isinstance(value, str):
-            raise Unanswerable(f"Expected numeric value type. Found '{shorten(value)}'; write a number without quotes.")
+            raise UnsupportedSearch(
+                f"Expected numeric value type. Found '{shorten(value)}'; write a number without quotes."
+            )
     # As plain values, Django would round a fraction to suit an integer column.
     return _lookup(column, term, [Value(value) for value in term.values])
 
@@ -169,15 +173,15 @@ def _compare_number(column: str, term: Term) -> Q:
 def _compare_text(column: str, term: Term) -> Q:
     for value in term.values:
         if not isinstance(value, str):
-            raise Unanswerable(f"Expected a quoted string value, such as '{value}'. Got value {value}.")
+            raise UnsupportedSearch(f"Expected a quoted string value, such as '{value}'. Got value {value}.")
     if term.operator in ("LIKE", "ILIKE"):
         pattern = str(term.values[0])
         if len(pattern) > limits.FILTER_PATTERN:
-            raise Unanswerable(f"A pattern holds at most {limits.FILTER_PATTERN} characters.")
+            raise UnsupportedSearch(f"A pattern holds at most {limits.FILTER_PATTERN} characters.")
         return Q(like(column, pattern, ignore_case=term.operator == "ILIKE"))
     if term.operator not in ("=", "IN", *_NEGATIONS):
         hint = " To compare a param as a number, leave the quotes out." if term.operator in _LOOKUPS else ""
-        raise Unanswerable(f"Invalid comparator '{term.operator}' for text. Use =, !=, LIKE, ILIKE or IN.{hint}")
+        raise UnsupportedSearch(f"Invalid comparator '{term.operator}' for text. Use =, !=, LIKE, ILIKE or IN.{hint}")
     return _lookup(column, term, list(term.values))
 
 

@@ -53,7 +53,7 @@ CANDIDATES = Schema(
 
 
 def logged_models(datasets: Q) -> Schema:
-    """`datasets` says which of a model's metric points count."""
+    """Return the schema of logged models. `datasets` says which of a model's metric points count."""
     return Schema(
         attributes={
             "name": Text("name"),

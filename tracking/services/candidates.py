@@ -1,4 +1,4 @@
-"""A candidate's life and its tags. These take the run id, so that a write needs no read before it."""
+"""Creates, changes and deletes candidates. These take the run id, so that a write needs no read before it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -31,6 +31,7 @@ def create_candidate(
     start_time: int | None = None,
     tags: Mapping[str, str] | None = None,
 ) -> Candidate:
+    """Create a running candidate in the experiment. Without a name it gets a random one."""
     experiments.check_writable(actor, experiment)
     tags = dict(tags or {})
     tagged_name = tags.get(Candidate.NAME_TAG)
@@ -61,7 +62,7 @@ def create_candidate(
 def update_candidate(
     actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None, name: str = ""
 ) -> None:
-    """Any status may follow any other, as in MLflow."""
+    """Set a candidate's status, end time or name. Any status may follow any other, as in MLflow."""
     pk = lock_for_update(actor, run_id, status=status, end_time=end_time)
     if name:
         write_tags(actor, pk, {Candidate.NAME_TAG: name})
@@ -69,13 +70,14 @@ def update_candidate(
 
 @write_transaction()
 def delete_candidate(actor: Actor, run_id: str) -> None:
-    """To the trash. Doing it twice is no error."""
+    """Move a candidate to the trash. Doing it twice is no error."""
     actor.require(Role.DEVELOPER)
     _row(selectors.get_candidate(actor.project, run_id).pk).filter(deleted_at=None).update(deleted_at=timezone.now())
 
 
 @write_transaction()
 def restore_candidate(actor: Actor, run_id: str) -> None:
+    """Take a candidate out of the trash. Its experiment must be active."""
     candidate = selectors.get_candidate(actor.project, run_id)
     experiments.check_writable(actor, candidate.experiment)
     if not _row(candidate.pk).update(deleted_at=None):
@@ -84,7 +86,7 @@ def restore_candidate(actor: Actor, run_id: str) -> None:
 
 @write_transaction()
 def move_candidate(actor: Actor, run_id: str, experiment: Experiment) -> None:
-    """It takes its logged models and datasets along. Every URI stays as it is."""
+    """Move a candidate to another experiment, with its logged models and datasets. Every URI stays as it is."""
     experiments.check_writable(actor, experiment)
     candidate = locked(_row(selectors.get_candidate(actor.project, run_id).pk)).get()
     candidate.check_active()
@@ -98,11 +100,13 @@ def move_candidate(actor: Actor, run_id: str, experiment: Experiment) -> None:
 
 @write_transaction()
 def set_candidate_tags(actor: Actor, run_id: str, tags: Mapping[str, str]) -> None:
+    """Set tags of an active candidate."""
     write_tags(actor, lock_for_update(actor, run_id), tags)
 
 
 @write_transaction()
 def delete_candidate_tag(actor: Actor, run_id: str, key: str) -> None:
+    """Delete a tag of an active candidate. Without its parent tag, it has no parent."""
     pk = lock_for_update(actor, run_id)
     if not pairs.delete_tag(CandidateTag, pk, key):
         raise NotFound(f"No tag with name: {shorten(key)} in run with id {run_id}")
@@ -123,7 +127,10 @@ def check_fields(candidate: Candidate) -> None:
 
 
 def lock_for_update(actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None) -> int:
-    """The first step of a write to a candidate, inside its transaction. Gives the candidate's primary key."""
+    """Check the actor's role, lock an active candidate, record the activity, and return its primary key.
+
+    Every write to a candidate starts here, inside its transaction.
+    """
     actor.require(Role.DEVELOPER)
     if (pk := sql.touch(actor.project.pk, run_id, status and str(status), end_time)) is None:
         raise selectors.get_candidate(actor.project, run_id).not_active()
@@ -131,7 +138,7 @@ def lock_for_update(actor: Actor, run_id: str, *, status: Status | None = None, 
 
 
 def write_tags(actor: Actor, pk: int, tags: Mapping[str, str]) -> None:
-    """For a claimed candidate. Two of MLflow's tags are also columns."""
+    """Set tags, and the name and the parent that two of them stand for. The caller holds the candidate's lock."""
     pairs.set_tags(CandidateTag, pk, tags)
     if Candidate.NAME_TAG in tags:
         _row(pk).update(name=tags[Candidate.NAME_TAG])
@@ -141,6 +148,7 @@ def write_tags(actor: Actor, pk: int, tags: Mapping[str, str]) -> None:
 
 
 def ensure_dataset(experiment_id: int, fields: Mapping[str, str]) -> Dataset:
+    """Return the experiment's dataset with this name and digest, creating it if need be."""
     unique = {"experiment_id": experiment_id, "name": fields["name"], "digest": fields["digest"]}
     return Dataset.objects.only("pk").get_or_create(**unique, defaults=fields)[0]
 

@@ -1,4 +1,4 @@
-"""Experiments. The registry passes `for_model` to keep a model's own experiment in step with the model."""
+"""Creates, changes and deletes experiments. Only the registry, which passes `for_model`, may do so to a model's own."""
 
 from collections.abc import Mapping
 
@@ -28,7 +28,7 @@ def create_experiment(
     tags: Mapping[str, str] | None = None,
     for_model: bool = False,
 ) -> Experiment:
-    """The first experiment of a project gets the number 0."""
+    """Create an experiment. The first one of a project gets the number 0."""
     actor.require(Role.DEVELOPER)
     _check_name("name", name, for_model)
     experiment = build_experiment(actor, Provenance.now(actor.name), name=name)
@@ -41,6 +41,7 @@ def create_experiment(
 
 @write_transaction()
 def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_model: bool = False) -> None:
+    """Give an active experiment a name that no other active one has."""
     experiment = _get_for_update(actor, experiment)
     _check_owner(experiment, "rename", for_model)
     if experiment.deleted_at and not for_model:
@@ -51,7 +52,7 @@ def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_mo
 
 @write_transaction()
 def delete_experiment(actor: Actor, experiment: Experiment, *, for_model: bool = False) -> None:
-    """To the trash. Its name is free at once."""
+    """Move an experiment to the trash. Its name is free at once."""
     experiment = _get_for_update(actor, experiment)
     if experiment.deleted_at:
         raise selectors.experiment_not_found(experiment.number)
@@ -64,6 +65,7 @@ def delete_experiment(actor: Actor, experiment: Experiment, *, for_model: bool =
 
 @write_transaction()
 def restore_experiment(actor: Actor, experiment: Experiment, *, for_model: bool = False) -> None:
+    """Take an experiment out of the trash, unless another has taken its name."""
     experiment = _get_for_update(actor, experiment)
     if not experiment.deleted_at:
         raise selectors.experiment_not_found(experiment.number)
@@ -74,11 +76,13 @@ def restore_experiment(actor: Actor, experiment: Experiment, *, for_model: bool 
 
 @write_transaction()
 def set_experiment_tags(actor: Actor, experiment: Experiment, tags: Mapping[str, str]) -> None:
+    """Set tags of an active experiment."""
     pairs.set_tags(ExperimentTag, check_active(_get_for_update(actor, experiment)).pk, tags)
 
 
 @write_transaction()
 def delete_experiment_tag(actor: Actor, experiment: Experiment, key: str) -> None:
+    """Delete a tag of an active experiment."""
     if not pairs.delete_tag(ExperimentTag, check_active(_get_for_update(actor, experiment)).pk, key):
         raise NotFound(f"No tag with name: {shorten(key)} in experiment with id {experiment.number}")
 
@@ -93,6 +97,7 @@ def build_experiment(actor: Actor, provenance: Provenance, name: str = "") -> Ex
 
 
 def check_active(experiment: Experiment) -> Experiment:
+    """Return the experiment, unless it is in the trash."""
     if experiment.deleted_at:
         raise InvalidParameter(
             f"The experiment {experiment.number} must be in the 'active' state. Current state is deleted."
@@ -101,7 +106,7 @@ def check_active(experiment: Experiment) -> Experiment:
 
 
 def check_writable(actor: Actor, experiment: Experiment) -> None:
-    """Whether the actor may put something into this experiment."""
+    """Refuse unless the actor may put something into this experiment."""
     actor.require(Role.DEVELOPER)
     if experiment.project_id != actor.project.pk:
         raise selectors.experiment_not_found(experiment.number)

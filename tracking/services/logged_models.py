@@ -1,4 +1,4 @@
-"""MLflow 3's logged models."""
+"""Creates, changes and deletes MLflow 3's logged models."""
 
 from collections.abc import Mapping
 from uuid import uuid4
@@ -31,6 +31,7 @@ def create_logged_model(
     params: Mapping[str, str] | None = None,
     tags: Mapping[str, str] | None = None,
 ) -> LoggedModel:
+    """Create a pending logged model, linked to its run if the project has that."""
     experiments.check_writable(actor, experiment)
     if any(character in name for character in _NOT_IN_NAMES):
         raise InvalidParameter(
@@ -50,6 +51,7 @@ def create_logged_model(
 
 @write_transaction()
 def finalize_logged_model(actor: Actor, model_id: str, status: LoggedModelStatus) -> LoggedModel:
+    """Set a logged model's status, as the client does once its files are uploaded."""
     model = get_for_update(actor, model_id)
     model.status, model.updated_ms = status, now_ms()
     model.save(update_fields=["status", "updated_ms"])
@@ -58,7 +60,7 @@ def finalize_logged_model(actor: Actor, model_id: str, status: LoggedModelStatus
 
 @write_transaction()
 def delete_logged_model(actor: Actor, model_id: str) -> None:
-    """To the trash. Doing it twice is no error."""
+    """Move a logged model to the trash. Doing it twice is no error."""
     actor.require(Role.DEVELOPER)
     model = selectors.get_logged_model(actor.project, model_id, deleted_too=True)
     LoggedModel.objects.filter(pk=model.pk, deleted_at=None).update(deleted_at=timezone.now(), updated_ms=now_ms())
@@ -66,6 +68,7 @@ def delete_logged_model(actor: Actor, model_id: str) -> None:
 
 @write_transaction()
 def restore_logged_model(actor: Actor, model_id: str) -> None:
+    """Take a logged model out of the trash. Its experiment must be active."""
     model = selectors.get_logged_model(actor.project, model_id, deleted_too=True)
     experiments.check_writable(actor, model.experiment)
     LoggedModel.objects.filter(pk=model.pk).update(deleted_at=None, updated_ms=now_ms())
@@ -73,16 +76,19 @@ def restore_logged_model(actor: Actor, model_id: str) -> None:
 
 @write_transaction()
 def log_logged_model_params(actor: Actor, model_id: str, params: Mapping[str, str]) -> None:
+    """Add params to a logged model. One that it has cannot get another value."""
     pairs.add_params(LoggedModelParam, get_for_update(actor, model_id).pk, params, of=f"model ID='{model_id}'")
 
 
 @write_transaction()
 def set_logged_model_tags(actor: Actor, model_id: str, tags: Mapping[str, str]) -> None:
+    """Set tags of a logged model."""
     pairs.set_tags(LoggedModelTag, get_for_update(actor, model_id).pk, tags)
 
 
 @write_transaction()
 def delete_logged_model_tag(actor: Actor, model_id: str, key: str) -> None:
+    """Delete a tag of a logged model."""
     if not pairs.delete_tag(LoggedModelTag, get_for_update(actor, model_id).pk, key):
         raise NotFound(f"No tag with key {shorten(key)!r} found for model with ID {model_id!r}.")
 
@@ -105,7 +111,7 @@ def check_fields(model: LoggedModel) -> None:
 
 
 def get_for_update(actor: Actor, model_id: str) -> LoggedModel:
-    """The first step of a write to a logged model, inside its transaction."""
+    """Check the actor's role, and return the active logged model, locked until the transaction ends."""
     actor.require(Role.DEVELOPER)
     if model := locked(selectors.logged_models(actor.project)).filter(eid=model_id).first():
         return model

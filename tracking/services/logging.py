@@ -27,6 +27,7 @@ def log_batch(
     params: Mapping[str, str] | None = None,
     tags: Mapping[str, str] | None = None,
 ) -> None:
+    """Record metrics, params and tags of a candidate. A param that it has cannot get another value."""
     points = _checked_points(metrics)
     with write_transaction():
         pk = candidates.lock_for_update(actor, run_id)
@@ -46,14 +47,17 @@ def log_inputs(
     datasets: Sequence[tuple[Mapping[str, str], Mapping[str, str]]] = (),
     model_ids: Sequence[str] = (),
 ) -> None:
-    """Each dataset is its fields and its tags. If the candidate has one with that name and digest, that one stands."""
+    """Record the datasets and logged models that a candidate used. Each dataset is its fields and its tags."""
     candidate = Candidate.objects.only("experiment").get(pk=candidates.lock_for_update(actor, run_id))
     link_datasets(candidate, datasets)
     link_models(candidate.pk, [(model_id, 0) for model_id in model_ids], is_output=False)
 
 
 def link_datasets(candidate: Candidate, datasets: Sequence[tuple[Mapping[str, str], Mapping[str, str]]]) -> None:
-    """For a claimed candidate."""
+    """Record the datasets as inputs of the candidate. The caller holds its lock.
+
+    If it already has one with the same name and digest, that one stands.
+    """
     for fields, tags in sorted(datasets, key=lambda dataset: (dataset[0]["name"], dataset[0]["digest"])):
         for field, limit in limits.DATASET_FIELDS.items():
             limits.check_text(field, fields[field], limit)
@@ -67,13 +71,13 @@ def link_datasets(candidate: Candidate, datasets: Sequence[tuple[Mapping[str, st
 
 @write_transaction()
 def log_outputs(actor: Actor, run_id: str, models: Sequence[tuple[str, int]]) -> None:
-    """Each is a logged model's id and the step that it was saved at."""
+    """Record the logged models that a candidate made. Each is an id and the step that it was saved at."""
     link_models(candidates.lock_for_update(actor, run_id), models, is_output=True)
 
 
 @write_transaction()
 def record_model(actor: Actor, run_id: str, description: Mapping[str, Any]) -> None:
-    """MLflow 1 and 2 keep a run's models as a JSON list in a tag."""
+    """Add a model's description to the JSON list in a tag, where MLflow 1 and 2 keep a run's models."""
     pk = candidates.lock_for_update(actor, run_id)
     stored = CandidateTag.objects.filter(owner=pk, key=MODEL_HISTORY_TAG).values_list("value", flat=True).first()
     try:
@@ -87,6 +91,7 @@ def record_model(actor: Actor, run_id: str, description: Mapping[str, Any]) -> N
 
 
 def check_metric_key(key: str) -> str:
+    """Return the key if a metric can have it."""
     return limits.check_name("Metric name", key, limits.KEY)
 
 
@@ -104,6 +109,7 @@ def _checked_points(metrics: Sequence[Metric]) -> dict[str, list[Point]]:
 
 
 def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
+    """Record each metric for the logged model that it names. The caller holds the transaction."""
     models = {
         model_id: selectors.get_logged_model(actor.project, str(model_id), deleted_too=True)
         for model_id in {metric.model_id for metric in metrics}
@@ -126,6 +132,7 @@ def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
 
 
 def link_models(pk: int, models: Sequence[tuple[str, int]], *, is_output: bool) -> None:
+    """Record logged models, each an id and a step, as the candidate's inputs or outputs. The caller holds its lock."""
     links = [
         ModelLink(
             candidate_id=pk, is_output=is_output, model_id=limits.check_name("model_id", eid, limits.KEY), step=step

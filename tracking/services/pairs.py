@@ -11,18 +11,19 @@ from tracking.sql import pairs as sql
 
 
 def set_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str, str] | None, limit: int = limits.VALUE) -> None:
+    """Check the tags and store them, replacing those with the same keys."""
     if tags:
         limits.check_pairs("Tag", tags, limit)
         sql.upsert_tags(table, owner_id, tags)
 
 
 def delete_tag(table: type[KeyValue], owner_id: int, key: str) -> bool:
-    """Whether there was one."""
+    """Delete a tag, and return whether there was one."""
     return table._default_manager.filter(Q(owner=owner_id), key=key).delete()[0] > 0
 
 
 def add_params(table: type[KeyValueNumber], owner_id: int, params: Mapping[str, str] | None, *, of: str) -> None:
-    """A param never changes, but may be sent again. `of` names the owner in the refusal."""
+    """Store params. One may be sent again, but never changes. `of` names the owner in the refusal."""
     if not params:
         return
     limits.check_pairs("Param", params)

@@ -1,4 +1,4 @@
-"""Makes a candidate, and claims one for a write."""
+"""Inserts a candidate, and locks one for a write."""
 
 from datetime import datetime
 from operator import attrgetter
@@ -16,7 +16,7 @@ _INSERT = f"INSERT INTO tracking_candidate ({', '.join(_NEW)}) VALUES {{rows}} R
 
 
 def active_experiment(project_id: int, number: int) -> Experiment | None:
-    """With what a new candidate needs of it. The other fields load when something reads them."""
+    """Return the experiment with the fields that a new candidate needs. The others load when they are read."""
     names = [field.attname for field in Experiment._meta.concrete_fields if field.attname in _EXPERIMENT]
     rows = fetch(
         f"SELECT {', '.join(names)} FROM tracking_experiment "
@@ -35,7 +35,7 @@ def insert_candidate(candidate: Candidate) -> None:
 
 
 def touch(project_id: int, run_id: str, status: str | None = None, end_time: int | None = None) -> int | None:
-    """Finds an active candidate, locks it and records the activity, in one statement. Gives its primary key.
+    """Find an active candidate, lock it and record the activity, in one statement. Return its primary key.
 
     Every write to a candidate starts here, so writers of one candidate queue up and cannot deadlock.
     """

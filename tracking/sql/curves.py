@@ -1,4 +1,4 @@
-"""Thins a long series inside the database, to points that were really logged."""
+"""Downsamples a long series inside the database, to points that were really logged."""
 
 from collections.abc import Sequence
 from operator import itemgetter
@@ -41,6 +41,7 @@ class SeriesRange(NamedTuple):
 
 
 def all_points(series_ids: Sequence[int]) -> dict[int, list[ChartPoint]]:
+    """Return every point of each of these series, in no order."""
     points: dict[int, list[ChartPoint]] = {pk: [] for pk in series_ids}
     sql = f"SELECT series_id, {_POINT} FROM tracking_metricpoint WHERE series_id IN ({placeholders(series_ids)})"
     for row in fetch(sql, series_ids) if series_ids else []:
@@ -49,13 +50,13 @@ def all_points(series_ids: Sequence[int]) -> dict[int, list[ChartPoint]]:
 
 
 def stored_extremes(series_range: SeriesRange) -> list[ChartPoint]:
-    """In order. A short series has none."""
+    """Return the points that `downsampling` noted in this range, by time. A short series has none."""
     rows = fetch(f"SELECT {_POINT} FROM tracking_metriclandmark WHERE {series_range.condition}")
     return list(map(ChartPoint._make, dict.fromkeys(sorted(rows, key=BY_TIME))))
 
 
 def neighbouring_times(series_id: int, first_timestamp: int, last_timestamp: int) -> tuple[int | None, int | None]:
-    """The times of the nearest landmarks before and after these."""
+    """Return the times of the nearest stored extremes before and after these two."""
     [(before, after)] = fetch(
         "SELECT max(timestamp) FILTER (WHERE timestamp < %s), min(timestamp) FILTER (WHERE timestamp > %s) "
         "FROM tracking_metriclandmark WHERE series_id = %s",
@@ -65,13 +66,14 @@ def neighbouring_times(series_id: int, first_timestamp: int, last_timestamp: int
 
 
 def count_and_times(series_range: SeriesRange) -> tuple[int, int | None, int | None]:
-    """How many points there are, and their first and last timestamp."""
+    """Return how many points the range has, and their first and last timestamp."""
     sql = f"SELECT count(*), min(timestamp), max(timestamp) FROM tracking_metricpoint WHERE {series_range.condition}"
     [(count, first, last)] = fetch(sql)
     return count, first, last
 
 
 def last_point(series_range: SeriesRange) -> list[ChartPoint]:
+    """Return the range's last point in a list, which is empty if it has none."""
     sql = f"SELECT {_POINT} FROM tracking_metricpoint WHERE {series_range.condition} ORDER BY {_KEY_BACKWARDS} LIMIT 1"
     return list(map(ChartPoint._make, fetch(sql)))
 
@@ -106,7 +108,7 @@ def compute_extremes(series_range: SeriesRange, start: ChartPoint, width: int) -
 
 
 def _fetch_by_index(sql: str, params: Sequence[Any]) -> list[tuple[Any, ...]]:
-    """Until it has analyzed a new series, PostgreSQL takes it for short, and would sort all of it for each block."""
+    """Fetch with scans turned off. PostgreSQL takes a new series for short, and would sort it for each block."""
     if connection.vendor != "postgresql":
         return fetch(sql, params)
     with transaction.atomic():

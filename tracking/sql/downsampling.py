@@ -26,9 +26,10 @@ _UPSERT = f"""
 
 
 def record_extremes(series_id: int, points: Sequence[tuple[Any, ...]], before: int, after: int) -> None:
-    """Call it once `points` are stored, with the series' length without and with them.
+    """Update the extremes of the blocks that newly stored points fall into.
 
-    Blocks are in the order of arrival, so a late point moves none. A repeated point is harmless.
+    `before` and `after` are the series' length without and with them. Blocks are in the order of arrival, so a late
+    point moves none. A repeated point is harmless.
     """
     if after < LONG_SERIES or after == before:
         return
@@ -45,7 +46,7 @@ def record_extremes(series_id: int, points: Sequence[tuple[Any, ...]], before: i
 
 
 def first_and_extremes(block: Sequence[AnyPoint]) -> list[AnyPoint]:
-    """The first point, and then the lowest and the highest, unless all are NaN. Of equals, the first counts."""
+    """Return the first point, then the lowest and the highest unless all are NaN. Of equals, the first counts."""
     if not (numbers := list(filterfalse(_IS_NAN, block))):
         return [block[0]]
     values = list(map(_VALUE, numbers))

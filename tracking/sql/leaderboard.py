@@ -22,6 +22,7 @@ _KEYS_PER_STATEMENT = 12
 
 
 def newest_and_oldest(experiment_ids: Sequence[int]) -> list[int]:
+    """Return the ids of each experiment's 150 newest and 50 oldest active candidates."""
     sql = " UNION ".join([_NEWEST_AND_OLDEST] * len(experiment_ids))
     return [pk for pk, _ in fetch(sql, [pk for pk in experiment_ids for _ in range(2)])] if experiment_ids else []
 
@@ -32,7 +33,7 @@ def metric_keys(ids: Collection[int]) -> list[str]:
 
 
 def metric_counts(ids: Collection[int]) -> list[tuple[int, str, int]]:
-    """Experiment, key, and how many of these candidates have it."""
+    """Count how many of these candidates have each metric. A row is the experiment, the key and the count."""
     among, value = _among("c.id", ids)
     return fetch(
         "SELECT c.experiment_id, s.key, count(*) FROM tracking_metricseries s "
@@ -42,7 +43,7 @@ def metric_counts(ids: Collection[int]) -> list[tuple[int, str, int]]:
 
 
 def param_keys(ids: Collection[int]) -> list[tuple[str, int, bool]]:
-    """Key, how many of these candidates have it, and whether their values differ."""
+    """Return each param's key, how many of these candidates have it, and whether their values differ."""
     among, value = _among("owner_id", ids)
     return fetch(
         f"SELECT key, count(*), min(value) <> max(value) FROM tracking_param WHERE {among} GROUP BY 1", [value]
@@ -50,7 +51,7 @@ def param_keys(ids: Collection[int]) -> list[tuple[str, int, bool]]:
 
 
 def tag_values(ids: Collection[int], key: str) -> dict[int, str]:
-    """By experiment, a value that one of these candidates has."""
+    """Return, by experiment, a value that one of these candidates has for the tag."""
     among, value = _among("t.owner_id", ids)
     rows = fetch(
         "SELECT c.experiment_id, max(t.value) FROM tracking_candidatetag t "
@@ -61,7 +62,7 @@ def tag_values(ids: Collection[int], key: str) -> dict[int, str]:
 
 
 def best_scores(objectives: Mapping[int, tuple[str, str, bool]]) -> dict[int, tuple[float, int]]:
-    """By experiment, the best score and the iid that has it. An objective is a key, a summary and `maximize`."""
+    """Return each experiment's best score and the iid that has it. An objective is a key, a summary and `maximize`."""
     parts, params = [], []
     for experiment_id, (key, summary, maximize) in objectives.items():
         column = f"s.{COLUMNS[summary][0]}"
@@ -75,7 +76,7 @@ def best_scores(objectives: Mapping[int, tuple[str, str, bool]]) -> dict[int, tu
 
 
 def summaries(ids: Collection[int], keys: Collection[str], summary: str) -> list[tuple[int, str, float, int]]:
-    """Candidate, key, value and step."""
+    """Return the last, min or max of these metrics. A row is the candidate, the key, the value and the step."""
     among, value = _among("candidate_id", ids)
     among_keys, key_list = _keys("key", keys)
     sql = f"SELECT candidate_id, key, {_or_nan('s')}, step FROM ({_series(summary)}) s WHERE {among} AND {among_keys}"
@@ -85,7 +86,7 @@ def summaries(ids: Collection[int], keys: Collection[str], summary: str) -> list
 def at_best_step(
     ids: Collection[int], keys: Collection[str], objective: str, summary: str
 ) -> list[tuple[int, str, float, int]]:
-    """Like `summaries`, at the step of the objective's min or max. A series with no point there gives its last."""
+    """Return rows as `summaries` does, at the objective's best step. A series with no point there gives its last."""
     among, value = _among("s.candidate_id", ids)
     among_keys, key_list = _keys("s.key", keys)
     rows = fetch(
@@ -103,7 +104,7 @@ def at_best_step(
 
 
 def values(ids: Collection[int], keys: Sequence[str], objective: str, summary: str) -> dict[str, dict[int, float]]:
-    """By key and candidate, the values of `summaries` for the objective, and of `at_best_step` for other keys.
+    """Return, by key and candidate, the values of `summaries` for the objective and of `at_best_step` for other keys.
 
     One row for each candidate takes half the time of one for each value.
     """
@@ -128,13 +129,14 @@ def values(ids: Collection[int], keys: Sequence[str], objective: str, summary: s
 
 
 def params(ids: Collection[int], keys: Collection[str]) -> list[tuple[int, str, str]]:
+    """Return the params with these keys. A row is the candidate, the key and the value."""
     among, value = _among("owner_id", ids)
     among_keys, key_list = _keys("key", keys)
     return fetch(f"SELECT owner_id, key, value FROM tracking_param WHERE {among} AND {among_keys}", [value, *key_list])
 
 
 def param_signatures(ids: Collection[int], keys: Collection[str], *, without: bool) -> dict[int, object]:
-    """For each candidate, something that is equal where the params with these keys, or all others, are equal.
+    """Return, by candidate, something that is equal where the params with these keys, or all others, are equal.
 
     One that has none of them is left out, or has None.
     """
@@ -160,14 +162,14 @@ def param_signatures(ids: Collection[int], keys: Collection[str], *, without: bo
 
 
 def _series(summary: str) -> str:
-    """Each series with the `number` and the `step` that count."""
+    """Return SQL for each series with the `number` and the `step` of this summary."""
     column, step = COLUMNS[summary]
     number = VALUE_OR_NULL if summary == "last" else f"{column} AS number"
     return f"SELECT id, candidate_id, key, {number}, {step} AS step FROM tracking_metricseries"
 
 
 def _at_best_step(series: str) -> str:
-    """Its latest value at the step of the series `best`, or NULL if there is none, or that is where it ends."""
+    """Return SQL for the series' latest value at the step of `best`: NULL if there is none, or it ends there."""
     return f"""(SELECT {_or_nan("p")} FROM (
         SELECT {VALUE_OR_NULL} FROM tracking_metricpoint
         WHERE series_id = {series}.id AND step = best.step AND {series}.step > best.step
@@ -175,18 +177,18 @@ def _at_best_step(series: str) -> str:
 
 
 def _or_nan(table: str) -> str:
-    """So that NULL is free to mean missing. SQLite has no NaN and gives the text, which float() reads."""
+    """Return SQL that gives NaN for NULL, which is then free to mean missing. SQLite gives text that float() reads."""
     return f"coalesce({table}.number, 'NaN')"
 
 
 def _table_of(ids: Collection[int]) -> tuple[str, str]:
-    """The table `ids` with the column `value`, and its one parameter."""
+    """Return SQL for a table `ids` with the column `value`, and its one parameter."""
     listed = msgspec.json.encode(sorted(ids)).decode()
     return ("json_each(%s) ids", listed) if _on_sqlite() else ("unnest(%s::int8[]) ids(value)", f"{{{listed[1:-1]}}}")
 
 
 def _among(column: str, ids: Collection[int]) -> tuple[str, str]:
-    """One parameter, however many ids."""
+    """Return SQL that tests a column against any number of ids, and its one parameter."""
     table, value = _table_of(ids)
     return f"{column} IN (SELECT value FROM {table})" if _on_sqlite() else f"{column} = ANY(%s::int8[])", value
 

@@ -42,9 +42,9 @@ _POSTGRESQL_INSERT = f"""
 
 
 def append_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
-    """Gives the number of points that were new. The cost does not depend on how long the histories are.
+    """Store points, update each series' summary, and return how many were new. The caller holds the candidate's lock.
 
-    The caller holds the candidate's lock.
+    The cost does not depend on how long the histories are.
     """
     summaries = [(candidate_id, key, len(points), *_summary(points)) for key, points in by_key.items()]
     series = insert(_UPSERT_SERIES, summaries)
@@ -61,7 +61,7 @@ def append_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
 def history(
     project_id: int, run_id: str, key: str, after: Point | None, limit: int
 ) -> list[tuple[int, int, float | None]]:
-    """Step, timestamp and value (None for NaN), by timestamp, step and value, from behind the point `after`."""
+    """Return the step, timestamp and value (None for NaN) of the points behind `after`, in MLflow's order."""
     sql = f"""
         SELECT step, timestamp, {VALUE_OR_NULL} FROM tracking_metricpoint WHERE series_id = (
             SELECT s.id FROM tracking_metricseries s JOIN tracking_candidate c ON c.id = s.candidate_id
@@ -83,7 +83,7 @@ def _summary(points: list[Point]) -> tuple[Any, ...]:
 
 
 def _insert_points(by_series: dict[int, list[Point]]) -> Counter[int]:
-    """Gives the number of new points of each series."""
+    """Insert the points, and return how many of each series were new."""
     inserted: Counter[int] = Counter()
     insert_many = _insert_many_on_sqlite if connection.vendor == "sqlite" else _insert_many_on_postgresql
     rest: list[tuple[Any, ...]] = []

@@ -16,7 +16,7 @@ def upsert_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str, str]) -
 
 
 def insert_missing_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str, str]) -> None:
-    """They give way to those that the owner has."""
+    """Insert the tags whose keys the owner does not have yet."""
     insert(
         f"INSERT INTO {table._meta.db_table} (owner_id, key, value) VALUES {{rows}} ON CONFLICT DO NOTHING",
         [(owner_id, key, value) for key, value in tags.items()],
@@ -24,7 +24,7 @@ def insert_missing_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str,
 
 
 def insert_params(table: type[KeyValueNumber], owner_id: int, params: Mapping[str, str]) -> set[str]:
-    """Inserts the new ones, and gives the keys that were there already."""
+    """Insert the new params, and return the keys that were there already."""
     inserted = insert(
         f"INSERT INTO {table._meta.db_table} (owner_id, key, value, number) VALUES {{rows}} "
         "ON CONFLICT (owner_id, key) DO NOTHING RETURNING key",

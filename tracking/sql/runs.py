@@ -44,12 +44,13 @@ def find_info(project_id: int, run_id: str) -> Info | None:
 
 
 def find(project_id: int, run_id: str) -> Row | None:
+    """Return the candidate with this run id, with its params and tags."""
     rows = fetch(f"{_select(connection.vendor)} {_BY_RUN_ID}", [project_id, run_id], prepare=True)
     return _row(rows[0]) if rows else None
 
 
 def load(ids: Sequence[int]) -> list[Row]:
-    """In the order given."""
+    """Return the candidates with these primary keys, in the order given."""
     rows = {
         row[0]: _row(row)
         for batch in batches(ids)
@@ -59,7 +60,7 @@ def load(ids: Sequence[int]) -> list[Row]:
 
 
 def latest_metrics(ids: Sequence[int]) -> list[tuple[int, str, float | None, int, int]]:
-    """Candidate, key, value (None for NaN), timestamp and step. Not as JSON, in which SQLite rounds to 15 digits."""
+    """Return candidate, key, value (None for NaN), timestamp and step. SQLite's JSON would round to 15 digits."""
     sql = f"SELECT candidate_id, key, {VALUE_OR_NULL}, timestamp, step FROM tracking_metricseries"
     found = []
     for batch in batches(ids):

@@ -1,10 +1,14 @@
 import pytest
 
 from packages_app.models import Blob
-from registry.models import Version
+from protocol.errors import InvalidParameter
+from registry.models import Model, Version
+from registry.services import promotions
 from tests.support.api import assert_invalid, assert_missing, assert_refused, ok
 from tests.support.database import nothing_stored
+from tests.support.furnish import trained
 from tests.support.registry import download_uri, fetch, files_of, register
+from tracking.services import logged_models
 
 
 def log_model(api, run_id, name, content):
@@ -179,3 +183,14 @@ def test_a_copy_keeps_its_originals_lineage_whatever_the_run_has_logged_since(ap
 
     copy = register(api, source="models:/m/1")
     assert (files_of(api, copy), copy.get("model_id")) == ({"w.txt": b"first"}, None)
+
+
+def test_a_logged_model_in_the_trash_is_not_promoted(actor):
+    _, logged = trained(actor)
+    logged_models.delete_logged_model(actor, logged.eid)
+    logged.refresh_from_db()
+
+    with pytest.raises(InvalidParameter, match="is in the trash"):
+        promotions.promote(actor, logged, "MLmodel", "wine")
+
+    assert not Model.objects.exists()

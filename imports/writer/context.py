@@ -18,7 +18,7 @@ Row = TypeVar("Row", bound=AnyRow)
 
 
 @dataclass
-class Job:
+class ImportContext:
     actor: Actor
     source: Source
     source_name: str
@@ -34,7 +34,7 @@ class Job:
         return Origin.objects.filter(project=self.actor.project, kind=kind)
 
     def origin(self, kind: Origin.Kind, key: str) -> Origin:
-        """It is unsaved if the thing has not come before."""
+        """Return what earlier imports remember of a thing. It is unsaved if the thing has not come before."""
         try:
             origin = Origin.objects.get(project=self.actor.project, kind=kind, key=key)
         except Origin.DoesNotExist:
@@ -46,13 +46,14 @@ class Job:
         return Origin(project=self.actor.project, kind=kind, key=key, source=self.source_name)
 
     def was_purged(self, origin: Origin, what: str) -> bool:
+        """Say whether the thing came before and was purged since, and note that in the report."""
         if is_gone := origin.pk is not None and getattr(origin, f"{origin.kind}_id") is None:
             self.report.note(f"Left out: {what} was purged from this project.")
         return is_gone
 
 
-def hold(table: type[Row], pk: int | None) -> Row:
-    """The row as it is now, locked. Unlike a service's `claim`, it takes one in the trash, and records no activity."""
+def lock_row(table: type[Row], pk: int | None) -> Row:
+    """Return the row as it is now, locked. Unlike `get_for_update`, it also takes one in the trash."""
     if row := locked(table._default_manager.filter(pk=pk)).first():
         return row
     raise Conflict("it was purged during the import.")

@@ -9,7 +9,7 @@ from registry.services import changes, guards
 
 
 def holders(request: ReleaseRequest) -> dict[str, list[int]]:
-    """The versions that now hold each protected alias or stage that the request would change."""
+    """Return the versions that now hold each protected alias or stage that the request would change."""
     model, names = request.model, {request.name}
     if request.kind == Kind.STAGE and (version := selectors.find_version(model, request.version)):
         names.add(version.stage)
@@ -21,6 +21,7 @@ def holders(request: ReleaseRequest) -> dict[str, list[int]]:
 
 
 def why_outdated(request: ReleaseRequest) -> str:
+    """Return why the request no longer fits the model's state, or nothing if it does."""
     if request.version and selectors.find_version(request.model, request.version) is None:
         return f"Version {request.version} was deleted."
     if (now := holders(request)) == request.holders:
@@ -33,13 +34,14 @@ def why_outdated(request: ReleaseRequest) -> str:
 
 
 def close_outdated(actor: Actor, model: Model) -> None:
-    """For a claimed model, after a change. So a request stays closed even if things move back."""
+    """Close the requests that a change has outdated, even if it is undone later. The caller holds the model's lock."""
     for request in selectors.waiting_requests(model).order_by("number"):
         if reason := why_outdated(request):
             close(actor, request, Status.OUTDATED, reason)
 
 
 def close(actor: Actor, request: ReleaseRequest, status: Status, comment: str) -> None:
+    """Save a request as closed with this status, and record that. The caller holds the model's lock."""
     request.status, request.closing_comment = status, comment
     request.closed_by, request.closed_ms = actor.name, now_ms()
     request.save()
@@ -47,6 +49,7 @@ def close(actor: Actor, request: ReleaseRequest, status: Status, comment: str) -
 
 
 def record(actor: Actor, action: Action, request: ReleaseRequest, comment: str) -> None:
+    """Add an entry about the request to the model's history."""
     changes.record(
         actor,
         action,
