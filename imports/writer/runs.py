@@ -13,7 +13,6 @@ from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.context import ImportContext, lock_row, require_experiment
 from imports.writer.files import write_own_files
-from packages_app.services.packages import ensure_package
 from protocol.times import from_milliseconds
 from tracking import selectors
 from tracking.models import Candidate, Experiment

@@ -14,7 +14,6 @@ from imports.records import ExperimentRecord, File, TraceRecord
 from imports.writer import merge
 from imports.writer.context import ImportContext, lock_row, require_experiment
 from imports.writer.files import write_files
-from packages_app.services.packages import ensure_package
 from protocol.errors import Refusal
 from traces import records, selectors
 from traces.models import Trace, TraceLink
