@@ -3,6 +3,7 @@
 A test that uses the second kind, or a service, is marked `slow` here, and `make test` leaves it out.
 """
 
+import gc
 import os
 import socket
 
@@ -72,6 +73,10 @@ def pytest_collection_modifyitems(config, items):
     if ON_POSTGRESQL:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("once")])
         items[:] = [item for item in items if not item.get_closest_marker("once")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or else each full collection would walk all the loaded code.
 
 
 @pytest.hookimpl(wrapper=True)

@@ -65,6 +65,7 @@ def fields_to_try(names):
     return [(route, shape.__struct_fields__) for route, shape in found.values()]
 
 
+@pytest.mark.slow
 def test_no_value_in_any_field_of_any_route_breaks_the_server(api, actor, caplog):
     caplog.set_level("WARNING", "shortlist")
     names = world.fill(actor)
@@ -135,6 +136,7 @@ def test_a_clean_path_stays_inside_its_folder_and_is_clean_already(path):
     assert not set(cleaned) & set("\\\0\n")
 
 
+@pytest.mark.slow
 def test_every_file_route_treats_a_path_alike(api):
     api.new_run()
     folders = [f"{api.artifacts}/candidate:1", f"{api.root}/packages/ml_models/candidate:1/files"]

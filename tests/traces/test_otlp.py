@@ -1,7 +1,5 @@
 import base64
 import gzip
-import subprocess
-import sys
 import zlib
 
 import pytest
@@ -11,8 +9,6 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from protocol import limits
 from tests.support.api import assert_invalid, assert_missing, content_of
-from tests.support.processes import ROOT as REPOSITORY
-from tests.support.processes import clean_environment
 from tests.support.traces import (
     CHILD,
     OTHER,
@@ -172,10 +168,9 @@ def test_the_version_tells_clients_to_send_spans(api):
 
 
 @pytest.mark.once
-def test_protobuf_is_not_loaded_until_spans_arrive(tmp_path):
+def test_protobuf_is_not_loaded_until_spans_arrive(make_instance):
     code = "import sys, config.api_urls; print([each in sys.modules for each in ('msgspec', 'google.protobuf')])"
-    command = [sys.executable, REPOSITORY / "manage.py", "shell", "--no-imports", "-c", code]
 
-    printed = subprocess.check_output(command, env=clean_environment(SHORTLIST_DATA_DIR=tmp_path), text=True)
+    printed = make_instance().run("shell", "--no-imports", "-c", code).stdout
 
     assert printed.endswith("[True, False]\n")
