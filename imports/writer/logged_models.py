@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from itertools import islice
 
+from artifacts.owners import owner_of
 from database.transactions import locked, write_transaction
 from imports.models import Origin
 from imports.records import LoggedModelRecord
@@ -49,7 +50,7 @@ def write_logged_model(context: ImportContext, record: LoggedModelRecord, experi
         what,
         origin,
         record.files_at,
-        lambda: ensure_package(context.actor, lock_row(LoggedModel, origin.logged_model_id)),
+        lambda: owner_of(lock_row(LoggedModel, origin.logged_model_id)).ensure_package(context.actor),
         is_new=outcome == "new",
         # `mlflow gc` removes a deleted one's files, and `set_active_model` makes one that has none.
         must_have_files=record.status == LoggedModelStatus.READY and bool(record.run_id) and not record.is_deleted,

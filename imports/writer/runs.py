@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
+from artifacts.owners import owner_of
 from database.transactions import write_transaction
 from imports.models import Origin
 from imports.records import RunRecord
@@ -85,7 +86,7 @@ def _write_run(
         what,
         origin,
         run.files_at,
-        lambda: ensure_package(context.actor, lock_row(Candidate, origin.candidate_id)),
+        lambda: owner_of(lock_row(Candidate, origin.candidate_id)).ensure_package(context.actor),
         is_new=outcome == "new",
         # In MLflow 3 a run's model is not among its files.
         must_have_files=bool(_TAGS_OF_FILES & run.tags.keys()) and not run.model_outputs,

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from artifacts.owners import owner_of
 from database.transactions import locked, write_transaction
 from imports.models import Origin
 from imports.records import ExperimentRecord, File, TraceRecord
@@ -148,4 +149,4 @@ def _attachments(context: ImportContext, what: str, record: TraceRecord, found: 
 
 
 def _package(context: ImportContext, origin: Origin) -> int:
-    return ensure_package(context.actor, lock_row(Trace, origin.trace_id))
+    return owner_of(lock_row(Trace, origin.trace_id)).ensure_package(context.actor)
