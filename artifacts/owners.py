@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from artifacts.span_file import SpanFile
 from packages_app import selectors as packages_selectors
-from packages_app.models import Package, PackageType
+from packages_app.models import HasPackage, Package, PackageType
 from packages_app.selectors import Tree
 from packages_app.services import packages
 from projects.actors import Actor
@@ -25,20 +25,6 @@ from tracking.models import Candidate, LoggedModel
 from tracking.services import candidates, experiments, logged_models
 
 Row = TypeVar("Row")
-
-
-class HasPackage(Protocol):
-    """A row whose files are in a package of its own, from its first upload on."""
-
-    package: Any
-
-    @property
-    def package_id(self) -> int | None: ...
-
-    def package_label(self, type: PackageType) -> tuple[PackageType, str, str]:
-        """Return the type, name and version for its package. `type` is that of the route that brings the first file."""
-
-    def save(self, *, update_fields: list[str]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -72,14 +58,9 @@ class FileOwner(Generic[Row]):
         """Lock the owner for a write, and return it as it is now."""
         raise NotImplementedError
 
-    def ensure_package(self, actor: Actor, type: PackageType = PackageType.ML_MODEL) -> int:
+    def ensure_package(self, actor: Actor, type: PackageType) -> int:
         """Return the id of a locked destination's package, making it if need be."""
-        row = cast(HasPackage, self.row)
-        if row.package_id is not None:
-            return row.package_id
-        row.package = package = packages.create_package(actor, *row.package_label(type))
-        row.save(update_fields=["package"])
-        return package.pk
+        return packages.ensure_package(actor, cast(HasPackage, self.row), type)
 
 
 class CandidateFiles(FileOwner[Candidate]):
@@ -178,7 +159,7 @@ class GenericFiles(FileOwner[Package]):
     def lock_for_update(self, actor: Actor) -> Self:
         return self
 
-    def ensure_package(self, actor: Actor, type: PackageType = PackageType.ML_MODEL) -> int:
+    def ensure_package(self, actor: Actor, type: PackageType) -> int:
         return packages.ensure_generic_package(actor, self.row.name, self.row.version).pk
 
 

@@ -1,5 +1,7 @@
 """A package is a set of paths, each pointing at a blob. Users' paths are values here, never keys in the storage."""
 
+from typing import Any, Protocol
+
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
@@ -82,6 +84,20 @@ class Package(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
+
+
+class HasPackage(Protocol):
+    """A row whose files are in a package of its own, from its first upload on."""
+
+    package: Any
+
+    @property
+    def package_id(self) -> int | None: ...
+
+    def package_label(self, type: PackageType) -> tuple[PackageType, str, str]:
+        """Return the type, name and version for its package. `type` is that of the route that brings the first file."""
+
+    def save(self, *, update_fields: list[str]) -> None: ...
 
 
 class PackageFile(models.Model):

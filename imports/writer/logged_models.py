@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from itertools import islice
 
-from artifacts.owners import owner_of
 from database.transactions import locked, write_transaction
 from imports.models import Origin
 from imports.records import LoggedModelRecord
@@ -12,6 +11,7 @@ from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.context import ImportContext, lock_row, require_experiment
 from imports.writer.files import write_own_files
+from packages_app.services.packages import ensure_package
 from protocol import limits
 from tracking import selectors
 from tracking.models import Experiment, LoggedModel, LoggedModelStatus
@@ -50,7 +50,7 @@ def write_logged_model(context: ImportContext, record: LoggedModelRecord, experi
         what,
         origin,
         record.files_at,
-        lambda: owner_of(lock_row(LoggedModel, origin.logged_model_id)).ensure_package(context.actor),
+        lambda: ensure_package(context.actor, lock_row(LoggedModel, origin.logged_model_id)),
         is_new=outcome == "new",
         # `mlflow gc` removes a deleted one's files, and `set_active_model` makes one that has none.
         must_have_files=record.status == LoggedModelStatus.READY and bool(record.run_id) and not record.is_deleted,

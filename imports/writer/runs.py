@@ -6,7 +6,6 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from artifacts.owners import owner_of
 from database.transactions import write_transaction
 from imports.models import Origin
 from imports.records import RunRecord
@@ -14,6 +13,7 @@ from imports.report import Unreadable
 from imports.writer import merge
 from imports.writer.context import ImportContext, lock_row, require_experiment
 from imports.writer.files import write_own_files
+from packages_app.services.packages import ensure_package
 from protocol.times import from_milliseconds
 from tracking import selectors
 from tracking.models import Candidate, Experiment
@@ -86,7 +86,7 @@ def _write_run(
         what,
         origin,
         run.files_at,
-        lambda: owner_of(lock_row(Candidate, origin.candidate_id)).ensure_package(context.actor),
+        lambda: ensure_package(context.actor, lock_row(Candidate, origin.candidate_id)),
         is_new=outcome == "new",
         # In MLflow 3 a run's model is not among its files.
         must_have_files=bool(_TAGS_OF_FILES & run.tags.keys()) and not run.model_outputs,

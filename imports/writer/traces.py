@@ -8,13 +8,13 @@ from typing import Any
 
 import msgspec
 
-from artifacts.owners import owner_of
 from database.transactions import locked, write_transaction
 from imports.models import Origin
 from imports.records import ExperimentRecord, File, TraceRecord
 from imports.writer import merge
 from imports.writer.context import ImportContext, lock_row, require_experiment
 from imports.writer.files import write_files
+from packages_app.services.packages import ensure_package
 from protocol.errors import Refusal
 from traces import records, selectors
 from traces.models import Trace, TraceLink
@@ -149,4 +149,4 @@ def _attachments(context: ImportContext, what: str, record: TraceRecord, found: 
 
 
 def _package(context: ImportContext, origin: Origin) -> int:
-    return owner_of(lock_row(Trace, origin.trace_id)).ensure_package(context.actor)
+    return ensure_package(context.actor, lock_row(Trace, origin.trace_id))

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from database.transactions import locked, write_transaction
 from packages_app import selectors
-from packages_app.models import Blob, Package, PackageFile, PackageType
+from packages_app.models import Blob, HasPackage, Package, PackageFile, PackageType
 from packages_app.selectors import Tree
 from packages_app.services import blobs
 from projects.actors import Actor
@@ -23,6 +23,15 @@ def create_package(actor: Actor, type: PackageType, name: str, version: str) -> 
     """Create an empty package in the actor's project."""
     actor.require(Role.DEVELOPER)
     return Package.objects.create(project=actor.project, type=type, name=name, version=version, author=actor.name)
+
+
+def ensure_package(actor: Actor, owner: HasPackage, type: PackageType = PackageType.ML_MODEL) -> int:
+    """Return the id of the owner's package, making it if need be. The caller holds the owner's lock."""
+    if owner.package_id is not None:
+        return owner.package_id
+    owner.package = package = create_package(actor, *owner.package_label(type))
+    owner.save(update_fields=["package"])
+    return package.pk
 
 
 def check_generic_name(name: str, version: str) -> None:
