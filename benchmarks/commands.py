@@ -33,6 +33,7 @@ def fill(runs: int) -> None:
     from artifacts.owners import owner_of
     from database.transactions import write_transaction
     from operations.projects import create_project
+    from packages_app.models import PackageType
     from projects.actors import Actor
     from tracking.records import Metric
     from tracking.services import candidates, experiments, logging
@@ -45,7 +46,9 @@ def fill(runs: int) -> None:
             run = candidates.create_candidate(actor, experiment)
             logging.log_batch(actor, run.eid, metrics=points, params={f"p{n}": str(n) for n in range(20)})
             for n in range(FILES_PER_RUN):
-                files.upload(actor, owner_of(run), f"file{n}", [chance.randbytes(FILE_BYTES)], package_type="generic")
+                files.upload(
+                    actor, owner_of(run), f"file{n}", [chance.randbytes(FILE_BYTES)], package_type=PackageType.GENERIC
+                )
     experiments.delete_experiment(actor, experiment)
 
 
