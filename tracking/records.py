@@ -55,7 +55,7 @@ class Edit:
         return bool(self.fields or self.params or self.tags) or self.is_deleted is not None
 
     @property
-    def set_tags(self) -> dict[str, str]:
+    def tags_to_set(self) -> dict[str, str]:
         """The tags that get a value."""
         return {key: value for key, value in self.tags.items() if value is not None}
 

@@ -56,7 +56,7 @@ def create_version(
     )
     versions.check_fields(version)
     _set_source(version, source)
-    versions.insert_version(actor, version, edit.set_tags)
+    versions.insert_version(actor, version, edit.tags_to_set)
     _set_stage(actor, version, edit.fields.get("stage", Stage.NONE))
     return version
 

@@ -124,6 +124,8 @@ def _save(row: Experiment | Candidate | LoggedModel, edit: Edit, params: type[Ke
         if not is_new:
             params._default_manager.filter(Q(owner=row.pk), key__in=edit.params).delete()
         pairs.add_params(params, row.pk, edit.params, of=str(row))
-    for key in edit.tags.keys() - edit.set_tags.keys():
-        pairs.delete_tag(row.tags.model, row.pk, key)
-    pairs.set_tags(row.tags.model, row.pk, edit.set_tags, logging.MODEL_HISTORY_LIMIT)
+    if edit.tags:
+        table, kept = row.tags.model, edit.tags_to_set
+        for key in edit.tags.keys() - kept.keys():
+            pairs.delete_tag(table, row.pk, key)
+        pairs.set_tags(table, row.pk, kept, logging.MODEL_HISTORY_LIMIT)
