@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.processes import ROOT, program
 
+pytestmark = pytest.mark.once
+
 
 def test_gitlab_mlops_runs_its_whole_flow(live, tmp_path):
     assert live.run_python(ROOT / "tests/clients/scripts/gitlab_flow.py", client="mlflow2", cwd=tmp_path).endswith(

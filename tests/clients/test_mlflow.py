@@ -11,7 +11,14 @@ from tests.support.processes import ROOT, clean_environment, client_program
 SCRIPTS = ROOT / "tests/clients/scripts"
 
 
-@pytest.mark.parametrize(("client", "version"), [("mlflow1", "1.29"), ("mlflow2", "2.22"), ("mlflow3", "3.")])
+@pytest.mark.parametrize(
+    ("client", "version"),
+    [
+        pytest.param("mlflow1", "1.29", marks=pytest.mark.once),
+        pytest.param("mlflow2", "2.22", marks=pytest.mark.once),
+        ("mlflow3", "3."),
+    ],
+)
 def test_each_client_logs_searches_registers_and_loads(live, tmp_path, client, version):
     printed = live.run_python(SCRIPTS / "everyday.py", client=client, cwd=tmp_path)
 
