@@ -13,8 +13,8 @@ from projects.models import Role, Scope, Token, User
 from projects.services import invitations, members, tokens
 from registry.models import Kind
 from registry.services import aliases, models, protections, release_requests, versions
-from tests.support.furnish import traced
-from tests.support.webhooks import hooked
+from tests.support.factories import make_trace
+from tests.support.webhooks import make_webhook
 from tracking.records import Metric
 from tracking.services import candidates, experiments, logged_models, logging
 
@@ -33,7 +33,7 @@ class Caller:
 def fill(actor):
     """Gives the names that routes may use."""
     tag = {"k": "v"}
-    webhook = hooked(actor)
+    webhook = make_webhook(actor)
     experiment = experiments.create_experiment(actor, "sweep", tags=tag)
     trashed_experiment = experiments.create_experiment(actor, "trashed")
     experiments.delete_experiment(actor, trashed_experiment)
@@ -62,7 +62,7 @@ def fill(actor):
     inviter = replace(actor, user_id=User.objects.create_superuser("inviter").pk)
     invitation, invitation_secret = invitations.create_invitation(inviter, name="new", role=Role.GUEST)
     files.upload(actor, owner_of(candidate), "model/since.txt", [b"after the version was locked"])
-    trace = traced(actor, candidate)
+    trace = make_trace(actor, candidate)
     files.upload(actor, owner_of(trace), "attachments/a", [b"a"])
     return {
         "trace": trace.eid,

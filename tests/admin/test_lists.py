@@ -16,9 +16,9 @@ from packages_app.models import DiscardedObject
 from projects.actors import Actor
 from projects.models import Feature, Role, User
 from projects.services import features, invitations, tokens
-from tests.support.furnish import registered, requested, traced, trained
+from tests.support.factories import make_registered_version, make_release_request, make_trace, make_trained_candidate
 from tests.support.pages import client_of, html_of, person
-from tests.support.webhooks import hooked
+from tests.support.webhooks import make_webhook
 from tracking.models import Candidate, MetricPoint
 from tracking.services import experiments, logging
 from web.admin import base
@@ -31,9 +31,9 @@ TABLES = [model for model in apps.get_models() if model._meta.app_label in APPS 
 def fill(actor, name):
     """Gives the tables another row each."""
     user = person(actor, Role.MAINTAINER, name)
-    hooked(actor, name=name)
-    version = registered(actor, name)
-    requested(actor, version)
+    make_webhook(actor, name=name)
+    version = make_registered_version(actor, name)
+    make_release_request(actor, version)
     tokens.create_project_token(actor, name=name)
     invitations.create_invitation(dataclasses.replace(actor, user_id=user.pk), name=name, role=Role.GUEST)
     features.set_project_feature(Actor.operator(create_project(name)), Feature.REGISTRY, enabled=False)
@@ -41,7 +41,7 @@ def fill(actor, name):
     origin = Origin.objects.create(project=actor.project, kind="version", key=name, version=version)
     origin.files.create(path="a.txt")
     version.candidate.metrics.first().landmarks.create(block=0, kind=0, step=0, timestamp=0, value=0)
-    traced(actor, version.candidate)
+    make_trace(actor, version.candidate)
     Fact.objects.create(name=name, value={})
     DiscardedObject.objects.create(key=name)
     dataset = {"name": name, "digest": "d", "source_type": "local", "source": "x", "schema": "", "profile": ""}
@@ -99,7 +99,7 @@ def test_the_project_filter_leaves_out_other_projects(actor, browse):
 def test_a_list_that_is_cut_says_so(actor, browse, monkeypatch):
     monkeypatch.setattr(base, "MAX_ROWS", 2)
     for _ in range(3):
-        trained(actor)
+        make_trained_candidate(actor)
     Candidate.objects.update(start_time=2**62)
     assert "Only the first 2 are counted" in html_of(browse.get(admin_url(Candidate, "changelist")))
 

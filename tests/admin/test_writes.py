@@ -10,7 +10,7 @@ from projects.actors import Actor
 from projects.models import Feature, FeatureFlag, Member, Project, Role, Token, User
 from projects.services import tokens
 from registry.models import Model, Version
-from tests.support.furnish import registered, trained
+from tests.support.factories import make_registered_version, make_trained_candidate
 from tests.support.pages import html_of, person
 from tracking.models import Candidate, Experiment, LoggedModel, MetricPoint
 from web.admin import actions
@@ -93,9 +93,11 @@ def test_a_superuser_adds_people_and_resets_passwords_but_cannot_shut_themselves
 @pytest.mark.parametrize("table", [Model, Version, Experiment, Candidate, LoggedModel])
 def test_things_go_to_the_trash_come_back_and_are_purged(browse, actor, table):
     if table in (Model, Version):
-        registered(actor)
+        make_registered_version(actor)
     else:
-        trained(actor, Experiment.objects.create(project=actor.project, number=9, name="x", artifact_location="/x"))
+        make_trained_candidate(
+            actor, Experiment.objects.create(project=actor.project, number=9, name="x", artifact_location="/x")
+        )
     thing = table.objects.last()
     stored = table.objects.filter(pk=thing.pk)
     assert "is not in the trash" in act(browse, "purge", thing, confirmed="yes")
@@ -111,7 +113,7 @@ def test_things_go_to_the_trash_come_back_and_are_purged(browse, actor, table):
 
 
 def test_a_purge_names_what_a_version_came_from_and_goes_on(browse, actor):
-    kept, other = registered(actor).candidate, trained(actor)[0]
+    kept, other = make_registered_version(actor).candidate, make_trained_candidate(actor)[0]
     act(browse, "move_to_trash", kept, other, confirmed="yes")
     page = act(browse, "purge", kept, other, confirmed="yes")
     assert "wine version 1 came from it" in page
@@ -121,15 +123,15 @@ def test_a_purge_names_what_a_version_came_from_and_goes_on(browse, actor):
 
 def test_too_large_a_selection_changes_nothing(browse, actor, monkeypatch):
     monkeypatch.setattr(actions, "MAX_SELECTED", 1)
-    first, _ = trained(actor)[0], trained(actor)
+    first, _ = make_trained_candidate(actor)[0], make_trained_candidate(actor)
     assert "Select at most 1" in act(browse, "move_to_trash", first, select_across=1, confirmed="yes")
     assert Candidate.objects.active().count() == 2
 
 
 def test_a_project_is_removed_whole_once_its_path_is_typed(browse, actor):
-    registered(actor)
+    make_registered_version(actor)
     tokens.create_project_token(actor, name="ci")
-    other = registered(Actor.operator(create_project("other"))).project
+    other = make_registered_version(Actor.operator(create_project("other"))).project
     assert "one project at a time" in act(browse, "remove", actor.project, other)
     assert "1 candidates, 1 models" in act(browse, "remove", actor.project)
     assert "to confirm" in act(browse, "remove", actor.project, confirmed="yes", path="other")

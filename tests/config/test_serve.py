@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from tests.support.commands import assert_fails, assert_sound
+from tests.support.commands import assert_fails, assert_verify_passes
 from tests.support.instance import LiveProject
 from tests.support.processes import wait_until
 from tests.support.sockets import begin_upload, connect, head, is_refused, status
@@ -58,7 +58,7 @@ def test_the_first_start_shows_its_secrets_once_and_a_stop_waits_only_for_real_w
 from packages_app.models import PackageFile; from projects.models import Project, User
 print(User.objects.get().check_password({password!r}), Project.objects.get(), PackageFile.objects.get())"""
     assert instance.shell(stored) == "True default finished"
-    assert_sound(instance)
+    assert_verify_passes(instance)
 
 
 @pytest.mark.once

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support.commands import assert_fails, assert_sound
+from tests.support.commands import assert_fails, assert_verify_passes
 from tests.support.processes import ROOT
 
 DESCRIBE = """
@@ -126,7 +126,7 @@ def test_they_work_on_the_database_of_a_release(later, released):
 
     assert invitations
     assert released.shell(STATE) == f"{invitations} {{7}} made by SQL\nThe history cannot be changed."
-    assert_sound(released)
+    assert_verify_passes(released)
 
 
 def test_an_upgraded_database_has_the_schema_of_a_new_one(released, make_instance):
@@ -163,5 +163,5 @@ connection.cursor().execute(trigger.sql.format(name="their_own", table="projects
 
     instance.run("migrate")
 
-    assert_sound(instance)
+    assert_verify_passes(instance)
     assert "their_own" in instance.shell(DESCRIBE)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support.commands import assert_sound
+from tests.support.commands import assert_verify_passes
 from tests.support.processes import program, wait_until
 from tests.support.writers import Writers
 
@@ -28,7 +28,7 @@ def test_nothing_acknowledged_is_lost_when_the_server_is_killed_again_and_again(
 
     assert set(writers.failures) == {"no reply"}
     writers.assert_stored(project.api())
-    assert_sound(instance)
+    assert_verify_passes(instance)
     # What the cut uploads left is all known to gc.
     instance.shell("""
 from datetime import timedelta; from django.db.models import F; from packages_app.models import Blob
@@ -73,4 +73,4 @@ def test_bytes_folders_and_commits_are_synced_before_the_reply(make_instance):
     assert upload.index(("sync", log)) < bytes_begin
     for path in (blob, blob.parent, blob.parent.parent):
         assert bytes_end < last(upload, "sync", path) < upload.index(("write", log), bytes_begin)
-    assert_sound(instance)
+    assert_verify_passes(instance)

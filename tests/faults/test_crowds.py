@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from tests.support.commands import assert_sound, counts_in
+from tests.support.commands import assert_verify_passes, counts_in
 from tests.support.writers import Writers
 
 # The full minute is for SQLite, whose writers share one lock.
@@ -57,11 +57,11 @@ def test_sixty_four_clients_log_beside_a_purge_a_backup_and_gc_with_no_failed_ca
     assert "locked" not in instance.log
     assert collected["files removed"] >= RUNS
     writers.assert_stored(project.api())
-    assert_sound(instance)
+    assert_verify_passes(instance)
 
     copy = make_instance()
     copy.run("restore", tmp_path / "backup")
-    assert_sound(copy)
+    assert_verify_passes(copy)
     api = replace(project, instance=copy.start()).api()
     for writer, steps in zip(writers.each, before_the_backup, strict=True):
         writer.assert_stored(api, at_least=steps)

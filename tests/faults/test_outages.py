@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from tests.support.api import assert_refused
-from tests.support.commands import assert_fails, assert_sound
+from tests.support.commands import assert_fails, assert_verify_passes
 from tests.support.migrated import copy_data_folder
 from tests.support.postgresql import PostgreSQL
 from tests.support.processes import clean_environment, wait_until
@@ -80,7 +80,7 @@ def test_a_full_disk(small_disk):
     assert set(writers.failures) == {503}
     assert workers(instance) == before
     writers.assert_stored(api)
-    assert_sound(instance)
+    assert_verify_passes(instance)
 
 
 @pytest.mark.once
@@ -107,7 +107,7 @@ def test_postgresql_crashes_and_comes_back(make_instance):
         assert set(writers.failures) == {503}
         assert (workers(instance), probes(instance)) == (before, [200, 200])
         writers.assert_stored(project.api())
-        assert_sound(instance)
+        assert_verify_passes(instance)
         instance.kill()
 
 
@@ -152,4 +152,4 @@ def test_s3_goes_down_in_mid_upload_and_the_real_client_gets_through_afterwards(
         instance.shell("from packages_app.models import Blob; Blob.objects.update(last_used_at='2020-01-01 00:00Z')")
         instance.run("gc")
         assert not unfinished()
-        assert_sound(instance)
+        assert_verify_passes(instance)

@@ -8,7 +8,7 @@ import pytest
 import requests
 
 from packages_app.api.transfers import TRANSFERS_PER_WORKER
-from tests.support.commands import assert_sound
+from tests.support.commands import assert_verify_passes
 from tests.support.processes import wait_until
 from tests.support.sockets import begin_download, begin_upload, connect, head, is_refused, is_waiting, status
 
@@ -56,7 +56,7 @@ def test_logging_and_pages_answer_beside_slow_transfers_idle_connections_and_hal
         for upload in uploads:
             upload.sendall(b"ow")
             assert status(upload) == 200
-        assert_sound(instance)
+        assert_verify_passes(instance)
         wait_until(lambda: not any(map(is_waiting, half_sent[1:])), "the half-sent headers to be dropped", seconds=30)
 
     api = project.api()
@@ -85,7 +85,7 @@ def test_stalled_transfers_give_their_threads_back(make_instance):
 
     assert project.api().names("candidate:1") == ["large"]
     assert len(list(instance.data_dir.glob("files/*/*"))) == 1
-    assert_sound(instance)
+    assert_verify_passes(instance)
 
 
 @pytest.mark.once

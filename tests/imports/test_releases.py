@@ -11,7 +11,7 @@ from registry.services import protections
 from tests.support.commands import command
 from tests.support.importing import run_import
 from tests.support.mlruns import edit, write
-from tests.support.webhooks import hooked
+from tests.support.webhooks import make_webhook
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_no_version_enters_or_leaves_a_protected_stage(actor, source, again):
 
 
 def test_the_history_marks_an_import_and_no_webhook_hears_of_it(api, actor, project, source):
-    webhook = hooked(actor, FIELDS)
+    webhook = make_webhook(actor, FIELDS)
 
     run_import(project, source.path).assert_problems()
 

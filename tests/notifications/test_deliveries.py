@@ -17,15 +17,15 @@ from projects.actors import Actor
 from protocol.errors import Conflict
 from registry.services import models, versions
 from tests.support.commands import command
-from tests.support.furnish import registered
-from tests.support.webhooks import hooked
+from tests.support.factories import make_registered_version
+from tests.support.webhooks import make_webhook
 
 CREATED = ["registered_model.created"]
 
 
 @pytest.fixture
 def webhook(actor):
-    made = hooked(actor, CREATED)
+    made = make_webhook(actor, CREATED)
     models.create_model(actor, "first")
     return made
 
@@ -36,11 +36,11 @@ def attempt(webhook, outcome):
 
 
 def test_a_change_is_queued_for_the_active_webhooks_of_its_project_that_want_it(actor):
-    everything, some = hooked(actor, events.FIELDS), hooked(actor, CREATED)
-    hooked(actor, events.FIELDS, is_active=False)
-    hooked(Actor.operator(create_project("other")), events.FIELDS)
+    everything, some = make_webhook(actor, events.FIELDS), make_webhook(actor, CREATED)
+    make_webhook(actor, events.FIELDS, is_active=False)
+    make_webhook(Actor.operator(create_project("other")), events.FIELDS)
 
-    versions.delete_version(actor, registered(actor))
+    versions.delete_version(actor, make_registered_version(actor))
 
     assert list(Delivery.objects.order_by("pk").values_list("webhook", "event")) == [
         (everything.pk, "registered_model.created"),

@@ -3,7 +3,7 @@ from django.urls import reverse
 from notifications.models import Delivery, Webhook
 from projects.models import Change, Role, User
 from tests.support.pages import client_of, html_of, person, submit
-from tests.support.webhooks import hooked
+from tests.support.webhooks import make_webhook
 from web.admin.base import admin_url
 
 FIELDS = {"name": "deploy", "url": " https://receiver.invalid/hook ", "events": ["prompt.created"]}
@@ -28,7 +28,7 @@ def test_a_form_keeps_replaces_or_removes_the_secret_and_never_shows_it(actor):
 
 
 def test_the_admin_shows_neither_the_secret_nor_the_password(actor):
-    webhook = hooked(actor, url="https://me:hush@receiver.invalid/", secret="hush")
+    webhook = make_webhook(actor, url="https://me:hush@receiver.invalid/", secret="hush")
     client = client_of(User.objects.create_superuser("root"))
     for page in (admin_url(Webhook, "changelist"), admin_url(Webhook, "change", webhook.pk)):
         text = html_of(client.get(page))
@@ -38,7 +38,7 @@ def test_the_admin_shows_neither_the_secret_nor_the_password(actor):
 
 def test_a_receivers_answer_stays_text_and_can_be_sent_again(actor, receiver):
     receiver.answers["/"] = lambda handler: handler.answer(500, b"<script>alert(1)</script>")
-    client, webhook = client_of(person(actor, Role.MAINTAINER)), hooked(actor, url=receiver.url)
+    client, webhook = client_of(person(actor, Role.MAINTAINER)), make_webhook(actor, url=receiver.url)
 
     page = submit(client, url(actor, "test_webhook", webhook.pk))
 
@@ -46,4 +46,4 @@ def test_a_receivers_answer_stays_text_and_can_be_sent_again(actor, receiver):
     assert "&lt;script&gt;alert(1)" in page
     delivery = Delivery.objects.get()
     assert "Pending" in submit(client, url(actor, "send_again", webhook.pk, delivery.pk))
-    assert client.get(url(actor, "delivery", hooked(actor).pk, delivery.pk)).status_code == 404
+    assert client.get(url(actor, "delivery", make_webhook(actor).pk, delivery.pk)).status_code == 404

@@ -13,7 +13,7 @@ from django.core.management.base import CommandError
 from operations.instance import bootstrap_instance, signs_of_use
 from projects.models import Project, User
 from tests.support import history
-from tests.support.commands import assert_fails, assert_sound, command, counts_in, run_until_killed
+from tests.support.commands import assert_fails, assert_verify_passes, command, counts_in, run_until_killed
 from tests.support.instance import ADMIN_PASSWORD, LiveProject
 from tests.support.migrated import migrated_database
 from tests.support.processes import ROOT
@@ -87,7 +87,7 @@ print(User.objects.get().check_password({ADMIN_PASSWORD!r}), Experiment.objects.
     assert target.shell(checks) == f"True {last_id + 1}"
     assert_fails(target.run("restore", source.backup, check=False), "This instance is in use")
     assert api.get("experiments/get-by-name", experiment_name="next")
-    assert_sound(target)
+    assert_verify_passes(target)
 
 
 @pytest.mark.once
@@ -110,7 +110,7 @@ def test_a_backup_moves_to_postgresql_and_s3_and_back_unchanged(source, make_ins
                 assert rows_of(copy, name) == rows_of(source.backup, name), name
             assert manifest_of(copy)["tables"][name]["last_id"] == table["last_id"], name
     assert history.read_back(api_on(large.start(), source), source.run) == source.state
-    assert_sound(large)
+    assert_verify_passes(large)
 
 
 def test_a_killed_restore_is_not_served_and_is_finished_by_the_next(source, make_instance):
@@ -122,7 +122,7 @@ def test_a_killed_restore_is_not_served_and_is_finished_by_the_next(source, make
     assert_fails(target.run("verify", check=False), "has not finished")
 
     assert counts_in(target.run("restore", source.backup).stdout) == counts_in(source.result.stdout)
-    assert_sound(target)
+    assert_verify_passes(target)
 
 
 @pytest.mark.once
@@ -322,7 +322,7 @@ def test_a_later_release_restores_it_through_its_migrations_and_backs_up_its_new
 
     found = "print(Later.objects.get(**row).projects.filter(description='migrated').count())"
     assert int(again.shell(LATER_ROW + found)) == manifest_of(source.backup)["tables"]["projects_project"]["rows"]
-    assert_sound(again)
+    assert_verify_passes(again)
     assert_fails(source.instance.run("restore", tmp_path / "later", check=False), "made by a newer Shortlist")
     again.program = source.instance.program
     assert_fails(again.run("verify", check=False), "written by a newer Shortlist")

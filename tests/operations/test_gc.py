@@ -23,8 +23,8 @@ from registry.models import Kind, Model, Version
 from registry.services import protections
 from tests.support import history
 from tests.support.api import assert_missing, content_of, ok
-from tests.support.commands import assert_sound, command, counts_in, run_until_killed
-from tests.support.furnish import put, traced, trained
+from tests.support.commands import assert_verify_passes, command, counts_in, run_until_killed
+from tests.support.factories import make_trace, make_trained_candidate, upload_files
 from tests.support.traces import files_of, log
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
 from tracking.models import Candidate, Experiment, LoggedModel
@@ -259,7 +259,7 @@ call_command("backup", "{instance.folder}/backup")
     assert (is_waiting, len(left)) == (True, 2)
     assert (collector.returncode, counts_in(printed)["files removed"]) == (0, 0)
     assert stored(instance.data_dir) == []
-    assert_sound(instance)
+    assert_verify_passes(instance)
 
 
 @pytest.mark.once
@@ -292,10 +292,12 @@ def test_attachments_are_kept_until_their_trace_is_deleted(api, other_api):
 
 def test_a_purged_experiment_takes_its_traces_but_those_of_a_versions_candidate(api, actor):
     experiment = experiments.create_experiment(actor, "old")
-    (source, model), (plain, _) = trained(actor, experiment), trained(actor, experiment)
+    (source, model), (plain, _) = make_trained_candidate(actor, experiment), make_trained_candidate(actor, experiment)
     api.post("registered-models/create", name="wine")
     api.post("model-versions/create", name="wine", source=f"models:/{model.eid}")
-    kept, _ = (put(actor, traced(actor, each), {"attachments/a": each.eid.encode()}) for each in (source, plain))
+    kept, _ = (
+        upload_files(actor, make_trace(actor, each), {"attachments/a": each.eid.encode()}) for each in (source, plain)
+    )
     experiments.delete_experiment(actor, experiment)
 
     gc("--older-than", "0")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 import requests
 
-from tests.support.commands import assert_sound
+from tests.support.commands import assert_verify_passes
 from tests.support.instance import ADMIN_PASSWORD
 from tests.support.migrated import migrated_database
 from tests.support.processes import ROOT, clean_environment, free_port, kill_group, program, wait_until
@@ -119,5 +119,5 @@ def test_a_client_and_a_session_carry_on_when_one_of_two_nodes_stops(make_instan
         )
         assert [point["step"] for point in history.json()["metrics"]] == list(range(int(last_step) + 1))
         assert browser.get(f"{site}/admin/", allow_redirects=False).status_code == 200
-    assert_sound(second)
+    assert_verify_passes(second)
     assert not any((node.data_dir / name).exists() for node in nodes for name in ("files", "secret_key"))

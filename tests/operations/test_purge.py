@@ -7,7 +7,7 @@ from protocol.errors import InvalidParameter
 from registry.models import Model, Version
 from tests.support.api import as_dict
 from tests.support.database import stored_rows
-from tests.support.furnish import put, traced, trained
+from tests.support.factories import make_trace, make_trained_candidate, upload_files
 from tests.support.registry import files_of, register
 from tests.support.traces import log
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceTag
@@ -88,8 +88,8 @@ def test_purging_the_model_and_then_the_experiment_leaves_nothing(api, actor, ru
 
 
 def test_a_purged_candidate_leaves_its_traces_to_the_experiment(actor):
-    candidate = trained(actor)[0]
-    trace = traced(actor, candidate)
+    candidate = make_trained_candidate(actor)[0]
+    trace = make_trace(actor, candidate)
     candidates.delete_candidate(actor, candidate.eid)
 
     purge(actor, candidate)
@@ -98,7 +98,7 @@ def test_a_purged_candidate_leaves_its_traces_to_the_experiment(actor):
 
 
 def test_a_removed_project_takes_its_traces_and_no_others(actor, other_api):
-    put(actor, traced(actor, trained(actor)[0]), {"attachments/a": b"a"})
+    upload_files(actor, make_trace(actor, make_trained_candidate(actor)[0]), {"attachments/a": b"a"})
     other = log(other_api)
 
     remove_project(actor, confirmation=actor.project.path)

@@ -4,7 +4,7 @@ from operations import trash
 from projects.models import Role
 from registry.models import Model, Version
 from registry.services import models
-from tests.support.furnish import registered, trained
+from tests.support.factories import make_registered_version, make_trained_candidate
 from tests.support.pages import html_of, query_count, signed_in, submit
 from tracking.models import Candidate
 
@@ -17,7 +17,7 @@ def developer(project):
 
 
 def test_a_developer_restores_unless_the_name_is_taken(actor, developer):
-    model = registered(actor).model
+    model = make_registered_version(actor).model
     trash.move_to_trash(actor, model)
     newer = models.create_model(actor, "wine")
     assert developer.get(TRASH).context["kinds"] == [("models", "models", 1)]
@@ -29,7 +29,7 @@ def test_a_developer_restores_unless_the_name_is_taken(actor, developer):
 
 def test_a_purge_names_what_is_kept_and_emptying_takes_versions_first(actor):
     maintainer = signed_in(actor.project, Role.MAINTAINER)
-    version, (live, _) = registered(actor), trained(actor)
+    version, (live, _) = make_registered_version(actor), make_trained_candidate(actor)
     trash.move_to_trash(actor, version.candidate)
     assert "wine version 1 came from it" in submit(maintainer, f"{TRASH}/candidates/{version.candidate_id}/purge")
     assert maintainer.post(f"{TRASH}/candidates/{live.pk}/purge").status_code == 404
@@ -42,6 +42,6 @@ def test_a_purge_names_what_is_kept_and_emptying_takes_versions_first(actor):
 def test_a_fuller_trash_takes_no_more_queries(actor, developer):
     counts = set()
     for name in ("a", "b"):
-        trash.move_to_trash(actor, registered(actor, name))
+        trash.move_to_trash(actor, make_registered_version(actor, name))
         counts.add(query_count(developer, TRASH))
     assert len(counts) == 1

@@ -12,7 +12,7 @@ from projects.models import Counter
 from registry.models import Model, Version
 from tests.support import history
 from tests.support.commands import command
-from tests.support.furnish import add_candidate, traced, trained
+from tests.support.factories import add_candidate, make_trace, make_trained_candidate
 from traces.models import Assessment, Span, SpanAttribute, Trace
 from tracking.models import Candidate, DatasetInput, Experiment, MetricLandmark, MetricPoint, MetricSeries, Param
 from tracking.records import Metric
@@ -99,7 +99,7 @@ def test_each_kind_of_wrong_row_is_found(run, other_api):
 
 
 def test_each_kind_of_wrong_row_of_a_trace_is_found(actor):
-    traced(actor, trained(actor)[0])
+    make_trace(actor, make_trained_candidate(actor)[0])
     assert command("verify")["problems"] == 0
     first, second = (Assessment.objects.filter(kind=kind) for kind in ("feedback", "expectation"))
     for rows, change, words in (

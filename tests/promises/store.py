@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.promises.contents import PAGES, Contents
 from tests.promises.record import answer, next_numbers
-from tests.support.commands import assert_sound
+from tests.support.commands import assert_verify_passes
 from tests.support.instance import Instance
 from tests.support.pages import PASSWORD
 from tests.support.webhooks import LOOPBACK
@@ -60,7 +60,7 @@ def write(folder, archive):
         stop(instance)
         assert not (empty := instance.shell(EMPTY_TABLES)), f"contents.py must make a row of: {empty}"
         instance.run("backup", folder / "backup")
-        assert_sound(instance)
+        assert_verify_passes(instance)
         assert not list(instance.data_dir.glob("*-wal"))
 
         restored.run("restore", folder / "backup")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.promises.record import answer, as_far_as, next_numbers, signed_in
-from tests.support.commands import assert_sound
+from tests.support.commands import assert_verify_passes
 from tests.support.instance import Instance, LiveProject
 
 ARCHIVES = sorted(Path(__file__).with_name("releases").glob("*.tar.xz"))
@@ -46,7 +46,7 @@ def assert_whole(instance, release):
     for path, words in record["pages"].items():
         text = page(path)
         assert [each for each in words if each not in text] == [], path
-    assert_sound(instance)
+    assert_verify_passes(instance)
 
     # An import remembers what it brought, and no number is used twice.
     instance.run("import_mlflow", release / "mlruns", "--project", record["project"])

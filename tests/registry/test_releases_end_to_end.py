@@ -19,14 +19,14 @@ from projects.actors import Actor
 from projects.models import Project, Role
 from projects.services.tokens import create_personal_token
 from tests.support.pages import person
-from tests.support.furnish import registered
+from tests.support.factories import make_registered_version
 actor = Actor.operator(Project.objects.get(pk={id}))
 print(create_personal_token(person(actor, Role.DEVELOPER, "releaser{id}"), name="own")[1])
 """
 TWO_VERSIONS = """
 from registry.services.versions import create_version
-from tests.support.furnish import trained
-model = registered(actor).model
+from tests.support.factories import trained
+model = make_registered_version(actor).model
 create_version(actor, model, source="models:/" + trained(actor, rmse=0.25, alpha="0.2")[1].eid)
 """
 

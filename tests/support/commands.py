@@ -17,7 +17,7 @@ def command(*arguments):
     return counts_in(printed.getvalue())
 
 
-def assert_sound(instance):
+def assert_verify_passes(instance):
     result = instance.run("verify", check=False)
     assert (result.returncode, counts_in(result.stdout).get("problems")) == (0, 0), result.stdout + result.stderr
 

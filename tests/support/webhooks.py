@@ -12,7 +12,7 @@ from tests.support.processes import wait_until
 LOOPBACK = {"SHORTLIST_WEBHOOK_ALLOWED_NETWORKS": "127.0.0.1"}
 
 
-def hooked(actor, events=("model_version.created",), url="https://receiver.invalid/hook", **fields):
+def make_webhook(actor, events=("model_version.created",), url="https://receiver.invalid/hook", **fields):
     return webhooks.create_webhook(actor, **{"name": "deploy", "url": url, "events": events, **fields})
 
 

@@ -9,7 +9,7 @@ from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Role
 from registry.services import models, versions
-from tests.support.furnish import traced, trained
+from tests.support.factories import make_trace, make_trained_candidate
 from tests.support.pages import html_of, query_count, signed_in, submit
 from traces import records
 from traces.models import Trace
@@ -29,7 +29,7 @@ def developer(project):
 
 @pytest.fixture
 def candidate(actor):
-    return trained(actor)[0]
+    return make_trained_candidate(actor)[0]
 
 
 def log(actor, eid, found=(), start_ms=1000, **about):
@@ -74,7 +74,7 @@ def test_traces_are_filtered_and_ordered(actor, developer, query, eids):
 
 
 def test_every_example_filter_works_and_a_wrong_one_is_explained(actor, developer, candidate):
-    traced(actor, candidate)
+    make_trace(actor, candidate)
     for example in developer.get(LIST).context["examples"]:
         assert developer.get(LIST, {"q": example}).context["problem"] == ""
     assert "Invalid attribute key" in html_of(developer.get(LIST, {"q": "colour = 'red'"}))
@@ -170,8 +170,8 @@ def test_a_long_document_is_cut_and_does_not_hide_the_question(actor, developer)
 
 
 def test_an_evaluation_shows_each_example_with_its_own_scores(actor, developer, candidate):
-    evaluation = trained(actor)[0]
-    traces = [traced(actor, candidate, question) for question in ("Red?", "White?")]
+    evaluation = make_trained_candidate(actor)[0]
+    traces = [make_trace(actor, candidate, question) for question in ("Red?", "White?")]
     infos.link_traces_to_run(actor, [trace.eid for trace in traces], evaluation.eid)
     for trace, value in zip(traces, (0.5, 1), strict=True):
         for run_id, name in ((evaluation.eid, "fluency"), ("another run", "rudeness")):
@@ -195,14 +195,14 @@ def test_an_evaluation_shows_each_example_with_its_own_scores(actor, developer, 
 
 
 def test_the_queries_do_not_grow_with_traces_spans_or_assessments(actor, developer, candidate):
-    trace = traced(actor, candidate)
+    trace = make_trace(actor, candidate)
     urls = [LIST, f"{ML}/candidates/{candidate.iid}/traces", f"{ML}/traces/{trace.eid}"]
     before = [query_count(developer, url) for url in urls]
     for number in range(1, 8):
-        traced(actor, candidate)
+        make_trace(actor, candidate)
         spans.add_spans(actor, trace.eid, [Span(f"{number:016x}", "more", 2 * 10**9, parent_id="a" * 16)])
         assessments.log_assessment(actor, trace.eid, Assessment(f"score {number}", "feedback", number))
-        infos.link_traces_to_run(actor, [trace.eid], trained(actor)[0].eid)
+        infos.link_traces_to_run(actor, [trace.eid], make_trained_candidate(actor)[0].eid)
 
     assert [query_count(developer, url) for url in urls] == before
 
@@ -212,7 +212,7 @@ def test_another_projects_trace_is_not_there_and_one_in_the_trash_cannot_be_dele
     for url in (f"{ML}/traces/foreign", f"{ML}/traces/foreign/spans/{1:016x}.json", f"{LIST}/delete?c=foreign"):
         assert developer.get(url).status_code == 404
     experiment = experiments.create_experiment(actor, "old")
-    trace = traced(actor, trained(actor, experiment)[0])
+    trace = make_trace(actor, make_trained_candidate(actor, experiment)[0])
     experiments.delete_experiment(actor, experiment)
 
     assert "is in the trash" in html_of(developer.get(f"{ML}/traces/{trace.eid}"))
@@ -221,7 +221,7 @@ def test_another_projects_trace_is_not_there_and_one_in_the_trash_cannot_be_dele
 
 
 def test_mlflows_links_lead_to_traces_evaluations_and_prompts(actor, developer, candidate):
-    eid = traced(actor, candidate).eid
+    eid = make_trace(actor, candidate).eid
     prompt = models.create_model(actor, "reply", tags={"mlflow.prompt.is_prompt": "true"})
     versions.create_version(actor, prompt, source="dummy-source")
     infos.link_prompts(actor, eid, [("reply", "1")])

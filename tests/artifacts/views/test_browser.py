@@ -14,7 +14,7 @@ from packages_app.api import transfers
 from packages_app.models import PackageFile
 from packages_app.selectors import Tree
 from packages_app.storage import blob_storage
-from tests.support.furnish import put, registered, trained
+from tests.support.factories import make_registered_version, make_trained_candidate, upload_files
 from tests.support.pages import html_of, query_count, submit
 from tracking.services import logged_models
 
@@ -24,7 +24,7 @@ FILES = f"{CANDIDATE}/artifacts"
 
 @pytest.fixture
 def candidate(actor):
-    return trained(actor)[0]
+    return make_trained_candidate(actor)[0]
 
 
 def links(client, url):
@@ -47,7 +47,7 @@ def stored(owner):
 
 @pytest.mark.parametrize("name", ["a b.txt", "Křivka.html", "50% #1?;=.txt", "<img src=x>.md"])
 def test_every_file_has_a_page_with_its_checksum_and_downloads(actor, candidate, developer, name):
-    put(actor, candidate, {f"d/{name}": b"content"})
+    upload_files(actor, candidate, {f"d/{name}": b"content"})
     response = developer.get(links(developer, links(developer, FILES)["d"])[name])
     assert hashlib.sha256(b"content").hexdigest() in html_of(response)
     assert "<img src=x>" not in response.text
@@ -62,7 +62,7 @@ def test_logged_models_are_in_the_candidates_tree(actor, candidate, developer):
     assert "scikit-learn==1.5.0" in page
     tree = re.findall(r'class="entry (\w+)"[^>]*>([^<]*)', page)
     assert [name for _, name in tree] == ["model", "MLmodel", "model.pkl", "requirements.txt", "notes"]
-    assert developer.get(FILES, {"model": trained(actor)[1].eid}).status_code == 404
+    assert developer.get(FILES, {"model": make_trained_candidate(actor)[1].eid}).status_code == 404
 
 
 @pytest.mark.parametrize(("path", "status"), [("gone.txt", 404), ("notes/../x", 400), ("a%5Cb", 400)])
@@ -84,10 +84,10 @@ def test_five_thousand_files_come_in_pages_at_no_more_queries(actor, candidate, 
 
 
 def test_a_zip_has_a_folder_or_everything_with_the_logged_models(actor, candidate, developer):
-    put(actor, candidate, {"notes/é/empty": b""})
+    upload_files(actor, candidate, {"notes/é/empty": b""})
     assert unzipped(developer.get(f"{FILES}/notes?download")) == {"readme.md": b"# Notes", "é/empty": b""}
     assert unzipped(developer.get(f"{FILES}?download"))["model/model.pkl"] == b"0.1"
-    put(actor, candidate, {"model": b"a file with the logged model's name"})
+    upload_files(actor, candidate, {"model": b"a file with the logged model's name"})
     members = unzipped(developer.get(f"{FILES}?download"))
     assert {"model", f"model-{candidate.logged_models.get().eid}/model.pkl"} < set(members)
 
@@ -96,7 +96,9 @@ def test_a_zip_has_a_folder_or_everything_with_the_logged_models(actor, candidat
 def test_previews_and_zips_come_from_s3_too(actor, developer, s3, settings):
     settings.STORAGES = {**settings.STORAGES, "default": environment.storage(s3.new_storage_url(), None)}
     contents = {"t.csv": b"a,b\n1,2\n", "long.txt": b"line\n" * 10**6, "empty": b"", "p.svg": b"<svg/>", "lost": b"x"}
-    candidate = put(actor, trained(actor)[0], {f"d/{name}": content for name, content in contents.items()})
+    candidate = upload_files(
+        actor, make_trained_candidate(actor)[0], {f"d/{name}": content for name, content in contents.items()}
+    )
 
     assert developer.get(f"{FILES}/d/t.csv").context["preview"].rows == [["a", "b"], ["1", "2"]]
     assert developer.get(f"{FILES}/d/long.txt").context["preview"].text.encode() == contents["long.txt"][:TEXT_BYTES]
@@ -123,7 +125,7 @@ def test_a_file_whose_bytes_are_lost_says_so(candidate, developer):
 
 @pytest.mark.parametrize("name", ["plot.html", "plot.SVG"])
 def test_html_and_svg_are_drawn_only_in_a_sandbox(actor, candidate, developer, name):
-    put(actor, candidate, {name: b"<script>draw()</script>"})
+    upload_files(actor, candidate, {name: b"<script>draw()</script>"})
     assert "draw()" not in html_of(developer.get(f"{FILES}/{name}"))
     assert "&lt;script&gt;draw()" in html_of(developer.get(f"{FILES}/{name}?source"))
     first = developer.get(f"{FILES}/{name}?embed")
@@ -135,7 +137,7 @@ def test_html_and_svg_are_drawn_only_in_a_sandbox(actor, candidate, developer, n
 
 
 def test_a_tables_cells_stay_text(actor, candidate, developer):
-    put(actor, candidate, {"t.csv": b"<i>,b\n<u>,2\n"})
+    upload_files(actor, candidate, {"t.csv": b"<i>,b\n<u>,2\n"})
     page = html_of(developer.get(f"{FILES}/t.csv"))
     assert "<th>&lt;i&gt;</th>" in page
     assert "<td>&lt;u&gt;</td><td>2</td>" in page
@@ -160,7 +162,7 @@ def test_too_large_an_upload_is_refused(candidate, developer, settings):
 
 
 def test_deleting_says_what_goes_and_leads_to_what_is_left(actor, candidate, developer):
-    put(actor, candidate, {"d/e/1": b"1", "d/e/2": b"2", "d/e.txt": b""})
+    upload_files(actor, candidate, {"d/e/1": b"1", "d/e/2": b"2", "d/e.txt": b""})
     assert "deletes 2 files" in html_of(developer.get(f"{CANDIDATE}/delete_files?path=d/e"))
     assert developer.post(f"{CANDIDATE}/delete_files?path=d/e").url == f"{FILES}/d"
     assert developer.post(f"{CANDIDATE}/delete_files?path=d/e.txt").url == FILES
@@ -169,7 +171,7 @@ def test_deleting_says_what_goes_and_leads_to_what_is_left(actor, candidate, dev
 
 
 def test_a_locked_version_is_browsed_but_not_changed(actor, developer):
-    version = registered(actor)
+    version = make_registered_version(actor)
     url = version.get_absolute_url()
     assert "/upload" not in html_of(developer.get(f"{url}/artifacts"))
     assert "are locked" in upload(developer, f"{url}/upload", {"a": b""})

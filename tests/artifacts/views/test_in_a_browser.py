@@ -13,14 +13,14 @@ from projects.actors import Actor
 from projects.models import Project, Role
 from registry.services import versions
 from tests.support.pages import person
-from tests.support.furnish import put
-from tests.support.furnish import registered
-from tests.support.furnish import trained
+from tests.support.factories import upload_files
+from tests.support.factories import registered
+from tests.support.factories import trained
 actor = Actor.operator(Project.objects.get(pk={id}))
 person(actor, Role.DEVELOPER, "developer{id}")
 version = registered(actor)
-put(actor, version.logged_model, {{"model.pkl": b"changed"}})
-put(actor, version.candidate, {{
+upload_files(actor, version.logged_model, {{"model.pkl": b"changed"}})
+upload_files(actor, version.candidate, {{
     "table.csv": b",a\\n1,2\\n",
     "plot.svg": b'<svg xmlns="http://www.w3.org/2000/svg" width="40" height="30"/>',
     "plot.html": b"<html lang=en><title>Plot</title><script>document.write(origin)</script>",

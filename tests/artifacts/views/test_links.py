@@ -5,7 +5,7 @@ import pytest
 from django.test.utils import override_script_prefix
 
 from projects.models import Role
-from tests.support.furnish import registered
+from tests.support.factories import make_registered_version
 from tests.support.pages import html_of, signed_in, submit
 
 
@@ -14,7 +14,7 @@ from tests.support.pages import html_of, signed_in, submit
 def test_under_a_prefix_every_link_keeps_it_and_leads_to_a_page(actor, settings):
     settings.PUBLIC_URL, settings.STATIC_URL = "https://ml.example/tools/ml", "/tools/ml/static/"
     settings.FORCE_SCRIPT_NAME = "/tools/ml"
-    registered(actor)
+    make_registered_version(actor)
     client = signed_in(actor.project, Role.OWNER)
     waiting, seen = ["/tools/ml/"], set()
     while waiting:

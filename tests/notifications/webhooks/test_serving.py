@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.commands import assert_sound
+from tests.support.commands import assert_verify_passes
 from tests.support.instance import LiveProject
 from tests.support.postgresql import PostgreSQL
 from tests.support.processes import ROOT, wait_until
@@ -121,7 +121,7 @@ def test_a_delivery_outlives_a_stop_and_a_kill_but_a_restore_does_not_send_it(li
     copy = make_instance()
     assert "Active webhooks: 1" in copy.run("restore", tmp_path / "backup").stderr
     assert states(copy, live) == ["stopped"]
-    assert_sound(copy)
+    assert_verify_passes(copy)
 
 
 @pytest.mark.once

@@ -6,7 +6,7 @@ from django.utils.html import escape
 
 from projects.models import Role, User
 from registry.models import Alias, Protection
-from tests.support.furnish import registered
+from tests.support.factories import make_registered_version
 from tests.support.pages import client_of, html_of, signed_in, submit
 
 ML, SETTINGS = "/team/vision/-/ml", "/team/vision/-/settings"
@@ -40,7 +40,7 @@ MISTAKES = [
 
 @pytest.fixture
 def version(actor):
-    return registered(actor)
+    return make_registered_version(actor)
 
 
 @pytest.fixture

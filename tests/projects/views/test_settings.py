@@ -9,7 +9,7 @@ from projects import selectors
 from projects.models import Feature, Member, Project, Role, Token, User
 from projects.services import features, invitations, tokens
 from protocol.errors import Unauthorized
-from tests.support.furnish import registered
+from tests.support.factories import make_registered_version
 from tests.support.pages import PASSWORD, client_of, html_of, person, query_count, signed_in, submit
 
 SETTINGS = "/team/vision/-/settings"
@@ -48,7 +48,7 @@ def test_a_feature_that_is_off_for_the_server_stays_off(project, maintainer):
 
 
 def test_an_owner_removes_the_project_by_typing_its_path(actor):
-    registered(actor)
+    make_registered_version(actor)
     owner = signed_in(actor.project, Role.OWNER)
     assert "to confirm" in submit(owner, f"{SETTINGS}/remove", path="vision")
     assert Project.objects.exists()

@@ -26,7 +26,7 @@ from tests.support.releases import (
     stages,
     status,
 )
-from tests.support.webhooks import hooked
+from tests.support.webhooks import make_webhook
 
 APPROVE = "release-requests/approve"
 
@@ -225,7 +225,7 @@ def test_gc_takes_the_requests_with_their_model_and_leaves_their_history(api, ac
 
 
 def test_webhooks_hear_of_the_move_when_it_is_approved_and_not_before(actor, released, requester, reviewer):
-    hooked(actor, events=["model_version_alias.created"])
+    make_webhook(actor, events=["model_version_alias.created"])
     made = ask(requester, alias="champion", version=3)
     assert not Delivery.objects.exists()
 

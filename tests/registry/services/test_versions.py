@@ -6,7 +6,7 @@ from registry.models import Model, Version
 from registry.services import promotions
 from tests.support.api import assert_invalid, assert_missing, assert_refused, ok
 from tests.support.database import nothing_stored
-from tests.support.furnish import trained
+from tests.support.factories import make_trained_candidate
 from tests.support.registry import download_uri, fetch, files_of, register
 from tracking.services import logged_models
 
@@ -186,7 +186,7 @@ def test_a_copy_keeps_its_originals_lineage_whatever_the_run_has_logged_since(ap
 
 
 def test_a_logged_model_in_the_trash_is_not_promoted(actor):
-    _, logged = trained(actor)
+    _, logged = make_trained_candidate(actor)
     logged_models.delete_logged_model(actor, logged.eid)
     logged.refresh_from_db()
 

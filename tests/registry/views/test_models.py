@@ -7,14 +7,14 @@ from projects.actors import Actor
 from projects.models import Role
 from registry.models import Model
 from registry.services import aliases, models, versions
-from tests.support.furnish import registered, trained
+from tests.support.factories import make_registered_version, make_trained_candidate
 from tests.support.pages import html_of, query_count, signed_in, submit
 
 MODELS = "/team/vision/-/ml/models"
 
 
 def test_the_list_has_the_latest_version_and_aliases_and_no_prompts(actor, developer):
-    first = registered(actor)
+    first = make_registered_version(actor)
     versions.delete_version(actor, versions.create_version(actor, first.model))
     models.create_model(actor, "greeting", tags={Model.PROMPT_TAG: "true"})
     page = html_of(developer.get(MODELS))
@@ -28,14 +28,14 @@ def test_the_list_has_the_latest_version_and_aliases_and_no_prompts(actor, devel
     ("query", "names"), [(" WIN ", ["wine"]), ("@champion", ["wine"]), ("@ÉLU", ["wine"]), ("@champ", []), ("%", [])]
 )
 def test_models_are_found_by_name_or_alias(actor, developer, query, names):
-    aliases.set_alias(actor, registered(actor), "élu")
+    aliases.set_alias(actor, make_registered_version(actor), "élu")
     models.create_model(actor, "beer")
     assert [model.name for model in developer.get(MODELS, {"q": query}).context["page"]] == names
 
 
 def test_another_projects_model_and_version_are_not_there(actor, developer):
-    foreign = registered(Actor.operator(create_project("team/other")), "foreign")
-    registered(actor)
+    foreign = make_registered_version(Actor.operator(create_project("team/other")), "foreign")
+    make_registered_version(actor)
     for url in (
         foreign.model.get_absolute_url(),
         foreign.get_absolute_url(),
@@ -69,9 +69,9 @@ def test_a_wrong_name_keeps_what_was_typed_and_changes_nothing(actor, developer,
 
 
 def test_versions_and_candidates_show_final_scores(actor, developer):
-    model = registered(actor).model
-    own, logged = trained(actor, model.default_experiment, "own", rmse=math.nan)
-    trained(actor, name="unrelated")
+    model = make_registered_version(actor).model
+    own, logged = make_trained_candidate(actor, model.default_experiment, "own", rmse=math.nan)
+    make_trained_candidate(actor, name="unrelated")
     versions.create_version(actor, model, source=f"models:/{logged.eid}")
     rows = developer.get(f"{model.get_absolute_url()}/versions").context["rows"]
     assert [(version.number, scores) for version, scores in rows] == [(2, ["NaN"]), (1, ["0.5000"])]
@@ -82,12 +82,12 @@ def test_versions_and_candidates_show_final_scores(actor, developer):
 
 
 def test_candidates_from_elsewhere_are_ranked_by_their_experiments_objective(actor, developer):
-    board = developer.get(f"{registered(actor).model.get_absolute_url()}/candidates").context["board"]
+    board = developer.get(f"{make_registered_version(actor).model.get_absolute_url()}/candidates").context["board"]
     assert (board.objective.metric, board.objective.maximize) == ("rmse", False)
 
 
 def test_a_reader_is_offered_no_writes(actor):
-    version = registered(actor)
+    version = make_registered_version(actor)
     reporter = signed_in(actor.project, Role.REPORTER)
     for url in (MODELS, version.model.get_absolute_url(), version.get_absolute_url()):
         page = html_of(reporter.get(url))
@@ -95,14 +95,14 @@ def test_a_reader_is_offered_no_writes(actor):
 
 
 def test_more_rows_take_no_more_queries(actor, developer):
-    model = registered(actor).model
-    trained(actor, model.default_experiment)
+    model = make_registered_version(actor).model
+    make_trained_candidate(actor, model.default_experiment)
     urls = ["/", "/team/vision", MODELS, *(model.get_absolute_url() + tab for tab in ("", "/versions", "/candidates"))]
     few = [query_count(developer, url) for url in urls]
     for name in ("a", "b", "c"):
-        registered(actor, name)
+        make_registered_version(actor, name)
         create_project(name, visibility="public")
-        logged = trained(actor, model.default_experiment)[1]
+        logged = make_trained_candidate(actor, model.default_experiment)[1]
         aliases.set_alias(actor, versions.create_version(actor, model, source=f"models:/{logged.eid}"), name)
     assert [query_count(developer, url) for url in urls] == few
 

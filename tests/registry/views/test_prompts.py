@@ -11,7 +11,7 @@ from registry import prompts
 from registry.models import Model
 from registry.services import aliases, models, versions
 from registry.views.word_diff import word_diff
-from tests.support.furnish import registered, trained
+from tests.support.factories import make_registered_version, make_trained_candidate
 from tests.support.pages import html_of, query_count, signed_in, submit
 
 PROMPTS = "/team/vision/-/ml/prompts"
@@ -30,7 +30,7 @@ def register(actor, name, text, message="", **tags):
     [("", ["reply", "summary"]), (" SUMM ", ["summary"]), ("@live", ["reply"]), ("kindly", ["reply"]), ("rudely", [])],
 )
 def test_prompts_are_found_by_name_alias_or_latest_text(actor, developer, query, names):
-    registered(actor)
+    make_registered_version(actor)
     aliases.set_alias(actor, register(actor, "reply", "Answer rudely"), "live")
     register(actor, "reply", "Answer kindly", "Manners")
     register(actor, "summary", "Shorten")
@@ -128,7 +128,7 @@ def test_the_next_version_of_a_chat_prompt_must_be_a_chat_and_keeps_the_settings
 
 
 def test_prompts_and_models_stay_on_their_own_pages(actor, developer):
-    version, model = register(actor, "reply", "Hello"), registered(actor).model
+    version, model = register(actor, "reply", "Hello"), make_registered_version(actor).model
     foreign = register(Actor.operator(create_project("team/other")), "foreign", "Hello")
 
     assert 'aria-current="true">Prompts<' in html_of(developer.get(f"{version.model.get_absolute_url()}/history"))
@@ -139,7 +139,7 @@ def test_prompts_and_models_stay_on_their_own_pages(actor, developer):
     )
     for url in (*crossed, f"{PROMPTS}/{model.pk}/versions/1/delete", foreign.get_absolute_url()):
         assert developer.get(url).status_code == 404
-    for url in ("/team/vision", f"/team/vision/-/ml/candidates/{trained(actor)[0].iid}/promote"):
+    for url in ("/team/vision", f"/team/vision/-/ml/candidates/{make_trained_candidate(actor)[0].iid}/promote"):
         assert "reply" not in html_of(developer.get(url))
 
 

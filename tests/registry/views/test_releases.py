@@ -8,7 +8,7 @@ from registry.models import Kind, ReleaseRequest, Stage
 from registry.services import aliases, models, protections, stages, versions
 from tests.support.api import content_of
 from tests.support.database import nothing_stored
-from tests.support.furnish import registered, requested, trained
+from tests.support.factories import make_registered_version, make_release_request, make_trained_candidate
 from tests.support.pages import client_of, html_of, person, query_count, submit
 from tracking.services import logging
 from web.history import history_rows
@@ -16,7 +16,7 @@ from web.history import history_rows
 
 @pytest.fixture
 def version(actor):
-    return registered(actor)
+    return make_registered_version(actor)
 
 
 @pytest.fixture
@@ -34,11 +34,11 @@ def champion(version):
 
 
 def another(actor, version):
-    return versions.create_version(actor, version.model, source=f"models:/{trained(actor)[1].eid}")
+    return versions.create_version(actor, version.model, source=f"models:/{make_trained_candidate(actor)[1].eid}")
 
 
 def test_the_request_page_shows_both_versions_and_takes_an_approval(actor, version, url, developer):
-    request = requested(actor, version)
+    request = make_release_request(actor, version)
     for each, digest in ((version, "aaa111"), (version.model.versions.get(number=2), "bbb222")):
         data = {"name": "wines", "digest": digest, "source_type": "local", "source": "x", "schema": "", "profile": ""}
         logging.log_inputs(actor, each.run_id, datasets=[(data, {})], model_ids=[])
@@ -88,7 +88,7 @@ def test_a_request_that_would_not_change_what_the_stage_loads_says_so(actor, ver
 
 def test_promoting_to_a_protected_alias_registers_the_version_and_asks(actor, version, developer):
     protections.protect(actor, version.model, Kind.ALIAS, "champion")
-    candidate, logged = trained(actor)
+    candidate, logged = make_trained_candidate(actor)
 
     fields = {"source": f"{logged.eid}:", "model": version.model_id, "alias": "champion"}
     assert "waits for approval" in submit(developer, f"/team/vision/-/ml/candidates/{candidate.iid}/promote", **fields)
@@ -139,11 +139,11 @@ def test_a_day_shows_every_version_that_had_the_alias_on_it(actor, version, url,
 
 
 def test_the_tabs_take_no_more_queries_for_more_entries(actor, version, url, developer):
-    requested(actor, version)
+    make_release_request(actor, version)
     few = [query_count(developer, f"{url}/{tab}") for tab in ("history", "releases")]
     for alias in ("a", "b"):
         aliases.set_alias(actor, version, alias)
-        requested(actor, version, alias)
+        make_release_request(actor, version, alias)
 
     assert [query_count(developer, f"{url}/{tab}") for tab in ("history", "releases")] == few
 
@@ -182,7 +182,7 @@ def test_a_version_shows_its_digest_and_sends_its_manifest(version, url, develop
 
 
 def test_the_candidates_tab_links_to_a_csv_of_its_own_rows(actor, version, url, developer):
-    trained(actor, name="unrelated")
+    make_trained_candidate(actor, name="unrelated")
     assert f"{url}/candidates.csv" in html_of(developer.get(f"{url}/candidates"))
 
     _, row = content_of(developer.get(f"{url}/candidates.csv")).decode().splitlines()

@@ -6,7 +6,7 @@ from registry import selectors
 from registry.models import Alias, Model, Version
 from registry.services import models, versions
 from registry.views.mlmodel import MAX_BYTES
-from tests.support.furnish import MLMODEL, put, registered, trained
+from tests.support.factories import MLMODEL, make_registered_version, make_trained_candidate, upload_files
 from tests.support.pages import html_of, submit
 
 
@@ -19,7 +19,7 @@ def files_of(version):
 
 
 def test_the_card_has_the_signature_the_requirements_and_a_snippet(actor, developer):
-    page = html.unescape(html_of(developer.get(registered(actor).get_absolute_url())))
+    page = html.unescape(html_of(developer.get(make_registered_version(actor).get_absolute_url())))
     for words in ("alcohol", "float64 [-1]", "scikit-learn==1.5.0", "load_model('models:/wine/1')", "Python 3.11.7"):
         assert words in page
     assert "source has changed" not in page
@@ -40,13 +40,13 @@ def test_the_card_has_the_signature_the_requirements_and_a_snippet(actor, develo
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_any_mlmodel_gives_a_page(actor, developer, content, words):
-    candidate = put(actor, trained(actor)[0], {"m/MLmodel": content})
+    candidate = upload_files(actor, make_trained_candidate(actor)[0], {"m/MLmodel": content})
     version = versions.create_version(actor, models.create_model(actor, "m"), source=f"runs:/{candidate.eid}/m")
     assert words in html_of(developer.get(version.get_absolute_url()))
 
 
 def test_a_model_logged_without_a_step_shows_final_values_and_labels_the_others(actor, developer):
-    url = registered(actor).get_absolute_url()
+    url = make_registered_version(actor).get_absolute_url()
     assert [figure.number for figure in developer.get(url).context["figures"]] == [0.5]
     response = developer.get(f"{url}/performance")
     assert [(figure.label, figure.number) for figure in response.context["final"]] == [("rmse", 0.5)]
@@ -56,12 +56,12 @@ def test_a_model_logged_without_a_step_shows_final_values_and_labels_the_others(
 
 @pytest.mark.parametrize("source", [":model", ":model/w.txt", ":"])
 def test_a_changed_source_leaves_the_version_as_it_was_and_can_be_registered_again(actor, developer, source):
-    candidate = put(actor, trained(actor)[0], {"model/w.txt": b"old"})
+    candidate = upload_files(actor, make_trained_candidate(actor)[0], {"model/w.txt": b"old"})
     promote(developer, candidate, f"?path={source[1:]}", source=source, name="m")
     first = Version.objects.get()
     url, path = first.get_absolute_url(), "w.txt" if source[1:] else "model/w.txt"
     assert "no other files" in submit(developer, f"{url}/register_again")
-    put(actor, candidate, {"model/w.txt": b"new"})
+    upload_files(actor, candidate, {"model/w.txt": b"new"})
     assert "source has changed" in html_of(developer.get(url))
     assert "source has changed" not in submit(developer, f"{url}/register_again")
     second = Version.objects.get(number=2)
@@ -71,7 +71,7 @@ def test_a_changed_source_leaves_the_version_as_it_was_and_can_be_registered_aga
 
 
 def test_promote_offers_the_logged_model_first_and_makes_a_model_a_version_and_an_alias(actor, developer):
-    candidate, logged = trained(actor)
+    candidate, logged = make_trained_candidate(actor)
     form = developer.get(f"/team/vision/-/ml/candidates/{candidate.iid}/promote").context["form"]
     assert form.initial == {"source": f"{logged.eid}:", "model": None}
     promote(developer, candidate, source=f"{logged.eid}:", name="wine", semver=" v1.2.0", alias="@champion")
@@ -83,7 +83,7 @@ def test_promote_offers_the_logged_model_first_and_makes_a_model_a_version_and_a
 
 
 def test_promote_takes_one_file_of_a_logged_model(actor, developer):
-    candidate, logged = trained(actor)
+    candidate, logged = make_trained_candidate(actor)
     promote(developer, candidate, f"?model={logged.eid}&path=model.pkl", source=f"{logged.eid}:model.pkl", name="m")
     assert files_of(Version.objects.get()) == ["model.pkl"]
 
@@ -99,7 +99,7 @@ def test_promote_takes_one_file_of_a_logged_model(actor, developer):
 )
 def test_a_refused_promotion_stores_nothing(actor, developer, fields, words):
     fields = {"source": ":notes", "name": "wine", "description": "typed text", **fields}
-    page = promote(developer, trained(actor)[0], "?path=gone", **fields)
+    page = promote(developer, make_trained_candidate(actor)[0], "?path=gone", **fields)
     assert words in page
     assert "typed text" in page
     assert not Model.objects.exists()
@@ -111,14 +111,14 @@ def test_a_new_version_is_open_until_it_has_files_and_is_locked(actor, developer
     version = Version.objects.get(semver="1.0.0")
     url = version.get_absolute_url()
     assert "no files yet" in submit(developer, f"{url}/lock")
-    put(actor, version, {"w.txt": b"w"})
+    upload_files(actor, version, {"w.txt": b"w"})
     assert "This version is open" in html_of(developer.get(url))
     assert "This version is open" not in submit(developer, f"{url}/lock")
     assert Version.objects.get().is_locked
 
 
 def test_aliases_stages_tags_and_cards_are_set_and_removed(actor, developer):
-    first = registered(actor)
+    first = make_registered_version(actor)
     second = versions.create_version(actor, first.model, source="s3://bucket/model")
     url = second.get_absolute_url()
     assert "It was on version 1" in submit(developer, f"{url}/aliases/new", alias="champion")
@@ -141,9 +141,11 @@ def test_aliases_stages_tags_and_cards_are_set_and_removed(actor, developer):
 
 
 def test_a_comparison_has_what_differs(actor, developer):
-    first = registered(actor)
+    first = make_registered_version(actor)
     assert "only version" in html_of(developer.get(f"{first.get_absolute_url()}/compare"))
-    logged = put(actor, trained(actor, rmse=0.25, alpha="0.2")[1], {"requirements.txt": b"scikit-learn==1.6.0"})
+    logged = upload_files(
+        actor, make_trained_candidate(actor, rmse=0.25, alpha="0.2")[1], {"requirements.txt": b"scikit-learn==1.6.0"}
+    )
     url = versions.create_version(actor, first.model, source=f"models:/{logged.eid}").get_absolute_url()
     context = developer.get(f"{url}/compare").context
     assert context["metrics"][0] == ("rmse", "0.5000", "0.2500", "-0.25", "better")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from projects.models import Role
 from registry.services import models, versions
-from tests.support.furnish import add_candidate
+from tests.support.factories import add_candidate
 from tests.support.pages import cells_of, column, signed_in, text_of
 from tracking.leaderboard.objectives import objective_of
 from tracking.models import Candidate, CandidateTag, Experiment

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from database.statements import batches
 from projects.models import Role
 from tests.support.api import ok
-from tests.support.furnish import add_candidate
+from tests.support.factories import add_candidate
 from tests.support.pages import signed_in, text_of
 from tracking.leaderboard import curves
 from tracking.models import MetricSeries

@@ -9,7 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from projects.models import Role
-from tests.support.furnish import add_candidate
+from tests.support.factories import add_candidate
 from tests.support.pages import cells_of, column, signed_in, text_of
 from tracking.models import Candidate, ExperimentTag
 from web.numbers import MISSING

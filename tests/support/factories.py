@@ -24,14 +24,14 @@ signature:
 """
 
 
-def put(actor, owner, contents):
+def upload_files(actor, owner, contents):
     for path, content in contents.items():
         files.upload(actor, owner_of(owner), path, [content])
     owner.refresh_from_db()
     return owner
 
 
-def trained(actor, experiment=None, name="trial", rmse=0.5, alpha="0.1"):
+def make_trained_candidate(actor, experiment=None, name="trial", rmse=0.5, alpha="0.1"):
     """A candidate and its logged model, which was logged without a step after three steps of training."""
     experiment = experiment or actor.project.experiments.get(number=0)
     candidate = candidates.create_candidate(actor, experiment, name=name)
@@ -43,19 +43,23 @@ def trained(actor, experiment=None, name="trial", rmse=0.5, alpha="0.1"):
         Metric(key="rmse", value=rmse, timestamp=2, step=3),
     ]
     logging.log_batch(actor, candidate.eid, metrics=points, params={"alpha": alpha})
-    put(actor, model, {"MLmodel": MLMODEL, "requirements.txt": b"scikit-learn==1.5.0\n", "model.pkl": alpha.encode()})
-    return put(actor, candidate, {"notes/readme.md": b"# Notes"}), model
+    upload_files(
+        actor, model, {"MLmodel": MLMODEL, "requirements.txt": b"scikit-learn==1.5.0\n", "model.pkl": alpha.encode()}
+    )
+    return upload_files(actor, candidate, {"notes/readme.md": b"# Notes"}), model
 
 
-def registered(actor, name="wine"):
+def make_registered_version(actor, name="wine"):
     """A locked version with an alias and tags, of a new model."""
     model = models.create_model(actor, name, description="Predicts **quality**.", tags={"team": "vision"})
-    version = versions.create_version(actor, model, source=f"models:/{trained(actor)[1].eid}", tags={"checked": "yes"})
+    version = versions.create_version(
+        actor, model, source=f"models:/{make_trained_candidate(actor)[1].eid}", tags={"checked": "yes"}
+    )
     aliases.set_alias(actor, version, "champion")
     return version
 
 
-def traced(actor, candidate, question="Which wine?"):
+def make_trace(actor, candidate, question="Which wine?"):
     """A trace of this candidate with two spans, a feedback and an expectation."""
     trace_id = f"tr-{uuid4().hex}"
     ends = {records.INPUTS: {"question": question}, records.OUTPUTS: "Riesling"}
@@ -75,9 +79,9 @@ def traced(actor, candidate, question="Which wine?"):
     return infos.log_trace(actor, candidate.experiment, info)
 
 
-def requested(actor, version, alias="champion"):
+def make_release_request(actor, version, alias="champion"):
     """Protects the alias, and asks to move it to a new version of this one's model."""
-    source = f"models:/{trained(actor, rmse=0.25, alpha='0.2')[1].eid}"
+    source = f"models:/{make_trained_candidate(actor, rmse=0.25, alpha='0.2')[1].eid}"
     successor = versions.create_version(actor, version.model, source=source)
     protections.protect(actor, version.model, Kind.ALIAS, alias)
     return release_requests.create_request(actor, version.model, Kind.ALIAS, alias, successor, comment="Lower error.")
