@@ -24,7 +24,7 @@ from tracking.services import experiments, logging
 from web.admin import base
 from web.admin.base import admin_url
 
-APPS = ("operations", "registry", "tracking", "packages_app", "projects")
+APPS = ("operations", "imports", "registry", "traces", "tracking", "notifications", "packages_app", "projects")
 TABLES = [model for model in apps.get_models() if model._meta.app_label in APPS and model is not MetricPoint]
 
 

@@ -89,8 +89,9 @@ def test_the_readme_lists_each_page():
     assert sorted([*listed, "README.md", "CHANGELOG.md"]) == sorted(PAGES)
 
 
-def test_the_files_that_the_architecture_names_exist():
-    paths = [name for name in code_in(text("architecture.md")) if "/" in name and name.split("/")[0] in APPS]
+def test_the_files_that_the_pages_for_developers_name_exist():
+    named = code_in(text("architecture.md") + text("development.md"))
+    paths = [name for name in named if "/" in name and name.split("/")[0] in APPS]
 
     assert paths
     assert [path for path in paths if not (ROOT / path).exists() and not (ROOT / "tests" / path).exists()] == []
