@@ -129,7 +129,7 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
 LOGIN_REDIRECT_URL = "operations:projects"
 CSRF_FAILURE_VIEW = "web.errors.csrf_failure"
-AXES_LOCKOUT_CALLABLE = "projects.views.sessions.locked_out"
+AXES_LOCKOUT_CALLABLE = "projects.views.account.locked_out"
 AXES_FAILURE_LIMIT = 10
 AXES_COOLOFF_TIME = 0.25  # hours
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
@@ -138,7 +138,7 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 # A failed attempt is stored with its form, whose `next` may be an invitation's link.
 AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "next"]
 AXES_DISABLE_ACCESS_LOG = True
-AXES_ENABLE_ADMIN = False  # projects.admin.users has one.
+AXES_ENABLE_ADMIN = False  # projects.admin has one.
 
 REST_FRAMEWORK = {"EXCEPTION_HANDLER": "web.api.responses.exception_handler"}
 

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from operations.views import health
-from projects.views import sessions
+from projects.views import account
 from web import errors
 
 urlpatterns = [
@@ -12,8 +12,8 @@ urlpatterns = [
     path("health", health.alive),
     path("health/ready", health.ready),
     path("admin/", admin.site.urls),
-    path("users/sign_in", sessions.sign_in, name="sign_in"),
-    path("users/sign_out", sessions.sign_out, name="sign_out"),
+    path("users/sign_in", account.sign_in, name="sign_in"),
+    path("users/sign_out", account.sign_out, name="sign_out"),
     path("", include("tracking.views.urls")),
     path("", include("traces.views.urls")),
     path("", include("registry.views.urls")),

@@ -12,8 +12,6 @@ from projects.models import Action, Change, Subject
 from protocol.errors import shorten
 from web.numbers import as_datetime
 
-PAGE_SIZE = 50
-
 _SENTENCES = {
     Action.MODEL_CREATED: "Created the {subject_type} {subject}",
     Action.MODEL_DESCRIBED: "Changed the description",

@@ -11,6 +11,7 @@ from functools import wraps
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
+from django.core.paginator import Page, Paginator
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.urls import register_converter
@@ -25,6 +26,8 @@ from protocol.errors import NotFound
 from web.errors import error_page
 
 View = Callable[..., HttpResponseBase]
+
+PAGE_SIZE = 50
 
 
 class ProjectPathConverter(StringConverter):
@@ -92,6 +95,11 @@ def project_context(request: HttpRequest) -> dict[str, Any]:
 def search_text(request: HttpRequest) -> str:
     """Return what was typed into the page's search box."""
     return request.GET.get("q", "").strip()[: limits.NAME]
+
+
+def paginate(request: HttpRequest, rows: Any, parameter: str = "page", size: int = PAGE_SIZE) -> Page[Any]:
+    """Return the page of a queryset or a list that the query string asks for."""
+    return Paginator(rows, size).get_page(request.GET.get(parameter))
 
 
 def next_url(request: HttpRequest, default: str) -> str:

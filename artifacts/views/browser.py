@@ -3,7 +3,6 @@
 from itertools import accumulate
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import Count, Max, Sum
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
@@ -19,6 +18,7 @@ from packages_app.selectors import Entry
 from protocol.errors import NotFound, shorten
 from protocol.paths import clean_path, join
 from tracking.models import LoggedModel
+from web.pages import paginate
 
 PAGE_SIZE = 100
 
@@ -61,7 +61,7 @@ def _folder(request: HttpRequest, root: ArtifactRoot, path: str) -> HttpResponse
         rows += [(Entry(m.name, True, m.size, m.file_count, "", m.uploaded_at), m) for m in totals]
     entries = sorted(root.tree.entries(path), key=lambda entry: (not entry.is_dir, natural_sort_key(entry.name)))
     rows += [(entry, None) for entry in entries]
-    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paginate(request, rows, size=PAGE_SIZE)
     context = {
         "page": page,
         "rows": [

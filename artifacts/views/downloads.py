@@ -1,5 +1,6 @@
 """Sends a folder as a zip, and a file for the browser to draw in a sandbox."""
 
+import io
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -48,7 +49,7 @@ def zipped(request: HttpRequest, name: str, files: Mapping[str, PackageFile]) ->
     return response
 
 
-class _Pipe:
+class _Pipe(io.IOBase):
     """A file that holds what ZipFile has written since it was last emptied."""
 
     def __init__(self) -> None:
@@ -57,12 +58,6 @@ class _Pipe:
     def write(self, chunk: bytes, /) -> int:
         self._chunks.append(chunk)
         return len(chunk)
-
-    def flush(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
     def take(self) -> bytes:
         chunks, self._chunks = self._chunks, []

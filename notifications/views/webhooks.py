@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -19,9 +18,8 @@ from projects.models import Feature, Role
 from protocol.errors import NotFound
 from web.forms import MarkdownField, confirm, done, form_page, post_button, post_data
 from web.numbers import as_datetime, format_count
-from web.pages import project_page
+from web.pages import paginate, project_page
 
-PAGE_SIZE = 50
 SECTION = {"section": "projects"}
 BODY_FIELDS = ("body", "response_body")
 
@@ -94,10 +92,9 @@ def detail(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     counts = dict(webhook.deliveries.values_list("state").annotate(Count("pk")))
     listed = webhook.deliveries.defer(*BODY_FIELDS).order_by("-pk")
     state = request.GET.get("state", "")
-    page = Paginator(listed.filter(state=state) if state in counts else listed, PAGE_SIZE)
     context = {
         "webhook": webhook,
-        "page": page.get_page(request.GET.get("page")),
+        "page": paginate(request, listed.filter(state=state) if state in counts else listed),
         "states": [(each, counts[each]) for each in DeliveryState if each in counts],
         "state": state if state in counts else "",
     }

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
+from itertools import islice
 from typing import Any
 from uuid import UUID
 
@@ -54,13 +55,8 @@ class Codec:
         rows = self._model._base_manager.order_by(*(field.attname for field in self._model._meta.pk_fields))
         floats = {at: _spell_out for at, kind in enumerate(self._types) if kind is float}
         size = self._batch_size()
-        batch = []
-        for row in rows.values_list(*values).iterator(size):
-            batch.append(row)
-            if len(batch) == size:
-                yield _converted(batch, floats)
-                batch = []
-        if batch:
+        stream = rows.values_list(*values).iterator(size)
+        while batch := list(islice(stream, size)):
             yield _converted(batch, floats)
 
     def for_database(self, batch: Rows) -> Rows:

@@ -3,11 +3,15 @@
 import math
 from collections.abc import Iterator
 
-from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, Subquery
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from operations.verify.references import finding
 from projects.models import Counter
 from registry.models import Model, ReleaseRequest, Version
+from traces import records, values
+from traces.models import Assessment, Span, SpanAttribute, Trace, TraceTag
+from traces.services import assessments
 from tracking.models import (
     Candidate,
     DatasetInput,
@@ -106,6 +110,38 @@ def search_columns() -> Iterator[str]:
             yield finding(used, f"searches read its context as '{used.context}', unlike its tag")
 
 
+def trace_summaries() -> Iterator[str]:
+    counted = Trace.objects.annotate(true_count=Count("spans")).exclude(span_count=F("true_count"))
+    for each in counted.iterator():
+        yield finding(each, f"its span count is {each.span_count}, but it has {each.true_count}")
+    tag = TraceTag.objects.filter(owner=OuterRef("pk"), key=records.NAME).values("value")
+    for trace in Trace.objects.exclude(name=Coalesce(Subquery(tag), Value(""))).iterator():
+        yield finding(trace, f"searches read its name as '{trace.name}', unlike its tag")
+    overriding = Assessment.objects.filter(trace=OuterRef("trace"), overrides=OuterRef("eid"))
+    for assessment in Assessment.objects.filter(Exists(overriding), is_valid=True).iterator():
+        yield finding(assessment, "it is overridden, but still counts as valid")
+
+
+def trace_values() -> Iterator[str]:
+    for attribute in SpanAttribute.objects.filter(is_json=True).iterator(100):
+        if not _is_json(attribute.value):
+            yield finding(attribute, "its value is not valid JSON")
+    for span in Span.objects.exclude(events="", links="").iterator(100):
+        if not all(_is_json(text) for text in (span.events, span.links) if text):
+            yield finding(span, "its events or links are not valid JSON")
+    for assessment in Assessment.objects.iterator(100):
+        if assessment.is_json and not _is_json(assessment.text):
+            yield finding(assessment, "its value is not valid JSON")
+            continue
+        for column, value in assessments.search_columns(assessment.value, assessment.metadata).items():
+            if getattr(assessment, column) != value:
+                yield finding(assessment, f"searches read its {column} as {getattr(assessment, column)!r}")
+
+
 def _in_run(series: MetricSeries, fault: str) -> str:
     run_id = Candidate.objects.filter(pk=series.candidate_id).values_list("eid", flat=True).first()
     return finding(series, f"in run {run_id}, {fault}")
+
+
+def _is_json(text: str) -> bool:
+    return values.decode_if_json(text) is not text

@@ -4,7 +4,6 @@ from typing import cast
 
 from django import forms
 from django.contrib.auth.decorators import login_required
-from django.core.paginator import Paginator
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -24,9 +23,8 @@ from tracking.selectors import Scope
 from web import links
 from web.forms import done, form_page, post_data
 from web.numbers import format_count
-from web.pages import project_page, search_text
+from web.pages import paginate, project_page, search_text
 
-PAGE_SIZE = 50
 MAX_RECENT = 8
 
 
@@ -36,7 +34,7 @@ def project_list(request: HttpRequest) -> HttpResponse:
     if query := search_text(request):
         found = found.filter(contains("path", query) | contains("description", query))
     newest = Candidate.objects.filter(project=OuterRef("pk")).order_by("-iid").values("created_at")[:1]
-    page = Paginator(found.annotate(newest=Subquery(newest)), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paginate(request, found.annotate(newest=Subquery(newest)))
     memberships = Member.objects.filter(user=request.user.pk, project__in=[project.pk for project in page])
     roles = {member.project_id: Role(member.role).label for member in memberships}
     rows = [(project, roles.get(project.pk, "")) for project in page]

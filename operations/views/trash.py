@@ -1,7 +1,6 @@
 """The trash. Developers, who can delete, restore; maintainers purge."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -14,9 +13,8 @@ from projects.models import Role
 from protocol.errors import AlreadyExists, NotFound, shorten
 from web.forms import confirm, done, post_button
 from web.numbers import format_count
-from web.pages import maintainer_form, project_page
+from web.pages import maintainer_form, paginate, project_page
 
-PAGE_SIZE = 50
 MAX_NAMED = 8
 PURGE_NOTE = "What a version came from stays, so that the version keeps its files and figures."
 
@@ -32,7 +30,7 @@ def contents(request: HttpRequest, actor: Actor) -> HttpResponse:
         "kind": kind,
         "name_template": trash.KINDS[kinds[kind].model].name_template if kind else None,
         "kinds": [(each, each.replace("-", " "), count) for each, count in counts.items()],
-        "page": Paginator(kinds[kind], PAGE_SIZE).get_page(request.GET.get("page")) if kind else None,
+        "page": paginate(request, kinds[kind]) if kind else None,
     }
     return render(request, "operations/trash.html", context)
 

@@ -1,11 +1,12 @@
-"""A person's own page, and changing one's password."""
+"""Signing in and out, a person's own page, and changing one's password."""
 
-from typing import cast
+from typing import Any, cast
 
+from django.conf import settings
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import PasswordChangeForm
-from django.core.paginator import Paginator
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
+from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -15,8 +16,26 @@ from database.transactions import write_transaction
 from projects import selectors
 from projects.models import User
 from projects.views.tokens import paginate_tokens
+from web.errors import error_page
 from web.forms import done, form_page, post_data
-from web.history import PAGE_SIZE, history_rows
+from web.history import history_rows
+from web.pages import paginate
+
+
+class SignInForm(AuthenticationForm):
+    error_messages = {
+        **AuthenticationForm.error_messages,
+        "invalid_login": "The username or the password is wrong. Letter case counts in both.",
+    }
+
+
+sign_in = LoginView.as_view(template_name="projects/sign_in.html", authentication_form=SignInForm)
+sign_out = LogoutView.as_view()
+
+
+def locked_out(request: HttpRequest, *args: Any) -> HttpResponse:
+    minutes = round(settings.AXES_COOLOFF_TIME * 60)
+    return error_page(request, 429, f"The password was wrong too many times. Try again in {minutes} minutes.")
 
 
 @login_required
@@ -25,7 +44,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     user = cast(User, request.user)
     memberships = user.memberships.select_related("project").order_by("project__path")
     context = {"page": paginate_tokens(request, user.tokens.all()), "memberships": memberships}
-    entries = Paginator(selectors.account_history(user), PAGE_SIZE).get_page(request.GET.get("history_page"))
+    entries = paginate(request, selectors.account_history(user), "history_page")
     return render(request, "projects/account.html", context | {"entries": entries, "rows": history_rows(entries)})
 
 

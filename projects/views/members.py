@@ -4,7 +4,6 @@ from typing import cast
 
 from django import forms
 from django.contrib.auth.decorators import login_required
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -17,9 +16,7 @@ from projects.models import Member, Role, User
 from projects.services import members
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound
 from web.forms import RoleField, confirm, done, form_page, post_data
-from web.pages import maintainer_form, project_page, search_text
-
-PAGE_SIZE = 50
+from web.pages import maintainer_form, paginate, project_page, search_text
 
 
 class MemberForm(forms.Form):
@@ -43,10 +40,8 @@ def member_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = {
         "tab": "members",
         "query": query,
-        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
-        "invitations": Paginator(pending.select_related("created_by").order_by("-pk"), PAGE_SIZE).get_page(
-            request.GET.get("invitations")
-        ),
+        "page": paginate(request, found),
+        "invitations": paginate(request, pending.select_related("created_by").order_by("-pk"), "invitations"),
     }
     return render(request, "projects/members.html", context)
 

@@ -1,18 +1,27 @@
-"""A project's general settings: its path, description, visibility and features."""
+"""A project's general settings (path, description, visibility and features), and its whole history."""
 
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import reverse
 
+from database.patterns import contains
 from database.transactions import write_transaction
+from projects import selectors
 from projects.actors import Actor
-from projects.models import Feature, Role, Visibility
+from projects.models import Feature, Role, Subject, Visibility
 from projects.services.features import set_project_feature
 from projects.services.projects import update_project
 from web.forms import MarkdownField, done, form_page, post_data
-from web.pages import maintainer_form
+from web.history import history_rows
+from web.pages import maintainer_form, paginate, project_page, search_text
+
+_HISTORY_TABS = {
+    "access": ("Members and tokens", [Subject.MEMBER, Subject.TOKEN, Subject.INVITATION]),
+    "registry": ("Models and prompts", [Subject.MODEL, Subject.PROMPT]),
+}
 
 
 class ProjectForm(forms.Form):
@@ -59,3 +68,15 @@ def general(request: HttpRequest, actor: Actor) -> HttpResponse:
         for name in ("path", "visibility"):
             form.fields[name].disabled, form.fields[name].help_text = True, "Only an owner changes this."
     return form_page(request, form, save, "projects/settings.html", tab="general", is_owner=is_owner)
+
+
+@project_page(get=Role.MAINTAINER)
+def project_history(request: HttpRequest, actor: Actor) -> HttpResponse:
+    view = asked if (asked := request.GET.get("of")) in _HISTORY_TABS else "access"
+    found = selectors.history(actor).filter(subject_type__in=_HISTORY_TABS[view][1])
+    if query := search_text(request):
+        found = found.filter(contains("subject", query) | contains("author", query))
+    page = paginate(request, found, "history_page")
+    views = [(name, label) for name, (label, _) in _HISTORY_TABS.items()]
+    context = {"tab": "history", "view": view, "views": views, "query": query, "page": page, "rows": history_rows(page)}
+    return render(request, "projects/history.html", context)

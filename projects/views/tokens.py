@@ -1,11 +1,13 @@
 """A project's tokens and a person's own. A secret is shown once."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, cast
 
 from django import forms
 from django.contrib.auth.decorators import login_required
-from django.core.paginator import Page, Paginator
+from django.core.paginator import Page
 from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -20,10 +22,7 @@ from projects.services import tokens
 from protocol.errors import NotFound
 from web import links
 from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
-from web.pages import maintainer_form, project_page
-
-PAGE_SIZE = 50
-REVOKE_WARNING = "Every script and job that uses it stops working at once."
+from web.pages import maintainer_form, paginate, project_page
 
 
 class TokenForm(forms.Form):
@@ -47,7 +46,7 @@ class TokenForm(forms.Form):
 
 def paginate_tokens(request: HttpRequest, found: QuerySet[Token]) -> Page[Token]:
     ordered = found.select_related("created_by").order_by(F("revoked_at").desc(nulls_first=True), "-pk")
-    return Paginator(ordered, PAGE_SIZE).get_page(request.GET.get("page"))
+    return paginate(request, ordered)
 
 
 @project_page(get=Role.MAINTAINER)
@@ -76,14 +75,8 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @maintainer_form
 def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    token = _get_token(actor.project.tokens.all(), pk)
     back = reverse("projects:tokens", args=[actor.project.path])
-
-    def save() -> HttpResponse:
-        tokens.revoke_project_token(actor, token)
-        return done(request, f"Revoked {token}.", back)
-
-    return confirm(request, save, REVOKE_WARNING, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
+    return _revoke(request, actor.project.tokens.filter(pk=pk), partial(tokens.revoke_project_token, actor), back)
 
 
 @login_required
@@ -110,17 +103,19 @@ def new_personal(request: HttpRequest) -> HttpResponse:
 @login_required
 def revoke_personal(request: HttpRequest, pk: int) -> HttpResponse:
     user = cast(User, request.user)
-    token = _get_token(user.tokens.all(), pk)
     back = reverse("projects:account")
+    return _revoke(request, user.tokens.filter(pk=pk), partial(tokens.revoke_personal_token, user), back)
+
+
+def _revoke(
+    request: HttpRequest, found: QuerySet[Token], service: Callable[[Token], object], back: str
+) -> HttpResponse:
+    if (token := found.first()) is None:
+        raise NotFound("There is no such token here.")
 
     def save() -> HttpResponse:
-        tokens.revoke_personal_token(user, token)
+        service(token)
         return done(request, f"Revoked {token}.", back)
 
-    return confirm(request, save, REVOKE_WARNING, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)
-
-
-def _get_token(owned: QuerySet[Token], pk: int) -> Token:
-    if token := owned.filter(pk=pk).first():
-        return token
-    raise NotFound("There is no such token here.")
+    consequence = "Every script and job that uses it stops working at once."
+    return confirm(request, save, consequence, title=f"Revoke {token}?", submit="Revoke", cancel_url=back)

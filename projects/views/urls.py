@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from projects.views import account, history, invitations, members, settings, tokens
+from projects.views import account, invitations, members, settings, tokens
 
 SETTINGS = "<project:project>/-/settings"
 
@@ -21,7 +21,7 @@ urlpatterns = [
     path(f"{SETTINGS}/members/<int:pk>/remove", members.remove, name="remove_member"),
     path(f"{SETTINGS}/invitations/new", invitations.new, name="invite"),
     path(f"{SETTINGS}/invitations/<int:pk>/revoke", invitations.revoke, name="revoke_invitation"),
-    path(f"{SETTINGS}/history", history.project_history, name="history"),
+    path(f"{SETTINGS}/history", settings.project_history, name="history"),
     path(f"{SETTINGS}/tokens", tokens.token_list, name="tokens"),
     path(f"{SETTINGS}/tokens/new", tokens.new, name="new_token"),
     path(f"{SETTINGS}/tokens/<int:pk>/revoke", tokens.revoke, name="revoke_token"),

@@ -5,7 +5,6 @@ A page that models and prompts both have is one view with two routes. The prompt
 
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -18,9 +17,8 @@ from projects.models import Feature, Project, Role
 from protocol.errors import InvalidParameter, NotFound
 from registry import selectors
 from registry.models import Alias, Model, Status, Version
-from web.pages import project_page, search_text
+from web.pages import paginate, project_page, search_text
 
-PAGE_SIZE = 50
 MAX_WAITING = 5
 
 guest_page = project_page(Feature.REGISTRY)
@@ -106,7 +104,7 @@ def list_page(
     listed = {
         "is_prompt": is_prompt,
         "noun": "prompt" if is_prompt else "model",
-        "page": Paginator(found, PAGE_SIZE).get_page(request.GET.get("page")),
+        "page": paginate(request, found),
         "query": search_text(request),
         "by_name": by_name,
         "waiting": waiting[:MAX_WAITING],

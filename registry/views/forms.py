@@ -1,5 +1,6 @@
 """The registry's forms. They tidy what people type; the rules are the services'."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,8 +8,9 @@ from django import forms
 from django.db.models import QuerySet
 
 from protocol import limits
-from registry import labels
+from registry import labels, prompts
 from registry.models import Model, Stage, Version
+from registry.prompts import Template
 from web.forms import MarkdownField
 
 
@@ -144,3 +146,27 @@ class PromoteForm(forms.Form):
             self.add_error("name", f"Leave this empty to add a version to {model}, or choose 'A new model' above.")
         elif not (model or name or self.has_error("model")):
             self.add_error("name", "Name the new model, or choose one above.")
+
+
+class TemplateForm(forms.Form):
+    text = MarkdownField("Template", rows=16)
+    message = forms.CharField(label="Commit message", required=False)
+
+    def __init__(self, data: Any, basis: Template) -> None:
+        super().__init__(data, initial={"text": prompts.indented(basis.text) if basis.is_chat else basis.text})
+        text = self.fields["text"]
+        text.required, text.widget.attrs["class"] = True, "mono"
+        text.help_text = "Write a variable as {{name}}."
+        if basis.is_chat:
+            text.help_text += " This is a chat prompt: a JSON list of messages, each with a role and a content."
+
+
+class NewPromptForm(TemplateForm):
+    name = forms.CharField(help_text="Clients load it as prompts:/NAME/1.")
+    field_order = ["name"]
+
+    def clean_name(self) -> str:
+        # The client refuses any other name, so it could not register the next version.
+        if not re.fullmatch(r"[\w.-]+", name := str(self.cleaned_data["name"]), re.ASCII):
+            raise forms.ValidationError("A prompt's name has only letters, digits, '_', '-' and '.'.")
+        return name

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -18,8 +17,8 @@ from registry.services import rollbacks
 from registry.views.base import get_model, guest_page, model_context, model_page_url, versions_of
 from registry.views.forms import RollBackForm
 from web.forms import done, post_button
-from web.history import PAGE_SIZE, history_rows
-from web.pages import project_page
+from web.history import history_rows
+from web.pages import paginate, project_page
 
 
 @guest_page
@@ -36,7 +35,7 @@ def entry_list(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespon
         else:
             found = found.filter(created_ms__lte=history.day_end(day))
             context |= _holders_on_day(actor, model, day, alias)
-    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("history_page"))
+    page = paginate(request, found, "history_page")
     shown = history_rows(page, _urls(actor, model, page))
     last_moves = history.entries(model).filter(action__in=history.ALIAS_ACTIONS).order_by().values("key")
     newest = set(last_moves.annotate(last=Max("pk")).values_list("last", flat=True))

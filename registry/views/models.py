@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import Count, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -17,7 +16,6 @@ from registry import selectors
 from registry.models import Model
 from registry.services import models
 from registry.views.base import (
-    PAGE_SIZE,
     client_uri,
     developer_form,
     get_model,
@@ -37,7 +35,7 @@ from tracking.views.board import Board
 from tracking.views.export import csv_response
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count
-from web.pages import project_page, search_text
+from web.pages import paginate, project_page, search_text
 
 
 @guest_page
@@ -66,7 +64,7 @@ def card(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 def version_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
     found = versions_of(actor, model).select_related("candidate").prefetch_related("aliases")
-    page = Paginator(found, PAGE_SIZE).get_page(request.GET.get("page"))
+    page = paginate(request, found)
     keys, scores = score_columns([version.candidate_id for version in page])
     return _render_tab(
         request, actor, model, "versions", page=page, keys=keys, rows=list(zip(page, scores, strict=True))

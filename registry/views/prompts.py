@@ -1,4 +1,4 @@
-"""The list of prompts, a prompt at one of its versions, and what changed between two."""
+"""The list of prompts, a prompt at one of its versions, what changed between two, and writing the next."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,16 +8,21 @@ from django.db.models import Count, OuterRef, Q, Subquery
 from django.db.models.functions import Left
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from database.fields import parse_id
 from database.patterns import contains
+from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
-from protocol.errors import NotFound
+from protocol.errors import InvalidParameter, NotFound
 from registry import prompts, selectors
-from registry.models import Version, VersionTag
+from registry.models import Model, Version, VersionTag
 from registry.prompts import Template
+from registry.services.models import create_model
+from registry.services.versions import create_version
 from registry.views.base import (
+    developer_form,
     get_model,
     get_version,
     guest_page,
@@ -28,8 +33,10 @@ from registry.views.base import (
     versions_of,
 )
 from registry.views.comparison import template_comparison
+from registry.views.forms import NewPromptForm, TemplateForm
 from tracking import selectors as tracking
 from tracking.selectors import Scope
+from web.forms import done, form_page, post_data
 from web.pages import search_text
 
 VERSIONS_PER_PAGE = 20
@@ -103,6 +110,44 @@ def compare(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     return render(request, "registry/prompt_compare.html", context | model_context(actor, found, "compare"))
 
 
+@developer_form
+def new(request: HttpRequest, actor: Actor) -> HttpResponse:
+    def save(name: str, text: str, message: str) -> HttpResponse:
+        with write_transaction():
+            prompt = create_model(actor, name, tags={Model.PROMPT_TAG: "true"})
+            _register(actor, prompt, Template({}), text, message)
+        return done(request, f"Created {prompt}.", prompt.get_absolute_url())
+
+    back = reverse("registry:prompts", args=[actor.project.path])
+    form = NewPromptForm(post_data(request), Template({}))
+    return form_page(request, form, save, title="New prompt", submit="Create", cancel_url=back)
+
+
+@developer_form
+def new_version(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    """Register a prompt's next version, starting from the one in `?from=` or from the latest."""
+    prompt = get_model(actor, pk, is_prompt=True)
+    asked = request.GET.get("from")
+    start = get_version(actor, pk, number=asked) if asked else versions_of(actor, prompt).first()
+    basis = Template.of(start) if start else Template({})
+
+    def save(text: str, message: str) -> HttpResponse:
+        version = _register(actor, prompt, basis, text, message)
+        return done(request, f"Registered {version}.", version.get_absolute_url())
+
+    return form_page(
+        request,
+        TemplateForm(post_data(request), basis),
+        save,
+        title=f"New version of {prompt}",
+        intro=f"It starts from version {start.number}, and keeps any model config and response format."
+        if start
+        else "",
+        submit="Register",
+        cancel_url=(start or prompt).get_absolute_url(),
+    )
+
+
 def _users_tags(tags: Mapping[str, str]) -> list[tuple[str, str]]:
     return [(key, value) for key, value in sorted(tags.items()) if prompts.is_users_tag(key)]
 
@@ -114,3 +159,11 @@ def _split_variables(text: str) -> list[tuple[bool, str]]:
         pieces += [(False, text[at : match.start()]), (True, match[0])]
         at = match.end()
     return [*pieces, (False, text[at:])]
+
+
+def _register(actor: Actor, prompt: Model, basis: Template, text: str, message: str) -> Version:
+    if basis.is_chat and not prompts.parse_chat(text):
+        rule = 'A chat prompt is a JSON list such as [{"role": "user", "content": "Hello"}].'
+        raise InvalidParameter(rule).about("text")
+    tags = basis.tags_for_next_version(text)
+    return create_version(actor, prompt, source=prompts.SOURCE, description=message, tags=tags)

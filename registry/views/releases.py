@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.core.paginator import Paginator
 from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -15,7 +14,6 @@ from registry import history, labels, selectors
 from registry.models import Kind, Status, Version
 from registry.services import protections
 from registry.views.base import (
-    PAGE_SIZE,
     check_alias_case,
     get_model,
     guest_page,
@@ -26,6 +24,7 @@ from registry.views.base import (
 from registry.views.forms import LiftForm, ProtectForm
 from registry.views.history import roll_back_context
 from web.forms import done, form_page, post_data
+from web.pages import paginate
 
 
 @dataclass
@@ -60,7 +59,7 @@ def overview(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse
         for kind, name in sorted({*loads, *protected})
     ]
     requests = model.requests.order_by(Case(When(status=Status.PENDING, then=0), default=1), "-number")
-    context = {"releases": releases, "page": Paginator(requests, PAGE_SIZE).get_page(request.GET.get("page"))}
+    context = {"releases": releases, "page": paginate(request, requests)}
     return render(request, "registry/model_releases.html", model_context(actor, model, "releases") | rollback | context)
 
 

@@ -2,19 +2,7 @@
 
 from django.urls import path
 
-from registry.views import (
-    client_links,
-    history,
-    labels,
-    models,
-    promote,
-    prompt_changes,
-    prompts,
-    release_requests,
-    releases,
-    version_changes,
-    versions,
-)
+from registry.views import client_links, history, labels, models, promote, prompts, release_requests, releases, versions
 
 MODELS = "<project:project>/-/ml/models"
 MODEL = f"{MODELS}/<int:pk>"
@@ -37,7 +25,7 @@ _MODEL_AND_PROMPT_ROUTES = [
 _VERSION_ROUTES = [
     ("aliases/new", labels.set_alias, "set_alias"),
     ("aliases/remove", labels.remove_alias, "remove_alias"),
-    ("delete", version_changes.delete, "delete_version"),
+    ("delete", versions.delete, "delete_version"),
 ]
 
 app_name = "registry"
@@ -50,10 +38,10 @@ urlpatterns = [
     ),
     *(path(f"{PROMPT_VERSION}/{rest}", view, name=f"prompt_{name}") for rest, view, name in _VERSION_ROUTES),
     path(PROMPTS, prompts.prompt_list, name="prompts"),
-    path(f"{PROMPTS}/new", prompt_changes.new, name="prompt_new"),
+    path(f"{PROMPTS}/new", prompts.new, name="prompt_new"),
     path(PROMPT, prompts.prompt, name="prompt"),
     path(f"{PROMPT}/compare", prompts.compare, name="prompt_compare"),
-    path(f"{PROMPT}/versions/new", prompt_changes.new_version, name="prompt_new_version"),
+    path(f"{PROMPT}/versions/new", prompts.new_version, name="prompt_new_version"),
     path(PROMPT_VERSION, prompts.prompt, name="prompt_version"),
     path(MODELS, models.model_list, name="models"),
     path(f"{MODELS}/new", models.new, name="new_model"),
@@ -64,14 +52,14 @@ urlpatterns = [
     path(f"{MODEL}/edit", models.edit, name="edit_model"),
     path(f"{MODEL}/tags/new", labels.set_tag, name="set_model_tag"),
     path(f"{MODEL}/tags/remove", labels.remove_tag, name="remove_model_tag"),
-    path(f"{MODEL}/versions/new", version_changes.new, name="new_version"),
+    path(f"{MODEL}/versions/new", versions.new, name="new_version"),
     path(VERSION, versions.card, name="version"),
     path(f"{VERSION}/performance", versions.performance, name="version_performance"),
     path(f"{VERSION}/compare", versions.compare, name="compare_versions"),
     path(f"{VERSION}/manifest", versions.manifest, name="version_manifest"),
-    path(f"{VERSION}/edit", version_changes.edit, name="edit_version"),
-    path(f"{VERSION}/lock", version_changes.lock, name="lock_version"),
-    path(f"{VERSION}/register_again", version_changes.register_again, name="register_again"),
+    path(f"{VERSION}/edit", versions.edit, name="edit_version"),
+    path(f"{VERSION}/lock", versions.lock, name="lock_version"),
+    path(f"{VERSION}/register_again", versions.register_again, name="register_again"),
     path(f"{VERSION}/stage", labels.set_stage, name="set_stage"),
     path(f"{VERSION}/tags/new", labels.set_tag, name="set_version_tag"),
     path(f"{VERSION}/tags/remove", labels.remove_tag, name="remove_version_tag"),

@@ -1,23 +1,28 @@
-"""A version's card and performance, and its comparison with another. Its files are in artifacts.views."""
+"""A version's card, performance and comparison, and the changes to one. Files are in artifacts.views."""
 
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import NotFound
-from registry import selectors
+from registry import labels, selectors
 from registry.api.releases import manifest_response
-from registry.models import Kind, Version
-from registry.services import guards
-from registry.views.base import get_version, guest_page, versions_of
+from registry.models import Kind, Stage, Version
+from registry.services import guards, promotions, versions
+from registry.views.base import developer_form, get_model, get_version, guest_page, model_page_url, versions_of
 from registry.views.comparison import comparison
 from registry.views.figures import figures, params
+from registry.views.forms import NewVersionForm, VersionCardForm
 from registry.views.mlmodel import read_mlmodel
+from registry.views.release_requests import redirect_if_protected
 from tracking.views.charts import charts_context, lines_of
+from web.forms import confirm, done, form_page, post_data
+from web.numbers import format_count
 
 MAX_CHOICES = 200
 
@@ -56,9 +61,8 @@ def performance(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> 
     }
     if version.candidate and Feature.TRACKING not in actor.disabled_features:
         curves = {figure.key for figure in found if figure.series and figure.series.count > 1}
-        context |= charts_context(lines_of([version.candidate]), None)
-        sections = [(prefix, [key for key in keys if key in curves]) for prefix, keys in context["sections"]]
-        context |= {"sections": [section for section in sections if section[1]], "candidate": version.candidate}
+        context |= charts_context(lines_of([version.candidate]), None, only=curves)
+        context["candidate"] = version.candidate
     return _render_tab(request, version, "performance", context)
 
 
@@ -80,6 +84,104 @@ def compare(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Http
 @guest_page
 def manifest(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     return manifest_response(get_version(actor, pk, public_id))
+
+
+@developer_form
+def new(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    model = get_model(actor, pk)
+
+    def save(semver: str, description: str) -> HttpResponse:
+        tags = {Version.SEMVER_TAG: semver} if semver else {}
+        version = versions.create_version(actor, model, description=description, tags=tags)
+        upload = reverse("artifacts:version_upload", args=[actor.project.path, model.pk, version.public_id])
+        return done(request, f"Created {version}.", upload)
+
+    form = NewVersionForm(post_data(request))
+    form.fields["semver"].widget.attrs["placeholder"] = labels.next_semver(selectors.taken_semvers(model))
+    return form_page(
+        request,
+        form,
+        save,
+        title=f"New version of {model}",
+        intro="You upload its files next. To register what a training run made, promote that candidate instead.",
+        submit="Create",
+        cancel_url=model.get_absolute_url(),
+    )
+
+
+@developer_form
+def edit(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+    back = version.get_absolute_url()
+
+    def save(description: str) -> HttpResponse:
+        versions.update_version(actor, version, description=description)
+        return done(request, "Saved.", back)
+
+    form = VersionCardForm(post_data(request), initial={"description": version.description})
+    return form_page(request, form, save, title=f"Edit {version}", submit="Save", cancel_url=back)
+
+
+@developer_form
+def lock(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+    back = version.get_absolute_url()
+    files = format_count(selectors.version_tree(version).files().count(), "file")
+    return confirm(
+        request,
+        lambda: done(request, f"Locked {versions.lock_version(actor, version)}.", back),
+        f"It keeps its {files} as they are now, for good.",
+        "After that, other files need a new version.",
+        title=f"Lock {version}?",
+        submit="Lock",
+        danger=False,
+        cancel_url=back,
+    )
+
+
+@developer_form
+def register_again(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
+    version = get_version(actor, pk, public_id)
+
+    def save() -> HttpResponse:
+        successor = promotions.register_again(actor, version)
+        return done(request, f"Registered {successor}.", successor.get_absolute_url())
+
+    files = format_count(selectors.source_tree(version).files().count(), "file")
+    return confirm(
+        request,
+        save,
+        f"A new version gets the {files} at the source now.",
+        f"Version {version.number} keeps its files, aliases and stage.",
+        title=f"Register the source of {version} again?",
+        submit="Register",
+        danger=False,
+        cancel_url=version.get_absolute_url(),
+    )
+
+
+@developer_form
+def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
+    version = get_version(actor, **address)
+
+    def save() -> HttpResponse:
+        versions.delete_version(actor, version)
+        model = version.model
+        back = model.get_absolute_url() if model.is_prompt else model_page_url(model, "model_versions")
+        return done(request, f"Moved {version} to the trash.", back)
+
+    lost = [*map(str, version.aliases.all()), *([f"the stage {version.stage}"] if version.stage != Stage.NONE else [])]
+    return confirm(
+        request,
+        redirect_if_protected(request, actor, version.model, save),
+        "It goes to the trash, and code that loads it stops working.",
+        *(["Its candidate stays."] if version.candidate else []),
+        *([f"It loses {', '.join(lost)}, even if it is restored."] if lost else []),
+        "It can be restored from the trash until a maintainer purges it.",
+        title=f"Delete {version}?",
+        submit="Delete version",
+        cancel_url=version.get_absolute_url(),
+    )
 
 
 def _render_tab(request: HttpRequest, version: Version, tab: str, context: dict[str, Any]) -> HttpResponse:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.core.paginator import Page, Paginator
 from django.db.models import F, Prefetch, Q, QuerySet, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -29,9 +28,8 @@ from tracking.views.experiments import developer_form, experiment_context
 from tracking.views.filter_box import explain, is_comparison
 from web.forms import confirm, done
 from web.numbers import format_count
-from web.pages import next_url, project_page
+from web.pages import PAGE_SIZE, next_url, paginate, project_page
 
-PAGE_SIZE = 50
 MAX_SCORES = 30
 MAX_BADGES = 4
 READ_CHARS, LINE_CHARS, CELL_CHARS = 2000, 200, 600
@@ -168,12 +166,11 @@ def _listing(request: HttpRequest, everything: QuerySet[Trace], usual_order: str
         request_start=truncated("request_preview", READ_CHARS),
         response_start=truncated("response_preview", READ_CHARS),
     )
-    paginator = Paginator(shown.order_by(*_ORDERS[order]), PAGE_SIZE)
-    page: Page[Any] = paginator.get_page(request.GET.get("page"))
+    page = paginate(request, shown.order_by(*_ORDERS[order]))
     return {
         "page": page,
         "matching": matching,
-        "has_traces": bool(paginator.count) or everything.exists(),
+        "has_traces": bool(page.paginator.count) or everything.exists(),
         "query": query,
         "problem": problem,
         "order": order,

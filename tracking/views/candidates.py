@@ -32,13 +32,10 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     tags = dict(found.tags.values_list("key", "value"))
     board = children_board(request, found)
     metrics = _metrics(found, board.saved_objective)
-    charts = charts_context(lines_of([found]), board.saved_objective)
     curves = {metric["series"].key for metric in metrics if metric["series"].count > 1}
-    sections = [(prefix, [key for key in keys if key in curves]) for prefix, keys in charts["sections"]]
     inputs = found.model_links.filter(is_output=False).values("model_id")
     context = {
-        **charts,
-        "sections": [(prefix, keys) for prefix, keys in sections if keys],
+        **charts_context(lines_of([found]), board.saved_objective, only=curves),
         "candidate": found,
         "tab": "overview",
         "is_silent": not found.is_deleted and find_silent([found]),

@@ -51,14 +51,15 @@ class Line:
         return DASHES[self.position // 10]
 
 
-def charts_context(lines: Sequence[Line], objective: Objective | None) -> dict[str, Any]:
-    """Return the context of tracking/parts/charts.html."""
+def charts_context(lines: Sequence[Line], objective: Objective | None, only: set[str] | None = None) -> dict[str, Any]:
+    """Return the context of tracking/parts/charts.html, with a chart for every metric or for those in `only`."""
     members = [each for line in lines for each in line.members]
     keys = sort_by_relevance(sql.metric_keys([each.pk for each in members]))
+    sections = [(name, [key for key in own if only is None or key in only]) for name, own in _sections(keys, objective)]
     return {
         "lines": lines,
         "chart_count": len(keys),
-        "sections": _sections(keys, objective),
+        "sections": [(name, own) for name, own in sections if own],
         "is_live": any(each.status == Status.RUNNING for each in members),
     }
 

@@ -69,6 +69,7 @@ class ReadOnlyAdmin(_ModelAdmin):
     """The way from a row to its project."""
     also_select: tuple[str, ...] = ()
     """What the names of the rows, and of the rows they link to, are made from."""
+    can_add = can_change = False
 
     paginator = CappedPaginator
     view_on_site: Any = False
@@ -83,10 +84,10 @@ class ReadOnlyAdmin(_ModelAdmin):
     readonly_fields = ["related"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
+        return self.can_add
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+        return self.can_change
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -130,8 +131,7 @@ class ReadOnlyAdmin(_ModelAdmin):
 class ServiceAdmin(ReadOnlyAdmin):
     """Has a form, which `save_model` hands to a service. A refusal comes back on the form, with what was typed."""
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return True
+    can_add = True
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 from database.tables import snapshot
 from operations import progress
 from operations.management.base import MaintenanceCommand
-from operations.verify import derived, references, releases, traces
+from operations.verify import derived, references, releases
 from operations.verify.files import check_files
 from tracking.models import MetricSeries
 
@@ -17,8 +17,8 @@ CHECKS = (
     derived.block_extremes,
     derived.counters,
     derived.search_columns,
-    traces.summaries,
-    traces.stored_values,
+    derived.trace_summaries,
+    derived.trace_values,
     releases.version_digests,
     releases.protections,
     releases.histories,

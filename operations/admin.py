@@ -1,5 +1,6 @@
-"""The admin of projects. Making or removing one takes every app."""
+"""The admin of whole projects and of the instance's facts, and the actions on whatever can go to the trash."""
 
+from importlib import import_module
 from typing import Any
 
 from django.contrib import admin, messages
@@ -7,13 +8,17 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
+from operations import trash
+from operations.models import Fact
 from operations.projects import create_project, remove_project
-from projects.admin.features import set_feature
+from operations.purge import purge
+from operations.purge_plan import Purgeable
+from projects.admin import set_feature
 from projects.models import Feature, Project
 from projects.services.projects import update_project
-from protocol.errors import Refusal
+from protocol.errors import Conflict, Refusal
 from web.admin.actions import Action, actor_in, confirmation_page, service_action, superuser
-from web.admin.base import ServiceAdmin
+from web.admin.base import ReadOnlyAdmin, ServiceAdmin
 
 
 def _switch_in_projects(feature: Feature, state: str) -> Action:
@@ -27,15 +32,13 @@ def _switch_in_projects(feature: Feature, state: str) -> Action:
 
 @admin.register(Project)
 class ProjectAdmin(ServiceAdmin):
+    can_change = True
     list_display = ["path", "id", "visibility", "description", "created_at"]
     list_filter = ["visibility"]
     search_fields = ["path", "description"]
     ordering = ["path"]
     readonly_fields = ["id", "created_at", "related"]
     actions = [*(_switch_in_projects(feature, state) for feature in Feature for state in ("on", "off")), "remove"]
-
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return True
 
     def view_on_site(self, obj: Project) -> str:
         # After a refused form, `obj` has the path that was typed.
@@ -71,3 +74,44 @@ class ProjectAdmin(ServiceAdmin):
         return confirmation_page(
             self, request, [project], title=f"Remove {project}", warning=warning, path=project.path
         )
+
+
+@admin.register(Fact)
+class FactAdmin(ReadOnlyAdmin):
+    list_display = ["name", "value"]
+    list_filter = ["name"]
+    search_fields = ["name"]
+
+
+def _purge(request: HttpRequest, thing: Purgeable) -> None:
+    if kept := purge(actor_in(request, thing.project), thing).kept:
+        raise Conflict(" ".join(kept[-3:]))
+
+
+TRASH_ACTIONS = [
+    service_action(
+        "move_to_trash",
+        "Move to the trash",
+        lambda request, thing: trash.move_to_trash(actor_in(request, thing.project), thing),
+        done="Moved to the trash",
+        warning="Clients stop seeing these, and all that they hold, until they are restored. Versions lose aliases.",
+    ),
+    service_action(
+        "restore",
+        "Restore from the trash",
+        lambda request, thing: trash.restore(actor_in(request, thing.project), thing),
+        done="Restored",
+    ),
+    service_action(
+        "purge",
+        "Purge from the trash",
+        _purge,
+        done="Purged",
+        warning="These go for good, with all their metrics, params and files. What a version came from stays.",
+    ),
+]
+
+for table in trash.KINDS:
+    # The apps below cannot import these actions, so their admins get them from here.
+    import_module(f"{table._meta.app_label}.admin")
+    admin.site.get_model_admin(table).actions = TRASH_ACTIONS

@@ -1,0 +1,193 @@
+"""The admin of people, members, tokens, invitations, feature flags and the history. No secret or digest is shown."""
+
+from typing import Any
+
+from axes.models import AccessAttempt
+from axes.utils import reset
+from django.contrib import admin, messages
+from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.models import Group
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+
+from projects.models import Change, Counter, Feature, FeatureFlag, Invitation, Member, Project, Role, Token, User
+from projects.services import features, invitations, members, tokens
+from web import links
+from web.admin.actions import Action, actor_in, service_action, superuser
+from web.admin.base import ProjectFilter, ReadOnlyAdmin, ServiceAdmin, admin_url
+
+# Rights come from roles in projects.
+admin.site.unregister(Group)
+
+
+@admin.register(User)
+class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
+    """People are deactivated, never deleted, so that no project loses its only owner."""
+
+    can_add = can_change = True
+    list_display = ["username", "first_name", "last_name", "is_active", "is_superuser", "last_login"]
+    list_filter = ["is_active", "is_superuser"]
+    ordering = ["username"]
+    filter_horizontal = ()
+    readonly_fields = ["last_login", "date_joined", "related"]
+    fieldsets = [
+        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
+        ("Access", {"fields": ["is_active", "is_superuser", "last_login", "date_joined", "related"]}),
+    ]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        """Keep people from shutting themselves out, so that there is always a superuser."""
+        own = ["is_active", "is_superuser"] if obj == request.user else []
+        return [*super().get_readonly_fields(request, obj), *own]
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        obj.is_staff = obj.is_superuser
+        obj.save()
+
+
+@admin.register(AccessAttempt)
+class FailedSignInAdmin(ReadOnlyAdmin):
+    list_display = ["username", "ip_address", "failures_since_start", "attempt_time"]
+    fields = ["username", "ip_address", "user_agent", "failures_since_start", "attempt_time"]
+    list_filter = ["attempt_time"]
+    search_fields = ["username", "ip_address"]
+    actions = [
+        service_action(
+            "unlock",
+            "Let them try again",
+            lambda request, attempt: reset(ip=attempt.ip_address, username=attempt.username),
+            done="Unlocked",
+        )
+    ]
+
+
+@admin.register(Member)
+class MemberAdmin(ServiceAdmin):
+    can_change = True
+    list_display = ["id", "user", "project", "role", "created_at"]
+    list_filter = [ProjectFilter, "role"]
+    search_fields = ["user__username", "project__path"]
+    autocomplete_fields = ["project", "user"]
+    readonly_fields = ["project", "user", "created_at"]
+    actions = [
+        service_action(
+            "remove",
+            "Remove from the project",
+            lambda request, member: members.remove_member(actor_in(request, member.project), member.user),
+            done="Removed",
+            warning="They lose their role at once, in the pages and with their personal tokens.",
+        )
+    ]
+
+    def save_model(self, request: HttpRequest, obj: Member, form: Any, change: bool) -> None:
+        obj.pk = members.set_member(actor_in(request, obj.project), obj.user, Role(obj.role)).pk
+
+
+@admin.register(Counter)
+class CounterAdmin(ReadOnlyAdmin):
+    list_display = ["name", "project", "value"]
+    search_fields = ["name", "project__path"]
+
+
+def _revoke(request: HttpRequest, token: Token) -> None:
+    if token.project:
+        tokens.revoke_project_token(actor_in(request, token.project), token)
+    else:
+        tokens.revoke_personal_token(superuser(request), token)
+
+
+@admin.display(boolean=True)
+def active(row: Token | Invitation) -> bool:
+    return row.is_active
+
+
+@admin.register(Token)
+class TokenAdmin(ServiceAdmin):
+    list_display = ["name", "user", "project", "role", "scope", active, "expires_at", "last_used_on"]
+    list_filter = [ProjectFilter, "scope", "role", ("revoked_at", admin.EmptyFieldListFilter)]
+    search_fields = ["name", "user__username", "project__path"]
+    autocomplete_fields = ["project", "user"]
+    exclude = ["created_by", "revoked_at"]
+    readonly_fields = ["created_by", "created_at", "revoked_at", "last_used_on"]
+    actions = [
+        service_action(
+            "revoke", "Revoke", _revoke, done="Revoked", warning="Whatever uses these tokens stops working at once."
+        )
+    ]
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        kwargs["help_texts"] = {"user": "For a personal token.", "project": "For a project token, with a role."}
+        return super().get_form(request, obj, change, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
+        options: dict[str, Any] = {"name": obj.name, "scope": obj.scope, "expires_at": obj.expires_at}
+        if obj.project and obj.role:
+            token, secret = tokens.create_project_token(actor_in(request, obj.project), role=Role(obj.role), **options)
+            secret = links.export_lines(links.request_origin(request), obj.project, secret)
+        else:
+            token, secret = tokens.create_personal_token(form.cleaned_data["user"], by=superuser(request), **options)
+        obj.pk, request.META["shortlist.secret"] = token.pk, secret
+
+    def response_add(self, request: HttpRequest, obj: Token, post_url_continue: Any = None) -> HttpResponse:
+        """Show the secret on a page, since a message would put it into a cookie."""
+        context = {"title": f"The token {obj}", "opts": self.opts, "secret": request.META.pop("shortlist.secret")}
+        return TemplateResponse(request, "admin/new_token.html", self.admin_site.each_context(request) | context)
+
+
+@admin.register(Invitation)
+class InvitationAdmin(ReadOnlyAdmin):
+    list_display = ["name", "project", "role", active, "created_by", "expires_at", "accepted_by"]
+    list_filter = [ProjectFilter, "role", ("accepted_at", admin.EmptyFieldListFilter)]
+    search_fields = ["name", "project__path", "created_by__username"]
+    actions = [
+        service_action(
+            "revoke",
+            "Revoke",
+            lambda request, row: invitations.revoke_invitation(actor_in(request, row.project), row),
+            done="Revoked",
+        )
+    ]
+
+
+def set_feature(request: HttpRequest, project: Project | None, name: str, enabled: bool) -> None:
+    """Switch a feature for the project or, with None, for the whole instance."""
+    if project:
+        features.set_project_feature(actor_in(request, project), Feature(name), enabled=enabled)
+    else:
+        features.set_instance_feature(Feature(name), enabled=enabled)
+
+
+def _switch_flags(state: str) -> Action:
+    return service_action(
+        f"switch_{state}",
+        f"Switch {state}",
+        lambda request, flag: set_feature(request, flag.project, flag.name, state == "on"),
+        done=f"Switched {state}",
+    )
+
+
+@admin.register(FeatureFlag)
+class FeatureFlagAdmin(ServiceAdmin):
+    list_display = ["name", "project", "enabled"]
+    list_filter = ["name", "enabled", ProjectFilter]
+    search_fields = ["name", "project__path"]
+    autocomplete_fields = ["project"]
+    empty_value_display = "all projects"
+    actions = [_switch_flags("on"), _switch_flags("off")]
+
+    def save_model(self, request: HttpRequest, obj: FeatureFlag, form: Any, change: bool) -> None:
+        set_feature(request, obj.project, obj.name, obj.enabled)
+
+    def response_add(self, request: HttpRequest, obj: FeatureFlag, post_url_continue: Any = None) -> HttpResponse:
+        """Go back to the list: a project that agrees with the instance needs no row, so there may be none to show."""
+        messages.success(request, f"{obj} is {'on' if obj.enabled else 'off'}.")
+        return redirect(admin_url(FeatureFlag, "changelist"))
+
+
+@admin.register(Change)
+class ChangeAdmin(ReadOnlyAdmin):
+    list_display = ["id", "created_ms", "project", "author", "action", "subject", "version", "key"]
+    list_filter = [ProjectFilter, "subject_type", "action"]
+    search_fields = ["subject", "author", "key__exact"]
+    search_help_text = "Part of a name or an author, or a whole alias, stage or key."
