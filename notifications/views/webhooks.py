@@ -20,7 +20,6 @@ from web.forms import MarkdownField, confirm, done, form_page, post_button, post
 from web.numbers import as_datetime, format_count
 from web.pages import paginate, project_page
 
-SECTION = {"section": "projects"}
 BODY_FIELDS = ("body", "response_body")
 
 maintainer_page = project_page(Feature.REGISTRY, get=Role.MAINTAINER)
@@ -72,7 +71,7 @@ def webhook_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = list(actor.project.webhooks.annotate(newest=Subquery(newest)).order_by("name", "pk"))
     last = Delivery.objects.defer(*BODY_FIELDS).in_bulk([webhook.newest for webhook in found if webhook.newest])
     rows = [(webhook, last.get(webhook.newest)) for webhook in found]
-    return render(request, "notifications/webhooks.html", {"tab": "webhooks", "rows": rows, **SECTION})
+    return render(request, "notifications/webhooks.html", {"tab": "webhooks", "rows": rows})
 
 
 @maintainer_form
@@ -82,8 +81,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
         return done(request, f"Created {webhook}. Send a test to see that it works.", _url(actor, webhook))
 
     back = reverse("notifications:webhooks", args=[actor.project.path])
-    context = {"title": "New webhook", "cancel_url": back, **SECTION}
-    return form_page(request, WebhookForm(request), save, submit="Create webhook", **context)
+    return form_page(request, WebhookForm(request), save, title="New webhook", submit="Create webhook", cancel_url=back)
 
 
 @maintainer_page
@@ -98,7 +96,7 @@ def detail(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         "states": [(each, counts[each]) for each in DeliveryState if each in counts],
         "state": state if state in counts else "",
     }
-    return render(request, "notifications/webhook.html", context | SECTION)
+    return render(request, "notifications/webhook.html", context)
 
 
 @maintainer_form
@@ -109,7 +107,7 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         webhooks.update_webhook(actor, webhook, secret=secret or ("" if remove_secret else None), **fields)
         return done(request, "Saved.", _url(actor, webhook))
 
-    context = {"title": f"Edit {webhook}", "cancel_url": _url(actor, webhook), **SECTION}
+    context = {"title": f"Edit {webhook}", "cancel_url": _url(actor, webhook)}
     return form_page(request, WebhookForm(request, webhook), save, submit="Save", **context)
 
 
@@ -129,7 +127,6 @@ def disable(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         title=f"Disable {webhook}?",
         submit="Disable",
         cancel_url=_url(actor, webhook),
-        **SECTION,
     )
 
 
@@ -154,7 +151,7 @@ def delete(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
     pending = format_count(webhook.deliveries.filter(state=DeliveryState.PENDING).count(), "pending event")
     consequence = f"It goes for good, with the log of its deliveries and {pending}."
-    context = {"title": f"Delete {webhook}?", "cancel_url": _url(actor, webhook), **SECTION}
+    context = {"title": f"Delete {webhook}?", "cancel_url": _url(actor, webhook)}
     return confirm(request, save, consequence, submit="Delete", **context)
 
 
@@ -177,7 +174,7 @@ def delivery_detail(request: HttpRequest, actor: Actor, pk: int, delivery_pk: in
     body = json.dumps(json.loads(delivery.body), indent=2, ensure_ascii=False)
     due_at = delivery.due_ms and as_datetime(delivery.due_ms)
     context = {"webhook": delivery.webhook, "delivery": delivery, "body": body, "due_at": due_at}
-    return render(request, "notifications/delivery.html", context | SECTION)
+    return render(request, "notifications/delivery.html", context)
 
 
 @maintainer_button

@@ -25,7 +25,6 @@ def contents(request: HttpRequest, actor: Actor) -> HttpResponse:
     counts = {kind: count for kind, rows in kinds.items() if (count := rows.count())}
     kind = asked if (asked := request.GET.get("kind")) in counts else next(iter(counts), None)
     context = {
-        "section": "projects",
         "tab": "trash",
         "kind": kind,
         "name_template": trash.KINDS[kinds[kind].model].name_template if kind else None,
@@ -64,7 +63,6 @@ def purge_one(request: HttpRequest, actor: Actor, kind: str, pk: int) -> HttpRes
         title=f"Purge {shorten(thing)}?",
         submit="Purge",
         cancel_url=back,
-        section="projects",
     )
 
 
@@ -81,7 +79,6 @@ def empty(request: HttpRequest, actor: Actor) -> HttpResponse:
         title="Empty the trash?",
         submit="Purge all",
         cancel_url=back,
-        section="projects",
     )
 
 

@@ -1,6 +1,7 @@
 """What all pages share: who gets in, the error pages, the headers, signing in."""
 
 import gzip
+import re
 
 import pytest
 from axes.models import AccessAttempt
@@ -9,7 +10,8 @@ from django.test import Client
 
 from projects.models import Feature, Role, User, Visibility
 from projects.services.features import set_project_feature
-from tests.support.pages import signed_in
+from tests.support.factories import make_trained_candidate
+from tests.support.pages import html_of, signed_in
 
 PAGE = "/team/vision/-/ml/experiments"
 
@@ -41,6 +43,28 @@ def test_a_feature_that_is_off_has_no_pages_and_no_menu(project, actor):
     assert response.status_code == 404
     assert "switched off" in response.text
     assert f'href="{PAGE}"' not in response.text
+
+
+@pytest.mark.parametrize(
+    ("path", "entry"),
+    [
+        ("", "Overview"),
+        ("/-/ml/experiments", "Model experiments"),
+        ("/-/ml/experiments/0/traces", "Model experiments"),
+        ("/-/ml/candidates/1/artifacts", "Model experiments"),
+        ("/-/ml/models", "Model Registry"),
+        ("/-/ml/prompts", "Prompts"),
+        ("/-/settings/members", "Settings"),
+        ("/-/settings/webhooks", "Settings"),
+        ("/-/settings/trash", "Settings"),
+        ("/-/settings/remove", "Settings"),
+    ],
+)
+def test_the_menu_marks_the_section_of_the_page(project, actor, path, entry):
+    make_trained_candidate(actor)
+    page = html_of(signed_in(project, Role.OWNER).get(f"/team/vision{path}"))
+    menu = page.partition('class="sidebar"')[2].partition("</nav>")[0]
+    assert re.findall(r'aria-current="true">([^<]*)', menu) == [entry]
 
 
 def test_pages_are_compressed_and_carry_a_policy(project):
