@@ -3,7 +3,7 @@
 from django.contrib import admin
 
 from imports.models import Origin, OriginFile
-from web.admin.base import ProjectFilter, ReadOnlyAdmin
+from web.admin import ProjectFilter, ReadOnlyAdmin
 
 
 @admin.register(Origin)

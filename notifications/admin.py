@@ -6,8 +6,7 @@ from django.contrib import admin
 
 from notifications.models import Delivery, Webhook
 from notifications.services import webhooks
-from web.admin.actions import actor_in, service_action
-from web.admin.base import ProjectFilter, ReadOnlyAdmin
+from web.admin import ProjectFilter, ReadOnlyAdmin, actor_in, service_action
 
 
 @admin.register(Webhook)

@@ -17,8 +17,8 @@ from projects.admin import set_feature
 from projects.models import Feature, Project
 from projects.services.projects import update_project
 from protocol.errors import Conflict, Refusal
-from web.admin.actions import Action, actor_in, confirmation_page, service_action, superuser
-from web.admin.base import ReadOnlyAdmin, ServiceAdmin
+from web.admin import Action, ReadOnlyAdmin, ServiceAdmin, actor_in, confirmation_page, service_action
+from web.pages import signed_in_user
 
 
 def _switch_in_projects(feature: Feature, state: str) -> Action:
@@ -49,7 +49,7 @@ class ProjectAdmin(ServiceAdmin):
             stored = Project.objects.get(pk=obj.pk)
             update_project(actor_in(request, stored), **form.cleaned_data)
         else:
-            obj.pk = create_project(owner=superuser(request), **form.cleaned_data).pk
+            obj.pk = create_project(owner=signed_in_user(request), **form.cleaned_data).pk
 
     @admin.action(description="Remove a project for good")
     def remove(self, request: HttpRequest, selected: QuerySet[Project]) -> HttpResponse | None:

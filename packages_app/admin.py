@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.template.defaultfilters import filesizeformat
 
 from packages_app.models import Blob, DiscardedObject, Package, PackageFile
-from web.admin.base import ProjectFilter, ReadOnlyAdmin
+from web.admin import ProjectFilter, ReadOnlyAdmin
 
 
 @admin.register(Package)

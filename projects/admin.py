@@ -14,8 +14,8 @@ from django.template.response import TemplateResponse
 from projects.models import Change, Counter, Feature, FeatureFlag, Invitation, Member, Project, Role, Token, User
 from projects.services import features, invitations, members, tokens
 from web import links
-from web.admin.actions import Action, actor_in, service_action, superuser
-from web.admin.base import ProjectFilter, ReadOnlyAdmin, ServiceAdmin, admin_url
+from web.admin import Action, ProjectFilter, ReadOnlyAdmin, ServiceAdmin, actor_in, admin_url, service_action
+from web.pages import signed_in_user
 
 # Rights come from roles in projects.
 admin.site.unregister(Group)
@@ -94,7 +94,7 @@ def _revoke(request: HttpRequest, token: Token) -> None:
     if token.project:
         tokens.revoke_project_token(actor_in(request, token.project), token)
     else:
-        tokens.revoke_personal_token(superuser(request), token)
+        tokens.revoke_personal_token(signed_in_user(request), token)
 
 
 @admin.display(boolean=True)
@@ -126,7 +126,9 @@ class TokenAdmin(ServiceAdmin):
             token, secret = tokens.create_project_token(actor_in(request, obj.project), role=Role(obj.role), **options)
             secret = links.export_lines(links.request_origin(request), obj.project, secret)
         else:
-            token, secret = tokens.create_personal_token(form.cleaned_data["user"], by=superuser(request), **options)
+            token, secret = tokens.create_personal_token(
+                form.cleaned_data["user"], by=signed_in_user(request), **options
+            )
         obj.pk, request.META["shortlist.secret"] = token.pk, secret
 
     def response_add(self, request: HttpRequest, obj: Token, post_url_continue: Any = None) -> HttpResponse:

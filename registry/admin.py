@@ -5,8 +5,7 @@ from django.http import HttpRequest
 
 from registry.models import Alias, Kind, Model, ModelTag, Protection, ReleaseRequest, Version, VersionTag
 from registry.services import protections, release_requests
-from web.admin.actions import actor_in, service_action
-from web.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
+from web.admin import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter, actor_in, service_action
 
 admin.site.register(ModelTag, PairAdmin)
 

@@ -3,7 +3,7 @@
 from django.contrib import admin
 
 from traces import models
-from web.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin
+from web.admin import PairAdmin, ProjectFilter, ReadOnlyAdmin
 
 admin.site.register([models.TraceTag, models.TraceMetadata], PairAdmin)
 

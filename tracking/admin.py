@@ -3,7 +3,7 @@
 from django.contrib import admin
 
 from tracking import models
-from web.admin.base import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
+from web.admin import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
 
 admin.site.register(
     [models.ExperimentTag, models.CandidateTag, models.Param, models.LoggedModelTag, models.LoggedModelParam], PairAdmin

@@ -8,7 +8,7 @@ Its route starts with `<project:project>`. A Refusal that the view lets through 
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
@@ -20,7 +20,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Feature, Project, Role
+from projects.models import Feature, Project, Role, User
 from protocol import limits
 from protocol.errors import NotFound
 from web.errors import error_page
@@ -90,6 +90,11 @@ def project_context(request: HttpRequest) -> dict[str, Any]:
         "has_tracking": Feature.TRACKING not in actor.disabled_features,
         "has_registry": Feature.REGISTRY not in actor.disabled_features,
     }
+
+
+def signed_in_user(request: HttpRequest) -> User:
+    """Return the user of a view that only signed-in people reach."""
+    return cast(User, request.user)
 
 
 def search_text(request: HttpRequest) -> str:

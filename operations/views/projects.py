@@ -1,7 +1,5 @@
 """The list of projects, a project's home, and making and removing one."""
 
-from typing import cast
-
 from django import forms
 from django.contrib.auth.decorators import login_required
 from django.db.models import OuterRef, Subquery
@@ -14,7 +12,7 @@ from database.patterns import contains
 from operations.projects import create_project, remove_project
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Member, Role, User
+from projects.models import Member, Role
 from projects.views.settings import ProjectForm
 from registry import selectors as registry
 from tracking import selectors as tracking
@@ -23,7 +21,7 @@ from tracking.selectors import Scope
 from web import links
 from web.forms import done, form_page, post_data
 from web.numbers import format_count
-from web.pages import paginate, project_page, search_text
+from web.pages import paginate, project_page, search_text, signed_in_user
 
 MAX_RECENT = 8
 
@@ -44,7 +42,7 @@ def project_list(request: HttpRequest) -> HttpResponse:
 @login_required
 def new(request: HttpRequest) -> HttpResponse:
     def save(path: str, description: str, visibility: str) -> HttpResponse:
-        project = create_project(path, owner=cast(User, request.user), description=description, visibility=visibility)
+        project = create_project(path, owner=signed_in_user(request), description=description, visibility=visibility)
         return done(request, f"Created {project}.", reverse("operations:project", args=[project.path]))
 
     return form_page(

@@ -1,6 +1,6 @@
 """Signing in and out, a person's own page, and changing one's password."""
 
-from typing import Any, cast
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import update_session_auth_hash
@@ -14,12 +14,11 @@ from django.views.decorators.http import require_safe
 
 from database.transactions import write_transaction
 from projects import selectors
-from projects.models import User
 from projects.views.tokens import paginate_tokens
 from web.errors import error_page
 from web.forms import done, form_page, post_data
 from web.history import history_rows
-from web.pages import paginate
+from web.pages import paginate, signed_in_user
 
 
 class SignInForm(AuthenticationForm):
@@ -41,7 +40,7 @@ def locked_out(request: HttpRequest, *args: Any) -> HttpResponse:
 @login_required
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
-    user = cast(User, request.user)
+    user = signed_in_user(request)
     memberships = user.memberships.select_related("project").order_by("project__path")
     context = {"page": paginate_tokens(request, user.tokens.all()), "memberships": memberships}
     entries = paginate(request, selectors.account_history(user), "history_page")
@@ -50,7 +49,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def change_password(request: HttpRequest) -> HttpResponse:
-    form = PasswordChangeForm(cast(User, request.user), post_data(request))
+    form = PasswordChangeForm(signed_in_user(request), post_data(request))
     form.fields["new_password1"].help_text = "At least 8 characters, and not a common password."
     form.fields["new_password2"].help_text = ""
     back = reverse("projects:account")

@@ -1,9 +1,11 @@
-"""Who belongs to a project, and in which role."""
+"""Who belongs to a project, in which role, and inviting someone by a link."""
 
-from typing import cast
+from typing import Any
 
 from django import forms
+from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import UserCreationForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -13,10 +15,11 @@ from database.patterns import contains
 from projects import selectors
 from projects.actors import Actor
 from projects.models import Member, Role, User
-from projects.services import members
+from projects.services import invitations, members
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound
-from web.forms import RoleField, confirm, done, form_page, post_data
-from web.pages import maintainer_form, paginate, project_page, search_text
+from web import links
+from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
+from web.pages import maintainer_form, paginate, project_page, search_text, signed_in_user
 
 
 class MemberForm(forms.Form):
@@ -29,6 +32,23 @@ class MemberForm(forms.Form):
             raise forms.ValidationError(f"{refusal} Check its spelling, or send an invitation.") from None
         except InvalidParameter as refusal:
             raise forms.ValidationError(str(refusal)) from None
+
+
+class InvitationForm(forms.Form):
+    name = forms.CharField(label="For whom", help_text="So that you can tell your invitations apart.")
+    days = forms.IntegerField(label="Days until it expires", initial=7, min_value=1, max_value=invitations.MAX_DAYS)
+
+
+class SignUpForm(UserCreationForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ["username"]
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        self.fields["username"].help_text = "Letters, digits and @ . + - _"
+        self.fields["password1"].help_text = "At least 8 characters, and not a common password."
+        self.fields["password2"].help_text = ""
 
 
 @project_page(get=Role.MAINTAINER)
@@ -53,11 +73,11 @@ def add(request: HttpRequest, actor: Actor) -> HttpResponse:
             advice = f"{username} is a member already. Change the role in the list of members."
             raise AlreadyExists(advice).about("username")
         members.set_member(actor, username, role)
-        return done(request, f"Added {username}.", members_url(actor))
+        return done(request, f"Added {username}.", _members_url(actor))
 
     form = MemberForm(post_data(request))
     form.fields["role"] = RoleField(actor)
-    return form_page(request, form, save, title="Add a member", submit="Add member", cancel_url=members_url(actor))
+    return form_page(request, form, save, title="Add a member", submit="Add member", cancel_url=_members_url(actor))
 
 
 @maintainer_form
@@ -67,12 +87,12 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     def save(role: Role) -> HttpResponse:
         members.set_member(actor, member.user, role)
         stepped_down = member.user_id == actor.user_id and role < Role.MAINTAINER
-        back = reverse("operations:project", args=[actor.project.path]) if stepped_down else members_url(actor)
+        back = reverse("operations:project", args=[actor.project.path]) if stepped_down else _members_url(actor)
         return done(request, f"The role of {member.user} is now {role.label}.", back)
 
     form = forms.Form(post_data(request), initial={"role": member.role})
     form.fields["role"] = RoleField(actor)
-    return form_page(request, form, save, title=f"Role of {member.user}", submit="Save", cancel_url=members_url(actor))
+    return form_page(request, form, save, title=f"Role of {member.user}", submit="Save", cancel_url=_members_url(actor))
 
 
 @maintainer_form
@@ -81,7 +101,7 @@ def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
     def save() -> HttpResponse:
         members.remove_member(actor, user)
-        back = reverse("operations:projects") if user.pk == actor.user_id else members_url(actor)
+        back = reverse("operations:projects") if user.pk == actor.user_id else _members_url(actor)
         return done(request, f"Removed {user} from {actor.project}.", back)
 
     return confirm(
@@ -91,13 +111,13 @@ def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         "What they logged stays, and so do the project tokens that they made.",
         title=f"Remove {user}?",
         submit="Remove member",
-        cancel_url=members_url(actor),
+        cancel_url=_members_url(actor),
     )
 
 
 @login_required
 def leave(request: HttpRequest, pk: int) -> HttpResponse:
-    user = cast(User, request.user)
+    user = signed_in_user(request)
     if (member := user.memberships.filter(project=pk).first()) is None:
         raise NotFound("You are not a member of that project.")
     actor = selectors.actor_for_user(user, member.project)
@@ -111,11 +131,67 @@ def leave(request: HttpRequest, pk: int) -> HttpResponse:
     return confirm(request, save, consequence, title=f"Leave {actor.project}?", submit="Leave", cancel_url=back)
 
 
-def members_url(actor: Actor) -> str:
-    return reverse("projects:members", args=[actor.project.path])
+@maintainer_form
+def invite(request: HttpRequest, actor: Actor) -> HttpResponse:
+    def save(name: str, days: int, role: Role) -> HttpResponse:
+        invitation, secret = invitations.create_invitation(actor, name=name, role=role, days=days)
+        return secret_page(
+            request,
+            title=f"The invitation for {invitation}",
+            secret=links.absolute_page_url(request, reverse("projects:invitation", query={"secret": secret})),
+            note=f"Send it privately: whoever opens it first can join as {role.label.lower()}. It works once, until "
+            f"{invitation.expires_at:%d %b %Y, %H:%M} UTC.",
+            back=_members_url(actor),
+        )
+
+    form = InvitationForm(post_data(request))
+    form.fields["role"] = RoleField(actor)
+    intro = "You get a link to pass on. With it, someone makes an account, or joins with the one that they have."
+    context = {"title": "Invite someone", "intro": intro, "cancel_url": _members_url(actor)}
+    return form_page(request, form, save, submit="Create link", **context)
+
+
+@maintainer_form
+def revoke_invitation(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    if (invitation := actor.project.invitations.filter(pk=pk).first()) is None:
+        raise NotFound("This project has no such invitation.")
+
+    def save() -> HttpResponse:
+        invitations.revoke_invitation(actor, invitation)
+        return done(request, f"Revoked the invitation for {invitation}.", _members_url(actor))
+
+    context = {"title": f"Revoke the invitation for {invitation}?", "cancel_url": _members_url(actor)}
+    return confirm(request, save, "Its link stops working at once.", submit="Revoke", **context)
+
+
+def accept_invitation(request: HttpRequest) -> HttpResponse:
+    """Join by an invitation. Only the POST uses it up, since chat programs open links to draw a preview.
+
+    The secret travels in the query string, which the log leaves out.
+    """
+    secret = request.GET.get("secret", "")
+    invitation = invitations.check_invitation(secret)
+    sign_up = SignUpForm(post_data(request))
+
+    def save(**fields: str) -> HttpResponse:
+        user = request.user if isinstance(request.user, User) else sign_up.save(commit=False)
+        invitations.accept_invitation(secret, user)
+        if not request.user.is_authenticated:
+            login(request, user, "django.contrib.auth.backends.ModelBackend")
+        project = invitation.project
+        return done(request, f"You are a member of {project}.", reverse("operations:project", args=[project.path]))
+
+    form = forms.Form(post_data(request)) if request.user.is_authenticated else sign_up
+    response = form_page(request, form, save, "projects/invitation.html", invitation=invitation)
+    response["Cache-Control"] = "no-store"
+    return response
 
 
 def _get_member(actor: Actor, pk: int) -> Member:
     if member := actor.project.members.select_related("user").filter(pk=pk).first():
         return member
     raise NotFound("This project has no such member.")
+
+
+def _members_url(actor: Actor) -> str:
+    return reverse("projects:members", args=[actor.project.path])

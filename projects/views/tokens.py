@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from django import forms
 from django.contrib.auth.decorators import login_required
@@ -17,12 +17,12 @@ from django.utils import timezone
 from database.fields import parse_id
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Role, Scope, Token, User
+from projects.models import Role, Scope, Token
 from projects.services import tokens
 from protocol.errors import NotFound
 from web import links
 from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
-from web.pages import maintainer_form, paginate, project_page
+from web.pages import maintainer_form, paginate, project_page, signed_in_user
 
 
 class TokenForm(forms.Form):
@@ -82,7 +82,7 @@ def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 @login_required
 def new_personal(request: HttpRequest) -> HttpResponse:
     """Create a personal token. `?project=` says which project the `export` lines are for."""
-    user = cast(User, request.user)
+    user = signed_in_user(request)
     back = reverse("projects:account")
 
     def save(**fields: Any) -> HttpResponse:
@@ -102,7 +102,7 @@ def new_personal(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def revoke_personal(request: HttpRequest, pk: int) -> HttpResponse:
-    user = cast(User, request.user)
+    user = signed_in_user(request)
     back = reverse("projects:account")
     return _revoke(request, user.tokens.filter(pk=pk), partial(tokens.revoke_personal_token, user), back)
 

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from projects.views import account, invitations, members, settings, tokens
+from projects.views import account, members, settings, tokens
 
 SETTINGS = "<project:project>/-/settings"
 
@@ -13,14 +13,14 @@ urlpatterns = [
     path("users/account/tokens/new", tokens.new_personal, name="new_personal_token"),
     path("users/account/tokens/<int:pk>/revoke", tokens.revoke_personal, name="revoke_personal_token"),
     path("users/account/projects/<int:pk>/leave", members.leave, name="leave"),
-    path("users/invitation", invitations.accept, name="invitation"),
+    path("users/invitation", members.accept_invitation, name="invitation"),
     path(SETTINGS, settings.general, name="settings"),
     path(f"{SETTINGS}/members", members.member_list, name="members"),
     path(f"{SETTINGS}/members/new", members.add, name="add_member"),
     path(f"{SETTINGS}/members/<int:pk>", members.change_role, name="change_role"),
     path(f"{SETTINGS}/members/<int:pk>/remove", members.remove, name="remove_member"),
-    path(f"{SETTINGS}/invitations/new", invitations.new, name="invite"),
-    path(f"{SETTINGS}/invitations/<int:pk>/revoke", invitations.revoke, name="revoke_invitation"),
+    path(f"{SETTINGS}/invitations/new", members.invite, name="invite"),
+    path(f"{SETTINGS}/invitations/<int:pk>/revoke", members.revoke_invitation, name="revoke_invitation"),
     path(f"{SETTINGS}/history", settings.project_history, name="history"),
     path(f"{SETTINGS}/tokens", tokens.token_list, name="tokens"),
     path(f"{SETTINGS}/tokens/new", tokens.new, name="new_token"),

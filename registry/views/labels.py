@@ -10,7 +10,7 @@ from registry.models import Model, Stage, Version
 from registry.services import aliases, stages, tags
 from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version
 from registry.views.forms import AliasForm, StageForm
-from registry.views.release_requests import redirect_if_protected
+from registry.views.releases import redirect_if_protected
 from web.forms import TagForm, confirm, done, form_page, post_data
 
 

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from registry.views import client_links, history, labels, models, promote, prompts, release_requests, releases, versions
+from registry.views import client_links, history, labels, models, promote, prompts, releases, versions
 
 MODELS = "<project:project>/-/ml/models"
 MODEL = f"{MODELS}/<int:pk>"
@@ -18,8 +18,8 @@ _MODEL_AND_PROMPT_ROUTES = [
     ("releases", releases.overview, "releases"),
     ("protections/new", releases.protect, "protect"),
     ("protections/lift", releases.lift, "lift"),
-    ("requests/new", release_requests.new, "new_request"),
-    ("requests/<int:number>", release_requests.review, "request"),
+    ("requests/new", releases.new_request, "new_request"),
+    ("requests/<int:number>", releases.review, "request"),
     ("delete", models.delete, "delete"),
 ]
 _VERSION_ROUTES = [

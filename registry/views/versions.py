@@ -19,7 +19,7 @@ from registry.views.comparison import comparison
 from registry.views.figures import figures, params
 from registry.views.forms import NewVersionForm, VersionCardForm
 from registry.views.mlmodel import read_mlmodel
-from registry.views.release_requests import redirect_if_protected
+from registry.views.releases import redirect_if_protected
 from tracking.views.charts import charts_context, lines_of
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count

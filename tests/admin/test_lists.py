@@ -21,8 +21,7 @@ from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import make_webhook
 from tracking.models import Candidate, MetricPoint
 from tracking.services import experiments, logging
-from web.admin import base
-from web.admin.base import admin_url
+from web.admin import ProjectFilter, admin_url
 
 APPS = ("operations", "imports", "registry", "traces", "tracking", "notifications", "packages_app", "projects")
 TABLES = [model for model in apps.get_models() if model._meta.app_label in APPS and model is not MetricPoint]
@@ -91,13 +90,13 @@ def test_the_project_filter_leaves_out_other_projects(actor, browse):
     fill(actor, "one")
     empty = create_project("empty")
     for model in TABLES:
-        if base.ProjectFilter in admin.site.get_model_admin(model).list_filter:
+        if ProjectFilter in admin.site.get_model_admin(model).list_filter:
             rows = browse.get(admin_url(model, "changelist"), {"project": empty.pk}).context["cl"].result_list
             assert all(row.project == empty for row in rows), model
 
 
 def test_a_list_that_is_cut_says_so(actor, browse, monkeypatch):
-    monkeypatch.setattr(base, "MAX_ROWS", 2)
+    monkeypatch.setattr("web.admin.MAX_ROWS", 2)
     for _ in range(3):
         make_trained_candidate(actor)
     Candidate.objects.update(start_time=2**62)

@@ -13,8 +13,7 @@ from registry.models import Model, Version
 from tests.support.factories import make_registered_version, make_trained_candidate
 from tests.support.pages import html_of, person
 from tracking.models import Candidate, Experiment, LoggedModel, MetricPoint
-from web.admin import actions
-from web.admin.base import admin_url
+from web.admin import admin_url
 
 
 def act(client, action, *rows, **fields):
@@ -122,7 +121,7 @@ def test_a_purge_names_what_a_version_came_from_and_goes_on(browse, actor):
 
 
 def test_too_large_a_selection_changes_nothing(browse, actor, monkeypatch):
-    monkeypatch.setattr(actions, "MAX_SELECTED", 1)
+    monkeypatch.setattr("web.admin.MAX_SELECTED", 1)
     first, _ = make_trained_candidate(actor)[0], make_trained_candidate(actor)
     assert "Select at most 1" in act(browse, "move_to_trash", first, select_across=1, confirmed="yes")
     assert Candidate.objects.active().count() == 2

@@ -4,7 +4,7 @@ from notifications.models import Delivery, Webhook
 from projects.models import Change, Role, User
 from tests.support.pages import client_of, html_of, person, submit
 from tests.support.webhooks import make_webhook
-from web.admin.base import admin_url
+from web.admin import admin_url
 
 FIELDS = {"name": "deploy", "url": " https://receiver.invalid/hook ", "events": ["prompt.created"]}
 

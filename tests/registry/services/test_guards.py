@@ -17,7 +17,7 @@ from tests.support.database import nothing_stored
 from tests.support.pages import client_of, html_of
 from tests.support.registry import files_of, register
 from tests.support.releases import aliases, api_as, assert_denied, entries, protect, set_alias, set_stage, stages
-from web.admin.base import admin_url
+from web.admin import admin_url
 
 STAGE = "model-versions/transition-stage"
 PROMPT_TAG = {"key": "mlflow.prompt.is_prompt", "value": "false"}

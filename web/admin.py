@@ -4,17 +4,20 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.core.paginator import Paginator
 from django.db import models
+from django.db.models import QuerySet
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator, capfirst
 
 from database.fields import parse_id
-from projects.models import Project
+from projects.actors import Actor
+from projects.models import Project, Role
 from protocol.errors import Refusal
 from web.forms import add_refusal
 from web.numbers import as_datetime
@@ -26,6 +29,10 @@ else:
     _ModelAdmin, _Paginator = admin.ModelAdmin, Paginator
 
 MAX_ROWS = 10_000
+MAX_SELECTED = 500
+MAX_NAMED = 10
+
+Action = Callable[[Any, HttpRequest, QuerySet[Any]], HttpResponse | None]
 
 
 class CappedPaginator(_Paginator):
@@ -33,7 +40,7 @@ class CappedPaginator(_Paginator):
 
     @cached_property
     def count(self) -> int:
-        return cast(models.QuerySet[Any], self.object_list).order_by().values("pk")[:MAX_ROWS].count()
+        return cast(QuerySet[Any], self.object_list).order_by().values("pk")[:MAX_ROWS].count()
 
 
 class ProjectFilter(admin.SimpleListFilter):
@@ -48,7 +55,7 @@ class ProjectFilter(admin.SimpleListFilter):
         offered = {*projects[: self.MAX_CHOICES], *projects.filter(pk=parse_id(self.value()))}
         return sorted(((str(pk), path) for pk, path in offered), key=lambda choice: choice[1])
 
-    def queryset(self, request: HttpRequest, queryset: models.QuerySet[Any]) -> models.QuerySet[Any]:
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset if self.value() is None else queryset.filter(**{self.field: parse_id(self.value())})
 
 
@@ -58,7 +65,7 @@ class TrashFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [("no", "Not in the trash"), ("yes", "In the trash")]
 
-    def queryset(self, request: HttpRequest, queryset: models.QuerySet[Any]) -> models.QuerySet[Any]:
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset if self.value() is None else queryset.filter(deleted_at__isnull=self.value() == "no")
 
 
@@ -163,6 +170,55 @@ class PairAdmin(ReadOnlyAdmin):
 
 def admin_url(model: type[models.Model], view: str, *args: object) -> str:
     return reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_{view}", args=args)
+
+
+def actor_in(request: HttpRequest, project: Project) -> Actor:
+    """Return the superuser as the project's owner, who looks after its rows even while a feature is off."""
+    return Actor(project, Role.OWNER, request.user.get_username(), user_id=request.user.pk)
+
+
+def service_action(
+    name: str, label: str, call: Callable[[HttpRequest, Any], object], *, done: str, warning: str = ""
+) -> Action:
+    """Make an action that calls a service for each selected row, and asks first if there is a `warning`.
+
+    A refusal stops that row alone.
+    """
+
+    @admin.action(description=label)
+    def action(model_admin: Any, request: HttpRequest, selected: QuerySet[Any]) -> HttpResponse | None:
+        rows = list(selected[: MAX_SELECTED + 1])
+        if len(rows) > MAX_SELECTED:
+            messages.error(request, f"Select at most {MAX_SELECTED} at a time. Nothing was changed.")
+            return None
+        if warning and "confirmed" not in request.POST:
+            return confirmation_page(model_admin, request, rows, title=label, warning=warning)
+        refusals = []
+        for row in rows:
+            try:
+                call(request, row)
+            except Refusal as refusal:
+                refusals.append(str(refusal))
+            else:
+                model_admin.log_change(request, row, f"{done}.")
+        if len(refusals) < len(rows):
+            messages.success(request, f"{done}: {len(rows) - len(refusals)} of {len(rows)}.")
+        for reason in refusals[:MAX_NAMED]:
+            messages.error(request, reason)
+        if len(refusals) > MAX_NAMED:
+            messages.error(request, f"{len(refusals) - MAX_NAMED} more were refused.")
+        return None
+
+    action.__name__ = name
+    return action
+
+
+def confirmation_page(model_admin: Any, request: HttpRequest, rows: list[Any], **context: Any) -> HttpResponse:
+    """Ask before an action. It names the selected rows only: a tree of all that they hold could have millions."""
+    context |= {"rows": rows, "opts": model_admin.opts, "action": request.POST["action"]}
+    return TemplateResponse(
+        request, "admin/confirm_action.html", model_admin.admin_site.each_context(request) | context
+    )
 
 
 def _column(field: "models.Field[Any, Any]") -> str | Callable[[models.Model], Any]:

@@ -1,1 +1,0 @@
-"""What every app's admin is built from."""
