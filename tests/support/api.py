@@ -53,7 +53,7 @@ class Api:
         return self.post("experiments/create", name=name, **arguments)["experiment_id"]
 
     def new_run(self, experiment_id="0", *, metrics=None, params=None, tags=None, **arguments):
-        """The run id."""
+        """Create a run with these metrics, params and tags, and return its id."""
         run = self.post("runs/create", experiment_id=experiment_id, tags=pairs(tags), **arguments)["run"]
         if metrics or params:
             points = [{"key": key, "value": value, "timestamp": 1} for key, value in (metrics or {}).items()]
@@ -64,7 +64,7 @@ class Api:
         return self.get("runs/get", run_id=run_id)["run"]
 
     def upload(self, address, content):
-        """`address` is what follows mlflow-artifacts:/, such as candidate:1/a.txt."""
+        """Store a file. `address` is what follows mlflow-artifacts:/, such as candidate:1/a.txt."""
         return ok(self.send("PUT", f"{self.artifacts}/{quote(address)}", content))
 
     def download(self, address):
@@ -73,7 +73,7 @@ class Api:
         return content_of(response)
 
     def names(self, address):
-        """What a listing shows."""
+        """Return the names in the listing of this folder."""
         listing = ok(self.send("GET", f"{self.artifacts}?{urlencode({'path': address})}"))
         return [entry["path"] for entry in listing.get("files", [])]
 

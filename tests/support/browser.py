@@ -39,7 +39,7 @@ class Browser:
 
 @contextmanager
 def open_browser(**context):
-    """While it is open, Playwright runs an event loop, in which Django refuses to use the database."""
+    """Start Chromium. While it is open, Playwright runs an event loop, in which Django refuses to use the database."""
     executable = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=executable, args=OFFLINE)

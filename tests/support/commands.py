@@ -8,11 +8,12 @@ from django.core.management import call_command
 
 
 def counts_in(printed):
+    """Return the lines of the form `name: number` as a dict."""
     return {name: int(count) for name, count in re.findall(r"^([a-z ]+): (\d+)$", printed, re.MULTILINE)}
 
 
 def command(*arguments):
-    """In this process."""
+    """Run a management command in this process, and return the counts that it printed."""
     call_command(*map(str, arguments), stdout=(printed := StringIO()))
     return counts_in(printed.getvalue())
 
@@ -29,7 +30,7 @@ def assert_fails(result, words):
 
 
 def run_until_killed(instance, *arguments, at, call):
-    """The command gets SIGKILL just as it makes its `call`th call of the function `at`."""
+    """Run a command, and send it SIGKILL just as it makes its `call`th call of the function `at`."""
     code = f"""
 import itertools, os, pkgutil, unittest.mock
 from django.core.management import call_command

@@ -33,6 +33,7 @@ def stored_rows():
 
 @contextmanager
 def nothing_stored():
+    """Assert that the block leaves every row as it was."""
     before = stored_rows()
     yield
     assert stored_rows() == before

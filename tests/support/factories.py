@@ -32,7 +32,7 @@ def upload_files(actor, owner, contents):
 
 
 def make_trained_candidate(actor, experiment=None, name="trial", rmse=0.5, alpha="0.1"):
-    """A candidate and its logged model, which was logged without a step after three steps of training."""
+    """Make a candidate and its logged model, which was logged without a step after three steps of training."""
     experiment = experiment or actor.project.experiments.get(number=0)
     candidate = candidates.create_candidate(actor, experiment, name=name)
     model = logged_models.create_logged_model(
@@ -50,7 +50,7 @@ def make_trained_candidate(actor, experiment=None, name="trial", rmse=0.5, alpha
 
 
 def make_registered_version(actor, name="wine"):
-    """A locked version with an alias and tags, of a new model."""
+    """Make a locked version with an alias and tags, of a new model."""
     model = models.create_model(actor, name, description="Predicts **quality**.", tags={"team": "vision"})
     version = versions.create_version(
         actor, model, source=f"models:/{make_trained_candidate(actor)[1].eid}", tags={"checked": "yes"}
@@ -60,7 +60,7 @@ def make_registered_version(actor, name="wine"):
 
 
 def make_trace(actor, candidate, question="Which wine?"):
-    """A trace of this candidate with two spans, a feedback and an expectation."""
+    """Make a trace of this candidate with two spans, a feedback and an expectation."""
     trace_id = f"tr-{uuid4().hex}"
     ends = {records.INPUTS: {"question": question}, records.OUTPUTS: "Riesling"}
     root = records.Span("a" * 16, "answer", 10**9, 3 * 10**9, status="OK", attributes=ends | {records.TYPE: "CHAIN"})
@@ -88,7 +88,7 @@ def make_release_request(actor, version, alias="champion"):
 
 
 def add_candidate(actor, name, metrics=None, params=None, *, tags=None, parent=None, status="FINISHED", number=0):
-    """A metric is one value, or a list with one for each step."""
+    """Make a candidate with these values. A metric is one value, or a list with one for each step."""
     tags = {**(tags or {}), **({Candidate.PARENT_TAG: parent.eid} if parent else {})}
     made = candidates.create_candidate(actor, selectors.get_experiment(actor.project, number), name=name, tags=tags)
     points = [

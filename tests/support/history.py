@@ -10,7 +10,7 @@ FILES = {"model/weights.bin": bytes(range(256)) * 40_000, "model/Křivka a.txt":
 
 
 def fill(api):
-    """Gives the id of the run behind the model `ranker`."""
+    """Fill the project, and return the id of the run behind the model `ranker`."""
     experiment = api.new_experiment("tuning", tags=pairs({"note": AWKWARD_TEXT}))
     run = api.new_run(experiment, params={"lr": "0.01", "cap": "inf", "empty": "", "text": AWKWARD_TEXT})
     points = [

@@ -35,7 +35,7 @@ class Result:
         return sum(map(int, re.findall(r"(\d+) (?:new|updated)", self.printed)))
 
     def assert_problems(self, *expected):
-        """Each is some words of one problem."""
+        """Assert that the import listed just these problems, each given by some of its words."""
         assert len(self.problems) == len(expected), self.said
         assert all(any(words in line for line in self.problems) for words in expected), self.said
         assert bool(self.error) == bool(expected), self.error

@@ -48,17 +48,18 @@ class Instance:
         self._spare_projects = []
 
     def run(self, *arguments, check=True):
+        """Run a management command as a process, and return its CompletedProcess."""
         command = [*self.program, *map(str, arguments)]
         result = subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, text=True)
         assert not check or result.returncode == 0, result.stderr
         return result
 
     def shell(self, code):
-        """What the code prints."""
+        """Run Python code in `shortlist shell`, and return what it printed."""
         return self.run("shell", "--verbosity=0", "-c", code).stdout.strip()
 
     def start(self, *arguments, wrapper=()):
-        """A restart takes the same port."""
+        """Start `serve`, and wait until it answers. A restart takes the same port."""
         log = self.folder / "serve.log"
         with log.open("w") as output:
             self.process = subprocess.Popen(
@@ -91,7 +92,7 @@ class Instance:
         return (self.folder / "serve.log").read_text()
 
     def new_project(self):
-        """An empty project, with a maintainer's token."""
+        """Return an empty project, with a maintainer's token."""
         self._spare_projects = self._spare_projects or json.loads(self.shell(_MAKE_PROJECTS))
         return LiveProject(self, *self._spare_projects.pop(0))
 
@@ -112,7 +113,7 @@ class LiveProject:
         return {"MLFLOW_TRACKING_URI": f"{self.url}/ml/mlflow", "MLFLOW_TRACKING_TOKEN": self.token}
 
     def api(self):
-        """A connection of its own: take one for each thread."""
+        """Return an Api with a connection of its own: take one for each thread."""
         session = requests.Session()
 
         def send(method, url, body, headers):

@@ -6,7 +6,7 @@ MEGABYTE = 1024**2
 
 
 class WorkerMemory:
-    """Bytes beyond those that it held when this was made."""
+    """Measures the bytes that the worker holds beyond those that it held when this was made."""
 
     def __init__(self, instance):
         pid = instance.process.pid

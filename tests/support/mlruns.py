@@ -6,7 +6,7 @@ import yaml
 
 
 class Mlruns:
-    """Its recorded URIs are those of another machine."""
+    """An `mlruns` folder. Its recorded URIs are those of another machine."""
 
     def __init__(self, path, recorded="file:///home/trainer/mlruns"):
         self.path, self.recorded = path, recorded
@@ -17,7 +17,7 @@ class Mlruns:
         return write(self.path / str(id), {**about, "lifecycle_stage": "active", **meta})
 
     def run(self, experiment, contents=None, **meta):
-        """`contents` are by their path in the run's folder, such as params/lr."""
+        """Write a run. `contents` are by their path in the run's folder, such as params/lr."""
         id = uuid.uuid4().hex
         about = {"run_id": id, "run_uuid": id, "experiment_id": experiment.name, "run_name": "", "user_id": "trainer"}
         about |= {"status": 3, "start_time": 1000, "end_time": 2000, "lifecycle_stage": "active"}

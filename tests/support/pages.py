@@ -15,7 +15,7 @@ PASSWORD = "a long enough phrase"
 
 
 def person(actor, role, username=None):
-    """A member with this role, or with None, someone who is no member."""
+    """Make a member with this role, or with None, someone who is no member."""
     user = User.objects.create_user(username or (role.name.lower() if role else "outsider"), password=PASSWORD)
     if role:
         set_member(actor, user, role)
@@ -44,7 +44,7 @@ def query_count(client, url):
 
 
 def submit(client, url, /, **fields):
-    """The page that a form leads to, or the form again."""
+    """Post a form, and return the page that it leads to, or the form again."""
     return html_of(client.post(url, fields, follow=True))
 
 

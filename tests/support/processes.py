@@ -46,7 +46,7 @@ def client_program(client, name):
 
 
 def free_port():
-    """Below the ports that the kernel hands out, so that no other test's connection takes it before a (re)start."""
+    """Return a free port below those that the kernel hands out, so that no connection takes it before a (re)start."""
     while True:
         port = next(_PORTS)
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
@@ -72,7 +72,7 @@ def kill_group(process):
 
 
 def setting_names():
-    """Those that the server reads, without SHORTLIST_."""
+    """Return the names of the settings that the server reads, without SHORTLIST_."""
     return re.findall(r'environment\.\w+\(\s*"([A-Z_0-9]+)"', (ROOT / "config/settings.py").read_text())
 
 

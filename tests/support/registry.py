@@ -17,7 +17,7 @@ def download_uri(api, version):
 
 
 def files_of(api, version):
-    """Path and content of each, found as a client finds them."""
+    """Return the path and content of each of a version's files, found as a client finds them."""
 
     def walk(address):
         for name in api.names(address):

@@ -27,7 +27,7 @@ def protect(api, **label):
 
 
 def ask(api, **arguments):
-    """The request's id."""
+    """Make a release request, and return its id."""
     return api.post("release-requests/create", name="m", **arguments)["release_request"]["request_id"]
 
 
@@ -46,7 +46,7 @@ def stages(api):
 
 
 def entries(api, **arguments):
-    """Oldest first."""
+    """Return the entries of the history, oldest first."""
     return api.get("registered-models/history", name="m", **arguments).get("entries", [])[::-1]
 
 

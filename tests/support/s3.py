@@ -24,7 +24,7 @@ def _client(endpoint):
 
 
 class S3Server:
-    """It holds only plain values, so that another process can use and stop a pickled copy."""
+    """SeaweedFS with one bucket. It holds only plain values, so that another process can use a pickled copy."""
 
     def __init__(self, folder):
         weed = program("weed", also_in=[ROOT / ".cache/seaweedfs/bin"])

@@ -18,7 +18,7 @@ def head(method, path, *headers):
 
 
 def begin_upload(project, path, size):
-    """All of the file is still to be sent."""
+    """Send the headers of an upload, and return the socket. All of the file is still to be sent."""
     url = f"{project.api().artifacts}/candidate:1/{path}"
     return connect(project.instance, head("PUT", url, f"PRIVATE-TOKEN: {project.token}", f"Content-Length: {size}"))
 
@@ -33,7 +33,7 @@ def status(client):
 
 
 def is_waiting(client):
-    """The server has neither answered nor closed."""
+    """Tell whether the server has neither answered nor closed."""
     client.setblocking(False)
     try:
         client.recv(1, socket.MSG_PEEK)

@@ -9,7 +9,7 @@ from tests.support.processes import clean_environment, client_program, free_port
 
 
 class StockServer:
-    """Unless told otherwise, it keeps its database and its files in `folder`."""
+    """Runs inside a `with`. Unless told otherwise, it keeps its database and its files in `folder`."""
 
     def __init__(self, folder, *, client="mlflow3", store=None, workers=1, arguments=()):
         self.folder, self.port = folder, free_port()

@@ -39,7 +39,7 @@ def location(experiment_id):
 
 
 def log(api, trace_id=None, *arguments, **fields):
-    """The trace's id."""
+    """Log a trace, and return its id."""
     return version_3(api).post("traces", **info(trace_id or new_id(), *arguments, **fields))["trace"]["trace_info"][
         "trace_id"
     ]
@@ -68,7 +68,7 @@ def assess(api, trace_id, name, value=None, kind="feedback", **fields):
 
 
 def span(trace_id, span_id=ROOT, name="answer", attributes=None, *, start=1, end=3, **fields):
-    """In OTLP's JSON, with times in seconds. Any but the root is the root's child."""
+    """Return a span in OTLP's JSON, with times in seconds. Any but the root is the root's child."""
     return {
         "traceId": trace_id.removeprefix("tr-"),
         "spanId": span_id,

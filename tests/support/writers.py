@@ -73,7 +73,7 @@ class Writer(threading.Thread):
 
 
 class Writers:
-    """They run inside a `with`."""
+    """Several writers, which run inside a `with`."""
 
     def __init__(self, project, number, upload_every=4):
         self.each = [Writer(project, seed, upload_every) for seed in range(number)]
@@ -94,7 +94,7 @@ class Writers:
         return sum((writer.failures.copy() for writer in self.each), Counter())
 
     def wait_for_steps(self, steps):
-        """Until each has been acknowledged that many more."""
+        """Wait until the server has acknowledged that many more steps of each writer."""
         goals = [(writer, writer.acknowledged + steps) for writer in self.each]
         wait_until(lambda: all(writer.acknowledged >= goal for writer, goal in goals), "the writers to get on")
 
