@@ -18,7 +18,7 @@ from protocol.times import from_milliseconds
 from tracking import selectors
 from tracking.models import Candidate, Experiment
 from tracking.records import Point
-from tracking.services import importing, logging
+from tracking.services import datasets, importing, logging
 
 POINTS_PER_TRANSACTION = 20_000
 RUNS_PER_LOOK_UP = 50
@@ -141,7 +141,7 @@ def _link_inputs_and_outputs(
     failures = context.report.failures
     for dataset in run.datasets:
         with context.report.guard(f"the dataset '{dataset[0]['name']}' of {what}"), write_transaction():
-            logging.link_datasets(candidate, [dataset])
+            datasets.link_inputs(candidate, datasets.check_inputs([dataset]))
     logging.link_models(candidate.pk, run.model_inputs, is_output=False)
     logging.link_models(candidate.pk, run.model_outputs, is_output=True)
     if context.report.failures > failures:

@@ -17,9 +17,14 @@ POINT = {
     "timestamp": one_of([0, 1, 2, 1, 2, 3, 3, -1]),
     "step": st.integers(-1, 2),
 }
-DATASET = st.fixed_dictionaries(
-    {"name": one_of(["d", "e"]), "digest": one_of(["1", "2"]), "source_type": st.just("local"), "source": one_of("st")},
-    optional={"schema": st.just("{}")},
+# A name and a digest have one description here, since stock gives every run the first one that it was sent.
+DATASET = st.builds(
+    lambda name, digest: (
+        {"name": name, "digest": digest, "source_type": "local", "source": name + digest}
+        | ({"schema": "{}"} if digest == "2" else {})
+    ),
+    one_of(["d", "e"]),
+    one_of(["1", "2"]),
 )
 VIEW = one_of(["ACTIVE_ONLY", "DELETED_ONLY", "ALL"])
 VERSION = one_of(["1", "1", "2", "2", "3"])

@@ -9,7 +9,7 @@ from tracking.models.experiments import Experiment
 
 
 class Dataset(models.Model):
-    """A description of data, not the data. As in MLflow, the first one with a name and digest stands."""
+    """A description of data, not the data. Candidates share a row only if they logged the very same description."""
 
     experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="datasets", db_index=False)
     name = ByteOrderedText(max_length=limits.DATASET_FIELDS["name"])
@@ -18,9 +18,12 @@ class Dataset(models.Model):
     source = models.TextField()
     schema = models.TextField(blank=True)
     profile = models.TextField(blank=True)
+    fingerprint = models.CharField(  # noqa: DJ001
+        max_length=64, null=True, blank=True, help_text="The SHA-256 of the description. Rows from 0.1.0 have none."
+    )
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["experiment", "name", "digest"], name="dataset_unique")]
+        constraints = [models.UniqueConstraint(fields=["experiment", "fingerprint"], name="dataset_unique")]
 
     def __str__(self) -> str:
         return f"{self.name} ({self.digest})"

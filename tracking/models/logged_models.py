@@ -77,8 +77,14 @@ class LoggedModelMetric(Measurement):
     key = ByteOrderedText(max_length=limits.KEY)
     dataset_name = models.CharField(blank=True)
     dataset_digest = models.CharField(blank=True)
+    is_copy = models.BooleanField(
+        null=True,
+        blank=True,
+        help_text="Whether the run already had the point, as in log_model. An import cannot tell.",
+    )
 
     class Meta:
+        indexes = [models.Index(fields=["run_id", "logged_model"], name="logged_model_metric_of_run")]
         constraints = [
             models.UniqueConstraint(
                 *("logged_model", "key", "timestamp", "step", "value", "is_nan", "run_id", "dataset_digest"),

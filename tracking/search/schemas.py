@@ -31,6 +31,7 @@ CANDIDATES = Schema(
         "run_name": Text("name"),
         "status": Text("status"),
         "user_id": Text("user_id"),
+        "author": Text("author"),
         "artifact_uri": Text("artifact_uri"),
         "start_time": Number("start_time"),
         "end_time": Number("end_time"),

@@ -15,8 +15,8 @@ from projects.sql import next_number
 from protocol import addresses, limits
 from protocol.errors import InvalidParameter, NotFound, shorten
 from tracking import selectors
-from tracking.models import Candidate, CandidateTag, Dataset, Experiment, Status
-from tracking.services import experiments, pairs
+from tracking.models import Candidate, CandidateTag, Experiment, Status
+from tracking.services import datasets, experiments, pairs
 from tracking.services.names import random_name
 from tracking.sql import candidates as sql
 
@@ -92,10 +92,8 @@ def move_candidate(actor: Actor, run_id: str, experiment: Experiment) -> None:
     candidate.check_active()
     _row(candidate.pk).update(experiment=experiment)
     candidate.logged_models.update(experiment=experiment)
-    for used in candidate.dataset_inputs.select_related("dataset"):
-        fields = {field: getattr(used.dataset, field) for field in limits.DATASET_FIELDS}
-        used.dataset = ensure_dataset(experiment.pk, fields)
-        used.save(update_fields=["dataset"])
+    candidate.experiment = experiment
+    datasets.move_inputs(candidate)
 
 
 @write_transaction()
@@ -145,12 +143,6 @@ def write_tags(actor: Actor, pk: int, tags: Mapping[str, str]) -> None:
     if Candidate.PARENT_TAG in tags:
         parent = selectors.find_candidate(actor.project, tags[Candidate.PARENT_TAG])
         _row(pk).update(parent=None if _would_loop(pk, parent) else parent)
-
-
-def ensure_dataset(experiment_id: int, fields: Mapping[str, str]) -> Dataset:
-    """Return the experiment's dataset with this name and digest, creating it if need be."""
-    unique = {"experiment_id": experiment_id, "name": fields["name"], "digest": fields["digest"]}
-    return Dataset.objects.only("pk").get_or_create(**unique, defaults=fields)[0]
 
 
 def _would_loop(pk: int, ancestor: Candidate | None) -> bool:

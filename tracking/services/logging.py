@@ -4,19 +4,25 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from database.statements import insert
 from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import invalid_value
 from tracking import selectors
-from tracking.models import Candidate, CandidateTag, DatasetInput, LoggedModelMetric, ModelLink, Param
+from tracking.models import Candidate, CandidateTag, LoggedModelMetric, Param
 from tracking.records import Metric, Point, points_by_key
 from tracking.services import candidates, pairs
+from tracking.services.datasets import check_inputs, link_inputs
 from tracking.sql import metrics as metrics_sql
 
 MODEL_HISTORY_TAG = "mlflow.log-model.history"
 # The server writes this tag, and it grows with every model, so it gets more room than a client's.
 MODEL_HISTORY_LIMIT = 16 * limits.VALUE
+
+_INSERT_LINKS = """
+    INSERT INTO tracking_modellink (candidate_id, is_output, model_id, step) VALUES {rows} ON CONFLICT DO NOTHING
+"""
 
 
 def log_batch(
@@ -33,13 +39,11 @@ def log_batch(
         pk = candidates.lock_for_update(actor, run_id)
         pairs.add_params(Param, pk, params, of=f"run ID='{run_id}'")
         candidates.write_tags(actor, pk, tags or {})
-        if points:
-            metrics_sql.append_points(pk, points)
+        new_points = metrics_sql.append_points(pk, points) if points else 0
         if of_models := [metric for metric in metrics if metric.model_id]:
-            link_metrics(actor, run_id, of_models)
+            link_metrics(actor, run_id, of_models, is_copy=not new_points)
 
 
-@write_transaction()
 def log_inputs(
     actor: Actor,
     run_id: str,
@@ -48,25 +52,11 @@ def log_inputs(
     model_ids: Sequence[str] = (),
 ) -> None:
     """Record the datasets and logged models that a candidate used. Each dataset is its fields and its tags."""
-    candidate = Candidate.objects.only("experiment").get(pk=candidates.lock_for_update(actor, run_id))
-    link_datasets(candidate, datasets)
-    link_models(candidate.pk, [(model_id, 0) for model_id in model_ids], is_output=False)
-
-
-def link_datasets(candidate: Candidate, datasets: Sequence[tuple[Mapping[str, str], Mapping[str, str]]]) -> None:
-    """Record the datasets as inputs of the candidate. The caller holds its lock.
-
-    If it already has one with the same name and digest, that one stands.
-    """
-    for fields, tags in sorted(datasets, key=lambda dataset: (dataset[0]["name"], dataset[0]["digest"])):
-        for field, limit in limits.DATASET_FIELDS.items():
-            limits.check_text(field, fields[field], limit)
-        limits.check_pairs("Tag", tags)
-        DatasetInput.objects.get_or_create(
-            candidate=candidate,
-            dataset=candidates.ensure_dataset(candidate.experiment_id, fields),
-            defaults={"tags": tags, "context": tags.get(DatasetInput.CONTEXT_TAG, "")},
-        )
+    inputs = check_inputs(datasets)
+    with write_transaction():
+        candidate = Candidate.objects.only("experiment").get(pk=candidates.lock_for_update(actor, run_id))
+        link_inputs(candidate, inputs)
+        link_models(candidate.pk, [(model_id, 0) for model_id in model_ids], is_output=False)
 
 
 @write_transaction()
@@ -108,15 +98,21 @@ def _checked_points(metrics: Sequence[Metric]) -> dict[str, list[Point]]:
     return by_key
 
 
-def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
-    """Record each metric for the logged model that it names. The caller holds the transaction."""
-    models = {
-        model_id: selectors.get_logged_model(actor.project, str(model_id), deleted_too=True)
-        for model_id in {metric.model_id for metric in metrics}
-    }
+def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric], *, is_copy: bool | None = None) -> None:
+    """Record each metric for the logged model that it names. The caller holds the transaction.
+
+    `is_copy` says whether the run already had these points, if that is known.
+    """
+    named = {str(metric.model_id) for metric in metrics}
+    models = dict(
+        selectors.logged_models(actor.project, deleted_too=True).filter(eid__in=named).values_list("eid", "pk")
+    )
+    if unknown := named - models.keys():
+        raise selectors.logged_model_not_found(min(unknown))
     rows = [
         LoggedModelMetric(
-            logged_model=models[metric.model_id],
+            logged_model_id=models[str(metric.model_id)],
+            is_copy=is_copy,
             run_id=run_id,
             key=metric.key,
             dataset_name=limits.check_text("dataset_name", metric.dataset_name or "", limits.DATASET_FIELDS["name"]),
@@ -133,10 +129,5 @@ def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric]) -> None:
 
 def link_models(pk: int, models: Sequence[tuple[str, int]], *, is_output: bool) -> None:
     """Record logged models, each an id and a step, as the candidate's inputs or outputs. The caller holds its lock."""
-    links = [
-        ModelLink(
-            candidate_id=pk, is_output=is_output, model_id=limits.check_name("model_id", eid, limits.KEY), step=step
-        )
-        for eid, step in models
-    ]
-    ModelLink.objects.bulk_create(links, ignore_conflicts=True)
+    rows = [(pk, is_output, limits.check_name("model_id", eid, limits.KEY), step) for eid, step in models]
+    insert(_INSERT_LINKS, rows)

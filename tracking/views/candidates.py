@@ -10,6 +10,7 @@ from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import shorten
 from tracking import selectors
+from tracking.datasets import datasets_used
 from tracking.leaderboard.objectives import Objective, higher_is_better, sort_by_relevance
 from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
@@ -46,7 +47,8 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "tags": [(key, value) for key, value in tags.items() if not key.startswith("mlflow.")],
         "system_tags": [(key, value) for key, value in tags.items() if key.startswith("mlflow.") and key != NOTES_TAG],
         "lineage": lineage(tags),
-        "datasets": found.dataset_inputs.values("dataset__name", "dataset__digest", "context")[:MAX_LISTED],
+        "datasets": datasets_used([found.pk], MAX_LISTED).get(found.pk, []),
+        "more_datasets": found.dataset_inputs.all()[MAX_LISTED:].count(),
         "logged_models": found.logged_models.filter(deleted_at=None).order_by("-created_ms")[:MAX_LISTED],
         "used_models": selectors.logged_models(actor.project)
         .filter(eid__in=inputs)
