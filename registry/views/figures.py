@@ -9,7 +9,7 @@ from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
 from registry.models import Version
-from tracking.leaderboard.objectives import sort_by_relevance
+from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.models import MetricSeries
 from web.numbers import format_column
 

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from tracking.leaderboard.objectives import Objective, is_device_metric, sort_by_relevance
+from tracking.leaderboard.metric_names import is_device_metric, sort_by_relevance
+from tracking.leaderboard.objectives import Objective
 from tracking.sql import leaderboard as sql
 
 _SEED = re.compile(r"(?:(?<![a-zA-Z])(?i:seeds?|random_state|seed_everything)|[a-z]Seed)$")

@@ -1,5 +1,6 @@
 """Reads a few figures of very many candidates. The callers have found the candidates within one project."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
@@ -32,14 +33,19 @@ def metric_keys(ids: Collection[int]) -> list[str]:
     return [key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_metricseries WHERE {among}", [value])]
 
 
-def metric_counts(ids: Collection[int]) -> list[tuple[int, str, int]]:
-    """Count how many of these candidates have each metric. A row is the experiment, the key and the count."""
-    among, value = _among("c.id", ids)
-    return fetch(
-        "SELECT c.experiment_id, s.key, count(*) FROM tracking_metricseries s "
-        f"JOIN tracking_candidate c ON c.id = s.candidate_id WHERE {among} GROUP BY 1, 2",
-        [value],
-    )
+def metric_counts(experiment_id: int) -> dict[str, int]:
+    """Count how many of the experiment's active candidates have each metric."""
+    active = "c.experiment_id = %s AND c.deleted_at IS NULL"
+    if not _on_sqlite():
+        joined = "tracking_candidate c JOIN tracking_metricseries s ON s.candidate_id = c.id"
+        return dict(fetch(f"SELECT s.key, count(*) FROM {joined} WHERE {active} GROUP BY 1", [experiment_id]))
+    # SQLite groups by sorting. Most candidates have the same keys, so it is faster to sort one list for each.
+    own = "SELECT json_group_array(key) FROM tracking_metricseries WHERE candidate_id = c.id"
+    counts: Counter[str] = Counter()
+    sql = f"SELECT ({own}), count(*) FROM tracking_candidate c WHERE {active} GROUP BY 1"
+    for keys, count in fetch(sql, [experiment_id]):
+        counts.update(dict.fromkeys(msgspec.json.decode(keys), count))
+    return counts
 
 
 def param_keys(ids: Collection[int]) -> list[tuple[str, int, bool]]:
@@ -50,15 +56,14 @@ def param_keys(ids: Collection[int]) -> list[tuple[str, int, bool]]:
     )
 
 
-def tag_values(ids: Collection[int], key: str) -> dict[int, str]:
-    """Return, by experiment, a value that one of these candidates has for the tag."""
-    among, value = _among("t.owner_id", ids)
+def tag_values(experiment_id: int, key: str) -> list[str]:
+    """Return the distinct values that the experiment's active candidates have for the tag."""
     rows = fetch(
-        "SELECT c.experiment_id, max(t.value) FROM tracking_candidatetag t "
-        f"JOIN tracking_candidate c ON c.id = t.owner_id WHERE {among} AND {_unindexed('t.key')} = %s GROUP BY 1",
-        [value, key],
+        "SELECT DISTINCT t.value FROM tracking_candidate c CROSS JOIN tracking_candidatetag t "
+        "WHERE c.experiment_id = %s AND c.deleted_at IS NULL AND t.owner_id = c.id AND t.key = %s",
+        [experiment_id, key],
     )
-    return dict(rows)
+    return [value for (value,) in rows]
 
 
 def best_scores(objectives: Mapping[int, tuple[str, str, bool]]) -> dict[int, tuple[float, int]]:

@@ -11,7 +11,8 @@ from projects.models import Feature
 from protocol.errors import shorten
 from tracking import selectors
 from tracking.datasets import datasets_used
-from tracking.leaderboard.objectives import Objective, higher_is_better, sort_by_relevance
+from tracking.leaderboard.metric_names import sort_by_relevance
+from tracking.leaderboard.objectives import Objective, higher_is_better
 from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
 from tracking.services import candidates as services

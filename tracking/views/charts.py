@@ -17,7 +17,8 @@ from protocol.errors import InvalidParameter
 from tracking import selectors
 from tracking.leaderboard import curves
 from tracking.leaderboard.curves import Curve, Window
-from tracking.leaderboard.objectives import Objective, sort_by_relevance
+from tracking.leaderboard.metric_names import sort_by_relevance
+from tracking.leaderboard.objectives import Objective
 from tracking.models import Candidate, Status
 from tracking.sql import leaderboard as sql
 from tracking.views import tables

@@ -47,7 +47,7 @@ def experiment_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     paginator = Paginator(with_counts.order_by(_ORDERS[sort], "-number"), PAGE_SIZE)
     paginator.count = found.count()
     page = paginator.get_page(request.GET.get("page"))
-    objective_by_pk = objectives.objectives_of(list(page))
+    objective_by_pk = {pk: each.objective for pk, each in objectives.goals_of(list(page)).items() if each.objective}
     best = sql.best_scores({pk: (each.metric, each.summary, each.maximize) for pk, each in objective_by_pk.items()})
     context = {
         "query": query,
