@@ -106,7 +106,7 @@ def _fact(name: str) -> Any:
 
 def _user_data_tables() -> list[tuple[str, type[Model]]]:
     """List the tables, but not those that Django fills by itself, or when someone merely signs in."""
-    automatic = ("axes", "contenttypes", "sessions", "auth.Permission", "operations.Fact")
+    automatic = ("axes", "contenttypes", "sessions", "web", "auth.Permission", "operations.Fact")
     return [
         (name, model)
         for name, model in models_by_table(apps).items()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from django.contrib import admin, messages
 from django.core.paginator import Paginator
-from django.db import models
+from django.db import connection, models
 from django.db.models import QuerySet
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponse
@@ -16,9 +16,11 @@ from django.utils.html import format_html, format_html_join
 from django.utils.text import Truncator, capfirst
 
 from database.fields import parse_id
+from database.transactions import locked
 from projects.actors import Actor
 from projects.models import Project, Role
 from protocol.errors import Refusal
+from web import edits, submissions
 from web.forms import add_refusal
 from web.numbers import as_datetime
 
@@ -117,6 +119,38 @@ class ReadOnlyAdmin(_ModelAdmin):
         if "cl" in context and context["cl"].result_count == MAX_ROWS:
             context["subtitle"] = f"Only the first {MAX_ROWS:,} are counted and listed. Search or filter for others."
         return response
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        """Return the row. For a form that is being saved, lock it and read it afresh."""
+        row = super().get_object(request, object_id, from_field)
+        if row and request.method == "POST" and connection.in_atomic_block:
+            return locked(self.get_queryset(request)).filter(pk=row.pk).first()
+        return row
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        """Return a form in which the fields that its user left alone keep their stored values."""
+        form = super().get_form(request, obj, change=change, **kwargs)
+
+        def clean(self: BaseForm) -> None:
+            form.clean(self)
+            stored = {name: self[name].initial for name in self.fields}
+            if not self.errors and (changed := edits.changes(self, stored)) is not None:
+                self.cleaned_data = stored | changed
+
+        return type(form.__name__, (form,), {"clean": clean}) if change else form
+
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        context["edited_form"] = context["adminform"].form if kwargs.get("change") else None
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        """Log the write, and have its form act once. Every write of the admin ends here or in `log_change`."""
+        submissions.mark_acted(request)
+        return super().log_addition(request, obj, message)
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        submissions.mark_acted(request)
+        return super().log_change(request, obj, message)
 
     @admin.display(description="Related")
     def related(self, row: models.Model) -> str:

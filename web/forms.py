@@ -3,9 +3,12 @@
 A view defines `save`, which takes the cleaned fields as keywords, calls a service and returns a response. It hands
 that to `form_page` (a page with a form), `confirm` (a question) or `post_button` (a button on another page).
 In a template, the form is written with `{% post_form %}`.
+
+Every form acts once (`web.submissions`). One that edits something also gives `form_page` a `stored` function, and then
+saves only what its user changed (`web.edits`).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -14,11 +17,14 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import InvalidParameter, PermissionDenied, Refusal, shorten
+from web import edits, submissions
 
 Save = Callable[..., HttpResponse]
+Stored = Callable[[], Mapping[str, Any]]
 
 # The statuses of the refusals that other input could avoid. Any other refusal gets an error page.
 _INPUT_STATUSES = (400, 404, 409)
@@ -63,15 +69,22 @@ def post_data(request: HttpRequest) -> Any:
 
 
 def form_page(
-    request: HttpRequest, form: forms.BaseForm, save: Save, template: str = "form_page.html", **context: Any
+    request: HttpRequest,
+    form: forms.BaseForm,
+    save: Save,
+    template: str = "form_page.html",
+    *,
+    stored: Stored | None = None,
+    **context: Any,
 ) -> HttpResponse:
     """Show the form, or save it. After a refusal it comes back with the reason, and with what was typed.
 
-    A form among other content gives its own `template`.
+    A form among other content gives its own `template`. A form that edits something gives `stored`, which locks
+    the row and returns its values by field. Of those fields, `save` gets only the ones that the user changed.
     """
     status = 200
     try:
-        if response := _submit(form, save):
+        if response := _submit(request, form, save, stored):
             return response
     except PermissionDenied as refusal:
         # The page itself is allowed, so it is one of the choices that is not.
@@ -81,7 +94,7 @@ def form_page(
         if refusal.status not in _INPUT_STATUSES:
             raise
         add_refusal(form, refusal)
-    return render(request, template, {"form": form, **context}, status=status)
+    return render(request, template, {"form": form, "edited_form": stored and form, **context}, status=status)
 
 
 def confirm(request: HttpRequest, save: Save, *consequences: str, **context: Any) -> HttpResponse:
@@ -99,7 +112,7 @@ def post_button(
     """
     form = form_class(request.POST)
     try:
-        if response := _submit(form, save):
+        if response := _submit(request, form, save):
             return response
         raise InvalidParameter(next(chain(form.non_field_errors(), *form.errors.values())))
     except Refusal as refusal:
@@ -109,9 +122,21 @@ def post_button(
         return redirect(back)
 
 
-def _submit(form: forms.BaseForm, save: Save) -> HttpResponse | None:
+def _submit(
+    request: HttpRequest, form: forms.BaseForm, save: Save, stored: Stored | None = None
+) -> HttpResponse | None:
     """Call `save` if the form was posted and is valid. Every write that a page makes passes through here."""
-    return save(**form.cleaned_data) if form.is_valid() else None
+    if not form.is_valid():
+        return None
+    if stored is None:
+        response = save(**form.cleaned_data)
+    else:
+        with write_transaction():
+            if (changed := edits.changes(form, stored())) is None:
+                return None
+            response = save(**changed)
+    submissions.mark_acted(request)
+    return response
 
 
 def add_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
@@ -135,7 +160,7 @@ def done(request: HttpRequest, message: str, url: str) -> HttpResponse:
 
 
 def secret_page(request: HttpRequest, **context: Any) -> HttpResponse:
-    """Show a new secret once, as the answer to the POST itself, so that it is in no cookie, session or cache."""
+    """Show a new secret once, as the answer to the POST itself, so that no cookie, session or cache has it."""
     response = render(request, "projects/secret.html", context)
     response["Cache-Control"] = "no-store"
     return response

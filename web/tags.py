@@ -1,6 +1,7 @@
 """The template library `shortlist`. Django's own `querystring` and `filesizeformat` make links and sizes."""
 
 import re
+import secrets
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -11,11 +12,11 @@ from django.core.paginator import Page
 from django.forms.utils import flatatt
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import escape, format_html
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
-from web import links
+from web import edits, links, submissions
 from web.numbers import MISSING, as_datetime, format_column, format_duration, format_number
 
 register = template.Library()
@@ -105,15 +106,25 @@ def snippet(content: str) -> SafeString:
 def post_form(
     context: template.Context, content: str, route: str = "", *args: Any, classes: str = "", multipart: bool = False
 ) -> SafeString:
-    """Wrap the content in a form that posts to this route, or else to the page itself, with the CSRF token."""
+    """Wrap the content in a form that posts to this route, or else to the page itself, with its hidden fields."""
     action = reverse(route, args=args) if route else ""
     attributes = {"class": classes, "action": action, "enctype": "multipart/form-data" if multipart else ""}
     return format_html(
-        '<form method="post"{}><input type="hidden" name="csrfmiddlewaretoken" value="{}">{}</form>',
+        '<form method="post"{}><input type="hidden" name="csrfmiddlewaretoken" value="{}">{}{}</form>',
         flatatt({name: value for name, value in attributes.items() if value}),
         context["csrf_token"],
+        submission_fields(context, with_snapshot=not route),
         mark_safe(content),
     )
+
+
+@register.simple_tag(takes_context=True)
+def submission_fields(context: template.Context, with_snapshot: bool = True) -> SafeString:
+    """Write the hidden fields by which a form acts once and, if it edits something, saves only what was changed."""
+    fields = {submissions.ID_FIELD: secrets.token_urlsafe(24)}
+    if with_snapshot and (form := context.get("edited_form")):
+        fields[edits.SHOWN_FIELD] = edits.snapshot(form)
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', fields.items())
 
 
 @register.simple_tag(takes_context=True)

@@ -20,6 +20,7 @@ from protocol.paths import clean_path, join
 from web.api.bodies import CHUNK_BYTES
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count
+from web.submissions import answer_if_repeated
 
 
 class MultipleFileInput(forms.FileInput):
@@ -52,7 +53,7 @@ def upload(request: HttpRequest, root: ArtifactRoot) -> HttpResponse:
     if int(request.META.get("CONTENT_LENGTH") or 0) > settings.MAX_FILE_BYTES:
         raise InvalidParameter(f"An upload takes at most {filesizeformat(settings.MAX_FILE_BYTES)}.")
     with transfer(request), as_storage_outage(OSError):
-        return _upload(request, root)
+        return answer_if_repeated(request) or _upload(request, root)
 
 
 @csrf_protect

@@ -48,10 +48,7 @@ class WebhookForm(forms.Form):
     description = MarkdownField(rows=2)
 
     def __init__(self, request: HttpRequest, webhook: Webhook | None = None) -> None:
-        shown = ("name", "url", "events", "description")
-        super().__init__(
-            post_data(request), initial={name: getattr(webhook, name) for name in shown} if webhook else {}
-        )
+        super().__init__(post_data(request), initial=_settings_of(webhook) if webhook else {})
         if webhook and webhook.secret:
             self.fields["secret"].help_text = "One is set. Leave this empty to keep it."
         else:
@@ -107,8 +104,11 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         webhooks.update_webhook(actor, webhook, secret=secret or ("" if remove_secret else None), **fields)
         return done(request, "Saved.", _url(actor, webhook))
 
+    def stored() -> dict[str, Any]:
+        return _settings_of(webhooks.lock_webhook(actor, webhook))
+
     context = {"title": f"Edit {webhook}", "cancel_url": _url(actor, webhook)}
-    return form_page(request, WebhookForm(request, webhook), save, submit="Save", **context)
+    return form_page(request, WebhookForm(request, webhook), save, stored=stored, submit="Save", **context)
 
 
 @maintainer_form
@@ -186,6 +186,10 @@ def send_again(request: HttpRequest, actor: Actor, pk: int, delivery_pk: int) ->
         return done(request, f"{delivery.event} is on its way.", _url(actor, delivery.webhook))
 
     return post_button(request, save)
+
+
+def _settings_of(webhook: Webhook) -> dict[str, Any]:
+    return {name: getattr(webhook, name) for name in ("name", "url", "events", "description")}
 
 
 def _get_webhook(actor: Actor, pk: int) -> Webhook:

@@ -21,8 +21,8 @@ from protocol.errors import InvalidParameter
 FORMAT = "shortlist-backup"
 VERSION = 1
 BATCH_BYTES = 256 * 1024
-# Sessions and failed sign-ins are of no use later. Without them, no backup depends on django-axes' version.
-APPS_LEFT_OUT = {"axes", "sessions"}
+# Sessions, sent forms and failed sign-ins are of no use later. So no backup depends on django-axes' version.
+APPS_LEFT_OUT = {"axes", "sessions", "web"}
 
 
 class Table(msgspec.Struct):

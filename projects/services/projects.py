@@ -4,12 +4,12 @@ import re
 
 from django.db import IntegrityError
 
-from database.transactions import write_transaction
+from database.transactions import locked, write_transaction
 from projects.actors import Actor
 from projects.models import Member, Project, Role, User, Visibility
 from projects.services.members import record_role
 from protocol import limits
-from protocol.errors import AlreadyExists, invalid_value
+from protocol.errors import AlreadyExists, NotFound, invalid_value
 
 _SEGMENT = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]*[A-Za-z0-9_])?")
 # In the API, a project's routes follow its path.
@@ -27,18 +27,26 @@ def insert_project(path: str, *, owner: User | None, description: str, visibilit
     return project
 
 
+@write_transaction()
 def update_project(
     actor: Actor, *, description: str | None = None, visibility: str | None = None, path: str | None = None
 ) -> Project:
     """Change the fields that are given. A new path or visibility takes an owner."""
-    actor.require(Role.MAINTAINER)
-    project = Project.objects.get(pk=actor.project.pk)
+    project = get_for_update(actor)
     if path not in (None, project.path) or visibility not in (None, project.visibility):
         actor.require(Role.OWNER)
     project.path = project.path if path is None else check_path(path)
     _set_details(project, project.description if description is None else description, visibility or project.visibility)
     _save(project)
     return project
+
+
+def get_for_update(actor: Actor) -> Project:
+    """Check that the actor may change the project's settings, lock it, and return it as it is now."""
+    actor.require(Role.MAINTAINER)
+    if project := locked(Project.objects.filter(pk=actor.project.pk)).first():
+        return project
+    raise NotFound("The project has been removed.")
 
 
 def check_path(path: str) -> str:

@@ -16,6 +16,7 @@ from projects import selectors
 from projects.actors import Actor
 from projects.models import Member, Role, User
 from projects.services import invitations, members
+from projects.services.projects import get_for_update
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound
 from web import links
 from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
@@ -90,9 +91,21 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         back = reverse("operations:project", args=[actor.project.path]) if stepped_down else _members_url(actor)
         return done(request, f"The role of {member.user} is now {role.label}.", back)
 
+    def stored() -> dict[str, int]:
+        get_for_update(actor)
+        return {"role": _get_member(actor, pk).role}
+
     form = forms.Form(post_data(request), initial={"role": member.role})
     form.fields["role"] = RoleField(actor)
-    return form_page(request, form, save, title=f"Role of {member.user}", submit="Save", cancel_url=_members_url(actor))
+    return form_page(
+        request,
+        form,
+        save,
+        stored=stored,
+        title=f"Role of {member.user}",
+        submit="Save",
+        cancel_url=_members_url(actor),
+    )
 
 
 @maintainer_form

@@ -8,12 +8,11 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from database.patterns import contains
-from database.transactions import write_transaction
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Feature, Role, Subject, Visibility
+from projects.models import Feature, Project, Role, Subject, Visibility
 from projects.services.features import set_project_feature
-from projects.services.projects import update_project
+from projects.services.projects import get_for_update, update_project
 from web.forms import MarkdownField, done, form_page, post_data
 from web.history import history_rows
 from web.pages import maintainer_form, paginate, project_page, search_text
@@ -50,24 +49,32 @@ class SettingsForm(ProjectForm):
 
 @maintainer_form
 def general(request: HttpRequest, actor: Actor) -> HttpResponse:
-    project = actor.project
-    enabled = [feature.value for feature in Feature if feature not in actor.disabled_features]
-
-    def save(features: list[str], **fields: Any) -> HttpResponse:
-        with write_transaction():
-            saved = update_project(actor, **fields)
-            for feature in Feature:
-                if (feature in features) != (feature in enabled):
-                    set_project_feature(actor, feature, enabled=feature in features)
+    def save(features: list[str] | None = None, **fields: Any) -> HttpResponse:
+        saved = update_project(actor, **fields)
+        for feature, is_on in selectors.features(saved).items():
+            if features is not None and (feature in features) != is_on:
+                set_project_feature(actor, feature, enabled=not is_on)
         return done(request, "Saved.", reverse("projects:settings", args=[saved.path]))
 
-    initial = {"path": project.path, "description": project.description, "visibility": project.visibility}
-    form = SettingsForm(post_data(request), initial={**initial, "features": enabled})
+    def stored() -> dict[str, Any]:
+        return _settings_of(get_for_update(actor))
+
+    form = SettingsForm(post_data(request), initial=_settings_of(actor.project))
     form.fields["path"].help_text = "A new path breaks links to the pages. A tracking URI with the id keeps working."
     if not (is_owner := actor.can(Role.OWNER)):
         for name in ("path", "visibility"):
             form.fields[name].disabled, form.fields[name].help_text = True, "Only an owner changes this."
-    return form_page(request, form, save, "projects/settings.html", tab="general", is_owner=is_owner)
+    return form_page(request, form, save, "projects/settings.html", stored=stored, tab="general", is_owner=is_owner)
+
+
+def _settings_of(project: Project) -> dict[str, Any]:
+    enabled = [feature.value for feature, is_on in selectors.features(project).items() if is_on]
+    return {
+        "path": project.path,
+        "description": project.description,
+        "visibility": project.visibility,
+        "features": enabled,
+    }
 
 
 @project_page(get=Role.MAINTAINER)

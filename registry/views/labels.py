@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from projects.actors import Actor
 from protocol.errors import NotFound, shorten
 from registry.models import Model, Stage, Version
-from registry.services import aliases, stages, tags
+from registry.services import aliases, stages, tags, versions
 from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version
 from registry.views.forms import AliasForm, StageForm
 from registry.views.releases import redirect_if_protected
@@ -61,10 +61,18 @@ def set_stage(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Ht
         stages.transition_stage(actor, version, stage, archive_existing=archive_existing)
         return done(request, f"The stage is now {stage.value}.", back)
 
+    def stored() -> dict[str, str]:
+        return {"stage": versions.get_for_update(actor, version).stage}
+
     context = {"title": f"Stage of {version}", "intro": _lock_notice(version, "A stage"), "cancel_url": back}
     form = StageForm(post_data(request), initial={"stage": version.stage})
     return form_page(
-        request, form, redirect_if_protected(request, actor, version.model, save), submit="Save", **context
+        request,
+        form,
+        redirect_if_protected(request, actor, version.model, save),
+        stored=stored,
+        submit="Save",
+        **context,
     )
 
 

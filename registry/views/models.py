@@ -8,7 +8,6 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
 
-from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import NotFound
@@ -102,16 +101,20 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
     back = model.get_absolute_url()
 
-    def save(name: str, description: str) -> HttpResponse:
-        with write_transaction():
-            if name != model.name.strip():
-                models.rename_model(actor, model, name)
+    def stored() -> dict[str, str]:
+        current = models.get_for_update(actor, model)
+        return {"name": current.name, "description": current.description}
+
+    def save(name: str | None = None, description: str | None = None) -> HttpResponse:
+        if name is not None:
+            models.rename_model(actor, model, name)
+        if description is not None:
             models.update_model(actor, model, description=description)
         return done(request, "Saved.", back)
 
     form = ModelCardForm(post_data(request), initial={"name": model.name, "description": model.description})
     form.fields["name"].help_text = "After a rename, code that loads the model by its old name stops working."
-    return form_page(request, form, save, title=f"Edit {model}", submit="Save", cancel_url=back)
+    return form_page(request, form, save, stored=stored, title=f"Edit {model}", submit="Save", cancel_url=back)
 
 
 @developer_form

@@ -114,12 +114,16 @@ def edit(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
     version = get_version(actor, pk, public_id)
     back = version.get_absolute_url()
 
-    def save(description: str) -> HttpResponse:
-        versions.update_version(actor, version, description=description)
+    def stored() -> dict[str, str]:
+        return {"description": versions.get_for_update(actor, version).description}
+
+    def save(**changed: str) -> HttpResponse:
+        if changed:
+            versions.update_version(actor, version, description=changed["description"])
         return done(request, "Saved.", back)
 
     form = VersionCardForm(post_data(request), initial={"description": version.description})
-    return form_page(request, form, save, title=f"Edit {version}", submit="Save", cancel_url=back)
+    return form_page(request, form, save, stored=stored, title=f"Edit {version}", submit="Save", cancel_url=back)
 
 
 @developer_form

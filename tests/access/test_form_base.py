@@ -28,7 +28,7 @@ def test_every_page_that_takes_a_post_hands_it_to_the_form_base(actor, monkeypat
     token, _ = create_personal_token(superuser.user, name="own")
     names["own_token_pk"] = token.pk
     urls = {ADDRESSES_THAT_FIND.get(route.url, route.url) for route in PAGES if not route.url.startswith(NOT_FORMS)}
-    monkeypatch.setattr("web.forms._submit", lambda form, save: HttpResponse(status=INTERCEPTED))
+    monkeypatch.setattr("web.forms._submit", lambda *arguments: HttpResponse(status=INTERCEPTED))
 
     client, wrong = client_of(superuser), []
     for url in sorted(urls):

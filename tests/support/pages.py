@@ -2,6 +2,7 @@
 
 import re
 from html import unescape
+from html.parser import HTMLParser
 
 from django.db import connection
 from django.test import Client
@@ -63,3 +64,36 @@ def cells_of(response):
 def column(response, heading):
     headings, *rows = cells_of(response) or [[heading]]
     return [row[headings.index(heading)] for row in rows]
+
+
+class Tab(HTMLParser):
+    """A form as a browser holds it, hidden fields included. `action` picks one that posts to another address."""
+
+    def __init__(self, client, url, action=None, html=None):
+        super().__init__()
+        self.client, self.url, self.action = client, action or url, action
+        self.fields, self._is_open, self._name = {}, False, None
+        self.feed(html or html_of(client.get(url)))
+        assert "_submission" in self.fields
+
+    def send(self, follow=True, **typed):
+        return self.client.post(self.url, self.fields | typed, follow=follow)
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "form":
+            self._is_open = given.get("method") == "post" and given.get("action") == self.action
+        elif not self._is_open or "disabled" in given:
+            return
+        elif tag in ("textarea", "select"):
+            self._name = given["name"]
+        elif tag == "option" and ("selected" in given or self._name not in self.fields):
+            self.fields[self._name] = [given["value"]]
+        elif tag == "input" and "checked" in given:
+            self.fields.setdefault(given["name"], []).append(given.get("value", "on"))
+        elif tag == "input" and given.get("type") not in ("submit", "file", "checkbox", "radio"):
+            self.fields.setdefault(given["name"], []).append(given.get("value", ""))
+
+    def handle_data(self, data):
+        if self._is_open and self.lasttag == "textarea" and self._name:
+            self.fields[self._name], self._name = [data.removeprefix("\n").replace("\n", "\r\n")], None

@@ -42,7 +42,7 @@ def create_experiment(
 @write_transaction()
 def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_model: bool = False) -> None:
     """Give an active experiment a name that no other active one has."""
-    experiment = _get_for_update(actor, experiment)
+    experiment = get_for_update(actor, experiment)
     _check_owner(experiment, "rename", for_model)
     if experiment.deleted_at and not for_model:
         raise InvalidParameter("Cannot rename a non-active experiment.")
@@ -53,7 +53,7 @@ def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_mo
 @write_transaction()
 def delete_experiment(actor: Actor, experiment: Experiment, *, for_model: bool = False) -> None:
     """Move an experiment to the trash. Its name is free at once."""
-    experiment = _get_for_update(actor, experiment)
+    experiment = get_for_update(actor, experiment)
     if experiment.deleted_at:
         raise selectors.experiment_not_found(experiment.number)
     _check_owner(experiment, "delete", for_model)
@@ -66,7 +66,7 @@ def delete_experiment(actor: Actor, experiment: Experiment, *, for_model: bool =
 @write_transaction()
 def restore_experiment(actor: Actor, experiment: Experiment, *, for_model: bool = False) -> None:
     """Take an experiment out of the trash, unless another has taken its name."""
-    experiment = _get_for_update(actor, experiment)
+    experiment = get_for_update(actor, experiment)
     if not experiment.deleted_at:
         raise selectors.experiment_not_found(experiment.number)
     _check_owner(experiment, "restore", for_model)
@@ -77,13 +77,13 @@ def restore_experiment(actor: Actor, experiment: Experiment, *, for_model: bool 
 @write_transaction()
 def set_experiment_tags(actor: Actor, experiment: Experiment, tags: Mapping[str, str]) -> None:
     """Set tags of an active experiment."""
-    pairs.set_tags(ExperimentTag, check_active(_get_for_update(actor, experiment)).pk, tags)
+    pairs.set_tags(ExperimentTag, check_active(get_for_update(actor, experiment)).pk, tags)
 
 
 @write_transaction()
 def delete_experiment_tag(actor: Actor, experiment: Experiment, key: str) -> None:
     """Delete a tag of an active experiment."""
-    if not pairs.delete_tag(ExperimentTag, check_active(_get_for_update(actor, experiment)).pk, key):
+    if not pairs.delete_tag(ExperimentTag, check_active(get_for_update(actor, experiment)).pk, key):
         raise NotFound(f"No tag with name: {shorten(key)} in experiment with id {experiment.number}")
 
 
@@ -113,7 +113,8 @@ def check_writable(actor: Actor, experiment: Experiment) -> None:
     check_active(experiment)
 
 
-def _get_for_update(actor: Actor, experiment: Experiment) -> Experiment:
+def get_for_update(actor: Actor, experiment: Experiment) -> Experiment:
+    """Check the actor's role, lock the experiment, and return it as it is now."""
     actor.require(Role.DEVELOPER)
     if found := locked(selectors.experiments(actor.project)).filter(pk=experiment.pk).first():
         return found

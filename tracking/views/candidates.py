@@ -63,16 +63,18 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
 @developer_form
 def edit_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
-    notes = found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first()
-    form = NameAndNotesForm(post_data(request), initial={"name": found.name, "notes": notes})
+    form = NameAndNotesForm(post_data(request), initial=_name_and_notes(found))
     back = reverse("tracking:candidate", args=[actor.project.path, iid])
 
-    def save(**fields: str) -> HttpResponse:
+    def stored() -> dict[str, str]:
+        return _name_and_notes(Candidate.objects.get(pk=services.lock_for_update(actor, found.eid)))
+
+    def save(**changed: str) -> HttpResponse:
         tag_of = {"name": Candidate.NAME_TAG, "notes": NOTES_TAG}
-        services.set_candidate_tags(actor, found.eid, {tag_of[name]: fields[name] for name in form.changed_data})
+        services.set_candidate_tags(actor, found.eid, {tag_of[name]: text for name, text in changed.items()})
         return redirect(back)
 
-    return form_page(request, form, save, title="Edit the candidate", submit="Save", cancel_url=back)
+    return form_page(request, form, save, stored=stored, title="Edit the candidate", submit="Save", cancel_url=back)
 
 
 @developer_form
@@ -86,6 +88,10 @@ def remove_tag(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
 
     intro = f"The tag “{shorten(key)}” and its value leave {shorten(found.name, 80)} for good."
     return confirm(request, save, title="Remove the tag?", intro=intro, submit="Remove the tag", cancel_url=back)
+
+
+def _name_and_notes(found: Candidate) -> dict[str, str]:
+    return {"name": found.name, "notes": found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first() or ""}
 
 
 def _metrics(found: Candidate, objective: Objective | None) -> list[dict[str, Any]]:

@@ -9,7 +9,6 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from database.patterns import contains
-from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol import limits
@@ -91,15 +90,20 @@ def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResp
         "It follows its model." if found.belongs_to_model else "A script that sets the old name makes a new experiment."
     )
 
-    def save(name: str, notes: str) -> HttpResponse:
-        with write_transaction():
-            if name != found.name.strip():
-                services.rename_experiment(actor, found, name)
-            if "notes" in form.changed_data:
-                services.set_experiment_tags(actor, found, {NOTES_TAG: notes})
+    def stored() -> dict[str, str]:
+        current = services.get_for_update(actor, found)
+        return {"name": current.name, "notes": _notes(current)}
+
+    def save(name: str | None = None, notes: str | None = None) -> HttpResponse:
+        if name is not None:
+            services.rename_experiment(actor, found, name)
+        if notes is not None:
+            services.set_experiment_tags(actor, found, {NOTES_TAG: notes})
         return redirect(_url(actor, found))
 
-    return form_page(request, form, save, title="Edit the experiment", submit="Save", cancel_url=_url(actor, found))
+    return form_page(
+        request, form, save, stored=stored, title="Edit the experiment", submit="Save", cancel_url=_url(actor, found)
+    )
 
 
 @developer_form
