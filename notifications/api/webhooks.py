@@ -9,8 +9,9 @@ from notifications.models import DeliveryState, Webhook
 from notifications.services import deliveries, webhooks
 from projects.actors import Actor
 from projects.models import Feature, Role
-from protocol import limits, paging
+from protocol import limits
 from protocol.messages import Reply, Required, enum_name, reply
+from web.api import paging
 from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
@@ -86,7 +87,7 @@ def create_webhook(actor: Actor, request: CreateWebhook) -> Reply:
 @routes.add("webhooks", Role.MAINTAINER, "GET")
 def list_webhooks(actor: Actor, request: ListWebhooks) -> Reply:
     size = paging.page_size(request.max_results or None, default=100, maximum=1000)
-    found, token = paging.page(actor.project.webhooks.order_by("-created_ms", "-pk"), size, request.page_token)
+    found, token = paging.page(actor, actor.project.webhooks.order_by("-created_ms", "-pk"), size, request)
     return reply(webhooks=[_render(webhook) for webhook in found], next_page_token=token)
 
 

@@ -7,11 +7,11 @@ from database.fields import parse_id
 from projects import selectors as projects
 from projects.actors import Actor
 from projects.models import Change, Feature, Role, Subject
-from protocol import paging
 from protocol.errors import invalid_value
-from protocol.messages import Id, Int64, Reply, reply
+from protocol.messages import Id, Reply, reply
 from registry import history, labels, selectors
 from registry.api.shapes import ModelRequest
+from web.api import paging
 from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
@@ -38,12 +38,6 @@ class GetAsOf(ModelRequest):
     alias: str = ""
 
 
-class _PageToken(Struct):
-    """Where the next page begins: an id and not an offset, since entries arrive while the pages are read."""
-
-    id: Int64
-
-
 @routes.get("registered-models/history")
 def get_history(actor: Actor, request: GetHistory) -> Reply:
     found = history.entries(request.model(actor))
@@ -54,7 +48,7 @@ def get_history(actor: Actor, request: GetHistory) -> Reply:
         found = found.filter(version=number)
     if request.alias:
         found = history.about_alias(found, labels.check_alias(request.alias))
-    return _history_page(found, request)
+    return _history_page(actor, found, request)
 
 
 @routes.get("registered-models/as-of")
@@ -78,16 +72,13 @@ def search_history(actor: Actor, request: SearchHistory) -> Reply:
         if kind not in _SUBJECTS:
             raise invalid_value("subject_type", request.subject_type, f"It must be one of {', '.join(_SUBJECTS)}.")
         found = found.filter(subject_type=kind)
-    return _history_page(found, request)
+    return _history_page(actor, found, request)
 
 
-def _history_page(found: QuerySet[Change], request: GetHistory | SearchHistory) -> Reply:
+def _history_page(actor: Actor, found: QuerySet[Change], request: GetHistory | SearchHistory) -> Reply:
     size = paging.page_size(request.max_results, default=100, maximum=1000)
-    if request.page_token:
-        found = found.filter(pk__lt=paging.read_token(request.page_token, _PageToken).id)
-    page = list(found[: size + 1])
-    token = paging.make_token(_PageToken(page[size - 1].pk)) if len(page) > size else None
-    return reply(entries=[_render(entry) for entry in page[:size]], next_page_token=token)
+    page, token = paging.page(actor, found.order_by("-pk"), size, request)
+    return reply(entries=[_render(entry) for entry in page], next_page_token=token)
 
 
 def _render(entry: Change) -> Reply:

@@ -6,11 +6,12 @@ from msgspec import Meta
 
 from projects.actors import Actor
 from projects.models import Feature
-from protocol import limits, paging
+from protocol import limits
 from protocol.messages import Pairs, Reply, Required, Search, as_tags, reply
 from registry import labels, search, selectors
 from registry.api.shapes import ModelRequest, VersionRequest, model_reply, render_models, render_versions, version_reply
 from registry.services import aliases, models, tags
+from web.api import paging
 from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
@@ -76,9 +77,8 @@ def delete_model(actor: Actor, request: ModelRequest) -> None:
 @routes.get("registered-models/search")
 def search_models(actor: Actor, request: Search) -> Reply:
     size = paging.page_size(request.max_results, default=100, maximum=1000)
-    page, token = paging.page(
-        search.search_models(actor.project, request.filter, request.order_by), size, request.page_token
-    )
+    found = search.search_models(actor.project, request.filter, request.order_by)
+    page, token = paging.page(actor, found, size, request)
     return reply(registered_models=render_models(actor, page), next_page_token=token)
 
 

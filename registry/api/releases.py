@@ -7,13 +7,13 @@ from rest_framework.request import Request
 
 from projects.actors import Actor
 from projects.models import Feature, Role
-from protocol import paging
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 from protocol.messages import Id, Reply, Required, reply
 from registry import digests, selectors
 from registry.api.shapes import ModelRequest, VersionRequest, version_reply
 from registry.models import Kind, Protection, ReleaseRequest, Status, Version
 from registry.services import protections, release_requests, rollbacks
+from web.api import paging
 from web.api.base import ProjectAPIView
 from web.api.routing import Routes
 
@@ -125,9 +125,8 @@ def search_requests(actor: Actor, request: SearchReleaseRequests) -> Reply:
         if status not in Status.values:
             raise invalid_value("status", request.status, f"It must be one of {', '.join(Status.names)}.")
         found = found.filter(status=status)
-    page, token = paging.page(
-        found, paging.page_size(request.max_results, default=100, maximum=1000), request.page_token
-    )
+    size = paging.page_size(request.max_results, default=100, maximum=1000)
+    page, token = paging.page(actor, found, size, request)
     return reply(release_requests=[_render_request(each) for each in page], next_page_token=token)
 
 

@@ -2,11 +2,12 @@
 
 from projects.actors import Actor
 from projects.models import Feature
-from protocol import addresses, paging
+from protocol import addresses
 from protocol.messages import Pairs, Reply, Required, Search, as_tags, reply
 from registry import labels, search
 from registry.api.shapes import ModelRequest, VersionRequest, render_versions, version_reply
 from registry.services import stages, tags, versions
+from web.api import paging
 from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
@@ -65,7 +66,7 @@ def get_download_uri(actor: Actor, request: VersionRequest) -> Reply:
 def search_versions(actor: Actor, request: Search) -> Reply:
     size = paging.page_size(request.max_results, default=200_000, maximum=200_000)
     found = search.search_versions(actor.project, request.filter, request.order_by)
-    page, token = paging.page(found, size, request.page_token)
+    page, token = paging.page(actor, found, size, request)
     return reply(model_versions=render_versions(page), next_page_token=token)
 
 

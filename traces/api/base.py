@@ -7,13 +7,14 @@ from django.urls.converters import StringConverter
 from msgspec import Struct
 
 from projects.actors import Actor
-from protocol import limits, paging
+from protocol import limits
 from protocol.messages import Reply, Required, Search, reply
 from traces import records, selectors, values
 from traces.models import Trace
 from traces.search import TRACES
 from tracking import selectors as tracking
 from tracking.selectors import Scope
+from web.api import paging
 from web.api.routing import EndpointView
 
 Render = Callable[[records.TraceInfo, int], Reply]
@@ -51,7 +52,6 @@ def search(actor: Actor, experiment_ids: Sequence[str | int], request: Search, r
     size = paging.page_size(request.max_results, default=100, maximum=limits.TRACE_PAGE)
     experiments = tracking.experiments_numbered(actor.project, experiment_ids, Scope.ACTIVE)
     traces = selectors.traces_in(experiments)
-    found, token = paging.page(
-        TRACES.search(traces, request.filter, request.order_by).prefetch_related("experiment"), size, request.page_token
-    )
+    matching = TRACES.search(traces, request.filter, request.order_by).prefetch_related("experiment")
+    found, token = paging.page(actor, matching, size, request)
     return reply(traces=render_infos(found, render), next_page_token=token)

@@ -3,13 +3,13 @@
 from msgspec import Struct
 
 from projects.actors import Actor
-from protocol import paging
 from protocol.messages import Id, Pairs, Reply, Required, Search, as_tags, reply, wire_pairs
 from tracking import selectors
 from tracking.api.shapes import view_type
 from tracking.models import Experiment
 from tracking.search.schemas import EXPERIMENTS
 from tracking.services import experiments
+from web.api import paging
 from web.api.routing import Routes
 
 routes = Routes()
@@ -117,5 +117,5 @@ def _search(actor: Actor, request: SearchExperiments, default_size: int) -> Repl
     size = paging.page_size(request.max_results, default=default_size, maximum=50_000)
     listed = selectors.listed_experiments(actor.project, view_type("view_type", request.view_type))
     found = EXPERIMENTS.search(listed, request.filter, request.order_by).prefetch_related("tags")
-    page, token = paging.page(found, size, request.page_token)
+    page, token = paging.page(actor, found, size, request)
     return reply(experiments=[render_experiment(experiment) for experiment in page], next_page_token=token)

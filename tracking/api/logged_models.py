@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from projects.actors import Actor
 from projects.models import Role
-from protocol import limits, paging
+from protocol import limits
 from protocol.errors import InvalidParameter
 from protocol.filters import Field, Sort
 from protocol.messages import (
@@ -29,6 +29,7 @@ from tracking.search import schemas
 from tracking.search.compiler import SortKey
 from tracking.search.fields import LoggedModelMetrics
 from tracking.services import logged_models
+from web.api import paging
 from web.api.routing import Routes
 
 routes = Routes()
@@ -127,7 +128,7 @@ def search_logged_models(actor: Actor, request: SearchLoggedModels) -> Reply:
         models = models.filter(pk__in=LoggedModelMetric.objects.filter(on_datasets).values("logged_model"))
     sorts = [_sort_key(order, on_datasets) for order in request.order_by]
     found = schemas.logged_models(on_datasets).search(models, request.filter, sorts)
-    page, token = paging.page(_with_related(found), size, request.page_token)
+    page, token = paging.page(actor, _with_related(found), size, request)
     return reply(models=[_render(model) for model in page], next_page_token=token)
 
 

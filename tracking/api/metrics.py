@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from projects.actors import Actor
-from protocol import paging
-from protocol.messages import SPELLED_NUMBERS, Int64, Reply, Required, reply
+from protocol.messages import SPELLED_NUMBERS, Reply, Required, reply
 from tracking.api.shapes import RunRequest, WireMetric
 from tracking.sql import metrics as sql
+from web.api import paging
 from web.api.routing import Routes
 
 routes = Routes()
@@ -19,10 +19,10 @@ class GetHistory(RunRequest):
 
 
 class LastPoint(NamedTuple):
-    """Where a page of a history ends. With an offset instead, each page would walk all before it."""
+    """Where a page of a history ends."""
 
-    step: Int64
-    timestamp: Int64
+    step: int
+    timestamp: int
     value: float
     is_nan: bool
 
@@ -31,13 +31,14 @@ class LastPoint(NamedTuple):
 def get_metric_history(actor: Actor, request: GetHistory) -> Reply:
     """Return a metric's points: all of them, without `max_results`. As in MLflow, an unknown run or key has none."""
     size = paging.page_size(request.max_results, default=2**31, maximum=2**31)
-    after = paging.read_token(request.page_token, LastPoint) if request.page_token else None
     key = request.metric_key
+    scope = [actor.project.pk, request.eid, key]
+    after = paging.read_token(scope, request.page_token, LastPoint) if request.page_token else None
     points = sql.history(actor.project.pk, request.eid, key, after, size + 1)
     as_json = SPELLED_NUMBERS.get
     metrics = [WireMetric(key, as_json(value, value), timestamp, step) for step, timestamp, value in points[:size]]
     if len(points) <= size:
         return reply(metrics=metrics)
     step, timestamp, value = points[size - 1]
-    # As text, since the value may be infinite.
-    return reply(metrics=metrics, next_page_token=paging.make_token([step, timestamp, str(value or 0), value is None]))
+    last = LastPoint(step, timestamp, value or 0.0, is_nan=value is None)
+    return reply(metrics=metrics, next_page_token=paging.make_token(scope, last))

@@ -5,7 +5,6 @@ from msgspec import Struct
 
 from database.fields import parse_id
 from projects.actors import Actor
-from protocol import paging
 from protocol.messages import Id, Ids, Int64, Pairs, Reply, Required, Search, as_tags, enum_name, reply
 from tracking import selectors
 from tracking.api.experiments import render_experiment
@@ -15,6 +14,7 @@ from tracking.search.schemas import CANDIDATES, EXPERIMENTS
 from tracking.services import candidates
 from tracking.sql import runs as sql
 from tracking.sql.candidates import active_experiment
+from web.api import paging
 from web.api.routing import Routes
 
 routes = Routes()
@@ -123,5 +123,5 @@ def _search(actor: Actor, request: SearchRuns, experiments: QuerySet[Experiment]
     size = paging.page_size(request.max_results, default=1000, maximum=50_000)
     scope = selectors.candidates_in(experiments, view_type("run_view_type", request.run_view_type))
     found = CANDIDATES.search(scope, request.filter, request.order_by)
-    ids, token = paging.page(found.values_list("pk", flat=True), size, request.page_token)
+    ids, token = paging.page_of_ids(actor, found, size, request)
     return reply(runs=render_runs(sql.load(ids)), next_page_token=token)
