@@ -22,7 +22,7 @@ TEXTS = ["", "a", "B", "é", "😀", LONG[:100], LONG[:101], LONG[:900] + "😀"
 NUMBERS = [0.0, -0.0, 0.1, 0.1 + 2e-17, 0.3, 5e-324, math.inf, -math.inf, math.nan]
 
 
-class Kind:
+class Listing:
     """One kind of row: how to make, list and remove it."""
 
     method, arguments = "GET", {}
@@ -46,7 +46,7 @@ class Kind:
         return [f"{key} {self.rng.choice(['ASC', 'DESC'])}" for key in keys]
 
 
-class Runs(Kind):
+class Runs(Listing):
     route, field, arguments = "runs/search", "runs", {"experiment_ids": ["0"]}
     keys = ["metrics.a", "metrics.b", "params.a", "params.b", "tags.a", "end_time", "status", "run_name"]
 
@@ -63,7 +63,7 @@ class Runs(Kind):
         return row["info"]["run_id"]
 
 
-class Experiments(Kind):
+class Experiments(Listing):
     route, field, arguments = "experiments/search", "experiments", {"filter": "name != 'Default'"}
     keys = ["name", "tags.a", "tags.b", "creation_time"]
 
@@ -84,7 +84,7 @@ class Models(Experiments):
         return made.name, lambda: models.delete_model(self.actor, made)
 
 
-class Versions(Kind):
+class Versions(Listing):
     route, field = "model-versions/search", "model_versions"
     keys = ["name", "tags.a", "tags.b", "version_number", "source_path", "current_stage", "run_id"]
 
@@ -101,7 +101,7 @@ class Versions(Kind):
         return row["id"]
 
 
-class LoggedModels(Kind):
+class LoggedModels(Listing):
     method, route, field, arguments = "POST", "logged-models/search", "models", {"experiment_ids": ["0"]}
     keys = ["metrics.a", "metrics.b", "params.a", "name", "creation_time"]
 
@@ -118,7 +118,7 @@ class LoggedModels(Kind):
         return row["info"]["model_id"]
 
 
-class Traces(Kind):
+class Traces(Listing):
     route, field, arguments = "traces", "traces", {"experiment_ids": ["0"]}
     keys = ["name", "tags.a", "metadata.b", "execution_time_ms", "end_time_ms", "run_id", "experiment_id"]
 
