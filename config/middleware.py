@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponseBadRequest
 from django.http.request import split_domain_port, validate_host
 from django.http.response import HttpResponseBase
@@ -17,8 +18,9 @@ from django.urls import resolve
 from django.utils.encoding import escape_uri_path
 
 from database.connections import release_connection
+from protocol import limits
 from protocol.errors import BadRequest
-from web.api.bodies import Body
+from web.api.bodies import allow_waiting
 from web.api.responses import error_response
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
@@ -88,7 +90,6 @@ def check_request(get_response: Handler) -> Handler:
         else:
             return get_response(request)
         if is_api:
-            Body(request).drain()
             return error_response(BadRequest(problem))
         return HttpResponseBadRequest(problem, content_type="text/plain; charset=utf-8")
 
@@ -100,6 +101,19 @@ def serve_api(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         return _call_view(request) if request.path_info.startswith(API_PREFIX) else get_response(request)
+
+    return middleware
+
+
+def admit_large_forms(get_response: Handler) -> Handler:
+    """Take a large form only from someone who is signed in. The CSRF check would read it, at the client's pace."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if int(request.META.get("CONTENT_LENGTH") or 0) > limits.ANONYMOUS_FORM_BYTES:
+            if not request.user.is_authenticated:
+                return redirect_to_login(request.get_full_path())
+            allow_waiting(request.META)
+        return get_response(request)
 
     return middleware
 

@@ -9,6 +9,8 @@ BODY_BYTES = 32 * 1024**2
 BODY_FIELDS = 2_000_000
 # Each escape in a form takes 250 bytes to decode.
 FORM_BYTES = 2 * 1024**2
+# The server takes in a page's form of this size without a thread. A larger one needs a session.
+ANONYMOUS_FORM_BYTES = 64 * 1024
 
 KEY = 250
 VALUE = 65_536

@@ -18,7 +18,7 @@ from django.urls import get_resolver, reverse
 from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 
-from config.serving.worker import HEADER_TIMEOUT_SECONDS, block_stop_signals_during_fork
+from config.serving.worker import block_stop_signals_during_fork
 from packages_app.storage import blob_storage
 from protocol.filters import parse_filter
 
@@ -94,13 +94,11 @@ def _warm_page_caches() -> None:
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Open the listening socket, with the time-outs that its connections inherit."""
+    """Open the listening socket, with the time-out that its connections inherit."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family, backlog=2048)
-    # A client that stops sending a form or reading a page gives its thread back.
-    timeouts = {socket.SO_RCVTIMEO: HEADER_TIMEOUT_SECONDS, socket.SO_SNDTIMEO: settings.IDLE_TIMEOUT}
-    for option, seconds in timeouts.items():
-        listener.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", seconds, 0))
+    # A client that stops reading a page gives its thread back.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", settings.IDLE_TIMEOUT, 0))
     if hasattr(socket, "TCP_DEFER_ACCEPT"):
         # A connection that says nothing waits in the kernel, not in a worker.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 60)

@@ -1,12 +1,12 @@
 """gunicorn's threaded worker, changed so that a connection has a thread only while it has a request to serve.
 
-As it comes, the worker gives a thread to headers that are still arriving, waits on its main thread for each closing
-client to close too, and lets idle connections hold up a stop. Here all three wait in its poller.
+As it comes, the worker gives a thread to headers and forms that are still arriving and to the body of a refused
+request, waits on its main thread for each closing client to close too, and lets idle connections hold up a stop. Here
+all of these wait in its poller.
 """
 
 import bisect
 import os
-import select
 import selectors
 import signal
 import socket
@@ -18,16 +18,20 @@ from types import FrameType
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from django.conf import settings
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
+from config.serving.client import RECEIVE_BYTES, Client
 from jobs.registry import JOBS
 from jobs.runner import run_jobs
-from web.api.bodies import SET_TIMEOUT_KEY
+from web.api.bodies import CLIENT_KEY
 
 HEADER_TIMEOUT_SECONDS = 10
-MAX_HEADER_BYTES = 32 * 1024
 CLOSE_TIMEOUT_SECONDS = 2
-NEXT_REQUEST_WAIT_MS = 10
+# Clients send the whole body before they look at the reply. Closing on them would turn a clear refusal into a
+# connection error, which they retry for minutes.
+DISCARD_TIMEOUT_SECONDS = 30
+NEXT_REQUEST_WAIT_SECONDS = 0.01
 # A client may be sending its next request just as the stop begins.
 STOP_GRACE_SECONDS = 0.5
 STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}
@@ -49,15 +53,20 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
     def load_wsgi(self) -> None:
-        """Load the application, and give it a way to set each connection's timeout."""
+        """Load the application, hand it each request's Client, and close a connection whose body it left unread."""
         super().load_wsgi()
         application = self.wsgi
 
-        def with_timeout_setter(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-            environ[SET_TIMEOUT_KEY] = environ["gunicorn.socket"].settimeout
-            return application(environ, start_response)
+        def with_client(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+            response = start_response.__self__  # type: ignore[attr-defined]
+            client = environ[CLIENT_KEY] = response.req.unreader.sock
+            try:
+                return application(environ, start_response)
+            finally:
+                if not client.finish_request(response.req.body):
+                    response.force_close()
 
-        self.wsgi: WSGIApplication = with_timeout_setter
+        self.wsgi: WSGIApplication = with_client
 
     def run(self) -> None:
         """Serve until the stop, with the background jobs running alongside."""
@@ -68,7 +77,10 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         """Serve requests. While most threads are idle, a busy client keeps its own, which saves two hand-overs."""
         while (keep_alive := super().handle(conn)) is True:
             in_threads = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
-            if not self.alive or in_threads > self.cfg.threads // 2 or not _next_request_arrives(conn):
+            if not self.alive or in_threads > self.cfg.threads // 2:
+                break
+            client = _client_of(conn)
+            if not (client.has_bytes(NEXT_REQUEST_WAIT_SECONDS) and client.receive()):
                 break
         return keep_alive
 
@@ -78,33 +90,28 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             self._next_heartbeat = time.monotonic() + 1
             super().notify()
 
-    def enqueue_req(self, conn: TConn, seen: int = -1) -> None:
-        """Give the connection a thread once its headers are here. `seen` is their size at the last look."""
-        try:
-            head = conn.sock.recv(MAX_HEADER_BYTES, socket.MSG_PEEK | socket.MSG_DONTWAIT)
-            is_ready = b"\r\n\r\n" in head or len(head) in (0, seen, MAX_HEADER_BYTES)
-        except OSError as error:
-            head, is_ready = b"", not isinstance(error, BlockingIOError)
-        if is_ready or _has_read_ahead(conn):
-            if seen > 0:
-                _set_low_water_mark(conn, 1)
+    def enqueue_req(self, conn: TConn, since: float | None = None) -> None:
+        """Give the connection a thread once enough of its request is here. `since` is when the wait for that began."""
+        client = _client_of(conn)
+        if client.receive():
             super().enqueue_req(conn)
             return
-        if seen < 0:
-            conn.timeout = time.monotonic() + HEADER_TIMEOUT_SECONDS
-        _set_low_water_mark(conn, len(head) + 1)
-        self._wait_for_bytes(conn, lambda: self.enqueue_req(conn, len(head)))
+        began = since or time.monotonic()
+        allowed = settings.IDLE_TIMEOUT if client.has_headers else HEADER_TIMEOUT_SECONDS
+        conn.timeout = 0 if client.has_closed else began + allowed
+        self._wait_for_bytes(conn, lambda: self.enqueue_req(conn, began))
 
     def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
         """Close the connection, or keep it for its next request, without blocking the main thread."""
         if fs.cancelled() or fs.exception():
             super().finish_request(conn, fs)
         elif not fs.result():
-            conn.timeout = time.monotonic() + CLOSE_TIMEOUT_SECONDS
+            allowed = DISCARD_TIMEOUT_SECONDS if _client_of(conn).has_unread_body else CLOSE_TIMEOUT_SECONDS
+            conn.timeout = time.monotonic() + allowed
             with suppress(OSError):
                 conn.sock.shutdown(socket.SHUT_WR)
             self._close_after_client(conn)
-        elif not self.alive or _has_read_ahead(conn):
+        elif not self.alive or _client_of(conn).has_read_ahead():
             # The reply said keep-alive, so the next request may be here already. gunicorn 26 would not answer it.
             conn.sock.setblocking(False)
             self.enqueue_req(conn)
@@ -138,7 +145,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         """Close once the client has. Closing on unread bytes would reset the connection, and could lose the reply."""
         try:
             conn.sock.setblocking(False)
-            is_open = bool(conn.sock.recv(MAX_HEADER_BYTES))
+            is_open = bool(conn.sock.recv(RECEIVE_BYTES))
         except OSError as error:
             is_open = isinstance(error, BlockingIOError)
         if is_open:
@@ -163,21 +170,10 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self.poller.register(conn.sock, selectors.EVENT_READ, resume)
 
 
-def _has_read_ahead(conn: TConn) -> bool:
-    return bool(conn.parser and conn.parser.unreader.buf.getvalue())
-
-
-def _next_request_arrives(conn: TConn) -> bool:
-    waiting = select.poll()
-    waiting.register(conn.sock, select.POLLIN)
-    try:
-        is_readable = bool(waiting.poll(NEXT_REQUEST_WAIT_MS))
-        return is_readable and b"\r\n\r\n" in conn.sock.recv(MAX_HEADER_BYTES, socket.MSG_PEEK)
-    except OSError:
-        return False
-
-
-def _set_low_water_mark(conn: TConn, size: int) -> None:
-    """Wake the poller only once `size` bytes are there, since those that were peeked at stay readable."""
-    with suppress(OSError):
-        conn.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVLOWAT, size)
+def _client_of(conn: TConn) -> Client:
+    """Return the connection's Client. The first call puts it between the parser and the socket."""
+    if conn.parser is None:
+        conn.init()
+        conn.parser.unreader.sock = Client(conn.sock, conn.parser.unreader)
+    client: Client = conn.parser.unreader.sock
+    return client

@@ -1,5 +1,6 @@
 """Slow, silent and stalled clients take nothing from the others."""
 
+import time
 from collections import Counter
 from contextlib import ExitStack
 from http.client import HTTPResponse
@@ -9,6 +10,7 @@ import requests
 
 from packages_app.api.transfers import TRANSFERS_PER_WORKER
 from tests.support.commands import assert_verify_passes
+from tests.support.pages import PASSWORD
 from tests.support.processes import wait_until
 from tests.support.sockets import begin_download, begin_upload, connect, head, is_refused, is_waiting, status
 
@@ -89,7 +91,7 @@ def test_stalled_transfers_give_their_threads_back(make_instance):
 
 
 @pytest.mark.once
-def test_a_cut_upload_stores_nothing_and_a_refused_one_leaves_its_connection_usable(live):
+def test_a_cut_upload_stores_nothing_and_a_refused_one_gets_its_answer(live):
     api = live.api()
     api.new_run()
     url, token = f"{api.artifacts}/candidate:1/cut", f"PRIVATE-TOKEN: {live.token}"
@@ -115,3 +117,76 @@ def test_a_connection_that_was_promised_keep_alive_gets_one_more_answer_during_a
         assert (download.will_close, download.fp.read(len(LARGE))) == (False, LARGE)
         assert download.fp.readline() == b"HTTP/1.1 200 OK\r\n"
     assert instance.process.wait(15) == 0
+
+
+FORM = ("Content-Type: application/x-www-form-urlencoded", f"Cookie: shortlist_csrf={'a' * 32}")
+
+
+@pytest.mark.once
+def test_others_are_served_beside_bodies_that_trickle_in_without_a_valid_token(make_instance):
+    instance, project, run = one_worker(make_instance)
+    api = project.api()
+    log, length, chunked = f"{api.mlflow}/runs/log-metric", "Content-Length: 1000", "Transfer-Encoding: chunked"
+    upload = ("Content-Type: multipart/form-data; boundary=b", FORM[1], "Content-Length: 9000000")
+    beginnings = [
+        (head("POST", log, length), 401),
+        (head("POST", log, "PRIVATE-TOKEN: wrong", chunked) + b"fff\r\n", 401),
+        (head("PUT", f"{api.artifacts}/candidate:1/a", "Content-Length: 9000000"), 401),
+        (head("POST", "/api/nothing", length), 404),
+        (head("GET", "/health", chunked) + b"fff\r\n", 200),
+        (head("POST", "/users/sign_in", *FORM, chunked) + b"fff\r\n", 403),
+        (head("POST", "/users/sign_in", *upload), 302),
+        (head("POST", "/users/sign_in", *FORM, length), None),
+        (head("GET", "/health", length), None),
+        (head("GET", "/health") + head("POST", "/admin/login/", *FORM, length), 200),
+        (head("GET", "/health") + head("GET", "/health")[:-2] + b"X: ", 200),
+    ]
+
+    for beginning, expected in beginnings:
+        with ExitStack() as clients:
+            trickling = [clients.enter_context(connect(instance, beginning)) for _ in range(40)]
+            for _ in range(2):
+                for client in trickling:
+                    client.sendall(b"a")
+                assert requests.get(f"{instance.url}/health", timeout=4).ok
+            api.post("runs/log-metric", run_id=run, key="loss", value=1, timestamp=1)
+            assert {status(client) if expected else is_waiting(client) for client in trickling} == {expected or True}
+    assert "Traceback" not in instance.log
+
+
+@pytest.mark.once
+def test_a_slow_form_and_a_large_one_arrive_whole(make_instance):
+    instance = make_instance(SHORTLIST_ADMIN_PASSWORD=PASSWORD).start("--workers=1")
+    signing_in = f"csrfmiddlewaretoken={'a' * 32}&username=admin&password={PASSWORD}".encode()
+
+    def post_slowly(path, form, *headers):
+        with connect(instance, head("POST", path, FORM[0], *headers, f"Content-Length: {len(form)}")) as client:
+            for part in (form[:-5], form[-5:]):
+                time.sleep(0.4)
+                client.sendall(part)
+            response = HTTPResponse(client)
+            response.begin()
+            return response
+
+    cookies = post_slowly("/users/sign_in", signing_in, FORM[1]).headers.get_all("Set-Cookie")
+    [session] = [cookie.partition(";")[0] for cookie in cookies if cookie.startswith("shortlist_session")]
+    large = f"padding={'a' * 200_000}&csrfmiddlewaretoken={'a' * 32}".encode()
+
+    signed_out = post_slowly("/users/sign_out", large, f"{FORM[1]}; {session}")
+    assert (signed_out.status, signed_out.headers["Location"]) == (302, "/users/sign_in")
+
+
+def test_stalled_json_with_a_valid_token_holds_no_database_connection_and_not_every_thread(make_instance):
+    instance, project, run = one_worker(make_instance)
+    api = project.api()
+    body = f'{{"run_id": "{run}", "key": "a", "value": "b"}}'.encode()
+    headers = (f"PRIVATE-TOKEN: {project.token}", "Content-Type: application/json", f"Content-Length: {len(body)}")
+
+    with ExitStack() as clients:
+        beginning = head("POST", f"{api.mlflow}/runs/set-tag", *headers) + body[:5]
+        stalled = [clients.enter_context(connect(instance, beginning)) for _ in range(40)]
+        wait_until(lambda: sum(map(is_waiting, stalled)) == TRANSFERS_PER_WORKER, "the others to be refused")
+        api.post("runs/log-metric", run_id=run, key="loss", value=1, timestamp=1)
+        for client in stalled:
+            client.sendall(body[5:])
+        assert Counter(map(status, stalled)) == {200: TRANSFERS_PER_WORKER, 429: 40 - TRANSFERS_PER_WORKER}

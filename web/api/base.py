@@ -75,10 +75,9 @@ class ProjectAPIView(APIView):
         return {}
 
     def finalize_response(self, request: Request, response: HttpResponseBase, *args: Any, **kwargs: Any) -> Any:
-        """Let go of a large body's memory, and read the rest of one that was refused."""
+        """Let go of a large body's memory."""
         if self.body.was_large:
             close_sqlite_connection()
-        self.body.drain()
         return response
 
 
@@ -91,7 +90,6 @@ class UnknownProjectRoute(ProjectAPIView):
 
 def unknown_route(request: HttpRequest) -> HttpResponse:
     """Answer an address outside any project with a 404 that says what a tracking URI looks like."""
-    Body(request).drain()
     hint = " A tracking URI ends in /api/v4/projects/<id>/ml/mlflow."
     return error_response(EndpointNotFound(f"{_no_such_route(request)}{hint}"))
 

@@ -4,27 +4,27 @@ Django's own stream reads a chunked body as empty, and a body that was cut short
 """
 
 import io
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest
 
 from database.connections import release_connection
-from protocol.errors import BadRequest, InvalidParameter
+from protocol.errors import BadRequest, InvalidParameter, TooManyRequests
 
 CHUNK_BYTES = 1024**2
-# Anything larger may be slow to arrive, and must not hold one of the few database connections meanwhile.
+# Anything larger takes a while to arrive, and must not hold one of the few database connections meanwhile.
 MAX_SMALL_BYTES = 256 * 1024
-DRAIN_SECONDS = 5
-# The key in the WSGI environ of a function that sets the connection's timeout in seconds, if the server has one.
-SET_TIMEOUT_KEY = "shortlist.set_timeout"
+# The key in the WSGI environ of the connection's config.serving.client.Client, if the server has one.
+CLIENT_KEY = "shortlist.client"
+
+
+class NoThreadToSpare(OSError):
+    """A read of a slow body failed, since as many threads as may do so wait for clients already."""
 
 
 class Body:
-    """A request's body, which can be read once: whole, or in chunks."""
+    """A request's body, which can be read once: whole, or in chunks. The server discards what is left of it."""
 
     def __init__(self, request: HttpRequest) -> None:
         self._environ = environ = request.META
@@ -49,35 +49,22 @@ class Body:
             raise _too_large(limit)
         return self._chunks(limit)
 
-    def drain(self) -> None:
-        """Read what a refused request left, for a few seconds at most.
-
-        Clients send the whole body before they look at the reply. Closing on them would turn a clear refusal into
-        a connection error, which they retry for minutes.
-        """
-        if self._is_finished:
-            return
-        release_connection()
-        deadline = time.monotonic() + DRAIN_SECONDS
-        with suppress(BadRequest):
-            while not self._is_finished and (left := deadline - time.monotonic()) > 0:
-                self._read_chunk(64 * 1024, timeout=left)
-
     def _chunks(self, limit: int) -> Iterator[bytes]:
+        allow_waiting(self._environ)
         while not self._is_finished:
-            chunk = self._read_chunk(CHUNK_BYTES, timeout=settings.IDLE_TIMEOUT)
+            chunk = self._read_chunk(CHUNK_BYTES)
             if self._received > limit:
                 raise _too_large(limit)
             yield chunk
 
-    def _read_chunk(self, size: int, timeout: float) -> bytes:
-        set_timeout(self._environ, timeout)
+    def _read_chunk(self, size: int) -> bytes:
         if self._length is not None:
             size = min(size, self._length - self._received)
         try:
             chunk: bytes = self._environ["wsgi.input"].read(size)
+        except NoThreadToSpare:
+            raise TooManyRequests("The server is busy with other slow requests. Try again.") from None
         except Exception as error:  # The server's errors for a broken chunk have no common base class.
-            self._is_finished = True
             raise BadRequest(f"The request body broke off or stalled ({type(error).__name__}).") from error
         self._received += len(chunk)
         self._is_finished = not chunk or self._received == self._length
@@ -86,10 +73,16 @@ class Body:
         return chunk
 
 
+def allow_waiting(environ: dict[str, Any]) -> None:
+    """Let reads of the body wait for the client. Call it only for someone with a valid token or a session."""
+    if client := environ.get(CLIENT_KEY):
+        client.allow_waiting()
+
+
 def set_timeout(environ: dict[str, Any], seconds: float) -> None:
     """Limit how long the client may stall. It would otherwise hold its thread for ever."""
-    if setter := environ.get(SET_TIMEOUT_KEY):
-        setter(seconds)
+    if client := environ.get(CLIENT_KEY):
+        client.set_timeout(seconds)
 
 
 def _too_large(limit: int) -> InvalidParameter:
