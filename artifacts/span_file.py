@@ -31,7 +31,7 @@ class SpanFile:
     def write(self, actor: Actor, content: bytes) -> None:
         """Add to the spans that the trace has, since those may be another process's."""
         body_limits.check_json(content)
-        spans.add_spans(actor, self.trace.eid, span_files.read(content))
+        spans.add_spans(actor, self.trace.eid, span_files.read(content, body_limits.FieldBudget()))
 
     def delete(self) -> None:
         raise InvalidParameter("A trace's spans go only with the trace. Use traces/delete-traces.")

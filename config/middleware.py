@@ -20,6 +20,7 @@ from django.utils.encoding import escape_uri_path
 from database.connections import release_connection
 from protocol import limits
 from protocol.errors import BadRequest
+from traces.api import exports
 from web.api.bodies import allow_waiting
 from web.api.responses import error_response
 
@@ -89,6 +90,8 @@ def check_request(get_response: Handler) -> Handler:
             problem = "The address contains a NUL character."
         else:
             return get_response(request)
+        if request.path_info.endswith(exports.PATH_END):
+            return exports.status_response(request, BadRequest(problem))
         if is_api:
             return error_response(BadRequest(problem))
         return HttpResponseBadRequest(problem, content_type="text/plain; charset=utf-8")

@@ -11,6 +11,29 @@ _VARINT, _WITH_LENGTH = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 # Each field and item of JSON follows a comma or an opening bracket that is outside strings.
 _UP_TO_A_FIELD = rb'(?:[^"\[{,]++|"(?:[^"\\]++|\\.)*+")*+[\[{,]'
+_FIELD_RUNS = [(count, re.compile(f"(?:{_UP_TO_A_FIELD.decode()}){{{count}}}+")) for count in (256, 16, 1)]
+
+
+class FieldBudget:
+    """The fields and items that one request may decode from JSON inside its text, such as its spans' attributes."""
+
+    def __init__(self) -> None:
+        self._left = limits.BODY_FIELDS
+        self._uncounted: list[str] = []
+        self._uncounted_length = 0
+
+    def spend(self, text: str) -> None:
+        """Count the fields of this JSON before it is decoded. Refuse it, and count none, if they are too many."""
+        # No text has more fields than characters, so most requests need no counting at all.
+        if self._uncounted_length + len(text) <= self._left:
+            self._uncounted.append(text)
+            self._uncounted_length += len(text)
+            return
+        self._left -= sum(_count_fields(each, self._left) for each in self._uncounted)
+        self._uncounted, self._uncounted_length = [], 0
+        if (count := _count_fields(text, self._left)) > self._left:
+            raise _too_many(limits.BODY_FIELDS, "fields and items in JSON inside text")
+        self._left -= count
 
 
 def check_json(body: bytes) -> None:
@@ -49,6 +72,15 @@ def check_protobuf(body: bytes, descriptor: Any) -> None:
 def check_span_count(count: int) -> None:
     if count > limits.EXPORT_SPANS:
         raise _too_many(limits.EXPORT_SPANS, "spans")
+
+
+def _count_fields(document: str, limit: int) -> int:
+    """Count the fields and items of JSON, stopping soon after the limit."""
+    total = at = 0
+    for count, run in _FIELD_RUNS:
+        while total <= limit and (found := run.match(document, at)):
+            total, at = total + count, found.end()
+    return total
 
 
 @cache

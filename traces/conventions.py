@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from protocol import limits
+from protocol.body_limits import FieldBudget
 from traces import records, values
 
 _TYPE_KEYS = ("openinference.span.kind", "traceloop.span.kind", "gen_ai.operation.name")
@@ -34,15 +35,15 @@ _TAG_PREFIX = "mlflow.traceTag."
 _NOT_TAGS = ("telemetry.sdk.", "mlflow.")
 
 
-def translate(attributes: dict[str, Any]) -> None:
+def translate(attributes: dict[str, Any], budget: FieldBudget | None) -> None:
     """Add MLflow's attributes to a span that another library made. Those that it has stay."""
     if span_type := _TYPES.get(str(_first(attributes, _TYPE_KEYS)).lower()):
         attributes.setdefault(records.TYPE, span_type)
     for key, others in _VALUES.items():
         if (value := _first(attributes, others)) is not None:
             is_json = isinstance(value, str) and value.startswith(("{", "[", '"'))
-            attributes.setdefault(key, values.decode_if_json(value) if is_json else value)
-    counts = {name: values.decode_if_json(_first(attributes, others)) for name, others in _TOKENS.items()}
+            attributes.setdefault(key, values.decode_if_json(value, budget) if is_json else value)
+    counts = {name: values.decode_if_json(_first(attributes, others), budget) for name, others in _TOKENS.items()}
     if usage := {name: count for name, count in counts.items() if type(count) is int and abs(count) < 2**63}:
         attributes.setdefault(records.USAGE, usage | {"total_tokens": sum(usage.values())})
 

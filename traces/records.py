@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from protocol import limits
-from protocol.errors import InvalidParameter, invalid_value, missing_value
+from protocol.errors import InvalidParameter, invalid_value, missing_value, shorten
 
 # Tags of a trace.
 NAME = "mlflow.traceName"
@@ -122,6 +122,20 @@ class TraceInfo(Struct):
     tags: dict[str, str] = {}
     metadata: dict[str, str] = {}
     assessments: list[Assessment] = []
+
+
+class Rejections(Struct):
+    """The spans of an export that were left out: how many, and why the first one was."""
+
+    count: int = 0
+    reason: str = ""
+
+    def add(self, what: str, refusal: object, count: int = 1) -> None:
+        self.count += count
+        self.reason = self.reason or f"{what}: {refusal}"
+
+    def add_span(self, name: str, refusal: object) -> None:
+        self.add(f"the span {shorten(name, 100)!r}", refusal)
 
 
 def check_id(field: str, eid: str) -> str:

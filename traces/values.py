@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from protocol import limits
+from protocol.body_limits import FieldBudget
 from protocol.errors import InvalidParameter
 
 # Clients parse messages 100 deep, and each level of a value takes three.
@@ -17,6 +18,8 @@ WIRE_DEPTH = 30
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<nul>u0000)|(?P<half>ud[89a-f]..))", re.IGNORECASE)
+_SUSPECT_ESCAPE = re.compile(rb"\\u(?:0000|d[89a-f])", re.IGNORECASE)
+_CONTAINER = re.compile(r"\s*[\[{]")
 _REPLACEMENT = "\ufffd"
 
 
@@ -36,7 +39,14 @@ def from_json(what: str, text: str | bytes, hook: Callable[[dict[str, Any]], Any
 
 def replace_unstorable(document: bytes, *, keep_nul: bool = False) -> bytes:
     """Return this JSON with U+FFFD for each lone surrogate and NUL."""
-    return _ESCAPE.sub(lambda at: rb"\ufffd" if at["half"] or (at["nul"] and not keep_nul) else at[0], document)
+    if not _SUSPECT_ESCAPE.search(document):
+        return document
+    # In place, since `sub` takes some 100 bytes for each escape.
+    mended = bytearray(document)
+    for escape in _ESCAPE.finditer(document):
+        if escape["half"] or (escape["nul"] and not keep_nul):
+            mended[escape.start() : escape.end()] = rb"\ufffd"
+    return bytes(mended)
 
 
 def to_column(value: Any) -> tuple[str, bool]:
@@ -56,10 +66,15 @@ def truncate(text: str, limit: int) -> str:
     return _SURROGATE.sub(_REPLACEMENT, cut).replace("\0", _REPLACEMENT)
 
 
-def decode_if_json(text: Any) -> Any:
-    """Return the value that this is the JSON of, or else itself. One that is too deep to store stays text."""
+def decode_if_json(text: Any, budget: FieldBudget | None = None) -> Any:
+    """Return the value that this is the JSON of, or else itself. One that is too deep to store stays text.
+
+    Text from a request, whose length no limit keeps small, is decoded within that request's `budget`.
+    """
     if not isinstance(text, str):
         return text
+    if budget and _CONTAINER.match(text):
+        budget.spend(text)
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
@@ -69,7 +84,7 @@ def decode_if_json(text: Any) -> Any:
 
 def numbers_in_json(text: str | None) -> dict[str, float]:
     """Return the numbers in a JSON object such as a token usage, which a client may fill with anything."""
-    if not isinstance(found := decode_if_json(text), dict):
+    if len(text or "") > limits.VALUE or not isinstance(found := decode_if_json(text), dict):
         return {}
     return {name: number for name, number in found.items() if type(number) in (int, float) and abs(number) < 2**63}
 

@@ -121,7 +121,10 @@ def test_the_api_gives_each_caller_what_its_role_allows(actor, names, people, vi
                 refusal = None
             response, wrote = send(route, names, client, caller.token)
             if refusal:
-                is_right = (response.status_code, response.json().get("error_code")) == refusal and not wrote
+                status, code = refusal
+                # OTLP has errors of its own shape.
+                code = None if route.url.endswith("/v1/traces") else code
+                is_right = (response.status_code, response.json().get("error_code")) == (status, code) and not wrote
             else:
                 is_right = response.status_code == (route.status or 200) and not (wrote and route.needs == Role.GUEST)
             if not is_right:

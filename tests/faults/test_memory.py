@@ -3,6 +3,7 @@
 The peaks vary by a body or so from run to run. Each bound is over 100 MB above them, and well below its fault.
 """
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -51,11 +52,35 @@ def test_bodies_past_a_limit_are_refused_without_being_built(live):
         ("PUT", f"{api.artifacts}/{traces.files_of(trace_id)}/traces.json", b'{"spans": [...0]}', b"{},"),
     ]:
         assert_invalid(api.send(method, url, filled(template, item)), TOO_MANY)
-    assert_invalid(traces.post_export(api, filled(b'{"resourceSpans": [...0]}', b"{},")), TOO_MANY)
+    traces.assert_status(traces.post_export(api, filled(b'{"resourceSpans": [...0]}', b"{},")), 400, TOO_MANY)
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     assert_invalid(api.send("POST", f"{api.mlflow}/experiments/create", filled(b"name=...", b"%41"), form), "form")
 
     assert memory.peak < 300 * MEGABYTE
+
+
+def test_json_inside_text_is_not_built_either(live):
+    api = live.api()
+    trace_id = traces.log(api)
+    file = f"{api.artifacts}/{traces.files_of(trace_id)}/traces.json"
+    filed = b'{"spans": [{"name": "a", "span_id": "%s", "attributes": {"a": "[...0]"}}]}' % traces.ROOT.encode()
+    memory = WorkerMemory(live.instance)
+
+    def export(attributes, item=b"[],"):
+        return traces.post_export(api, filled(traces.export_body(traces.span(trace_id, attributes=attributes)), item))
+
+    assert_invalid(api.send("PUT", file, filled(filed, b"[],")), TOO_MANY)
+    value = {"serialization_format": "JSON_FORMAT", "value": json.dumps([[]] * 250_000)}
+    many = [{"assessment_name": "a", "expectation": {"serialized_value": value}}] * 30
+    assert_invalid(traces.version_3(api).call("POST", "traces", **traces.info(trace_id, assessments=many)), TOO_MANY)
+    traces.assert_status(export({"mlflow.spanType": '"LLM"', "a": "[...0]"}), 400, TOO_MANY)
+    for key in ("input.value", "gen_ai.usage.input_tokens"):
+        traces.assert_status(export({key: "[...0]"}), 400, TOO_MANY)
+    # These are plain text, and stay that.
+    assert export({"mlflow.chat.tokenUsage": "[...0]"}).status_code == 200
+    assert export({"a": "\0..."}, rb"\\a").status_code == 200
+
+    assert memory.peak < 400 * MEGABYTE
 
 
 @pytest.mark.parametrize(("route", "field"), [("experiments/create", b"name"), ("runs/delete", b"run_id")])

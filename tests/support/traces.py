@@ -3,6 +3,7 @@
 import copy
 import json
 from datetime import UTC, datetime
+from unittest.mock import ANY
 from uuid import uuid4
 
 from tests.support.api import ok
@@ -103,6 +104,18 @@ def post_export(api, body, experiment_id="0", **headers):
     given = {name.replace("_", "-"): value for name, value in headers.items()}
     defaults = {"Content-Type": "application/json", "X-MLflow-Experiment-Id": experiment_id}
     return api.send("POST", f"{api.root}/ml/mlflow/v1/traces", body, defaults | given)
+
+
+def assert_status(response, status, words):
+    """Check that an export was refused with a Status, in either encoding."""
+    code = {400: 3, 401: 16, 403: 7, 404: 5, 405: 12, 503: 14}[status]
+    assert response.status_code == status, response.content
+    if response.headers["Content-Type"] == "application/x-protobuf":
+        assert response.content[:3] == bytes([0x08, code, 0x12])
+        assert words.encode() in response.content
+    else:
+        assert json.loads(response.content) == {"code": code, "message": ANY}
+        assert words in json.loads(response.content)["message"]
 
 
 def export(api, *spans, resource=None, **options):

@@ -169,11 +169,11 @@ def test_the_traces_of_a_deleted_experiment_can_be_read_but_not_found_or_changed
         api.call("PATCH", f"traces/{trace_id}/tags", key="k"),
         api.call("POST", "traces/delete-traces", experiment_id=number, request_ids=[trace_id]),
         api3.call("POST", f"traces/{trace_id}/assessments", assessment={"assessment_name": "a", "feedback": {}}),
-        traces.post_export(api, traces.export_body(span(trace_id))),
         api.send("PUT", f"{api.artifacts}/{files_of(trace_id)}/traces.json", b'{"spans": []}'),
         api.send("PUT", f"{api.artifacts}/{files_of(trace_id)}/attachments/a", b"a"),
     ):
         assert_invalid(response, "'active' state")
+    traces.assert_status(traces.post_export(api, traces.export_body(span(trace_id))), 400, "'active' state")
     api.post("experiments/restore", experiment_id=number)
     assert search(api, "", number) == [trace_id]
 

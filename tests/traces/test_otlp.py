@@ -1,21 +1,28 @@
 import base64
 import gzip
+import json
 import zlib
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
 
 from protocol import limits
-from tests.support.api import assert_invalid, assert_missing, content_of
+from protocol.errors import Unavailable
+from tests.support.api import Api, assert_invalid, content_of, ok
 from tests.support.traces import (
     CHILD,
     OTHER,
     ROOT,
+    assert_status,
     export,
     export_body,
     fetch,
+    files_of,
     new_id,
     post_export,
     search,
@@ -23,6 +30,7 @@ from tests.support.traces import (
     stored,
 )
 from traces.models import Trace
+from traces.services import spans
 
 
 def test_spans_alone_make_a_trace_and_other_libraries_attributes_are_understood(api, trace_id):
@@ -112,25 +120,22 @@ def test_each_further_trace_of_an_export_takes_four_statements(api):
 
 
 @pytest.mark.parametrize(
-    ("spans", "links", "words"), [(11, 0, "at most 10 spans"), (1, 200, "at most 100 fields"), (10, 3, "trace_id")]
+    ("count", "links", "words"), [(11, 0, "at most 10 spans"), (1, 200, "at most 100 fields"), (10, 3, "trace_id")]
 )
-def test_an_export_is_counted_before_it_is_parsed(api, monkeypatch, spans, links, words):
+def test_an_export_is_counted_before_it_is_parsed(api, monkeypatch, count, links, words):
     monkeypatch.setattr(limits, "EXPORT_SPANS", 10)
     monkeypatch.setattr(limits, "BODY_FIELDS", 100)
     one = {"links": [{}] * links, "name": "x" * 300, "start_time_unix_nano": 1, "flags": 1, "kind": 2}
-    body = ExportTraceServiceRequest(resource_spans=[{"scope_spans": [{"spans": [one] * spans}]}]).SerializeToString()
+    body = ExportTraceServiceRequest(resource_spans=[{"scope_spans": [{"spans": [one] * count}]}]).SerializeToString()
     # The parser would stop at this end, with other words.
     end = b"" if words == "trace_id" else b"\xff"
 
-    assert_invalid(post_export(api, body + end, Content_Type="application/x-protobuf"), words)
-    assert_invalid(post_export(api, b"[" + b"{}," * 51), "at most 100 fields")
+    assert_status(post_export(api, body + end, Content_Type="application/x-protobuf"), 400, words)
+    assert_status(post_export(api, b"[" + b"{}," * 51), 400, "at most 100 fields")
 
 
 def test_a_bad_export_is_refused_whole(api, trace_id, monkeypatch):
     monkeypatch.setattr(limits, "BODY_BYTES", 100_000)
-    monkeypatch.setattr(limits, "TRACE_SPANS", 2)
-    monkeypatch.setattr(limits, "SPAN_ATTRIBUTES", 2)
-    monkeypatch.setattr(limits, "SPAN_EVENTS", 1)
     monkeypatch.setattr(limits, "EXPORT_SPANS", 4)
     monkeypatch.setattr(limits, "EXPORT_TRACES", 2)
     good = span("0" * 31 + "1")
@@ -146,19 +151,88 @@ def test_a_bad_export_is_refused_whole(api, trace_id, monkeypatch):
         ('{"\\ud800": 1}'.encode("utf-16"), {}, "can't decode"),
         (b"[]", {}, "not a JSON object"),
         (b'{"resourceSpans": [1]}', {}, "not an OTLP export"),
-        (export_body(good, span("abcd")), {}, "16 bytes"),
-        (export_body(good, span(trace_id, "")), {}, "8 bytes"),
-        (export_body(good, span(trace_id, end=10**10)), {}, "2262"),
-        (export_body(good, span(trace_id, attributes=dict.fromkeys("abc", 1))), {}, "2 attributes"),
-        (export_body(good, *(span(trace_id, each) for each in (ROOT, CHILD, OTHER))), {}, "at most 2 spans"),
-        (export_body(good, span(trace_id, events=[{}], links=[{}])), {}, "1 events and links"),
+        (export_body(span("abcd"), span(trace_id, "")), {}, "2 of 2 spans"),
         (export_body(*[good] * 5), {}, "at most 4 spans"),
         (export_body(good, span(trace_id), span(new_id())), {}, "at most 2 traces"),
     ):
-        assert_invalid(post_export(api, body, **headers), words)
-    assert_missing(post_export(api, export_body(good), "7"), "Experiment")
-    assert_invalid(post_export(api, export_body(good), X_MLflow_Run_Id="r" * 251), "250")
+        assert_status(post_export(api, body, **headers), 400, words)
+    assert_status(post_export(api, export_body(good), "7"), 404, "Experiment")
+    assert_status(post_export(api, export_body(good), X_MLflow_Run_Id="r" * 251), 400, "250")
     assert not Trace.objects.exists()
+
+
+@pytest.mark.parametrize("content_type", ["application/json", "application/x-protobuf"])
+def test_every_error_is_a_status_in_the_encoding_of_the_request(api, project, monkeypatch, content_type):
+    def fail(*arguments, **options):
+        raise Unavailable("Try again.")
+
+    monkeypatch.setattr(spans, "log_spans", fail)
+    body, header = b"{}" if "json" in content_type else b"\n\0", {"Content_Type": content_type}
+    for response, status, words in (
+        (post_export(Api.in_process(project.pk, "wrong"), body, **header), 401, "Unauthorized"),
+        (post_export(api, b"\xff", **header), 400, "not an OTLP export"),
+        (post_export(api, body, Host="elsewhere", **header), 400, "does not answer"),
+        (post_export(api, body, **header), 503, "Try again"),
+    ):
+        assert response.headers["Content-Type"] == content_type
+        assert_status(response, status, words)
+
+
+def test_a_bad_span_costs_no_other_its_place(api, trace_id, monkeypatch, caplog):
+    monkeypatch.setattr(limits, "TRACE_SPANS", 2)
+    monkeypatch.setattr(limits, "SPAN_ATTRIBUTES", 2)
+    monkeypatch.setattr(limits, "SPAN_EVENTS", 1)
+    full, trashed = new_id(), new_id()
+    export(api, span(full), span(full, CHILD))
+    number = api.post("experiments/create", name="old")["experiment_id"]
+    export(api, span(trashed), experiment_id=number)
+    api.post("experiments/delete", experiment_id=number)
+
+    for bad, words in (
+        (span("abcd"), "16 bytes"),
+        (span(trace_id, ""), "8 bytes"),
+        (span(trace_id, end=10**10), "2262"),
+        (span(trace_id, attributes=dict.fromkeys("abc", 1)), "2 attributes"),
+        (span(trace_id, events=[{}], links=[{}]), "1 events and links"),
+        (span(trace_id, startTimeUnixNano="soon"), "cannot be read"),
+        (7, "cannot be read"),
+        (span(full, OTHER), "at most 2 spans"),
+        (span(trashed, CHILD), "'active' state"),
+    ):
+        good = new_id()
+        reply = ok(post_export(api, export_body(span(good), bad, span(good, CHILD), resource={"service.name": "a"})))
+        assert reply["partialSuccess"]["rejectedSpans"] == "1"
+        assert words in reply["partialSuccess"]["errorMessage"]
+        assert (len(stored(good)), fetch(api, good)["trace_info"]["tags"]["service.name"]) == (2, "a")
+    assert (len(stored(full)), len(stored(trashed)), Trace.objects.filter(eid=trace_id).count()) == (2, 1, 0)
+    assert "1 of 3 spans were rejected" in caplog.text
+
+
+def test_a_span_that_protobuf_cannot_parse_costs_no_other_its_place(api, trace_id):
+    both = [
+        {"trace_id": bytes.fromhex(trace_id[3:]), "span_id": bytes.fromhex(eid), "name": name}
+        for eid, name in ((ROOT, "good"), (CHILD, "????"))
+    ]
+    request = ExportTraceServiceRequest(resource_spans=[{"scope_spans": [{"spans": both}]}])
+    body = request.SerializeToString().replace(b"????", b"\xff" * 4)
+
+    response = post_export(api, body, Content_Type="application/x-protobuf")
+
+    assert ExportTraceServiceResponse.FromString(response.content).partial_success.rejected_spans == 1
+    assert [each.name for each in stored(trace_id)] == ["good"]
+
+
+def test_json_inside_attributes_is_counted_over_the_whole_request(api, trace_id, monkeypatch):
+    monkeypatch.setattr(limits, "BODY_FIELDS", 1000)
+    lists, prose = json.dumps([[]] * 300), json.dumps(["a, [b], {c}" * 2000])
+    sent = {ROOT: lists, CHILD: lists, OTHER: prose}
+
+    body = export_body(*(span(trace_id, eid, attributes={"input.value": text}) for eid, text in sent.items()))
+
+    assert "at most 1000 fields" in ok(post_export(api, body))["partialSuccess"]["errorMessage"]
+    assert {each.span_id: each.inputs for each in stored(trace_id)} == {ROOT: [[]] * 300, OTHER: json.loads(prose)}
+    file = json.dumps({"spans": [{"name": "a", "span_id": eid, "attributes": {"a": lists}} for eid in sent]})
+    assert_invalid(api.send("PUT", f"{api.artifacts}/{files_of(trace_id)}/traces.json", file.encode()), "1000 fields")
 
 
 def test_the_version_tells_clients_to_send_spans(api):

@@ -22,15 +22,15 @@ def get_for_update(actor: Actor, trace_id: str) -> Trace:
 
 def filter_for_update(actor: Actor, trace_ids: Collection[str]) -> list[Trace]:
     """Check the actor's role, and return those of the traces that exist, locked. Their experiments must be active."""
-    actor.require(Role.DEVELOPER)
-    # No join: on PostgreSQL it would lose a trace that moved to another experiment while this waited for its lock.
-    found = list(locked(selectors.traces(actor.project)).filter(eid__in=trace_ids).order_by("eid"))
+    found = _lock(actor, trace_ids)
     for trace in {trace.experiment_id: trace for trace in found}.values():
         experiments.check_active(trace.experiment)
     return found
 
 
-def get_or_create_for_update(actor: Actor, experiment: Experiment, start_ms: Mapping[str, int]) -> list[Trace]:
+def get_or_create_for_update(
+    actor: Actor, experiment: Experiment, start_ms: Mapping[str, int], *, even_in_trash: bool = False
+) -> list[Trace]:
     """Return the traces that `start_ms` is keyed by, locked, creating those that are new.
 
     Infos and spans come in any order, and from several processes at once. All traces are made before any is locked, or
@@ -44,7 +44,8 @@ def get_or_create_for_update(actor: Actor, experiment: Experiment, start_ms: Map
         if eid not in known
     ]
     Trace.objects.bulk_create(new, ignore_conflicts=True)
-    if len(traces := filter_for_update(actor, trace_ids)) < len(trace_ids):
+    traces = _lock(actor, trace_ids) if even_in_trash else filter_for_update(actor, trace_ids)
+    if len(traces) < len(trace_ids):
         # Exporters send again after this error, and after no 4xx but 429.
         raise Unavailable("A trace was deleted while this was written to it. Try again.")
     return traces
@@ -54,3 +55,9 @@ def save(trace: Trace) -> None:
     """Save a locked trace as changed now."""
     trace.updated_ms = now_ms()
     trace.save()
+
+
+def _lock(actor: Actor, trace_ids: Collection[str]) -> list[Trace]:
+    actor.require(Role.DEVELOPER)
+    # No join: on PostgreSQL it would lose a trace that moved to another experiment while this waited for its lock.
+    return list(locked(selectors.traces(actor.project)).filter(eid__in=trace_ids).order_by("eid"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from database.transactions import write_transaction
@@ -20,17 +21,32 @@ _NANOSECONDS = range(2**63)
 
 def log_spans(
     actor: Actor, experiment: Experiment, by_trace: Mapping[str, Sequence[records.Span]], *, run_id: str = ""
-) -> None:
-    """Store spans, keyed by trace id. A new trace is made in `experiment`; one that exists stays where it is."""
+) -> records.Rejections:
+    """Store spans, keyed by trace id, and return what had to be left out. One bad span costs no other its place.
+
+    A new trace is made in `experiment`; one that exists stays where it is.
+    """
     experiments.check_writable(actor, experiment)
-    checked = {trace_id: check(spans) for trace_id, spans in by_trace.items() if spans}
+    rejected = records.Rejections()
+    checked = {trace_id: good for trace_id, spans in by_trace.items() if (good := _storable(spans, rejected))}
     start_ms = {trace_id: _first_start_ms(spans) for trace_id, spans in checked.items()}
     with write_transaction():
-        traces = locks.get_or_create_for_update(actor, experiment, start_ms)
+        traces = locks.get_or_create_for_update(actor, experiment, start_ms, even_in_trash=True)
+        homes = Experiment.objects.in_bulk({trace.experiment_id for trace in traces})
+        stored = []
         for trace in traces:
-            store(trace, checked[trace.eid])
+            spans = checked[trace.eid]
+            try:
+                experiments.check_active(homes[trace.experiment_id])
+                # Only a trace that may grow too large needs a savepoint.
+                with write_transaction() if trace.span_count + len(spans) > limits.TRACE_SPANS else nullcontext():
+                    store(trace, spans)
+                stored.append(trace)
+            except InvalidParameter as refusal:
+                rejected.add(f"the trace {trace.eid}", refusal, len(spans))
         if run_id:
-            infos.link_run(traces, run_id)
+            infos.link_run(stored, run_id)
+    return rejected
 
 
 def add_spans(actor: Actor, trace_id: str, spans: Sequence[records.Span]) -> None:
@@ -87,16 +103,36 @@ def _first_start_ms(spans: Sequence[records.Span]) -> int:
 def check(spans: Sequence[records.Span]) -> list[records.Span]:
     """Refuse spans that cannot be stored, and return them without repeats. Of two with one id, the later stays."""
     for span in spans:
-        for field, eid in ("span_id", span.span_id), ("parent_span_id", span.parent_id or span.span_id):
-            if not re.fullmatch("[0-9a-f]{16}", eid):
-                raise invalid_value(field, eid, "A span's id has 8 bytes.")
-        for field, time in [("start", span.start_ns), ("end", span.end_ns or 0)] + [
-            ("event", event.time_ns) for event in span.events
-        ]:
-            if time not in _NANOSECONDS:
-                raise invalid_value(f"{field} time", time, "It must be nanoseconds since 1970, before the year 2262.")
-        records.check_counts(len(span.attributes), len(span.events) + len(span.links))
-        parts: list[records.Span | records.Event | records.Link] = [span, *span.events, *span.links]
-        held = (value for part in parts for value in (part.attributes or {}).values())
-        values.check_depth(f"attributes of the span {values.truncate(span.name, 100)}", *held)
+        _check_span(span)
+    return _without_repeats(spans)
+
+
+def _storable(spans: Sequence[records.Span], rejected: records.Rejections) -> list[records.Span]:
+    """Like `check`, but add a bad span to `rejected` and go on."""
+    good = []
+    for span in spans:
+        try:
+            _check_span(span)
+            good.append(span)
+        except InvalidParameter as refusal:
+            rejected.add_span(span.name, refusal)
+    return _without_repeats(good)
+
+
+def _without_repeats(spans: Sequence[records.Span]) -> list[records.Span]:
     return list({span.span_id: span for span in spans}.values())
+
+
+def _check_span(span: records.Span) -> None:
+    for field, eid in ("span_id", span.span_id), ("parent_span_id", span.parent_id or span.span_id):
+        if not re.fullmatch("[0-9a-f]{16}", eid):
+            raise invalid_value(field, eid, "A span's id has 8 bytes.")
+    for field, time in [("start", span.start_ns), ("end", span.end_ns or 0)] + [
+        ("event", event.time_ns) for event in span.events
+    ]:
+        if time not in _NANOSECONDS:
+            raise invalid_value(f"{field} time", time, "It must be nanoseconds since 1970, before the year 2262.")
+    records.check_counts(len(span.attributes), len(span.events) + len(span.links))
+    parts: list[records.Span | records.Event | records.Link] = [span, *span.events, *span.links]
+    held = (value for part in parts for value in (part.attributes or {}).values())
+    values.check_depth(f"attributes of the span {values.truncate(span.name, 100)}", *held)

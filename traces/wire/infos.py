@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from protocol import addresses, body_limits, limits
+from protocol import addresses, limits
+from protocol.body_limits import FieldBudget
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 from protocol.messages import Id, Pair, Reply, Required, enum_name, reply
 from protocol.times import from_milliseconds, to_milliseconds
@@ -68,7 +69,7 @@ class AssessmentMessage(Struct):
     create_time: Time | None = None
     last_update_time: Time | None = None
 
-    def record(self, *, needs_value: bool = True) -> records.Assessment:
+    def record(self, budget: FieldBudget | None = None, *, needs_value: bool = True) -> records.Assessment:
         given = sum(each is not None for each in (self.feedback, self.expectation, self.issue))
         if given > 1 or (needs_value and not given):
             raise InvalidParameter("Exactly one of `expectation`, `feedback`, or `issue` should be specified.")
@@ -92,7 +93,7 @@ class AssessmentMessage(Struct):
             if error := self.feedback.error:
                 record.error = reply(**{name: getattr(error, name) for name in error.__struct_fields__})
         elif self.expectation:
-            record.kind, record.value = "expectation", _expected(self.expectation)
+            record.kind, record.value = "expectation", _expected(self.expectation, budget or FieldBudget())
         elif self.issue:
             record.kind, record.value = "issue", self.issue.issue_name
         return record
@@ -126,6 +127,7 @@ class InfoMessage(Struct):
     assessments: Annotated[list[AssessmentMessage], Meta(max_length=limits.TRACE_ASSESSMENTS)] | None = None
 
     def record(self) -> records.TraceInfo:
+        budget = FieldBudget()
         return records.TraceInfo(
             trace_id=self.trace_id,
             start_ms=to_milliseconds(self.request_time),
@@ -136,7 +138,7 @@ class InfoMessage(Struct):
             response_preview=self.response_preview,
             tags=self.tags or {},
             metadata=self.trace_metadata or {},
-            assessments=[assessment.record() for assessment in self.assessments or []],
+            assessments=[assessment.record(budget) for assessment in self.assessments or []],
         )
 
 
@@ -226,12 +228,12 @@ def _for_protobuf(value: Any, depth_left: int = values.WIRE_DEPTH) -> Any:
     return values.to_json(value) if is_no_double or isinstance(value, dict | list) else value
 
 
-def _expected(expectation: Expectation) -> Any:
+def _expected(expectation: Expectation, budget: FieldBudget) -> Any:
     if not (serialized := expectation.serialized_value):
         return expectation.value
     if serialized.serialization_format != _JSON_FORMAT:
         raise invalid_value("serialization_format", serialized.serialization_format, f"It must be {_JSON_FORMAT}.")
-    body_limits.check_json(serialized.value.encode(errors="replace"))
+    budget.spend(serialized.value)
     return values.from_json("serialized_value", serialized.value)
 
 

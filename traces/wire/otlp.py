@@ -8,7 +8,8 @@ import math
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from protocol import body_limits, limits
@@ -21,22 +22,27 @@ PROTOBUF, JSON = "application/x-protobuf", "application/json"
 _KINDS, _STATUSES = dict(enumerate(records.SPAN_KINDS)), dict(enumerate(records.SPAN_STATUSES))
 
 
-def read(body: bytes, content_type: str, content_encoding: str) -> dict[str, list[records.Span]]:
-    """Return the spans of an export request, by their trace's id."""
+def read(
+    body: bytes, content_type: str, content_encoding: str
+) -> tuple[dict[str, list[records.Span]], records.Rejections]:
+    """Return the spans of an export request, by their trace's id, and those that could not be read."""
     by_trace: defaultdict[str, list[records.Span]] = defaultdict(list)
+    rejected, budget = records.Rejections(), body_limits.FieldBudget()
     total = 0
-    for batch in _parse(_decompress(body, content_encoding), content_type).resource_spans:
+    for batch in _parse(_decompress(body, content_encoding), content_type, rejected).resource_spans:
         if not (count := sum(len(scope.spans) for scope in batch.scope_spans)):
             continue
         body_limits.check_span_count(total := total + count)
         resource = conventions.resource_tags(_attributes(batch.resource.attributes))
         for span in (span for scope in batch.scope_spans for span in scope.spans):
-            if len(span.trace_id) != 16:
-                raise invalid_value("trace_id", span.trace_id.hex(), "A trace's id has 16 bytes.")
-            by_trace[f"tr-{span.trace_id.hex()}"].append(_record(span, resource))
+            try:
+                record = _record(span, resource, budget)
+                by_trace[f"tr-{span.trace_id.hex()}"].append(record)
+            except InvalidParameter as refusal:
+                rejected.add_span(span.name, refusal)
     if len(by_trace) > limits.EXPORT_TRACES:
         raise InvalidParameter(f"An export holds spans of at most {limits.EXPORT_TRACES} traces. Send smaller batches.")
-    return by_trace
+    return by_trace, rejected
 
 
 def wire_span(trace_id: str, span: records.Span) -> Reply:
@@ -73,7 +79,7 @@ def _decompress(body: bytes, encoding: str) -> bytes:
     return content
 
 
-def _parse(body: bytes, content_type: str) -> Any:
+def _parse(body: bytes, content_type: str, rejected: records.Rejections) -> Any:
     from google.protobuf import json_format, message
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
@@ -81,23 +87,84 @@ def _parse(body: bytes, content_type: str) -> Any:
         raise invalid_value("Content-Type", content_type, f"It must be {PROTOBUF} or {JSON}.")
     # On the wire it is the same as an export request.
     request = TracesData()
+    errors = (message.DecodeError, json_format.Error, ValueError, TypeError, OverflowError)
     try:
         if content_type == PROTOBUF:
             body_limits.check_protobuf(body, request.DESCRIPTOR)
-            request.ParseFromString(body)
+            document, merge, split = body, _merge_protobuf, _split_protobuf
         else:
-            body_limits.check_json(body)
-            # Given bytes, `json` would let through the lone surrogates that protobuf fails on.
-            text = values.replace_unstorable(body, keep_nul=True).decode("utf-8-sig")
-            document = values.from_json("The request body", text, _ids_as_base64)
-            if not isinstance(document, dict):
-                raise ValueError("it is not a JSON object")
-            json_format.ParseDict(document, request, ignore_unknown_fields=True)
-    except (message.DecodeError, json_format.Error, ValueError, TypeError, OverflowError) as error:
+            document, merge, split = _load_json(body), _merge_json, _split_json
+        with suppress(*errors):
+            merge(document, request)
+            return request
+        # Span by span, which is slower, to find those at fault.
+        request, count = TracesData(), 0
+        for resources, spans in split(document):
+            batch = request.resource_spans.add()
+            for resource in resources:
+                merge(resource, batch.resource)
+            body_limits.check_span_count(count := count + len(spans))
+            kept = batch.scope_spans.add().spans
+            for span in spans:
+                try:
+                    merge(span, kept.add())
+                except errors as error:
+                    del kept[-1]
+                    rejected.add("a span that cannot be read", values.truncate(str(error), 300))
+    except errors as error:
         raise InvalidParameter(
             f"The request body is not an OTLP export request: {values.truncate(str(error), 300)}"
         ) from None
     return request
+
+
+def _load_json(body: bytes) -> Any:
+    body_limits.check_json(body)
+    # Given bytes, `json` would let through the lone surrogates that protobuf fails on.
+    text = values.replace_unstorable(body, keep_nul=True).decode("utf-8-sig")
+    return values.from_json("The request body", text, _ids_as_base64)
+
+
+def _merge_protobuf(content: Any, target: Any) -> None:
+    target.MergeFromString(content)
+
+
+def _merge_json(content: Any, target: Any) -> None:
+    from google.protobuf import json_format
+
+    json_format.ParseDict(_json_object(content), target, ignore_unknown_fields=True)
+
+
+def _split_protobuf(body: Any) -> Iterator[tuple[list[Any], list[Any]]]:
+    """Yield the resource and the spans of each batch, unparsed."""
+    from google.protobuf import empty_pb2, unknown_fields
+
+    def parts(content: bytes, number: int) -> list[bytes]:
+        fields = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(content))
+        return [field.data for field in fields if field.field_number == number and isinstance(field.data, bytes)]
+
+    for batch in parts(body, 1):
+        yield parts(batch, 1), [span for scope in parts(batch, 2) for span in parts(scope, 2)]
+
+
+def _split_json(document: Any) -> Iterator[tuple[list[Any], list[Any]]]:
+    """Yield the resource and the spans of each batch, unparsed."""
+
+    def parts(content: Any, *spellings: str) -> list[Any]:
+        lists = [_json_object(content).get(name) or [] for name in spellings]
+        if not all(isinstance(each, list) for each in lists):
+            raise ValueError(f"{spellings[0]} is not a list")
+        return [part for each in lists for part in each]
+
+    for batch in parts(document, "resourceSpans", "resource_spans"):
+        spans = [span for scope in parts(batch, "scopeSpans", "scope_spans") for span in parts(scope, "spans")]
+        yield [batch.get("resource") or {}], spans
+
+
+def _json_object(content: Any) -> dict[str, Any]:
+    if not isinstance(content, dict):
+        raise ValueError("it is not a JSON object")
+    return content
 
 
 def _ids_as_base64(fields: dict[str, Any]) -> dict[str, Any]:
@@ -108,13 +175,15 @@ def _ids_as_base64(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _record(span: Any, resource: dict[str, str]) -> records.Span:
+def _record(span: Any, resource: dict[str, str], budget: body_limits.FieldBudget) -> records.Span:
+    if len(span.trace_id) != 16:
+        raise invalid_value("trace_id", span.trace_id[:100].hex(), "A trace's id has 16 bytes.")
     records.check_counts(len(span.attributes), len(span.events) + len(span.links))
     attributes = _attributes(span.attributes)
     # Through a stock exporter, and before 3.6, MLflow sends each attribute as JSON inside a string.
     if any(str(attributes.get(key)).startswith('"') for key in (records.TRACE_ID, records.TYPE)):
-        attributes = {key: values.decode_if_json(value) for key, value in attributes.items()}
-    conventions.translate(attributes)
+        attributes = {key: values.decode_if_json(value, budget) for key, value in attributes.items()}
+    conventions.translate(attributes, budget)
     return records.Span(
         span_id=span.span_id.hex(),
         name=span.name,

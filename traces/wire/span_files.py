@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from protocol.body_limits import FieldBudget
 from protocol.errors import InvalidParameter, invalid_value
 from protocol.messages import Reply, enum_name
 from traces import conventions, records, values
@@ -63,15 +64,15 @@ class _File(Struct):
     spans: list[_Span]
 
 
-def read(content: bytes) -> list[records.Span]:
+def read(content: bytes, budget: FieldBudget | None = None) -> list[records.Span]:
     """Return the spans in the file, in either form."""
-    return from_document(values.from_json(NAME, content))
+    return from_document(values.from_json(NAME, content), budget)
 
 
-def from_document(document: Any) -> list[records.Span]:
+def from_document(document: Any, budget: FieldBudget | None = None) -> list[records.Span]:
     """Return the spans in the file's JSON, which is parsed already."""
     try:
-        return [_record(span) for span in msgspec.convert(document, _File, strict=False).spans]
+        return [_record(span, budget) for span in msgspec.convert(document, _File, strict=False).spans]
     except (msgspec.ValidationError, ValueError, OverflowError) as error:
         raise InvalidParameter(f"{NAME} does not hold a trace's spans: {error}") from None
 
@@ -88,11 +89,11 @@ def write(trace_id: str, spans: Sequence[records.Span], *, for_mlflow_2: bool = 
     return values.to_json({"spans": old_forms, "request": request, "response": response}).encode()
 
 
-def _record(span: _Span) -> records.Span:
+def _record(span: _Span, budget: FieldBudget | None) -> records.Span:
     status = span.status or _Status(span.status_code, span.status_message)
     end = span.end_time_unix_nano or span.end_time
-    attributes = {key: values.decode_if_json(value) for key, value in (span.attributes or {}).items()}
-    conventions.translate(attributes)
+    attributes = {key: values.decode_if_json(value, budget) for key, value in (span.attributes or {}).items()}
+    conventions.translate(attributes, budget)
     return records.Span(
         span_id=_span_id(span.context.span_id if span.context else span.span_id),
         name=span.name,
