@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 
-from notifications.models import Delivery, Webhook
+from notifications.models import Delivery, DeliveryAttempt, Webhook
 from notifications.services import webhooks
 from web.admin import ProjectFilter, ReadOnlyAdmin, actor_in, service_action
 
@@ -33,6 +33,13 @@ class WebhookAdmin(ReadOnlyAdmin):
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnlyAdmin):
     project_field = "webhook__project"
-    list_display = ["eid", "webhook", "event", "state", "attempts", "response_status", "created_ms"]
+    list_display = ["eid", "webhook", "event", "subject", "state", "attempts", "response_status", "created_ms"]
     list_filter = [ProjectFilter, "state"]
     search_fields = ["eid__exact", "webhook__name"]
+
+
+@admin.register(DeliveryAttempt)
+class DeliveryAttemptAdmin(ReadOnlyAdmin):
+    project_field = "delivery__webhook__project"
+    list_display = ["id", "delivery", "number", "response_status", "error", "attempted_ms"]
+    search_fields = ["delivery__eid__exact"]

@@ -63,12 +63,14 @@ class Delivery(models.Model):
     eid = models.CharField("delivery id", default=new_id)
     event = models.CharField()
     body = models.TextField(help_text="The same text is sent at every attempt.")
+    subject = models.CharField(blank=True, help_text="The model or prompt, with the version and alias or tag.")
     is_test = models.BooleanField(default=False)
     state = models.CharField(choices=DeliveryState, default=DeliveryState.PENDING)
     created_ms = models.BigIntegerField(default=now_ms)
     due_ms = models.BigIntegerField(null=True, blank=True)
 
     attempts = models.IntegerField(default=0)
+    earlier_attempts = models.IntegerField(default=0, help_text="Those made before it was last sent again.")
     attempted_ms = models.BigIntegerField(null=True, blank=True)
     response_status = models.IntegerField(null=True, blank=True)
     response_body = models.TextField(blank=True)
@@ -90,3 +92,20 @@ class Delivery(models.Model):
 
     def __str__(self) -> str:
         return f"{self.event} {self.eid}"
+
+
+class DeliveryAttempt(models.Model):
+    """The outcome of one attempt. It stays as long as its delivery."""
+
+    delivery = models.ForeignKey(Delivery, models.CASCADE, related_name="log", db_index=False)
+    number = models.IntegerField()
+    attempted_ms = models.BigIntegerField()
+    response_status = models.IntegerField(null=True, blank=True)
+    response_body = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["delivery", "number"], name="delivery_attempt_unique")]
+
+    def __str__(self) -> str:
+        return f"Attempt {self.number}"

@@ -120,7 +120,7 @@ def _delete(rows: QuerySet[Any]) -> int:
     count = 0
     for batch in in_batches(rows.only("pk")):
         with write_transaction():
-            count += rows.filter(pk__in=[each.pk for each in batch]).delete()[0]
+            count += rows.filter(pk__in=[each.pk for each in batch]).delete()[1].get(rows.model._meta.label, 0)
     return count
 
 

@@ -12,7 +12,7 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
 from projects.models import Change, Counter, Feature, FeatureFlag, Invitation, Member, Project, Role, Token, User
-from projects.services import features, invitations, members, tokens
+from projects.services import features, history, invitations, members, tokens
 from web import links
 from web.admin import Action, ProjectFilter, ReadOnlyAdmin, ServiceAdmin, actor_in, admin_url, service_action
 from web.pages import signed_in_user
@@ -44,6 +44,8 @@ class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.is_staff = obj.is_superuser
         obj.save()
+        if change and obj.is_active != form.initial.get("is_active", obj.is_active):
+            history.record_activation(signed_in_user(request), obj)
 
 
 @admin.register(AccessAttempt)
@@ -157,7 +159,7 @@ def set_feature(request: HttpRequest, project: Project | None, name: str, enable
     if project:
         features.set_project_feature(actor_in(request, project), Feature(name), enabled=enabled)
     else:
-        features.set_instance_feature(Feature(name), enabled=enabled)
+        features.set_instance_feature(Feature(name), enabled=enabled, by=signed_in_user(request))
 
 
 def _switch_flags(state: str) -> Action:

@@ -1,5 +1,8 @@
 """People, projects and their roles, tokens, invitations, feature flags and the history."""
 
+from typing import Any
+
+from axes.models import AccessAttempt
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models import Q
@@ -37,7 +40,12 @@ class Feature(models.TextChoices):
 
 
 class User(AbstractUser):
-    pass
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Save the account. A new password, whoever sets it, lifts the lockout that wrong ones have caused."""
+        has_new_password = getattr(self, "_password", None) is not None
+        super().save(*args, **kwargs)
+        if has_new_password:
+            AccessAttempt.objects.filter(username=self.username).delete()
 
 
 class Project(models.Model):
@@ -172,6 +180,8 @@ class Subject(models.TextChoices):
     TOKEN = "token"
     INVITATION = "invitation"
     ACCOUNT = "account"
+    PROJECT = "project"
+    WEBHOOK = "webhook"
 
 
 class Action(models.TextChoices):
@@ -204,10 +214,19 @@ class Action(models.TextChoices):
     MEMBER_ADDED = "member.added"
     MEMBER_CHANGED = "member.changed"
     MEMBER_REMOVED = "member.removed"
+    MEMBER_DEACTIVATED = "member.deactivated"
+    MEMBER_REACTIVATED = "member.reactivated"
     TOKEN_CREATED = "token.created"
     TOKEN_REVOKED = "token.revoked"
     INVITATION_CREATED = "invitation.created"
     INVITATION_REVOKED = "invitation.revoked"
+    PROJECT_MOVED = "project.moved"
+    PROJECT_DESCRIBED = "project.described"
+    VISIBILITY_SET = "visibility.set"
+    FEATURE_SET = "feature.set"
+    WEBHOOK_CREATED = "webhook.created"
+    WEBHOOK_CHANGED = "webhook.changed"
+    WEBHOOK_DELETED = "webhook.deleted"
 
 
 class Change(models.Model):

@@ -256,7 +256,7 @@ def confirmation_page(model_admin: Any, request: HttpRequest, rows: list[Any], *
 
 
 def _column(field: "models.Field[Any, Any]") -> str | Callable[[models.Model], Any]:
-    is_time = field.name.endswith(("_ms", "_time"))
+    is_time = isinstance(field, models.IntegerField) and field.name.endswith(("_ms", "_time"))
     if field.choices or not (field.is_relation or is_time or isinstance(field, models.CharField | models.TextField)):
         return field.name
 

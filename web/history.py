@@ -7,8 +7,9 @@ from datetime import datetime
 
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import capfirst
 
-from projects.models import Action, Change, Subject
+from projects.models import Action, Change, Feature, Subject
 from protocol.errors import shorten
 from web.numbers import as_datetime
 
@@ -42,10 +43,19 @@ _SENTENCES = {
     Action.MEMBER_ADDED: "Added {subject} as {role}",
     Action.MEMBER_CHANGED: "Changed the role of {subject} from {previous} to {role}",
     Action.MEMBER_REMOVED: "Removed {subject}, who was {previous}",
+    Action.MEMBER_DEACTIVATED: "Deactivated the account of {subject}",
+    Action.MEMBER_REACTIVATED: "Reactivated the account of {subject}",
     Action.TOKEN_CREATED: "Created the token {subject}, as {role} with the scope {scope}",
     Action.TOKEN_REVOKED: "Revoked the token {subject}",
     Action.INVITATION_CREATED: "Invited {subject} as {role}",
     Action.INVITATION_REVOKED: "Revoked the invitation of {subject}",
+    Action.PROJECT_MOVED: "Changed the path from {previous} to {value}",
+    Action.PROJECT_DESCRIBED: "Changed the description",
+    Action.VISIBILITY_SET: "Changed the visibility from {previous} to {value}",
+    Action.FEATURE_SET: "Switched {feature} {state}",
+    Action.WEBHOOK_CREATED: "Created the webhook {subject}, which posts to {host}",
+    Action.WEBHOOK_CHANGED: "Changed the webhook {subject}",
+    Action.WEBHOOK_DELETED: "Deleted the webhook {subject}, which posted to {host}",
 }
 _ACCOUNT_SENTENCES = {
     Action.TOKEN_CREATED: "Created the token {key}, with the scope {scope}",
@@ -74,6 +84,9 @@ def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
     details = entry.details
     pattern = (_ACCOUNT_SENTENCES if entry.subject_type == Subject.ACCOUNT else _SENTENCES)[Action(entry.action)]
     values = {**details, "subject_type": entry.subject_type, "subject": entry.subject, "key": entry.key}
+    if entry.action == Action.FEATURE_SET:
+        values |= {"feature": Feature(entry.key).label, "state": "on" if details["enabled"] else "off"}
+        pattern += " for the whole server" if details.get("for_server") else ""
     words = defaultdict(str, {name: escape(shorten(value, 120)) for name, value in values.items()})
     linked = {"version": f"version {entry.version}", "request": f"request {details.get('request')}"}
     if entry.action == Action.ALIAS_SET and details.get("previous"):
@@ -89,8 +102,16 @@ def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
 
 def _note(entry: Change) -> str:
     details, note = entry.details, shorten(entry.details.get("comment", ""))
-    if entry.action in (Action.MODEL_DESCRIBED, Action.VERSION_DESCRIBED, Action.MODEL_TAG_SET, Action.VERSION_TAG_SET):
+    if entry.action in (
+        Action.MODEL_DESCRIBED,
+        Action.VERSION_DESCRIBED,
+        Action.MODEL_TAG_SET,
+        Action.VERSION_TAG_SET,
+        Action.PROJECT_DESCRIBED,
+    ):
         note = f"It was “{shorten(details['previous'], 120)}”." if details.get("previous") else ""
     elif entry.action in (Action.VERSION_CREATED, Action.VERSION_LOCKED) and "digest" in details:
         note = f"Digest {details['digest'][:12]}"
+    elif entry.action == Action.WEBHOOK_CHANGED:
+        note = capfirst(f"{'; '.join(details['changes'])}.")
     return f"By an import. {note}".strip() if details.get("imported") else note

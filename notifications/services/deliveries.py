@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 
 from django.db import connection
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Now
 
 from database.connections import release_connection
@@ -40,19 +40,22 @@ def queue_event(project_id: int, event: str, get_facts: Callable[[], Mapping[str
     sql = f"SELECT id, events FROM {Webhook._meta.db_table} WHERE project_id = %s AND is_active ORDER BY id{lock}"
     if subscribed := [webhook for webhook in Webhook.objects.raw(sql, [project_id]) if event in webhook.events]:
         body, now = events.build_body(event, get_facts()), now_ms()
+        subject = events.subject_of(body)
         Delivery.objects.bulk_create(
-            Delivery(webhook=webhook, event=event, body=body, created_ms=now, due_ms=now) for webhook in subscribed
+            Delivery(webhook=webhook, event=event, body=body, subject=subject, created_ms=now, due_ms=now)
+            for webhook in subscribed
         )
         wake_on_commit("send_deliveries")
 
 
 @write_transaction()
 def send_again(actor: Actor, delivery: Delivery) -> None:
-    """Queue the delivery for a new round of attempts, with the same id and body."""
+    """Queue the delivery for a new round of attempts, with the same id and body. Its earlier attempts stay."""
     webhook = webhooks.lock_webhook(actor, delivery.webhook)
     if not webhook.is_active:
         raise Conflict(f"The webhook {webhook} is disabled. Enable it first.")
-    if not webhook.deliveries.filter(pk=delivery.pk).update(state=DeliveryState.PENDING, due_ms=now_ms(), attempts=0):
+    row = webhook.deliveries.filter(pk=delivery.pk)
+    if not row.update(state=DeliveryState.PENDING, due_ms=now_ms(), earlier_attempts=F("attempts")):
         raise NotFound("There is no such delivery here.")
     wake_on_commit("send_deliveries")
 
@@ -61,7 +64,8 @@ def send_test(actor: Actor, webhook: Webhook, event: str | None = None) -> Deliv
     """Send an example at once, and only once, even to a disabled webhook. The caller waits for the answer."""
     actor.require(Role.MAINTAINER)
     (event,) = events.validate([event or webhook.events[0]])
-    delivery = Delivery(webhook=webhook, event=event, body=events.build_example_body(event), is_test=True)
+    body = events.build_example_body(event)
+    delivery = Delivery(webhook=webhook, event=event, body=body, subject=events.subject_of(body), is_test=True)
     if not _test_slots.acquire(blocking=False):
         raise TooManyRequests("Other webhooks are being tested. Try again in a few seconds.")
     try:
@@ -121,15 +125,23 @@ def _pending_deliveries() -> QuerySet[Delivery]:
 
 
 def _record_outcome(delivery: Delivery, outcome: Outcome, *, may_retry: bool) -> None:
-    """Save the outcome on the delivery, and schedule a retry if one is left and may help."""
+    """Save the outcome on the delivery and in its log, and schedule a retry if one is left and may help."""
     delivery.response_status, delivery.response_body, delivery.error = outcome.status, outcome.body, outcome.error
     delivery.attempted_ms = now = now_ms()
+    in_this_round = delivery.attempts - delivery.earlier_attempts
     if outcome.is_success:
         delivery.state, delivery.due_ms = DeliveryState.DELIVERED, None
-    elif may_retry and not outcome.is_final and delivery.attempts < len(RETRY_SECONDS):
-        seconds = max(RETRY_SECONDS[delivery.attempts], min(outcome.retry_after, MAX_RETRY_AFTER_SECONDS))
+    elif may_retry and not outcome.is_final and in_this_round < len(RETRY_SECONDS):
+        seconds = max(RETRY_SECONDS[in_this_round], min(outcome.retry_after, MAX_RETRY_AFTER_SECONDS))
         delivery.due_ms = now + seconds * 1000
     else:
         delivery.state, delivery.due_ms = DeliveryState.FAILED, None
     delivery.attempts += 1
     delivery.save()
+    delivery.log.create(
+        number=delivery.attempts,
+        attempted_ms=now,
+        response_status=outcome.status,
+        response_body=outcome.body,
+        error=outcome.error,
+    )

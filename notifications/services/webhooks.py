@@ -1,6 +1,8 @@
 """Creates, changes and deletes webhooks. Only maintainers see or change them, since a URL is often a credential."""
 
 from collections.abc import Iterable
+from copy import copy
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -11,7 +13,8 @@ from notifications.models import Delivery, DeliveryState, Webhook, new_id
 from notifications.webhooks import addresses
 from notifications.webhooks import events as known_events
 from projects.actors import Actor
-from projects.models import Project, Role
+from projects.models import Action, Project, Role, Subject
+from projects.services import history
 from protocol import limits
 from protocol.errors import AlreadyExists, InvalidParameter, missing_value
 
@@ -39,7 +42,9 @@ def create_webhook(
     webhook = Webhook(project=actor.project, eid=eid or new_id(), author=actor.name, created_ms=now, updated_ms=now)
     webhook.name, webhook.url, webhook.events = name, url, events
     webhook.description, webhook.secret, webhook.is_active = description, secret, is_active
-    return _validate_and_save(webhook)
+    _validate_and_save(webhook)
+    _record(actor, Action.WEBHOOK_CREATED, webhook, events=webhook.events)
+    return webhook
 
 
 @write_transaction()
@@ -56,12 +61,15 @@ def update_webhook(
 ) -> Webhook:
     """Change the fields that are not None. An empty secret ends the signing; pending deliveries follow a new URL."""
     webhook = lock_webhook(actor, webhook)
+    before = copy(webhook)
     given = {"name": name, "url": url, "events": events, "description": description, "secret": secret}
     for field, value in (given | {"is_active": is_active}).items():
         if value is not None:
             setattr(webhook, field, value)
     webhook.updated_ms = now_ms()
     _validate_and_save(webhook)
+    if changes := _describe_changes(before, webhook):
+        _record(actor, Action.WEBHOOK_CHANGED, webhook, changes=changes)
     if not webhook.is_active:
         stop_pending(webhook.deliveries.all(), "The webhook was disabled before this was delivered.")
     return webhook
@@ -70,7 +78,9 @@ def update_webhook(
 @write_transaction()
 def delete_webhook(actor: Actor, webhook: Webhook) -> None:
     """Delete the webhook and its deliveries for good."""
-    lock_webhook(actor, webhook).delete()
+    webhook = lock_webhook(actor, webhook)
+    _record(actor, Action.WEBHOOK_DELETED, webhook)
+    webhook.delete()
 
 
 def lock_webhook(actor: Actor, webhook: Webhook) -> Webhook:
@@ -86,7 +96,27 @@ def stop_pending(deliveries: QuerySet[Delivery], reason: str) -> int:
     return deliveries.filter(due_ms__isnull=False).update(state=DeliveryState.STOPPED, due_ms=None, error=reason)
 
 
-def _validate_and_save(webhook: Webhook) -> Webhook:
+def _record(actor: Actor, action: Action, webhook: Webhook, **details: Any) -> None:
+    """Add an entry to the history. It stays for good, so it has the receiver's host, but no URL and no secret."""
+    history.record(actor, action, Subject.WEBHOOK, webhook.pk, webhook.name, host=webhook.host, **details)
+
+
+def _describe_changes(old: Webhook, new: Webhook) -> list[str]:
+    """Return a phrase for each thing that differs."""
+    added, removed = (", ".join(sorted({*a.events} - {*b.events})) for a, b in ((new, old), (old, new)))
+    phrases = {
+        "enabled it" if new.is_active else "disabled it": old.is_active != new.is_active,
+        f"renamed it from {old.name}": old.name != new.name,
+        f"changed its URL, from one at {old.host} to one at {new.host}": old.url != new.url,
+        "set a new secret" if new.secret else "removed its secret": old.secret != new.secret,
+        f"added {added}": added,
+        f"removed {removed}": removed,
+        "changed its description": old.description != new.description,
+    }
+    return [phrase for phrase, applies in phrases.items() if applies]
+
+
+def _validate_and_save(webhook: Webhook) -> None:
     if not limits.check_name("name", webhook.name, limits.MODEL_NAME).strip():
         raise missing_value("name")
     limits.check_text("description", webhook.description, limits.DESCRIPTION)
@@ -101,4 +131,3 @@ def _validate_and_save(webhook: Webhook) -> Webhook:
     if webhook.is_active:
         addresses.check_without_dns(url)
     webhook.save()
-    return webhook

@@ -174,6 +174,7 @@ def delivery_detail(request: HttpRequest, actor: Actor, pk: int, delivery_pk: in
     body = json.dumps(json.loads(delivery.body), indent=2, ensure_ascii=False)
     due_at = delivery.due_ms and as_datetime(delivery.due_ms)
     context = {"webhook": delivery.webhook, "delivery": delivery, "body": body, "due_at": due_at}
+    context["attempts"] = paginate(request, delivery.log.order_by("-number"))
     return render(request, "notifications/delivery.html", context)
 
 

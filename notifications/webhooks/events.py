@@ -59,6 +59,13 @@ def build_body(event: str, facts: Mapping[str, object]) -> str:
     return json.dumps({"entity": entity, "action": action, "timestamp": timezone.now().isoformat(), "data": data})
 
 
+def subject_of(body: str) -> str:
+    """Return what a body is about, such as `wine version 3, @champion`."""
+    data = json.loads(body)["data"]
+    forms = {"name": "{}", "version": " version {}", "alias": ", @{}", "key": ", tag {}"}
+    return "".join(form.format(data[field]) for field, form in forms.items() if field in data)
+
+
 def build_example_body(event: str) -> str:
     """Return the body of a test, with MLflow's example names, by which receivers tell it from a change."""
     name = "example_prompt" if event.startswith("prompt") else "example_model"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from projects.actors import Actor
-from projects.models import Action, Change, Subject, User
+from projects.models import Action, Change, Project, Role, Subject, User
 
 
 def record(
@@ -32,6 +32,23 @@ def record(
         key=key,
         details=details | {"imported": True} if actor.is_import else details,
     )
+
+
+def record_setting(actor: Actor, action: Action, /, *, key: str = "", **details: Any) -> Change:
+    """Add an entry about the project itself."""
+    return record(actor, action, Subject.PROJECT, actor.project.pk, actor.project.path, key=key, **details)
+
+
+def record_activation(author: User | None, user: User) -> None:
+    """Add the account's deactivation, or its return, to the history of each project that it is a member of."""
+    action = Action.MEMBER_REACTIVATED if user.is_active else Action.MEMBER_DEACTIVATED
+    for member in user.memberships.select_related("project"):
+        record(administrator(author, member.project), action, Subject.MEMBER, user.pk, user.username)
+
+
+def administrator(user: User | None, project: Project) -> Actor:
+    """Return the author of a change to the whole server, in one project: a superuser, or with None the operator."""
+    return Actor(project, Role.OWNER, user.username, user_id=user.pk) if user else Actor.operator(project)
 
 
 def record_for_account(author: User, action: Action, owner: User, /, *, key: str, **details: Any) -> Change:

@@ -1,12 +1,15 @@
 """Projects themselves. Callers make one through operations.projects, which also gives it its first experiment."""
 
 import re
+from copy import copy
+from dataclasses import replace
 
 from django.db import IntegrityError
 
 from database.transactions import locked, write_transaction
 from projects.actors import Actor
-from projects.models import Member, Project, Role, User, Visibility
+from projects.models import Action, Member, Project, Role, User, Visibility
+from projects.services import history
 from projects.services.members import record_role
 from protocol import limits
 from protocol.errors import AlreadyExists, NotFound, invalid_value
@@ -14,6 +17,11 @@ from protocol.errors import AlreadyExists, NotFound, invalid_value
 _SEGMENT = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]*[A-Za-z0-9_])?")
 # In the API, a project's routes follow its path.
 _RESERVED = re.compile(rf"^(?:{Project.RESERVED_ROOTS})(?:/|$)|/(?:packages|ml/ml?flow)(?:/|$)", re.I)
+_RECORDED_FIELDS = {
+    "path": Action.PROJECT_MOVED,
+    "visibility": Action.VISIBILITY_SET,
+    "description": Action.PROJECT_DESCRIBED,
+}
 
 
 def insert_project(path: str, *, owner: User | None, description: str, visibility: str) -> Project:
@@ -35,9 +43,13 @@ def update_project(
     project = get_for_update(actor)
     if path not in (None, project.path) or visibility not in (None, project.visibility):
         actor.require(Role.OWNER)
+    before = copy(project)
     project.path = project.path if path is None else check_path(path)
     _set_details(project, project.description if description is None else description, visibility or project.visibility)
     _save(project)
+    for field, action in _RECORDED_FIELDS.items():
+        if (value := getattr(project, field)) != (previous := getattr(before, field)):
+            history.record_setting(replace(actor, project=project), action, value=value, previous=previous)
     return project
 
 

@@ -19,6 +19,7 @@ from web.pages import maintainer_form, paginate, project_page, search_text
 
 _HISTORY_TABS = {
     "access": ("Members and tokens", [Subject.MEMBER, Subject.TOKEN, Subject.INVITATION]),
+    "settings": ("Settings and webhooks", [Subject.PROJECT, Subject.WEBHOOK]),
     "registry": ("Models and prompts", [Subject.MODEL, Subject.PROMPT]),
 }
 

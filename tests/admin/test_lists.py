@@ -8,8 +8,10 @@ from django.contrib.auth.models import Permission
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 
 from imports.models import Origin
+from notifications.models import Delivery
 from operations.models import Fact
 from operations.projects import create_project
 from packages_app.models import DiscardedObject
@@ -24,7 +26,12 @@ from tracking.services import experiments, logging
 from web.admin import ProjectFilter, admin_url
 
 APPS = ("operations", "imports", "registry", "traces", "tracking", "notifications", "packages_app", "projects")
-TABLES = [model for model in apps.get_models() if model._meta.app_label in APPS and model is not MetricPoint]
+# Ours, and every other that has an admin.
+TABLES = [
+    model
+    for model in apps.get_models()
+    if (model._meta.app_label in APPS and model is not MetricPoint) or admin.site.is_registered(model)
+]
 
 
 def fill(actor, name):
@@ -33,6 +40,8 @@ def fill(actor, name):
     make_webhook(actor, name=name)
     version = make_registered_version(actor, name)
     make_release_request(actor, version)
+    Delivery.objects.latest("pk").log.create(number=1, attempted_ms=1, response_status=500)
+    Client().post(reverse("sign_in"), {"username": name, "password": "wrong"})
     tokens.create_project_token(actor, name=name)
     invitations.create_invitation(dataclasses.replace(actor, user_id=user.pk), name=name, role=Role.GUEST)
     features.set_project_feature(Actor.operator(create_project(name)), Feature.REGISTRY, enabled=False)

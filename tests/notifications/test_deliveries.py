@@ -117,3 +117,15 @@ def test_verify_names_a_delivery_that_would_wait_for_ever(webhook):
     assert list(references.rules()) == []
     Webhook.objects.update(is_active=False)
     assert [line.rpartition(": ")[2] for line in references.rules()] == ["it waits for a disabled webhook."]
+
+
+def test_sending_again_keeps_every_attempt_and_starts_a_new_round_of_retries(actor, webhook):
+    for _ in range(len(deliveries.RETRY_SECONDS) + 1):
+        failed = attempt(webhook, Outcome(500, "busy"))
+    assert failed.state == "failed"
+    deliveries.send_again(actor, failed)
+    assert attempt(webhook, Outcome(error="No route.")).due_ms <= now_ms() + deliveries.RETRY_SECONDS[0] * 1000
+    delivered = attempt(webhook, Outcome(200))
+    assert (delivered.state, delivered.attempts) == ("delivered", 12)
+    log = delivered.log.order_by("number").values_list("response_status", "response_body", "error")
+    assert list(log) == [(500, "busy", "")] * 10 + [(None, "", "No route."), (200, "", "")]

@@ -2,6 +2,7 @@ from django.urls import reverse
 
 from notifications.models import Delivery, Webhook
 from projects.models import Change, Role, User
+from tests.support.factories import make_registered_version
 from tests.support.pages import client_of, html_of, person, submit
 from tests.support.webhooks import make_webhook
 from web.admin import admin_url
@@ -45,5 +46,12 @@ def test_a_receivers_answer_stays_text_and_can_be_sent_again(actor, receiver):
     assert "HTTP 500" in page
     assert "&lt;script&gt;alert(1)" in page
     delivery = Delivery.objects.get()
-    assert "Pending" in submit(client, url(actor, "send_again", webhook.pk, delivery.pk))
+    assert "Retrying" in submit(client, url(actor, "send_again", webhook.pk, delivery.pk))
     assert client.get(url(actor, "delivery", make_webhook(actor).pk, delivery.pk)).status_code == 404
+
+
+def test_the_list_of_deliveries_names_the_model_and_the_version(actor):
+    webhook = make_webhook(actor, ["model_version_alias.created"])
+    make_registered_version(actor)
+    page = html_of(client_of(person(actor, Role.MAINTAINER)).get(url(actor, "webhook", webhook.pk)))
+    assert "wine version 1, @champion" in page
