@@ -11,6 +11,7 @@ from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import missing_value
 from protocol.paths import clean_path, join
+from registry.services import served_files
 
 
 def upload(
@@ -31,7 +32,8 @@ def upload(
     packages.check_file_path(holder.tree().package_id, join(folder, path))
     with blobs.receive(chunks, sha256=sha256) as blob:
         holder, folder = _lock_destination(actor, owner)
-        return packages.put_file(actor, holder.ensure_package(actor, package_type), join(folder, path), blob)
+        with served_files.unchanged(holder.version_source()):
+            return packages.put_file(actor, holder.ensure_package(actor, package_type), join(folder, path), blob)
 
 
 @write_transaction()
@@ -41,7 +43,8 @@ def delete(actor: Actor, owner: FileOwner[Any], path: str) -> int:
     path = clean_path(path)
     holder, folder = _lock_destination(actor, owner)
     package_id = holder.tree().package_id
-    return 0 if package_id is None else packages.delete_files(actor, package_id, join(folder, path))
+    with served_files.unchanged(holder.version_source()):
+        return 0 if package_id is None else packages.delete_files(actor, package_id, join(folder, path))
 
 
 @write_transaction()
@@ -50,11 +53,11 @@ def delete_from_package(actor: Actor, package: Package, file: PackageFile | None
     actor.require(Role.MAINTAINER)
     if package.is_read_only:
         raise packages.read_only_refusal(package)
-    owner_of_package(package).lock_for_update(actor)
-    if file:
-        packages.delete_files(actor, package.pk, file.path)
-    else:
-        packages.delete_package(actor, package.pk)
+    with served_files.unchanged(owner_of_package(package).lock_for_update(actor).version_source()):
+        if file:
+            packages.delete_files(actor, package.pk, file.path)
+        else:
+            packages.delete_package(actor, package.pk)
 
 
 def _lock_destination(actor: Actor, owner: FileOwner[Any]) -> tuple[FileOwner[Any], str]:

@@ -50,6 +50,10 @@ class FileOwner(Generic[Row]):
         """Return, by path, the files that are made from rows and not kept in a package."""
         return {}
 
+    def version_source(self) -> Candidate | LoggedModel | None:
+        """Return the row, if it is of a kind whose files an open version can show."""
+        return None
+
     def destination(self) -> "tuple[FileOwner[Any], str]":
         """Return whose package takes this owner's writes, and in which folder. Refuse if it takes none."""
         return self, ""
@@ -73,6 +77,9 @@ class CandidateFiles(FileOwner[Candidate]):
     def outside_uri(self) -> str:
         return addresses.unless_served(self.row.artifact_uri)
 
+    def version_source(self) -> Candidate:
+        return self.row
+
     def destination(self) -> tuple[Self, str]:
         self.row.check_active()
         return self, ""
@@ -92,6 +99,9 @@ class LoggedModelFiles(FileOwner[LoggedModel]):
 
     def outside_uri(self) -> str:
         return addresses.unless_served(self.row.artifact_uri)
+
+    def version_source(self) -> LoggedModel:
+        return self.row
 
     def destination(self) -> tuple[Self, str]:
         if self.row.deleted_at:

@@ -1,6 +1,6 @@
 """Reads packages, and the files in them as a tree of folders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db.models import Q, QuerySet
@@ -9,7 +9,7 @@ from database.fields import parse_id
 from packages_app.models import Package, PackageFile
 from projects.models import Project
 from protocol.errors import InvalidParameter, NotFound, shorten
-from protocol.paths import clean_path, join
+from protocol.paths import clean_path, join, parent_folders
 
 
 def packages(project: Project) -> QuerySet[Package]:
@@ -65,13 +65,25 @@ class Tree:
         files = PackageFile.objects.filter(scope, package=self.package_id).order_by("path")
         return files.filter(path=self.only) if self.only else files
 
+    @property
+    def layers(self) -> "tuple[Tree, ...]":
+        """The plain trees that this one is made of."""
+        return (self,)
+
+    def over(self, base: "Tree") -> "Tree":
+        """Return this tree's files, together with those of `base` that none of them is in the way of."""
+        return LayeredTree(self.package_id, self.root, self.only, base=base)
+
     def relative(self, file: PackageFile) -> str:
-        return file.path.removeprefix(f"{self.root}/") if self.root else file.path
+        return self._relative(file.package_id, file.path)
+
+    def _relative(self, package_id: int, path: str) -> str:
+        return path[len(self.root) + 1 :] if self.root else path
 
     def checksums(self) -> dict[str, str]:
         """Return each file's SHA-256, by its path."""
-        start = len(self.root) + 1 if self.root else 0
-        return {path[start:]: sha256 for path, sha256 in self.files().values_list("path", "blob__sha256")}
+        rows = self.files().values_list("package", "path", "blob__sha256")
+        return {self._relative(package_id, path): sha256 for package_id, path, sha256 in rows}
 
     def find(self, path: str) -> PackageFile | None:
         return self.files().filter(path=join(self.root, clean_path(path))).select_related("blob").first()
@@ -87,14 +99,45 @@ class Tree:
 
     def entries(self, folder: str = "") -> list[Entry]:
         """List one level, by name. A file or a missing folder has no entries: clients list before they download."""
-        prefix = join(self.root, clean_path(folder))
-        start = len(prefix) + 1 if prefix else 0
+        folder = clean_path(folder)
+        start = len(folder) + 1 if folder else 0
         entries: dict[str, Entry] = {}
-        rows = self.files(folder).values_list("path", "blob__size", "blob__sha256", "uploaded_at")
-        for path, size, sha256, uploaded_at in rows:
-            name, slash, _ = path[start:].partition("/")
+        rows = self.files(folder).values_list("package", "path", "blob__size", "blob__sha256", "uploaded_at")
+        for package_id, path, size, sha256, uploaded_at in rows:
+            name, slash, _ = self._relative(package_id, path)[start:].partition("/")
             entry = entries.setdefault(name, Entry(name, bool(slash), 0, 0, "" if slash else sha256, uploaded_at))
             entry.size += size
             entry.file_count += 1
             entry.uploaded_at = max(entry.uploaded_at, uploaded_at)
         return [entries[name] for name in sorted(entries)]
+
+
+@dataclass(frozen=True)
+class LayeredTree(Tree):
+    """A tree laid over one of another package. `package_id`, `root` and `only` are the upper tree's."""
+
+    base: Tree = field(kw_only=True)
+
+    @property
+    def layers(self) -> tuple[Tree, Tree]:
+        return Tree(self.package_id, self.root, self.only), self.base
+
+    def files(self, folder: str = "") -> QuerySet[PackageFile]:
+        top = self.layers[0]
+        paths = top.checksums().keys()
+        taken = paths | {parent for path in paths for parent in parent_folders(path)}
+        hidden = [
+            join(self.base.root, path)
+            for path in self.base.checksums()
+            if path in taken or not paths.isdisjoint(parent_folders(path))
+        ]
+        return top.files(folder) | self.base.files(folder).exclude(path__in=hidden)
+
+    def find(self, path: str) -> PackageFile | None:
+        lower = self.files().filter(package=self.base.package_id or 0, path=join(self.base.root, clean_path(path)))
+        return self.layers[0].find(path) or lower.select_related("blob").first()
+
+    def _relative(self, package_id: int, path: str) -> str:
+        if package_id == self.package_id:
+            return super()._relative(package_id, path)
+        return self.base._relative(package_id, path)

@@ -1,5 +1,9 @@
 """The one rule for file paths, on every route that reads or writes a file."""
 
+import re
+from itertools import accumulate
+from urllib.parse import urlparse
+
 from protocol import limits
 from protocol.errors import invalid_value
 
@@ -19,6 +23,26 @@ def clean_path(path: str) -> str:
 def join(*paths: str) -> str:
     """Join paths with slashes, leaving out the empty ones."""
     return "/".join(path for path in paths if path)
+
+
+def parent_folders(path: str) -> list[str]:
+    """Return the folders that lead to a path, outermost first."""
+    return list(accumulate(path.split("/")[:-1], join))
+
+
+def why_not_fetchable(path: str) -> str:
+    """Return why the MLflow client cannot download the file at this stored path, or nothing if it can.
+
+    Clients 2 and 3 read each name in a listing as a URL, and ask for the outcome without quoting it.
+    """
+    if found := re.search(r"[#?]|%[0-9A-Fa-f]{2}", path):
+        return f"it takes the '{found[0]}' for part of a URL"
+    for name in path.split("/"):
+        if name.startswith(" "):
+            return "it drops the space at the start of a name"
+        if (":" in name or ";" in name) and (asked := urlparse(name).geturl()) != name:
+            return f"it reads '{name}' as a URL, and asks for '{asked}'"
+    return ""
 
 
 def _problem(path: str, segments: list[str], cleaned: str) -> str | None:

@@ -161,6 +161,11 @@ class Version(Lifecycle):
         return self.is_locked or self.model.is_prompt
 
     @property
+    def is_unguarded(self) -> bool:
+        """Whether its files are outside this server, where they can change unseen."""
+        return bool(self.outside_uri) and not self.is_immutable
+
+    @property
     def model_and_version(self) -> tuple[Model, "Version | None"]:
         """What a history entry about it names."""
         return self.model, self

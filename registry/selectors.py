@@ -106,26 +106,49 @@ def version_tree(version: Version) -> Tree:
     return Tree(version.package_id) if version.is_locked else source_tree(version)
 
 
+def has_files(version: Version) -> bool:
+    """Say whether a client has anything to load. Files outside this server are taken to exist."""
+    return version.is_locked or bool(version.outside_uri) or source_tree(version).files().exists()
+
+
 def source_tree(version: Version) -> Tree:
     """Return the files at the version's source as they are now, which a locked version no longer follows."""
     owner, path = source_owner(version)
-    return Tree.at(owner.package_id, path) if owner else Tree()
+    tree = Tree.at(owner.package_id, path) if owner else Tree()
+    if (candidate := version.source_candidate) and isinstance(owner, LoggedModel):
+        # The client downloads the run's folder, and then the logged model over it.
+        folder = Tree.at(candidate.package_id, version.source_path)
+        return tree.over(folder) if folder.files().exists() else tree
+    return tree
 
 
 def source_owner(version: Version) -> tuple[Candidate | LoggedModel | None, str]:
-    """Return whose files the version's source is among, and where."""
+    """Return whose files the version's source is among, and where. Writes to an open version go there."""
     candidate, path = version.source_candidate, version.source_path
     if version.outside_uri:
         return None, ""
     if candidate is None:
         return version.logged_model, path
-    # As in the client, `runs:/<id>/<name>` with no such folder means the run's newest logged model of that name.
     name, _, below = path.partition("/")
-    if name and not Tree.at(candidate.package_id, name).files().exists():
-        logged_model = tracking.newest_logged_model(candidate, name)
-        if logged_model:
-            return logged_model, below
+    if (logged_model := logged_model_at_source(version)) is None:
+        return candidate, path
+    if not Tree.at(candidate.package_id, name).files().exists():
+        return logged_model, below
+    # The run has a folder of that name too. A `runs:/` URI means both, as in the client, and so does a copy of one.
+    is_copy = version.source.startswith("models:/") and logged_model == version.logged_model
+    if (is_copy or version.source.startswith("runs:/")) and Tree.at(logged_model.package_id, below).files().exists():
+        return logged_model, below
     return candidate, path
+
+
+def logged_model_at_source(version: Version) -> LoggedModel | None:
+    """Return the logged model that a path in a run names: the one that the version is tied to, or else the newest."""
+    candidate, name, tied = version.source_candidate, version.source_path.partition("/")[0], version.logged_model
+    if not (candidate and name):
+        return None
+    if tied and (tied.candidate_id, tied.name) == (candidate.pk, name):
+        return tied
+    return tracking.newest_logged_model(candidate, name)
 
 
 def source_has_changed(version: Version) -> bool:

@@ -12,6 +12,7 @@ from packages_app.models import Blob
 from packages_app.selectors import Tree
 from packages_app.services import blobs, packages
 from protocol.paths import clean_path
+from registry.services import served_files
 
 LockPackage = Callable[[], int]
 """Inside a transaction, it locks the files' owner and gives the id of its package, which it makes if need be."""
@@ -90,7 +91,8 @@ def _put(
     _remember(origin, path, blob.sha256, stamp)
     if here == blob.sha256:
         return "unchanged"
-    packages.put_file(context.actor, package_id, path, blob)
+    with served_files.unchanged(origin.candidate or origin.logged_model):
+        packages.put_file(context.actor, package_id, path, blob)
     return "updated" if here else "new"
 
 

@@ -23,7 +23,7 @@ from registry.services import importing, versions
 def lock_version(context: ImportContext, what: str, origin: Origin, version: Version, record: VersionRecord) -> None:
     """Lock a version on the source's files, even where the run's copy here is incomplete or has been changed."""
     owner, _ = selectors.source_owner(version)
-    tree, failures = selectors.source_tree(version), context.report.failures
+    tree, failures = selectors.source_tree(version).layers[0], context.report.failures
     # A version that another Shortlist has locked keeps its files apart from its run's.
     of_owner = owner.origins.first() if owner and references.find_owner(context, record.location) else None
     if not of_owner:

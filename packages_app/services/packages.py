@@ -1,7 +1,6 @@
 """Packages and their file rows. No byte is copied or deleted here: `gc` removes the blobs that nothing uses."""
 
 import re
-from itertools import accumulate
 
 from django.db.models import Q
 from django.utils import timezone
@@ -14,7 +13,7 @@ from packages_app.services import blobs
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import Conflict, InvalidParameter, invalid_value, missing_value
-from protocol.paths import clean_path
+from protocol.paths import clean_path, parent_folders
 
 _GENERIC_NAME = re.compile(r"[A-Za-z0-9._+~@-]{1,255}")
 
@@ -54,7 +53,7 @@ def check_file_path(package_id: int | None, path: str) -> str:
     """Return the clean path, if a file may be written there. No client could download both `a` and `a/b`."""
     if not (path := clean_path(path)):
         raise missing_value("path")
-    folders = list(accumulate(path.split("/")[:-1], lambda folder, name: f"{folder}/{name}"))
+    folders = parent_folders(path)
     files = Tree(package_id).files().values_list("path", flat=True)
     if folders and (file := files.filter(path__in=folders).first()):
         raise InvalidParameter(f"Cannot write '{path}': '{file}' is a file, not a folder.")
@@ -105,7 +104,8 @@ def copy_read_only(actor: Actor, tree: Tree, name: str, version: str) -> Package
     """Return a new read-only package with the tree's files as they are now, or None if it has none."""
     actor.require(Role.DEVELOPER)
     # While the source is held, its files keep their blobs from `gc`.
-    locked(Package.objects.filter(pk=tree.package_id or -1)).exists()
+    for layer in tree.layers:
+        locked(Package.objects.filter(pk=layer.package_id or -1)).exists()
     if not (files := list(tree.files())):
         return None
     package = Package.objects.create(

@@ -104,8 +104,10 @@ def get_version_by_alias(actor: Actor, request: AliasRequest) -> Reply:
 
 @routes.post("registered-models/alias")
 def set_alias(actor: Actor, request: SetAlias) -> None:
-    alias = labels.check_settable_alias(request.alias)
-    aliases.set_alias(actor, request.model_version(actor), alias)
+    if not labels.is_semver(request.alias):
+        # As in MLflow, a bad name is refused before the version is looked up.
+        labels.check_settable_alias(request.alias)
+    aliases.set_alias(actor, request.model_version(actor), request.alias)
 
 
 @routes.delete("registered-models/alias")

@@ -12,9 +12,15 @@ from registry.services import changes, guards, models, versions
 
 @write_transaction()
 def set_alias(actor: Actor, version: Version, name: str, **details: Any) -> None:
-    """Give a version an alias, taking it from any other version. A protected alias is refused."""
+    """Give a version an alias, taking it from any other version. A protected alias is refused.
+
+    A version's semver is listed among its aliases, so tools that copy those set it again. That changes nothing.
+    """
+    version = versions.get_for_update(actor, version)
+    if version.semver and name == version.semver:
+        return
     labels.check_settable_alias(name)
-    version = versions.lock_if_it_has_files(actor, versions.get_for_update(actor, version))
+    versions.lock_if_it_has_files(actor, version)
     if not version.aliases.filter(name=name).exists():
         guards.check_alias(version.model, name, version)
         move(actor, version.model, name, version, **details)

@@ -16,10 +16,18 @@ EVENTS: dict[str, tuple[str | None, str]] = {
     Action.ALIAS_SET: ("model_version_alias.created", "prompt_alias.created"),
     Action.ALIAS_DELETED: ("model_version_alias.deleted", "prompt_alias.deleted"),
 }
+# A model keeps its aliases in the trash, but they load nothing while it is there.
+ALIASES_FOLLOW: dict[str, Action] = {
+    Action.MODEL_DELETED: Action.ALIAS_DELETED,
+    Action.MODEL_RESTORED: Action.ALIAS_SET,
+}
 
 
 def announce(change: Change, model: Model, version: Version | None) -> None:
-    """Queue the change's event, if it has one. Call it in the transaction of the change."""
+    """Queue the change's events, if it has any. Call it in the transaction of the change."""
+    if action := ALIASES_FOLLOW.get(change.action):
+        for alias in model.aliases.select_related("version"):
+            announce(Change(action=action, key=alias.name, details={}), model, alias.version)
     if event := EVENTS.get(change.action, (None, None))[model.is_prompt]:
         queue_event(model.project_id, event, lambda: _facts(change, model, version))
 

@@ -4,10 +4,11 @@ from database.transactions import write_transaction
 from packages_app.selectors import Tree
 from projects.actors import Actor
 from protocol.errors import InvalidParameter, shorten
-from protocol.paths import clean_path
+from protocol.paths import clean_path, join
 from registry import selectors
 from registry.models import Model, ReleaseRequest, Version
 from registry.services import models, release_requests, sources, versions
+from tracking import selectors as tracking
 from tracking.models import Candidate, LoggedModel
 
 
@@ -24,8 +25,8 @@ def promote(
 ) -> tuple[Version, ReleaseRequest | None]:
     """Register the files at `path` as a new version, and give it the alias.
 
-    A name in place of a model creates that model. A candidate without files gives an open version. A protected alias is
-    asked for, not set, and the request is returned with the version.
+    A name in place of a model creates that model. A candidate without files gives an open version, and is refused an
+    alias. A protected alias is asked for, not set, and the request is returned with the version.
     """
     path = clean_path(path)
     has_files = Tree.at(owner.package_id, path).files().exists()
@@ -33,12 +34,14 @@ def promote(
         raise InvalidParameter(f"{owner} has no file or folder '{shorten(path)}'.")
     owner.check_active()
     source = owner.source_uri(path)
-    if has_files and sources.is_gitlab_style(source):
-        # A bare runs:/ would leave the version open.
-        source = owner.artifact_uri
+    # A bare runs:/ would leave the version open, and one with a logged model's name would bring that model's files.
+    if has_files and (sources.is_gitlab_style(source) or _names_logged_model(owner, path)):
+        source = join(owner.artifact_uri, path)
     model = models.create_model(actor, model) if isinstance(model, str) else model
     tags = {Version.SEMVER_TAG: semver} if semver else {}
     version = versions.create_version(actor, model, source=source, description=description, tags=tags)
+    if alias:
+        check_has_files(version, "alias")
     return version, release_requests.set_alias_or_ask(actor, version, alias) if alias else None
 
 
@@ -47,4 +50,20 @@ def register_again(actor: Actor, version: Version) -> Version:
     owner, path = selectors.source_owner(version)
     if owner is None or not selectors.source_has_changed(version):
         raise InvalidParameter(f"The source of {version} has no other files than the version has.")
+    if version.source_candidate and len(selectors.source_tree(version).layers) > 1:
+        source = version.source_candidate.source_uri(version.source_path)
+        return versions.create_version(
+            actor, version.model, source=source, model_id=owner.eid, description=version.description
+        )
     return promote(actor, owner, path, version.model, description=version.description)[0]
+
+
+def check_has_files(version: Version, field: str) -> None:
+    """Refuse to release a version that would load nothing. The API does not ask, since MLflow's takes that order."""
+    if not (version.is_immutable or selectors.has_files(version)):
+        advice = f"There are no files yet, so the {field} would load nothing. Upload the files, and set it then."
+        raise InvalidParameter(advice).about(field)
+
+
+def _names_logged_model(owner: Candidate | LoggedModel, path: str) -> bool:
+    return isinstance(owner, Candidate) and tracking.newest_logged_model(owner, path.partition("/")[0]) is not None

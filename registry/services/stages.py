@@ -1,5 +1,6 @@
 """Stages. As with an alias, taking one locks a version."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,7 +12,7 @@ from projects.models import Action
 from protocol.errors import InvalidParameter
 from registry import labels, selectors
 from registry.models import Kind, Stage, Version
-from registry.services import changes, guards, models, versions
+from registry.services import changes, guards, loadable, models, versions
 
 
 @write_transaction()
@@ -35,7 +36,11 @@ def move(actor: Actor, version: Version, stage: Stage, archive_existing: bool, *
         for other in _others_in(stage, version):
             other.updated_ms = now_ms()
             set_stage(actor, other, Stage.ARCHIVED, **details)
-    if stage != Stage.NONE:
+    if stage == Stage.ARCHIVED:
+        # A version that does not load can still be retired.
+        with suppress(loadable.Unloadable):
+            versions.lock_if_it_has_files(actor, version)
+    elif stage != Stage.NONE:
         versions.lock_if_it_has_files(actor, version)
     version.updated_ms = models.touch(version.model).updated_ms
     return set_stage(actor, version, stage, **details)

@@ -14,9 +14,9 @@ from projects.sql import next_number
 from protocol import addresses, limits
 from protocol.errors import InvalidParameter, missing_value
 from protocol.paths import join
-from registry import digests, labels, selectors
+from registry import digests, labels, prompts, selectors
 from registry.models import Model, Stage, Version, VersionTag
-from registry.services import changes, guards, models, pending_requests, sources
+from registry.services import changes, guards, loadable, models, pending_requests, sources
 from tracking.services import candidates, pairs
 
 
@@ -35,7 +35,7 @@ def create_version(
     """Create the model's next version, and lock it on its source's files.
 
     It stays open if the source has no files yet, is empty, or is a bare `runs:/<id>`. With no source and no run, it
-    gets a candidate in the model's default experiment.
+    gets a candidate in the model's default experiment. Files that no client could load are refused.
     """
     model = models.get_for_update(actor, model)
     model.last_number += 1
@@ -57,13 +57,21 @@ def create_version(
     check_fields(version)
     original, path = sources.resolve_source(version)
     tags = dict(tags or {})
+    if model.is_prompt and prompts.TEXT_TAG in tags:
+        prompts.Template(tags).check()
     if semver := choose_semver(model, tags.get(Version.SEMVER_TAG), original, required=is_gitlab_style):
         version.semver = tags[Version.SEMVER_TAG] = semver
     if original:
         files = selectors.version_tree(original)
-        _copy_and_lock(actor, version, Tree.at(files.package_id, join(files.root, path)) if path else files)
-    elif not is_gitlab_style:
-        _copy_and_lock(actor, version)
+        files = Tree.at(files.package_id, join(files.root, path)) if path else files
+        if not original.is_locked:
+            loadable.check_source(original)
+        loadable.check_names(files.checksums())
+        _copy_and_lock(actor, version, files)
+    else:
+        loadable.check_source(version)
+        if not is_gitlab_style:
+            _copy_and_lock(actor, version)
     return insert_version(actor, version, tags)
 
 
@@ -147,6 +155,9 @@ def take_from_trash(actor: Actor, version: Version) -> None:
 def lock_if_it_has_files(actor: Actor, version: Version, files: Tree | None = None) -> Version:
     """Lock an open version on its source's files, or on `files`, and record that. The caller holds the model's lock."""
     if not version.is_locked:
+        # An import keeps what the other server had, whether or not it loads.
+        if not actor.is_import and not version.outside_uri:
+            loadable.check_source(version)
         _copy_and_lock(actor, version, files)
         version.save()
         if version.is_locked:
@@ -158,11 +169,15 @@ def _copy_and_lock(actor: Actor, version: Version, files: Tree | None = None) ->
     """Give the version a read-only package with `files`, or else with its source's files, if there are any."""
     owner, path = selectors.source_owner(version)
     label = version.semver or str(version.number)
-    if package := packages.copy_read_only(actor, files or selectors.source_tree(version), version.model.name, label):
+    tree = files or selectors.source_tree(version)
+    if package := packages.copy_read_only(actor, tree, version.model.name, label):
         version.package, version.locked_at, version.digest = package, timezone.now(), digests.digest_of(package.pk)
         if owner and not files:
+            candidate, folder = version.source_candidate, version.source_path
             # The run may log a newer model under the same name; these files are from this one.
             version.point_at(owner, path)
+            if len(tree.layers) > 1:
+                version.point_at(candidate, folder)
 
 
 def _default_source(actor: Actor, model: Model, run_id: str, model_id: str) -> str:

@@ -6,8 +6,10 @@ from django.http import HttpRequest, HttpResponse
 
 from projects.actors import Actor
 from protocol.errors import NotFound, shorten
+from registry import selectors
+from registry.labels import ACTIVE_STAGES
 from registry.models import Model, Stage, Version
-from registry.services import aliases, stages, tags, versions
+from registry.services import aliases, promotions, stages, tags, versions
 from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version
 from registry.views.forms import AliasForm, StageForm
 from registry.views.releases import redirect_if_protected
@@ -21,6 +23,7 @@ def set_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
 
     def save(alias: str) -> HttpResponse:
         check_alias_case(version.model, alias)
+        promotions.check_has_files(version, "alias")
         holder = Version.objects.filter(model=version.model, aliases__name=alias).exclude(pk=version.pk).first()
         aliases.set_alias(actor, version, alias)
         moved = f" It was on version {holder.number}." if holder else ""
@@ -58,6 +61,8 @@ def set_stage(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Ht
     back = version.get_absolute_url()
 
     def save(stage: Stage, archive_existing: bool) -> HttpResponse:
+        if stage in ACTIVE_STAGES:
+            promotions.check_has_files(version, "stage")
         stages.transition_stage(actor, version, stage, archive_existing=archive_existing)
         return done(request, f"The stage is now {stage.value}.", back)
 
@@ -110,4 +115,10 @@ def _tag_owner(actor: Actor, pk: int, public_id: int | None) -> Model | Version:
 
 
 def _lock_notice(version: Version, label: str) -> str:
-    return "" if version.is_immutable or version.outside_uri else f"{label} locks this version's files, if it has any."
+    if version.is_immutable:
+        return ""
+    if version.outside_uri:
+        return f"Its files are outside this server. {label} will load whatever is there at the time."
+    if not selectors.has_files(version):
+        return f"This version has no files yet. {label} needs some to load, so upload them first."
+    return f"{label} locks this version's files."

@@ -14,6 +14,7 @@ from protocol.errors import NotFound
 from registry import selectors
 from registry.models import Model
 from registry.services import models
+from registry.views import snippets
 from registry.views.base import (
     client_uri,
     developer_form,
@@ -27,6 +28,7 @@ from registry.views.base import (
 )
 from registry.views.figures import score_columns
 from registry.views.forms import ModelCardForm
+from registry.views.mlmodel import read_mlmodel
 from tracking import selectors as tracking
 from tracking.leaderboard.objectives import objective_of
 from tracking.selectors import Scope
@@ -53,10 +55,11 @@ def model_list(request: HttpRequest, actor: Actor) -> HttpResponse:
 def card(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
     aliases = list(model.aliases.select_related("version"))
-    uri = f"models:/{model.name}" + (f"@{aliases[0].name}" if aliases else "/latest")
-    latest = versions_of(actor, model).first()
-    tags = model.tags.values_list("key", "value")
-    return _render_tab(request, actor, model, "card", aliases=aliases, latest=latest, uri=repr(uri), tags=tags)
+    context: dict[str, Any] = {"aliases": aliases, "latest": versions_of(actor, model).first()}
+    if release := snippets.released(model):
+        mlmodel = read_mlmodel(selectors.version_tree(release.version))
+        context |= {"release": release, "code": snippets.model_code(release, mlmodel)}
+    return _render_tab(request, actor, model, "card", tags=model.tags.values_list("key", "value"), **context)
 
 
 @guest_page

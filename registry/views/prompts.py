@@ -21,6 +21,7 @@ from registry.models import Model, Version, VersionTag
 from registry.prompts import Template
 from registry.services.models import create_model
 from registry.services.versions import create_version
+from registry.views import snippets
 from registry.views.base import (
     developer_form,
     get_model,
@@ -86,10 +87,9 @@ def prompt(request: HttpRequest, actor: Actor, pk: int, number: int | None = Non
             "protected": selectors.protected_aliases(found),
             "waiting": selectors.waiting_requests(found).filter(version=version.number),
             "template": template,
-            "parts": [(part.heading, _split_variables(part.text)) for part in template.messages],
+            "parts": [(part.heading, _split_variables(template, part.text)) for part in template.messages],
             "version_tags": _users_tags(template.tags),
-            "uri": repr(f"prompts:/{found.name}{aliases[0] if aliases else f'/{version.number}'}"),
-            "arguments": list(dict.fromkeys(name.partition(".")[0] for name in template.variables))[:MAX_LISTED],
+            "code": snippets.prompt_code(version, template),
             "page": Paginator(versions.prefetch_related("aliases"), VERSIONS_PER_PAGE).get_page(page_number),
         }
     return render(request, "registry/prompt.html", context | model_context(actor, found, "versions"))
@@ -152,18 +152,20 @@ def _users_tags(tags: Mapping[str, str]) -> list[tuple[str, str]]:
     return [(key, value) for key, value in sorted(tags.items()) if prompts.is_users_tag(key)]
 
 
-def _split_variables(text: str) -> list[tuple[bool, str]]:
-    """Split the text into pieces, each with whether it is a variable."""
+def _split_variables(template: Template, text: str) -> list[tuple[bool, str]]:
+    """Split the text of one of the template's messages into pieces, each with whether it is a variable."""
     pieces, at = [], 0
-    for match in prompts.VARIABLE.finditer(text):
-        pieces += [(False, text[at : match.start()]), (True, match[0])]
-        at = match.end()
+    for start, end in template.variable_spans(text):
+        pieces += [(False, text[at:start]), (True, text[start:end])]
+        at = end
     return [*pieces, (False, text[at:])]
 
 
 def _register(actor: Actor, prompt: Model, basis: Template, text: str, message: str) -> Version:
-    if basis.is_chat and not prompts.parse_chat(text):
-        rule = 'A chat prompt is a JSON list such as [{"role": "user", "content": "Hello"}].'
-        raise InvalidParameter(rule).about("text")
     tags = basis.tags_for_next_version(text)
+    # The API takes it, since a program may keep another engine's template and never call `format`.
+    if error := Template(tags).jinja_error:
+        raise InvalidParameter(f"With {{% and %}}, a template is Jinja, and this one is not valid. {error}").about(
+            "text"
+        )
     return create_version(actor, prompt, source=prompts.SOURCE, description=message, tags=tags)

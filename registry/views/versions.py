@@ -14,6 +14,7 @@ from registry import labels, selectors
 from registry.api.releases import manifest_response
 from registry.models import Kind, Stage, Version
 from registry.services import guards, promotions, versions
+from registry.views import snippets
 from registry.views.base import developer_form, get_model, get_version, guest_page, model_page_url, versions_of
 from registry.views.comparison import comparison
 from registry.views.figures import figures, params
@@ -32,13 +33,14 @@ def card(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
     version = get_version(actor, pk, public_id)
     tree = selectors.version_tree(version)
     mlmodel = read_mlmodel(tree)
+    release = snippets.Release(version, f"/{version.number}")
     owner, path = selectors.source_owner(version)
     context = {
         "has_files": tree.files().exists(),
+        "is_released": version.stage != Stage.NONE or version.aliases.exists(),
         "source_has_changed": selectors.source_has_changed(version),
         "mlmodel": mlmodel,
-        "uri": repr(f"models:/{version.model.name}/{version.number}"),
-        "folder": repr(f"/{mlmodel.folder}") if mlmodel and mlmodel.folder else "",
+        "code": snippets.model_code(release, mlmodel) if selectors.has_files(version) else "",
         "figures": [figure for figure in figures(version) if figure.series],
         "source_path": path if owner else "",
         "datasets": version.candidate.dataset_inputs.select_related("dataset")[:20] if version.candidate else [],

@@ -11,6 +11,7 @@ from registry.services import protections
 from tests.support.commands import command
 from tests.support.importing import run_import
 from tests.support.mlruns import edit, write
+from tests.support.registry import files_of, register
 from tests.support.webhooks import make_webhook
 
 
@@ -111,3 +112,15 @@ def test_a_write_past_the_services_is_noticed(again, direct_writes):
     exec("Model.objects.update(description='')", {"__name__": "imports.writer.models", "Model": Model})
 
     assert direct_writes.pop() == ("imports.writer.models", "registry_model")
+
+
+def test_an_import_does_not_replace_a_file_that_an_alias_serves(api, source, again):
+    run_id = Version.objects.get().run_id
+    late = register(api, "net", source=f"runs:/{run_id}/late")
+    api.post("registered-models/alias", name="net", version=late["version"], alias="live")
+    write(source.run, contents={"artifacts/late/w": "first"})
+    again()
+    write(source.run, contents={"artifacts/late/w": "the second"})
+
+    again("@live serves 'w'")
+    assert files_of(api, late) == {"w": b"first"}

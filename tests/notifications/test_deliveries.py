@@ -1,5 +1,6 @@
 """What is queued, who may send it, and what becomes of it."""
 
+import json
 from datetime import timedelta
 
 import pytest
@@ -129,3 +130,16 @@ def test_sending_again_keeps_every_attempt_and_starts_a_new_round_of_retries(act
     assert (delivered.state, delivered.attempts) == ("delivered", 12)
     log = delivered.log.order_by("number").values_list("response_status", "response_body", "error")
     assert list(log) == [(500, "busy", "")] * 10 + [(None, "", "No route."), (200, "", "")]
+
+
+def test_deleting_and_restoring_a_model_announces_its_aliases(actor):
+    model = make_registered_version(actor).model
+    hook = make_webhook(actor, events.FIELDS)
+
+    models.delete_model(actor, model)
+    models.restore_model(actor, model)
+
+    assert [(each.event, json.loads(each.body)["data"]) for each in hook.deliveries.order_by("pk")] == [
+        ("model_version_alias.deleted", {"name": "wine", "alias": "champion"}),
+        ("model_version_alias.created", {"name": "wine", "alias": "champion", "version": "1"}),
+    ]

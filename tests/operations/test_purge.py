@@ -28,6 +28,7 @@ def run_id(api):
     api.post("runs/log-inputs", run_id=run_id, datasets=[{"dataset": DATASET}], models=[{"model_id": model_id}])
     api.upload("candidate:1/a", b"a")
     api.upload(f"1/models/{model_id}/artifacts/MLmodel", b"m")
+    api.patch(f"logged-models/{model_id}", status="LOGGED_MODEL_READY")
     return run_id
 
 

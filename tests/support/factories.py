@@ -9,7 +9,7 @@ from registry.services import aliases, models, protections, release_requests, ve
 from traces import records
 from traces.services import infos, spans
 from tracking import selectors
-from tracking.models import Candidate
+from tracking.models import Candidate, LoggedModelStatus
 from tracking.records import Metric
 from tracking.services import candidates, logged_models, logging
 
@@ -46,6 +46,7 @@ def make_trained_candidate(actor, experiment=None, name="trial", rmse=0.5, alpha
     upload_files(
         actor, model, {"MLmodel": MLMODEL, "requirements.txt": b"scikit-learn==1.5.0\n", "model.pkl": alpha.encode()}
     )
+    model = logged_models.finalize_logged_model(actor, model.eid, LoggedModelStatus.READY)
     return upload_files(actor, candidate, {"notes/readme.md": b"# Notes"}), model
 
 

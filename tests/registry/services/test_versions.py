@@ -7,14 +7,8 @@ from registry.services import promotions
 from tests.support.api import assert_invalid, assert_missing, assert_refused, ok
 from tests.support.database import nothing_stored
 from tests.support.factories import make_trained_candidate
-from tests.support.registry import download_uri, fetch, files_of, register
+from tests.support.registry import download_uri, fetch, files_of, log_model, register
 from tracking.services import logged_models
-
-
-def log_model(api, run_id, name, content):
-    info = api.post("logged-models", experiment_id="1", name=name, source_run_id=run_id)["model"]["info"]
-    api.upload(f"1/models/{info['model_id']}/artifacts/MLmodel", content)
-    return info
 
 
 def package_url(api, version, path):
@@ -93,11 +87,9 @@ def test_a_version_with_no_files_stays_open(api, run_id):
 def test_a_name_that_is_no_folder_means_the_runs_newest_logged_model(api, run_id):
     log_model(api, run_id, "net", b"old")
     newest = log_model(api, run_id, "net", b"new")
-    log_model(api, run_id, "model", b"hidden by the folder")
 
     version = register(api, source=f"runs:/{run_id}/net")
     assert (files_of(api, version), version["model_id"]) == ({"MLmodel": b"new"}, newest["model_id"])
-    assert files_of(api, register(api, source=f"runs:/{run_id}/model")) == {"w.txt": b"first"}
 
 
 @pytest.mark.parametrize("source", ["models:/{model_id}", "{artifact_uri}"])

@@ -11,6 +11,7 @@ from registry import prompts
 from registry.models import Model
 from registry.services import aliases, models, versions
 from registry.views.word_diff import word_diff
+from tests.support.api import assert_invalid, pairs
 from tests.support.factories import make_registered_version, make_trained_candidate
 from tests.support.pages import html_of, query_count, signed_in, submit
 
@@ -48,7 +49,7 @@ def test_a_prompt_opens_at_its_latest_version_and_its_text_stays_text(actor, dev
 
     latest, earlier = (html_of(developer.get(each.get_absolute_url())) for each in (first.model, first))
 
-    assert "load_prompt(&#x27;prompts:/reply/2&#x27;)\nprompt.format(a=..., b=...)" in latest
+    assert "load_prompt(&#x27;prompts:/reply/2&#x27;)\nprompt.format(a=&#x27;...&#x27;, b=&#x27;...&#x27;)" in latest
     assert "prompts:/reply@live" in earlier
     assert '&lt;b&gt;<span class="variable">{{question}}</span>&lt;/b&gt;' in earlier
     assert "<i>" not in earlier
@@ -60,12 +61,57 @@ def test_a_prompt_opens_at_its_latest_version_and_its_text_stays_text(actor, dev
     ("text", "roles"), [(CHAT, ["system", "user"]), ("[1]", [""]), ("not JSON", [""]), ("[" * 50_000, [""])], ids=len
 )
 def test_a_chat_prompt_shows_its_messages_or_else_its_text(actor, developer, text, roles):
-    version = register(actor, "chat", text, _mlflow_prompt_type="chat", _mlflow_prompt_model_config=text)
+    version = register(actor, "chat", CHAT, _mlflow_prompt_type="chat", _mlflow_prompt_model_config=text)
+    version.tags.filter(key=prompts.TEXT_TAG).update(value=text)  # As an import may bring it.
 
     response = developer.get(version.get_absolute_url())
 
     assert [role for role, _ in response.context["parts"]] == roles
     assert response.context["template"].variables == (["tone", "user.question"] if text == CHAT else [])
+
+
+@pytest.mark.parametrize(
+    ("text", "variables"),
+    [
+        (
+            "{% for d in docs %}{{ d.title }}{{ loop.index }}{% endfor %}{% if c %}{{ q | upper }}{% endif %}",
+            "docs c q",
+        ),
+        ("{% set n = user.name %}{{ n }}{% raw %}{{ shown }}{% endraw %}{# {{ note }} #}", "user"),
+        ("{% for i in range(n) %}{{ 9 ** 9 ** 9 }}{{ 'a' | center(10000000000000) }}{% endfor %}", "n"),
+        ("100{% of {{ plain }}", "plain"),
+    ],
+)
+def test_a_jinja_prompts_variables_are_what_its_caller_must_give(text, variables):
+    assert prompts.Template({prompts.TEXT_TAG: text}).variables == variables.split()
+
+
+def test_a_jinja_prompts_page_marks_its_variables_and_names_a_syntax_error(actor, developer):
+    version = register(actor, "reply", "{% for d in docs %}{{ d.docs }} docs{% endfor %}")
+    url = version.model.get_absolute_url()
+    assert '{% for d in <span class="variable">docs</span> %}{{ d.docs }} docs{%' in html_of(developer.get(url))
+
+    assert "Line 2: Unexpected end of template" in submit(developer, f"{url}/versions/new", text="a\n{% if b %}")
+    register(actor, "reply", "{% generation %}")
+    assert "unknown tag &#x27;generation&#x27;" in html_of(developer.get(url))
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "words"),
+    [
+        ("text", "", "cannot be blank"),
+        ("text", " \n", "cannot be blank"),
+        ("chat", "[]", "a JSON list"),
+        ("chat", '[{"role": "user", "content": ""}]', "cannot be blank"),
+        ("chat", '[{"role": "system", "content": "a"}, {"role": "user"}]', "Message 2 of the chat has no content"),
+        ("chat", '[{"role": "user", "content": null}]', "Message 1 of the chat has no content"),
+    ],
+)
+def test_a_template_with_nothing_to_format_is_refused(api, kind, text, words):
+    api.post("registered-models/create", name="p", tags=pairs({Model.PROMPT_TAG: "true"}))
+    tags = pairs({prompts.TEXT_TAG: text, prompts.TYPE_TAG: kind})
+
+    assert_invalid(api.call("POST", "model-versions/create", name="p", source=prompts.SOURCE, tags=tags), words)
 
 
 def test_any_two_versions_are_compared_word_by_word(actor, developer):
