@@ -1,6 +1,6 @@
 """The statements that nearly every API request runs."""
 
-from datetime import date, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from database.fields import parse_id, sql_timestamp
@@ -48,19 +48,11 @@ _GRANT = f"""
 _GRANT_BY_ID, _GRANT_BY_PATH = _GRANT.format("p.id"), _GRANT.format("lower(p.path)")
 
 
-def find_grant(digest: str, project: str, now: datetime, today: date) -> Grant | None:
+def find_grant(digest: str, project: str, now: datetime) -> Grant | None:
     """Look up a token and its rights in one statement. `project` is an id or a path."""
     by_path = project.isprintable() and not project.isdecimal()
-    rows = fetch(
-        _GRANT_BY_PATH if by_path else _GRANT_BY_ID,
-        [
-            sql_timestamp(now),
-            today.isoformat(),
-            project.lower() if by_path else parse_id(project),
-            digest,
-        ],
-        prepare=True,
-    )
+    sql, key = (_GRANT_BY_PATH, project.lower()) if by_path else (_GRANT_BY_ID, parse_id(project))
+    rows = fetch(sql, [sql_timestamp(now), now.date().isoformat(), key, digest], prepare=True)
     return Grant(*rows[0]) if rows else None
 
 

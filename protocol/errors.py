@@ -94,9 +94,8 @@ def missing_value(name: str) -> InvalidParameter:
 
 def invalid_value(name: str, value: object, reason: str) -> InvalidParameter:
     shown = shorten(json.dumps(value, separators=(",", ":")))
-    return InvalidParameter(f"Invalid value {shown} for parameter '{name}' supplied: {reason}").about(
-        name, value, reason
-    )
+    refusal = InvalidParameter(f"Invalid value {shown} for parameter '{name}' supplied: {reason}")
+    return refusal.about(name, value, reason)
 
 
 def shorten(text: object, limit: int = 300) -> str:

@@ -1,7 +1,7 @@
 """How large input may be (docs/limits.md), and the checks on text that all services share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 
@@ -87,6 +87,12 @@ def check_name(field: str, name: str, limit: int) -> str:
         refusal = invalid_value(field, name, "It cannot contain control characters.")
         raise refusal.about(field, name, "Take out the tab, line end or other invisible character.")
     return name
+
+
+def check_choice(field: str, value: str, choices: Collection[str]) -> str:
+    if value not in choices:
+        raise invalid_value(field, value, f"It must be one of {', '.join(choices)}.")
+    return value
 
 
 def check_pairs(kind: str, pairs: Mapping[str, str], value_limit: int = VALUE) -> None:

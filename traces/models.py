@@ -10,8 +10,8 @@ from packages_app.models import Package, PackageType
 from projects.models import Project
 from protocol import limits
 from traces import records, values
+from tracking.models.base import KeyValue
 from tracking.models.experiments import Experiment
-from tracking.models.pairs import KeyValue
 
 
 def _choices(names: tuple[str, ...]) -> list[tuple[str, str]]:

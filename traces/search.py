@@ -10,11 +10,9 @@ from protocol.errors import shorten
 from protocol.filters import Term
 from traces import records
 from traces.models import Assessment, Span, SpanAttribute, TraceLink, TraceMetadata, TraceTag
-from tracking.models.pairs import as_number
+from tracking.models.base import as_number
 from tracking.search.compiler import Schema
 from tracking.search.fields import PRESENCE, Number, Pairs, Related, Text, UnsupportedSearch
-
-_METADATA = Pairs(TraceMetadata, "metadata")
 
 
 class _Unordered:
@@ -49,18 +47,15 @@ class Runs:
         return _links(TraceLink.Kind.RUN, term)
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
-        return _METADATA.order(records.SOURCE_RUN, descending, joins, alias)
+        return Pairs(TraceMetadata, "metadata").order(records.SOURCE_RUN, descending, joins, alias)
 
 
-class Metadata:
+class Metadata(Pairs):
     def condition(self, key: str, term: Term) -> Q | Related:
         # This is how MLflow 2 asks for a run's traces.
         if (key, term.operator) == (records.SOURCE_RUN, "="):
             return _links(TraceLink.Kind.RUN, term)
-        return _METADATA.condition(key, term)
-
-    def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
-        return _METADATA.order(key, descending, joins, alias)
+        return super().condition(key, term)
 
 
 class Spans(_Unordered):
@@ -158,7 +153,7 @@ TRACES = Schema(
     },
     families={
         "tags": Pairs(TraceTag, "tags"),
-        "metadata": Metadata(),
+        "metadata": Metadata(TraceMetadata, "metadata"),
         "span": Spans(),
         "feedback": Assessments(Assessment.Kind.FEEDBACK),
         "expectation": Assessments(Assessment.Kind.EXPECTATION),

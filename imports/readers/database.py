@@ -6,24 +6,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from imports import records
 from imports.readers import fields, traces
 from imports.readers.connections import Database
 from imports.readers.fields import Fields
 from imports.readers.locator import Locator
-from imports.records import (
-    ExperimentRecord,
-    File,
-    FileLocation,
-    History,
-    LoggedModelRecord,
-    ModelRecord,
-    RunRecord,
-    TraceRecord,
-    VersionRecord,
-    WebhookRecord,
-)
+from imports.records import File, FileLocation, History
 from imports.report import Report, SourceUnavailable, Unreadable
-from traces import records
+from traces.records import SPANS_LOCATION, Span
 from traces.wire import span_files
 from tracking.records import Metric, Point
 
@@ -51,19 +41,19 @@ class DatabaseReader:
             raise SourceUnavailable(f"{database.name} is not a database of MLflow: it has no table of runs.")
         self._database, self._locator, self._report = database, locator, report
 
-    def experiments(self) -> Iterator[ExperimentRecord]:
+    def experiments(self) -> Iterator[records.ExperimentRecord]:
         for row in self._pages("experiments", "experiment_id"):
             with self._report.guard(f"the experiment '{row['name']}'"):
                 if self._is_in_default_workspace(row, "experiment"):
                     tags = self._select("experiment_tags", experiment_id=row["experiment_id"])
                     yield fields.experiment(str(row["experiment_id"]), row, fields.pairs(tags))
 
-    def runs(self, experiment: ExperimentRecord) -> Iterator[RunRecord]:
+    def runs(self, experiment: records.ExperimentRecord) -> Iterator[records.RunRecord]:
         for row in self._pages("runs", "run_uuid", experiment_id=int(experiment.id)):
             with self._report.guard(f"the run {row['run_uuid']}"):
                 yield self._run(row["run_uuid"], row)
 
-    def logged_models(self, experiment: ExperimentRecord) -> Iterator[LoggedModelRecord]:
+    def logged_models(self, experiment: records.ExperimentRecord) -> Iterator[records.LoggedModelRecord]:
         for row in self._pages("logged_models", "model_id", experiment_id=int(experiment.id)):
             id = row["model_id"]
             with self._report.guard(f"the logged model {id}"):
@@ -71,18 +61,18 @@ class DatabaseReader:
                 tags = fields.pairs(self._select("logged_model_tags", model_id=id), "tag_key", "tag_value")
                 yield fields.logged_model(id, row, params, tags, self._model_metrics(id))
 
-    def traces(self, experiment: ExperimentRecord) -> Iterator[TraceRecord]:
+    def traces(self, experiment: records.ExperimentRecord) -> Iterator[records.TraceRecord]:
         for row in self._pages("trace_info", "request_id", experiment_id=int(experiment.id)):
             with self._report.guard(f"the trace {row['request_id']}"):
                 yield self._trace(row["request_id"], row)
 
-    def webhooks(self) -> Iterator[WebhookRecord]:
+    def webhooks(self) -> Iterator[records.WebhookRecord]:
         for row in self._select("webhooks", "AND deleted_timestamp IS NULL"):
             with self._report.guard(f"the webhook '{row['name']}'"):
                 if self._is_in_default_workspace(row, "webhook"):
                     yield fields.webhook(row, self._select("webhook_events", webhook_id=row["webhook_id"]))
 
-    def models(self) -> Iterator[ModelRecord]:
+    def models(self) -> Iterator[records.ModelRecord]:
         for row in self._select("registered_models"):
             with self._report.guard(f"the model '{row['name']}'"):
                 if self._is_in_default_workspace(row, "model"):
@@ -90,7 +80,7 @@ class DatabaseReader:
                     aliases = self._select("registered_model_aliases", **_model_key(row))
                     yield fields.model(row, fields.pairs(tags), fields.pairs(aliases, "alias", "version"))
 
-    def versions(self, model: ModelRecord) -> Iterator[VersionRecord]:
+    def versions(self, model: records.ModelRecord) -> Iterator[records.VersionRecord]:
         [key] = [_model_key(row) for row in self._select("registered_models", name=model.name) if _is_default(row)]
         for row in self._pages("model_versions", "version", **key):
             with self._report.guard(f"version {row['version']} of '{model.name}'"):
@@ -108,7 +98,7 @@ class DatabaseReader:
                 if row["n"]:
                     self._report.fail(f"{row['n']} {what}", f"Shortlist does not import {what}.")
 
-    def _run(self, id: str, row: Fields) -> RunRecord:
+    def _run(self, id: str, row: Fields) -> records.RunRecord:
         # MLflow only ever adds points.
         [points] = self._database.rows("SELECT count(*) AS n FROM metrics WHERE run_uuid = ?", id)
         histories = [History("", str(points["n"]), partial(self._points, id))]
@@ -123,20 +113,19 @@ class DatabaseReader:
                 links.append((link["destination_id"], fields.time(link, "step") or 0))
         return run
 
-    def _trace(self, id: str, row: Fields) -> TraceRecord:
-        tags, metadata = (
-            fields.pairs(self._select(t, request_id=id)) for t in ("trace_tags", "trace_request_metadata")
-        )
+    def _trace(self, id: str, row: Fields) -> records.TraceRecord:
+        tags = fields.pairs(self._select("trace_tags", request_id=id))
+        metadata = fields.pairs(self._select("trace_request_metadata", request_id=id))
         info = traces.info(row, tags, metadata)
         file = partial(traces.find_file, self._locator, traces.file_location(info))
 
-        def spans() -> list[records.Span]:
-            if (location := tags.get(records.SPANS_LOCATION)) == "ARCHIVE_REPO":
+        def spans() -> list[Span]:
+            if (location := tags.get(SPANS_LOCATION)) == "ARCHIVE_REPO":
                 raise Unreadable("MLflow has archived them. Import them from its server.")
             in_file = [] if location == "TRACKING_STORE" else traces.spans_in_file(file(span_files.NAME))
             return in_file or traces.spans_in_rows(self._select("spans", trace_id=id))
 
-        record = TraceRecord(info=info, spans=spans, file=file)
+        record = records.TraceRecord(info=info, spans=spans, file=file)
         for link in self._select("entity_associations", source_type="trace", source_id=id):
             if kind := _LINKS.get(link["destination_type"]):
                 record.links.append((kind, link["destination_id"]))

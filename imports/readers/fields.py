@@ -6,17 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from database.fields import INT64
-from imports.records import (
-    ExperimentRecord,
-    FileLocation,
-    History,
-    LoggedModelRecord,
-    ModelRecord,
-    Pairs,
-    RunRecord,
-    VersionRecord,
-    WebhookRecord,
-)
+from imports import records
+from imports.records import FileLocation, History, Pairs
 from protocol import limits
 from protocol.messages import enum_name
 from tracking.models import LoggedModelStatus, Status
@@ -81,8 +72,8 @@ def dataset(fields: Fields) -> Pairs:
     return {name: text(fields, name, f"dataset_{name}") for name in limits.DATASET_FIELDS}
 
 
-def experiment(id: str, fields: Fields, tags: Pairs) -> ExperimentRecord:
-    return ExperimentRecord(
+def experiment(id: str, fields: Fields, tags: Pairs) -> records.ExperimentRecord:
+    return records.ExperimentRecord(
         id=id,
         name=required(fields, "name"),
         is_deleted=_is_deleted(fields),
@@ -92,8 +83,10 @@ def experiment(id: str, fields: Fields, tags: Pairs) -> ExperimentRecord:
     )
 
 
-def run(id: str, fields: Fields, params: Pairs, tags: Pairs, histories: list[History], home: str = "") -> RunRecord:
-    return RunRecord(
+def run(
+    id: str, fields: Fields, params: Pairs, tags: Pairs, histories: list[History], home: str = ""
+) -> records.RunRecord:
+    return records.RunRecord(
         id=id,
         name=text(fields, "run_name", "name"),
         user=text(fields, "user_id"),
@@ -110,9 +103,9 @@ def run(id: str, fields: Fields, params: Pairs, tags: Pairs, histories: list[His
 
 def logged_model(
     id: str, fields: Fields, params: Pairs, tags: Pairs, metrics: Iterable[tuple[str, Metric]], home: str = ""
-) -> LoggedModelRecord:
+) -> records.LoggedModelRecord:
     status = str(fields["status"]).removeprefix("LOGGED_MODEL_").removeprefix("UPLOAD_")
-    return LoggedModelRecord(
+    return records.LoggedModelRecord(
         id=id,
         name=required(fields, "name"),
         model_type=text(fields, "model_type"),
@@ -128,8 +121,8 @@ def logged_model(
     )
 
 
-def model(fields: Fields, tags: Pairs, aliases: Pairs) -> ModelRecord:
-    return ModelRecord(
+def model(fields: Fields, tags: Pairs, aliases: Pairs) -> records.ModelRecord:
+    return records.ModelRecord(
         name=required(fields, "name"),
         description=text(fields, "description"),
         author=text(fields, "user_id"),
@@ -140,8 +133,8 @@ def model(fields: Fields, tags: Pairs, aliases: Pairs) -> ModelRecord:
     )
 
 
-def version(fields: Fields, tags: Pairs) -> VersionRecord:
-    return VersionRecord(
+def version(fields: Fields, tags: Pairs) -> records.VersionRecord:
+    return records.VersionRecord(
         number=int64(fields["version"]),
         is_deleted=fields.get("current_stage") == "Deleted_Internal",
         description=text(fields, "description"),
@@ -158,8 +151,8 @@ def version(fields: Fields, tags: Pairs) -> VersionRecord:
     )
 
 
-def webhook(fields: Fields, events: Iterable[Fields]) -> WebhookRecord:
-    return WebhookRecord(
+def webhook(fields: Fields, events: Iterable[Fields]) -> records.WebhookRecord:
+    return records.WebhookRecord(
         id=required(fields, "webhook_id"),
         name=required(fields, "name"),
         description=text(fields, "description"),

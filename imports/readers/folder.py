@@ -16,31 +16,18 @@ from typing import Any, TypeVar
 import yaml
 
 from database.fields import INT64
+from imports import records
 from imports.readers import fields, traces
 from imports.readers.locator import Locator
 from imports.readers.roots import holds_something
-from imports.records import (
-    ExperimentRecord,
-    File,
-    FileLocation,
-    History,
-    LoggedModelRecord,
-    ModelRecord,
-    Pairs,
-    Record,
-    RunRecord,
-    TraceRecord,
-    VersionRecord,
-    WebhookRecord,
-    placeholder_name,
-)
+from imports.records import File, FileLocation, History, Pairs, placeholder_name
 from imports.report import Report, Unreadable
 from protocol.errors import shorten
-from traces import records
+from traces.records import Assessment
 from traces.wire import span_files
 from tracking.records import Metric, Point
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=records.Record)
 
 _NOT_RUNS = {"tags", "datasets", "traces", "models"}
 # What file managers and notebooks leave in the folders that they open.
@@ -57,29 +44,29 @@ class FolderReader:
         self._experiment_folders: dict[str, Path] = {}
         self._model_folders: dict[str, Path] = {}
 
-    def experiments(self) -> Iterator[ExperimentRecord]:
+    def experiments(self) -> Iterator[records.ExperimentRecord]:
         active = [each for each in self._subfolders(self._root) if each.name != "models"]
         folders = sorted(active) + sorted(self._subfolders(self._root, ".trash"))
         return self._each("experiment", folders, self._experiment)
 
-    def runs(self, experiment: ExperimentRecord) -> Iterator[RunRecord]:
+    def runs(self, experiment: records.ExperimentRecord) -> Iterator[records.RunRecord]:
         folders = self._subfolders(self._experiment_folders[experiment.id])
         return self._each("run", (each for each in folders if each.name not in _NOT_RUNS), self._run)
 
-    def logged_models(self, experiment: ExperimentRecord) -> Iterator[LoggedModelRecord]:
+    def logged_models(self, experiment: records.ExperimentRecord) -> Iterator[records.LoggedModelRecord]:
         folders = self._subfolders(self._experiment_folders[experiment.id], "models")
         return self._each("logged model", folders, self._logged_model)
 
-    def traces(self, experiment: ExperimentRecord) -> Iterator[TraceRecord]:
+    def traces(self, experiment: records.ExperimentRecord) -> Iterator[records.TraceRecord]:
         return self._each("trace", self._subfolders(self._experiment_folders[experiment.id], "traces"), self._trace)
 
-    def webhooks(self) -> Iterator[WebhookRecord]:
+    def webhooks(self) -> Iterator[records.WebhookRecord]:
         return iter(())
 
-    def models(self) -> Iterator[ModelRecord]:
+    def models(self) -> Iterator[records.ModelRecord]:
         return self._each("model", sorted(self._subfolders(self._root, "models"), key=_shortest_first), self._model)
 
-    def versions(self, model: ModelRecord) -> Iterator[VersionRecord]:
+    def versions(self, model: records.ModelRecord) -> Iterator[records.VersionRecord]:
         folders = (e for e in self._subfolders(self._model_folders[model.name]) if e.name.startswith("version-"))
         return self._each("version", sorted(folders, key=_shortest_first), self._version)
 
@@ -97,7 +84,7 @@ class FolderReader:
                 record.is_complete = self._report.failures == failures
                 yield record
 
-    def _experiment(self, folder: Path) -> ExperimentRecord:
+    def _experiment(self, folder: Path) -> records.ExperimentRecord:
         try:
             meta = self._meta(folder)
             experiment = fields.experiment(folder.name, meta, self._pairs(folder, "tags", meta))
@@ -112,13 +99,13 @@ class FolderReader:
         self._experiment_folders[experiment.id] = folder
         return experiment
 
-    def _logged_model(self, folder: Path) -> LoggedModelRecord:
+    def _logged_model(self, folder: Path) -> records.LoggedModelRecord:
         meta = self._meta(folder)
         params, tags = self._pairs(folder, "params", meta), self._pairs(folder, "tags", meta)
         metrics = self._model_metrics(folder)
         return fields.logged_model(folder.name, meta, params, tags, metrics, str(folder / "artifacts"))
 
-    def _model(self, folder: Path) -> ModelRecord:
+    def _model(self, folder: Path) -> records.ModelRecord:
         meta = self._meta(folder)
         model = fields.model(meta, self._pairs(folder, "tags", meta), {})
         if (first := self._model_folders.setdefault(model.name, folder)) != folder:
@@ -128,14 +115,14 @@ class FolderReader:
                 model.aliases[alias] = fields.int64(number)
         return model
 
-    def _version(self, folder: Path) -> VersionRecord:
+    def _version(self, folder: Path) -> records.VersionRecord:
         meta = self._meta(folder)
         version = fields.version(meta, self._pairs(folder, "tags", meta))
         if folder.name != f"version-{version.number}":
             raise Unreadable(f"its meta.yaml is that of version {version.number}.")
         return version
 
-    def _run(self, folder: Path) -> RunRecord:
+    def _run(self, folder: Path) -> records.RunRecord:
         meta = self._meta(folder)
         histories = []
         for key, path in self._values(folder, "metrics"):
@@ -148,20 +135,20 @@ class FolderReader:
                 self._add_link(run, link)
         return run
 
-    def _trace(self, folder: Path) -> TraceRecord:
+    def _trace(self, folder: Path) -> records.TraceRecord:
         meta = self._meta(folder, "trace_info.yaml")
         info = traces.info(meta, self._pairs(folder, "tags", meta), self._pairs(folder, "request_metadata", meta))
         file = partial(traces.find_file, self._locator, traces.file_location(info, str(folder / "artifacts")))
-        record = TraceRecord(info=info, spans=lambda: traces.spans_in_file(file(span_files.NAME)), file=file)
+        record = records.TraceRecord(info=info, spans=lambda: traces.spans_in_file(file(span_files.NAME)), file=file)
 
-        def assessment(name: str) -> records.Assessment:
+        def assessment(name: str) -> Assessment:
             return traces.assessment(self._meta(folder / "assessments", name))
 
         names = [name for name, _ in self._values(folder, "assessments")]
         traces.add_assessments(record, self._report, (partial(assessment, name) for name in names))
         return record
 
-    def _add_link(self, run: RunRecord, folder: Path) -> None:
+    def _add_link(self, run: records.RunRecord, folder: Path) -> None:
         link = self._meta(folder)
         source_id = str(link["source_id"])
         if link["source_type"] == "DATASET":
@@ -258,7 +245,7 @@ def _is_in_use(folder: os.DirEntry[str]) -> bool:
 
 
 def _shortest_first(folder: Path) -> tuple[int, str]:
-    """Puts numbers in order, and a folder before its copy."""
+    """Return a sort key that puts numbers in order, and a folder before its copy."""
     return len(folder.name), folder.name
 
 

@@ -6,20 +6,12 @@ from functools import partial
 from itertools import count
 from urllib.parse import quote, unquote
 
+from imports import records
 from imports.readers import fields
 from imports.readers.fields import Fields
 from imports.readers.http import Client, Refused
 from imports.readers.server import PAGE, ServerReader, as_points
-from imports.records import (
-    ExperimentRecord,
-    File,
-    FileLocation,
-    LoggedModelRecord,
-    ModelRecord,
-    TraceRecord,
-    VersionRecord,
-    WebhookRecord,
-)
+from imports.records import File, FileLocation
 from imports.report import Unreadable
 from registry import labels
 from registry.models import Stage
@@ -52,21 +44,21 @@ class GitLabReader(ServerReader):
     _has_histories = True
     _shows_histories = False
 
-    def logged_models(self, experiment: ExperimentRecord) -> Iterator[LoggedModelRecord]:
+    def logged_models(self, experiment: records.ExperimentRecord) -> Iterator[records.LoggedModelRecord]:
         return iter(())
 
-    def traces(self, experiment: ExperimentRecord) -> Iterator[TraceRecord]:
+    def traces(self, experiment: records.ExperimentRecord) -> Iterator[records.TraceRecord]:
         return iter(())
 
-    def webhooks(self) -> Iterator[WebhookRecord]:
+    def webhooks(self) -> Iterator[records.WebhookRecord]:
         return iter(())
 
-    def models(self) -> Iterator[ModelRecord]:
+    def models(self) -> Iterator[records.ModelRecord]:
         for model in super().models():
             model.created_ms, model.updated_ms = model.created_ms * 1000, model.updated_ms * 1000
             yield model
 
-    def versions(self, model: ModelRecord) -> Iterator[VersionRecord]:
+    def versions(self, model: records.ModelRecord) -> Iterator[records.VersionRecord]:
         """Yield the versions that the model lists, since there is no search. A flag may limit them to the latest."""
         listed = self._get("mlflow/registered-models/get", name=model.name)["registered_model"]["latest_versions"]
         listed = sorted(filter(None, listed or []), key=lambda each: (each["creation_timestamp"], each["version"]))
@@ -146,7 +138,7 @@ class GitLabReader(ServerReader):
             if len(rows) < 100:
                 return
 
-    def _report_unlisted(self, model: ModelRecord, listed_runs: set[str]) -> None:
+    def _report_unlisted(self, model: records.ModelRecord, listed_runs: set[str]) -> None:
         name = Experiment.MODEL_PREFIX + model.name
         for id in (each["experiment_id"] for each in self._experiments if each["name"] == name):
             for run in self._each("POST", "mlflow/runs/search", "runs", experiment_ids=[id], max_results=PAGE):
@@ -158,7 +150,7 @@ class GitLabReader(ServerReader):
                     )
 
 
-def _version(each: Fields, position: int) -> VersionRecord:
+def _version(each: Fields, position: int) -> records.VersionRecord:
     """Make a version's record. `version` is a number that counts across GitLab; before about 17.5, the semver."""
     has_number = str(each["version"]).isdecimal()
     version = fields.version(

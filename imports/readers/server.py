@@ -6,23 +6,13 @@ from functools import cached_property, partial
 from typing import Any
 from urllib.parse import quote
 
+from imports import records
 from imports.readers import fields
 from imports.readers.fields import Fields
 from imports.readers.http import Client, Refused
 from imports.readers.locator import Locator, proxied_path
 from imports.readers.server_traces import ServerTraces
-from imports.records import (
-    ExperimentRecord,
-    File,
-    FileLocation,
-    History,
-    LoggedModelRecord,
-    ModelRecord,
-    RunRecord,
-    TraceRecord,
-    VersionRecord,
-    WebhookRecord,
-)
+from imports.records import File, FileLocation, History
 from imports.report import Report, SourceUnavailable, Unreadable
 from protocol.paths import clean_path, join
 from registry.models import Model
@@ -46,12 +36,12 @@ class ServerReader:
         except (Unreadable, AttributeError) as error:
             raise SourceUnavailable(f"{client.url} does not answer as a tracking server: {error}") from None
 
-    def experiments(self) -> Iterator[ExperimentRecord]:
+    def experiments(self) -> Iterator[records.ExperimentRecord]:
         for each in sorted(self._experiments, key=lambda each: str(each.get("experiment_id")).zfill(20)):
             with self._report.guard(f"the experiment '{each.get('name')}'"):
                 yield fields.experiment(str(each["experiment_id"]), each, fields.pairs(each.get("tags")))
 
-    def runs(self, experiment: ExperimentRecord) -> Iterator[RunRecord]:
+    def runs(self, experiment: records.ExperimentRecord) -> Iterator[records.RunRecord]:
         search = {"experiment_ids": [experiment.id], "max_results": PAGE, **self.RUN_SEARCH}
         self._run_ids = []
         for each in self._each("POST", "mlflow/runs/search", "runs", **search):
@@ -60,7 +50,7 @@ class ServerReader:
             with self._report.guard(f"the run {id}"):
                 yield self._run(id, each)
 
-    def logged_models(self, experiment: ExperimentRecord) -> Iterator[LoggedModelRecord]:
+    def logged_models(self, experiment: records.ExperimentRecord) -> Iterator[records.LoggedModelRecord]:
         search = {"experiment_ids": [experiment.id], "max_results": 50}
         for each in _unless_unknown_route(self._each("POST", "mlflow/logged-models/search", "models", **search)):
             info, data = each["info"], each.get("data", {})
@@ -69,11 +59,11 @@ class ServerReader:
                 metrics = map(fields.model_metric, data.get("metrics", []))
                 yield fields.logged_model(info["model_id"], info, params, tags, metrics)
 
-    def traces(self, experiment: ExperimentRecord) -> Iterator[TraceRecord]:
+    def traces(self, experiment: records.ExperimentRecord) -> Iterator[records.TraceRecord]:
         """Yield an experiment's traces. Call it after `runs`, whose ids it needs."""
         return _unless_unknown_route(self._traces.read(experiment.id, self._run_ids))
 
-    def webhooks(self) -> Iterator[WebhookRecord]:
+    def webhooks(self) -> Iterator[records.WebhookRecord]:
         try:
             found = list(self._each("GET", "mlflow/webhooks", "webhooks", max_results=100))
         except Refused as refusal:
@@ -85,13 +75,13 @@ class ServerReader:
             with self._report.guard(f"the webhook '{each.get('name')}'"):
                 yield fields.webhook(each, each.get("events", []))
 
-    def models(self) -> Iterator[ModelRecord]:
+    def models(self) -> Iterator[records.ModelRecord]:
         for name, each in {each["name"]: each for each in self._list_models()}.items():
             with self._report.guard(f"the model '{name}'"):
                 aliases = fields.pairs(each.get("aliases"), "alias", "version")
                 yield fields.model(each, fields.pairs(each.get("tags")), aliases)
 
-    def versions(self, model: ModelRecord) -> Iterator[VersionRecord]:
+    def versions(self, model: records.ModelRecord) -> Iterator[records.VersionRecord]:
         # A filter has no escape for a quote, so a name with both kinds is picked out of all versions.
         terms = [f"name = {mark}{model.name}{mark}" for mark in "'\"" if not {mark, "\\"} & set(model.name)][:1]
         terms += [_PROMPTS] * (model.tags.get(Model.PROMPT_TAG, "").lower() == "true")
@@ -165,13 +155,12 @@ class ServerReader:
         self._report.note("The source has no model registry, or has it switched off.")
         return ""
 
-    def _run(self, id: str, run: Fields) -> RunRecord:
+    def _run(self, id: str, run: Fields) -> records.RunRecord:
         data, inputs, outputs = (run.get(part) or {} for part in ("data", "inputs", "outputs"))
         latest = data.get("metrics") or []
         histories = [History(key, "", partial(self._points, id, key, latest)) for key in fields.pairs(latest)]
-        record = fields.run(
-            id, run["info"], fields.pairs(data.get("params")), fields.pairs(data.get("tags")), histories
-        )
+        params, tags = fields.pairs(data.get("params")), fields.pairs(data.get("tags"))
+        record = fields.run(id, run["info"], params, tags, histories)
         for used in inputs.get("dataset_inputs", []):
             record.datasets.append((fields.dataset(used["dataset"]), fields.pairs(used.get("tags"))))
         record.model_inputs = [(each["model_id"], 0) for each in inputs.get("model_inputs", [])]

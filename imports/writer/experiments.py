@@ -21,11 +21,9 @@ def write_experiment(context: ImportContext, record: ExperimentRecord) -> Experi
     if context.was_purged(origin, what):
         return None
     name, of_model = _name(context, record)
-    tags = merge.pair_values(
-        origin, record, "tag", merge.storable_pairs(context, what, "tag", record.tags), record.tags
-    )
+    tags = merge.storable_pairs(context, what, "tag", record.tags)
     own = {} if of_model else merge.column_values(name=name, deleted=record.is_deleted)
-    changes = merge.changes_since_last(origin, own | tags)
+    changes = merge.changes_since_last(origin, own | merge.pair_values(origin, record, "tag", tags, record.tags))
     with write_transaction():
         pk = origin.experiment_id or (of_model.pk if of_model else _find_by_name(context, record, name))
         if pk:
@@ -49,9 +47,8 @@ def write_experiment(context: ImportContext, record: ExperimentRecord) -> Experi
 def _origin(context: ImportContext, record: ExperimentRecord) -> Origin:
     """Return the experiment's origin. Every source has an experiment 1, so the time of creation is in the key."""
     undated = f"{record.id} {context.source_name}"
-    origin = context.origin(
-        Origin.Kind.EXPERIMENT, f"{record.id} {record.created_ms}" if record.created_ms else undated
-    )
+    key = f"{record.id} {record.created_ms}" if record.created_ms else undated
+    origin = context.origin(Origin.Kind.EXPERIMENT, key)
     if origin.pk is None:
         earlier = context.origin(Origin.Kind.EXPERIMENT, undated)
         # It came while its meta.yaml was damaged, and that has been mended.

@@ -67,10 +67,8 @@ def _copy(
         with write_transaction():
             origin.files.all().delete()
     failures = context.report.failures
-    if (
-        not write_files(context, what, origin, files, lock_package, reusable=reusable)
-        or context.report.failures > failures
-    ):
+    count = write_files(context, what, origin, files, lock_package, reusable=reusable)
+    if not count or context.report.failures > failures:
         return
     with write_transaction():
         version = lock_row(Model, version.model_id).versions.get(pk=version.pk)

@@ -39,7 +39,18 @@ def write_logged_model(context: ImportContext, record: LoggedModelRecord, experi
     outcome, changes = "unchanged", merge.changes_since_last(origin, theirs)
     if changes or origin.stamps.get("place") != list(record.files_at):
         with write_transaction():
-            origin.logged_model, outcome = _create_or_update(context, what, origin, record, experiment, changes)
+            here = selectors.logged_models(context.actor.project, deleted_too=True)
+            model = locked(here).filter(eid=record.id).first()
+            edit = merge.plan_edit(context, what, origin, model, changes)
+            outcome = merge.outcome_of(model, edit)
+            if model:
+                importing.update_logged_model(context.actor, model, edit, record.updated_ms)
+            else:
+                author = record.tags.get("mlflow.user", "").replace("\0", "")
+                provenance = Provenance(author, record.created_ms, record.updated_ms)
+                experiment = require_experiment(experiment)
+                model = importing.create_logged_model(context.actor, experiment, record.id, edit, provenance)
+            origin.logged_model = model
             origin.stamps["place"] = list(record.files_at)
             origin.save()
     context.report.count("logged models", outcome)
@@ -55,26 +66,6 @@ def write_logged_model(context: ImportContext, record: LoggedModelRecord, experi
         # `mlflow gc` removes a deleted one's files, and `set_active_model` makes one that has none.
         must_have_files=record.status == LoggedModelStatus.READY and bool(record.run_id) and not record.is_deleted,
     )
-
-
-def _create_or_update(
-    context: ImportContext,
-    what: str,
-    origin: Origin,
-    record: LoggedModelRecord,
-    experiment: Experiment | None,
-    changes: merge.Values,
-) -> tuple[LoggedModel, str]:
-    """Return the logged model and the outcome."""
-    existing = locked(selectors.logged_models(context.actor.project, deleted_too=True)).filter(eid=record.id).first()
-    edit = merge.plan_edit(context, what, origin, existing, changes)
-    if existing:
-        importing.update_logged_model(context.actor, existing, edit, record.updated_ms)
-        return existing, merge.outcome_of(existing, edit)
-    provenance = Provenance(record.tags.get("mlflow.user", "").replace("\0", ""), record.created_ms, record.updated_ms)
-    return importing.create_logged_model(
-        context.actor, require_experiment(experiment), record.id, edit, provenance
-    ), "new"
 
 
 def _write_metrics(context: ImportContext, record: LoggedModelRecord) -> None:

@@ -81,10 +81,8 @@ def accept_changes(context: ImportContext, what: str, origin: Origin, changes: V
 
 def plan_edit(context: ImportContext, what: str, origin: Origin, row: Any, changes: Values) -> Edit:
     """Return the source's changes that are to be made to this row, for a service to make. None is a new row."""
-    edit = Edit()
-    for key, value in accept_changes(
-        context, what, origin, changes, _current_values(row, changes) if row else {}
-    ).items():
+    edit, ours = Edit(), _current_values(row, changes) if row else {}
+    for key, value in accept_changes(context, what, origin, changes, ours).items():
         kind, _, name = key.partition(" ")
         if name:
             getattr(edit, f"{kind}s")[name] = value

@@ -101,9 +101,8 @@ def _origin(context: ImportContext, record: ModelRecord, names_in_source: set[st
 
 def _new(context: ImportContext, record: ModelRecord, name: str) -> Model:
     kind = {key: value for key, value in record.tags.items() if key == Model.PROMPT_TAG}
-    provenance = Provenance(
-        limits.check_text("user_id", record.author, limits.NAME), record.created_ms, record.updated_ms
-    )
+    author = limits.check_text("user_id", record.author, limits.NAME)
+    provenance = Provenance(author, record.created_ms, record.updated_ms)
     return models.create_model(context.actor, name, tags=kind, provenance=provenance)
 
 

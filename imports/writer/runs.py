@@ -130,9 +130,8 @@ def _create_or_update(
     if existing:
         importing.update_candidate(context.actor, existing, edit, active_at)
         return existing, merge.outcome_of(existing, edit)
-    return importing.create_candidate(
-        context.actor, require_experiment(experiment), run.id, edit, created_at, active_at
-    ), "new"
+    experiment = require_experiment(experiment)
+    return importing.create_candidate(context.actor, experiment, run.id, edit, created_at, active_at), "new"
 
 
 def _link_inputs_and_outputs(
@@ -158,9 +157,8 @@ def _batches(context: ImportContext, what: str, origin: Origin, run: RunRecord) 
         if history.stamp and origin.stamps.get(name) == history.stamp:
             continue
         failures = context.report.failures
-        with context.report.guard(
-            f"the metric '{history.name}' of {what}" if history.name else f"the metrics of {what}"
-        ):
+        which = f"the metric '{history.name}'" if history.name else "the metrics"
+        with context.report.guard(f"{which} of {what}"):
             for key, points in history.read():
                 with context.report.guard(f"{len(points)} points of {what}"):
                     if points:

@@ -76,9 +76,8 @@ def _write_trace(context: ImportContext, origin: Origin, record: TraceRecord, ex
             origin.save()
         outcome = "new" if is_new else "updated" if stamps or has_changed else "unchanged"
     context.report.count("traces", outcome)
-    write_files(
-        context, what, origin, _attachments(context, what, record, found or []), lambda: _package(context, origin)
-    )
+    files = _attachments(context, what, record, found or [])
+    write_files(context, what, origin, files, lambda: ensure_package(context.actor, lock_row(Trace, origin.trace_id)))
     return found != [] or info.state == "IN_PROGRESS" or "spans" in origin.stamps
 
 
@@ -146,7 +145,3 @@ def _attachments(context: ImportContext, what: str, record: TraceRecord, found: 
             yield file
         else:
             context.report.fail(f"the attachment {name} of {what}", "it was not found. Name its root in --artifacts.")
-
-
-def _package(context: ImportContext, origin: Origin) -> int:
-    return ensure_package(context.actor, lock_row(Trace, origin.trace_id))

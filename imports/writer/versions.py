@@ -69,9 +69,8 @@ def _create(
 ) -> Version:
     if record.number < 1 or model.versions.filter(number=record.number).exists():
         raise Unreadable("another version has that number here. Register it again from its run, for a new number.")
-    provenance = Provenance(
-        limits.check_text("user_id", record.author, limits.NAME), record.created_ms, record.updated_ms
-    )
+    author = limits.check_text("user_id", record.author, limits.NAME)
+    provenance = Provenance(author, record.created_ms, record.updated_ms)
     releases.drop_protected_stage(context, what, Version(model=model, number=record.number), changes)
     edit, source = merge.plan_edit(context, what, origin, None, changes), references.resolve(context, record)
     semver = record.semver or record.tags.get(Version.SEMVER_TAG, "")

@@ -22,7 +22,7 @@ from tracking.models import (
     MetricSeries,
     Param,
 )
-from tracking.models.pairs import as_number
+from tracking.models.base import as_number
 from tracking.sql.downsampling import BLOCK_SIZE, LONG_SERIES
 
 _POINT = ("series", "timestamp", "step", "value", "is_nan")

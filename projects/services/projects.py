@@ -74,10 +74,8 @@ def check_path(path: str) -> str:
 
 
 def _set_details(project: Project, description: str, visibility: str) -> None:
-    if visibility not in Visibility.values:
-        raise invalid_value("visibility", visibility, f"It must be one of {', '.join(Visibility.values)}.")
+    project.visibility = limits.check_choice("visibility", visibility, Visibility.values)
     project.description = limits.check_text("description", description, limits.DESCRIPTION)
-    project.visibility = visibility
 
 
 def _save(project: Project) -> None:

@@ -73,7 +73,7 @@ def revoke_personal_token(user: User, token: Token) -> None:
 def authenticate(secret: str, project: str) -> Actor:
     """Return the Actor that this secret's holder is in the project with this id or path, or refuse."""
     now = timezone.now()
-    grant = sql.find_grant(hash_secret(secret), project, now, now.date())
+    grant = sql.find_grant(hash_secret(secret), project, now)
     if grant is None:
         raise Unauthorized
     if grant.is_revoked:
@@ -108,8 +108,7 @@ def hash_secret(secret: str) -> str:
 
 def _issue(token: Token, name: str, scope: str, expires_at: datetime | None) -> str:
     """Fill in and save the token, and return its new secret."""
-    if scope not in Scope.values:
-        raise invalid_value("scope", scope, f"It must be one of {', '.join(Scope.values)}.")
+    limits.check_choice("scope", scope, Scope.values)
     if expires_at and expires_at <= timezone.now():
         raise invalid_value("expires_at", expires_at.isoformat(), "It must be in the future.")
     secret = PREFIX + secrets.token_urlsafe(32)

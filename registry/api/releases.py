@@ -12,7 +12,7 @@ from protocol.messages import Id, Reply, Required, reply
 from registry import digests, selectors
 from registry.api.shapes import ModelRequest, VersionRequest, version_reply
 from registry.models import Kind, Protection, ReleaseRequest, Status, Version
-from registry.services import protections, release_requests, rollbacks
+from registry.services import protections, release_requests
 from web.api import paging
 from web.api.base import ProjectAPIView
 from web.api.routing import Routes
@@ -87,7 +87,7 @@ def lift_protection(actor: Actor, request: LiftProtection) -> None:
 @routes.post("registered-models/roll-back")
 def roll_back(actor: Actor, request: RollBack) -> Reply:
     """Move an alias back. The reply is the version, or a release request if the alias is protected."""
-    outcome = rollbacks.roll_back(actor, request.model(actor), request.alias, to=_version(actor, request))
+    outcome = release_requests.roll_back(actor, request.model(actor), request.alias, to=_version(actor, request))
     return version_reply(outcome) if isinstance(outcome, Version) else _request_reply(outcome)
 
 

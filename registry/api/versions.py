@@ -78,10 +78,8 @@ def update_version(actor: Actor, request: UpdateVersion) -> Reply:
 @routes.post("model-versions/transition-stage")
 def transition_stage(actor: Actor, request: TransitionStage) -> Reply:
     stage = labels.parse_stage(request.stage)
-    version = request.model_version(actor)
-    return version_reply(
-        stages.transition_stage(actor, version, stage, archive_existing=request.archive_existing_versions)
-    )
+    version, archive = request.model_version(actor), request.archive_existing_versions
+    return version_reply(stages.transition_stage(actor, version, stage, archive_existing=archive))
 
 
 @routes.post("model-versions/lock")

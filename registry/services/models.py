@@ -94,9 +94,8 @@ def get_for_update(actor: Actor, model: Model, *, deleted: bool = False) -> Mode
     Every write to a model or its versions starts here, inside its transaction.
     """
     actor.require(Role.DEVELOPER)
-    if found := locked(
-        Model.objects.filter(project=actor.project, deleted_at__isnull=not deleted, pk=model.pk)
-    ).first():
+    rows = Model.objects.filter(project=actor.project, deleted_at__isnull=not deleted, pk=model.pk)
+    if found := locked(rows).first():
         return found
     raise selectors.model_not_found(model.name)
 
@@ -144,6 +143,5 @@ def _save(model: Model) -> None:
             model.save()
     except IntegrityError:
         refusal = AlreadyExists(f"Registered Model (name={model.name}) already exists.")
-        raise refusal.about(
-            "name", advice="A model or a prompt with this name already exists. Choose another."
-        ) from None
+        advice = "A model or a prompt with this name already exists. Choose another."
+        raise refusal.about("name", advice=advice) from None

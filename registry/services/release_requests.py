@@ -8,7 +8,7 @@ from projects.models import Action, Role, Token
 from projects.sql import next_number
 from protocol import limits
 from protocol.errors import Conflict, InvalidParameter, PermissionDenied, missing_value, shorten
-from registry import digests, labels, selectors
+from registry import digests, history, labels, selectors
 from registry.models import Kind, Model, ReleaseRequest, Stage, Status, Version
 from registry.services import aliases, guards, models, pending_requests, stages, versions
 
@@ -107,6 +107,24 @@ def set_alias_or_ask(
         return create_request(actor, version.model, Kind.ALIAS, alias, version, comment=comment)
     aliases.set_alias(actor, version, alias, **details)
     return None
+
+
+@write_transaction()
+def roll_back(actor: Actor, model: Model, alias: str, *, to: Version | None = None) -> Version | ReleaseRequest:
+    """Give the alias back to the last other version that had it, or if it is protected, ask for that.
+
+    `to` is the version that the caller expects. With it, a call that is repeated does not roll forward again.
+    """
+    model = models.get_for_update(actor, model)
+    if (number := history.previous_holders(model).get(labels.check_settable_alias(alias))) is None:
+        raise InvalidParameter(f"@{alias} has been on no other version of {model}.")
+    if to and to.number != number:
+        raise Conflict(f"@{alias} would now go back to version {number}, not {to.number}. It may have just moved.")
+    if (version := selectors.find_version(model, number)) is None:
+        raise InvalidParameter(
+            f"@{alias} was last on version {number}, which is deleted. Restore it, or choose another."
+        )
+    return set_alias_or_ask(actor, version, alias, comment="A rollback.", rollback=True) or version
 
 
 def why_not_review(actor: Actor, request: ReleaseRequest) -> str:

@@ -31,7 +31,7 @@ def resolve_source(version: Version) -> tuple[Version | None, str]:
             setattr(version, field, getattr(original, field))
         version.source_path = join(original.source_path, path)
     elif version.logged_model is None and version.logged_model_eid:
-        version.logged_model = _find_logged_model(version, version.logged_model_eid)
+        version.logged_model = tracking.logged_models(version.project).filter(eid=version.logged_model_eid).first()
 
     if version.logged_model:
         version.logged_model_eid = version.logged_model.eid
@@ -109,7 +109,3 @@ def _point_at(version: Version, owner: Candidate | LoggedModel | None, path: str
     version.point_at(owner, path)
     if owner is None or addresses.served_path(owner.artifact_uri) is None:
         version.outside_uri = outside_uri or version.source
-
-
-def _find_logged_model(version: Version, model_id: str) -> LoggedModel | None:
-    return tracking.logged_models(version.project).filter(eid=model_id).first()

@@ -13,7 +13,7 @@ from projects.models import Change, Feature, Role
 from protocol.errors import shorten
 from registry import history, selectors
 from registry.models import Model, Version
-from registry.services import rollbacks
+from registry.services import release_requests
 from registry.views.base import get_model, guest_page, model_context, model_page_url, versions_of
 from registry.views.forms import RollBackForm
 from web.forms import done, post_button
@@ -54,7 +54,7 @@ def roll_back(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
 
     def save(alias: str, version: str) -> HttpResponse:
         expected = selectors.get_version(actor.project, model.name, version)
-        outcome = rollbacks.roll_back(actor, model, alias, to=expected)
+        outcome = release_requests.roll_back(actor, model, alias, to=expected)
         if isinstance(outcome, Version):
             return done(request, f"@{alias} loads version {outcome.number} again.", back)
         return done(request, f"@{alias} is protected. It goes back once this is approved.", outcome.get_absolute_url())

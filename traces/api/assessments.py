@@ -61,9 +61,8 @@ def update_assessment(actor: Actor, request: UpdateAssessment) -> Reply:
         if _FIELD_BY_MASK_PATH[path] == "value" and getattr(request.assessment, path) is None:
             raise missing_value(f"assessment.{path}")
     changed, fields = request.assessment.record(needs_value=False), [_FIELD_BY_MASK_PATH[path] for path in paths]
-    return _reply(
-        request, assessments.update_assessment(actor, request.trace_id, request.assessment_id, changed, fields)
-    )
+    row = assessments.update_assessment(actor, request.trace_id, request.assessment_id, changed, fields)
+    return _reply(request, row)
 
 
 @routes.delete("traces/<trace_id>/assessments/<assessment_id>")

@@ -1,5 +1,7 @@
 """The routes of MLflow 2, which logs a trace when it starts and again when it ends."""
 
+from uuid import uuid4
+
 from msgspec import Struct
 
 from projects.actors import Actor
@@ -36,7 +38,7 @@ class SearchTraces(Search):
 @routes.post("traces")
 def start_trace(actor: Actor, request: StartTrace) -> Reply:
     info = records.TraceInfo(
-        infos.new_trace_id(),
+        f"tr-{uuid4().hex}",
         request.timestamp_ms,
         tags=as_tags(request.tags),
         metadata=as_tags(request.request_metadata),

@@ -115,8 +115,7 @@ def _check(record: records.Assessment) -> None:
     limits.check_name("assessment_name", record.name, limits.KEY)
     if record.kind == "expectation" and record.value is None:
         raise missing_value("expectation.value")
-    if record.source_type not in records.SOURCE_TYPES:
-        raise invalid_value("source_type", record.source_type, f"It must be one of {', '.join(records.SOURCE_TYPES)}.")
+    limits.check_choice("source_type", record.source_type, records.SOURCE_TYPES)
     values.check_depth("value", record.value)
     limits.check_text("rationale", record.rationale, limits.ASSESSMENT_VALUE)
     limits.check_text("source_id", record.source_id, limits.NAME)

@@ -32,9 +32,8 @@ def delete_traces(
     if limit is not None and limit < 1:
         raise invalid_value("max_traces", limit, "It must be a positive integer.")
     found = Trace.objects.filter(experiment=experiment)
-    return drop_traces(
-        found.filter(eid__in=trace_ids) if trace_ids else found.filter(start_ms__lte=max_start_ms), limit
-    )
+    found = found.filter(eid__in=trace_ids) if trace_ids else found.filter(start_ms__lte=max_start_ms)
+    return drop_traces(found, limit)
 
 
 def drop_traces(found: QuerySet[Trace], limit: int | None = None) -> int:

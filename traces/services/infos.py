@@ -1,7 +1,6 @@
 """What a client says about a trace as a whole: its times and state, tags, metadata and links."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from uuid import uuid4
 
 from database.transactions import write_transaction
 from projects.actors import Actor
@@ -14,10 +13,6 @@ from traces.services import assessments, locks, totals
 from tracking import selectors
 from tracking.models import Experiment
 from tracking.services import experiments, pairs
-
-
-def new_trace_id() -> str:
-    return f"tr-{uuid4().hex}"
 
 
 @write_transaction()
@@ -43,9 +38,8 @@ def end_trace(
     """Record a trace's end, state, tags and metadata. MLflow 2 logs the trace itself when it starts."""
     trace = locks.get_for_update(actor, trace_id)
     duration = records.check_time("timestamp_ms", end_ms) - trace.start_ms
-    _apply_info(
-        trace, records.TraceInfo(trace_id, trace.start_ms, duration, state, tags=dict(tags), metadata=dict(metadata))
-    )
+    info = records.TraceInfo(trace_id, trace.start_ms, duration, state, tags=dict(tags), metadata=dict(metadata))
+    _apply_info(trace, info)
     return trace
 
 
@@ -95,8 +89,7 @@ def store(trace: Trace, info: records.TraceInfo) -> None:
 
 
 def _apply_info(trace: Trace, info: records.TraceInfo) -> None:
-    if info.state not in records.STATES:
-        raise invalid_value("state", info.state, f"It must be one of {', '.join(records.STATES)}.")
+    limits.check_choice("state", info.state, records.STATES)
     if info.duration_ms is not None:
         records.check_time("the trace's end", trace.start_ms + info.duration_ms)
     trace.state, trace.duration_ms = info.state, info.duration_ms

@@ -14,7 +14,7 @@ from traces.models import Trace, TraceMetadata, TraceTag
 from traces.services import infos, locks, totals
 from tracking.models import Experiment
 from tracking.services import experiments
-from tracking.sql.pairs import insert_missing_tags
+from tracking.sql.pairs import insert_tags
 
 _NANOSECONDS = range(2**63)
 
@@ -70,8 +70,8 @@ def store(trace: Trace, spans: Sequence[records.Span]) -> None:
         tags.setdefault(records.NAME, values.truncate(root.name, limits.VALUE))
         _follow_root(trace, root)
     trace.name = trace.name or tags.get(records.NAME, "")
-    insert_missing_tags(TraceTag, trace.pk, tags)
-    insert_missing_tags(TraceMetadata, trace.pk, metadata)
+    insert_tags(TraceTag, trace.pk, tags, replace=False)
+    insert_tags(TraceMetadata, trace.pk, metadata, replace=False)
     if any(span.attributes.keys() & totals.KEYS.keys() for span in spans):
         totals.update_totals(trace)
     locks.save(trace)

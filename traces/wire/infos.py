@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from protocol import addresses, limits
 from protocol.body_limits import FieldBudget
@@ -91,7 +91,7 @@ class AssessmentMessage(Struct):
         if self.feedback:
             record.value = self.feedback.value
             if error := self.feedback.error:
-                record.error = reply(**{name: getattr(error, name) for name in error.__struct_fields__})
+                record.error = reply(**structs.asdict(error))
         elif self.expectation:
             record.kind, record.value = "expectation", _expected(self.expectation, budget or FieldBudget())
         elif self.issue:

@@ -7,22 +7,10 @@ from msgspec import Meta, Struct
 
 from projects.actors import Actor
 from projects.models import Role
-from protocol import limits
+from protocol import limits, messages
 from protocol.errors import InvalidParameter
 from protocol.filters import Field, Sort
-from protocol.messages import (
-    SPELLED_NUMBERS,
-    Id,
-    Ids,
-    Pairs,
-    Reply,
-    Required,
-    as_params,
-    as_tags,
-    enum_name,
-    reply,
-    wire_pairs,
-)
+from protocol.messages import Id, Ids, Pairs, Reply, Required, as_params, as_tags, enum_name, reply, wire_pairs
 from tracking import selectors
 from tracking.models import LoggedModel, LoggedModelMetric, LoggedModelStatus
 from tracking.search import schemas
@@ -195,7 +183,7 @@ def _render(model: LoggedModel) -> Reply:
     metrics = [
         reply(
             key=metric.key,
-            value=SPELLED_NUMBERS.get(None if metric.is_nan else metric.value, metric.value),
+            value=messages.SPELLED_NUMBERS.get(None if metric.is_nan else metric.value, metric.value),
             timestamp=metric.timestamp,
             step=metric.step,
             model_id=model.eid,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from protocol.filters import Sort
 from tracking.leaderboard.figures import params_of, values_of
 from tracking.leaderboard.ranking import Ranking, sort_by_value
-from tracking.models.pairs import as_number
+from tracking.models.base import as_number
 from tracking.sql import leaderboard as sql
 
 

@@ -1,9 +1,9 @@
 """The tables of experiment tracking."""
 
+from tracking.models.base import KeyValue, KeyValueNumber, Lifecycle
 from tracking.models.candidates import Candidate, CandidateTag, Param, Status
 from tracking.models.experiments import Experiment, ExperimentTag
 from tracking.models.inputs import Dataset, DatasetInput, ModelLink
-from tracking.models.lifecycle import Lifecycle
 from tracking.models.logged_models import (
     LoggedModel,
     LoggedModelMetric,
@@ -12,7 +12,6 @@ from tracking.models.logged_models import (
     LoggedModelTag,
 )
 from tracking.models.metrics import MetricLandmark, MetricPoint, MetricSeries
-from tracking.models.pairs import KeyValue, KeyValueNumber
 
 __all__ = [
     "Candidate",

@@ -10,8 +10,8 @@ from packages_app.models import Package, PackageType
 from projects.models import Project
 from protocol.errors import InvalidParameter
 from protocol.paths import join
+from tracking.models.base import KeyValue, KeyValueNumber
 from tracking.models.experiments import Experiment
-from tracking.models.pairs import KeyValue, KeyValueNumber
 
 
 class Status(models.TextChoices):

@@ -6,8 +6,7 @@ from django.db.models import Q
 from database.fields import ByteOrderedText
 from projects.models import Project
 from protocol import limits
-from tracking.models.lifecycle import Lifecycle
-from tracking.models.pairs import KeyValue
+from tracking.models.base import KeyValue, Lifecycle
 
 
 class Experiment(Lifecycle):

@@ -8,11 +8,10 @@ from projects.models import Project
 from protocol import limits
 from protocol.errors import InvalidParameter
 from protocol.paths import join
+from tracking.models.base import KeyValue, KeyValueNumber, Lifecycle
 from tracking.models.candidates import Candidate
 from tracking.models.experiments import Experiment
-from tracking.models.lifecycle import Lifecycle
 from tracking.models.metrics import Measurement
-from tracking.models.pairs import KeyValue, KeyValueNumber
 
 
 class LoggedModelStatus(models.TextChoices):

@@ -91,10 +91,8 @@ def _checked_points(metrics: Sequence[Metric]) -> dict[str, list[Point]]:
         check_metric_key(key)
     for metric in metrics:
         if metric.timestamp < 0:
-            reason = (
-                f"metric '{metric.key}' (value={metric.value}). Timestamp must be a nonnegative long (64-bit integer)"
-            )
-            raise invalid_value("timestamp", metric.timestamp, reason)
+            rule = "Timestamp must be a nonnegative long (64-bit integer)"
+            raise invalid_value("timestamp", metric.timestamp, f"metric '{metric.key}' (value={metric.value}). {rule}")
     return by_key
 
 

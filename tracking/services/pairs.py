@@ -14,7 +14,7 @@ def set_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str, str] | Non
     """Check the tags and store them, replacing those with the same keys."""
     if tags:
         limits.check_pairs("Tag", tags, limit)
-        sql.upsert_tags(table, owner_id, tags)
+        sql.insert_tags(table, owner_id, tags, replace=True)
 
 
 def delete_tag(table: type[KeyValue], owner_id: int, key: str) -> bool:

@@ -4,21 +4,14 @@ from collections.abc import Mapping
 
 from database.statements import insert
 from tracking.models import KeyValue, KeyValueNumber
-from tracking.models.pairs import as_number
+from tracking.models.base import as_number
 
 
-def upsert_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str, str]) -> None:
+def insert_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str, str], *, replace: bool) -> None:
+    """Insert tags. Without `replace`, a key that the owner already has keeps its value."""
     insert(
         f"INSERT INTO {table._meta.db_table} (owner_id, key, value) VALUES {{rows}} "
-        "ON CONFLICT (owner_id, key) DO UPDATE SET value = excluded.value",
-        [(owner_id, key, value) for key, value in tags.items()],
-    )
-
-
-def insert_missing_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str, str]) -> None:
-    """Insert the tags whose keys the owner does not have yet."""
-    insert(
-        f"INSERT INTO {table._meta.db_table} (owner_id, key, value) VALUES {{rows}} ON CONFLICT DO NOTHING",
+        f"ON CONFLICT (owner_id, key) DO {'UPDATE SET value = excluded.value' if replace else 'NOTHING'}",
         [(owner_id, key, value) for key, value in tags.items()],
     )
 

@@ -16,7 +16,7 @@ from protocol.errors import InvalidParameter
 from tracking import selectors
 from tracking.leaderboard.figures import figures_of, keys_of, params_of
 from tracking.models import Candidate
-from tracking.models.pairs import as_number
+from tracking.models.base import as_number
 from tracking.views.board import Board, children_board
 from web.numbers import as_datetime
 from web.pages import project_page

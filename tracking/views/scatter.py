@@ -12,7 +12,7 @@ from projects.models import Project
 from tracking.leaderboard.figures import Keys, params_of, values_of
 from tracking.leaderboard.objectives import Objective
 from tracking.models import Candidate
-from tracking.models.pairs import as_number
+from tracking.models.base import as_number
 from tracking.views.board import DEFAULT_PARAM_COLUMNS
 from web.numbers import format_number
 

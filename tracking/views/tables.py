@@ -14,7 +14,7 @@ from tracking.leaderboard.groups import Group
 from tracking.leaderboard.objectives import higher_is_better
 from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
-from tracking.models.pairs import as_number
+from tracking.models.base import as_number
 from tracking.views.board import DEFAULT_PARAM_COLUMNS, Board
 from web.numbers import MISSING, format_column, format_number
 

@@ -14,9 +14,8 @@ from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol import limits, requests, unserved
 from protocol.errors import EndpointNotFound, shorten
-from web.api.authentication import TokenAuthentication
+from web.api.access import FeaturesAreEnabled, HasRoleForMethod, TokenAuthentication
 from web.api.bodies import Body
-from web.api.permissions import FeaturesAreEnabled, HasRoleForMethod
 from web.api.responses import error_response
 
 Message = TypeVar("Message", bound=msgspec.Struct)

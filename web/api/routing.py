@@ -79,9 +79,8 @@ class Routes:
         """Register the decorated function for these methods, and for callers who have this role."""
 
         def register(handler: SomeHandler) -> SomeHandler:
-            self._endpoints[route] |= dict.fromkeys(
-                methods, Endpoint(handler, get_type_hints(handler)["request"], role)
-            )
+            endpoint = Endpoint(handler, get_type_hints(handler)["request"], role)
+            self._endpoints[route] |= dict.fromkeys(methods, endpoint)
             return handler
 
         return register

@@ -1,14 +1,16 @@
-"""Finds out who is calling the API, from the token in the request's headers."""
+"""Finds out who is calling the API, and whether they may use the route. Each refusal says what is missing."""
 
 import base64
 from collections.abc import Mapping
+from typing import Any
 
 from rest_framework.authentication import BaseAuthentication
+from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from projects.actors import Actor
 from projects.services import tokens
-from protocol.errors import Unauthorized
+from protocol.errors import MethodNotAllowed, Unauthorized, shorten
 
 
 class TokenAuthentication(BaseAuthentication):
@@ -35,3 +37,22 @@ def _secret(environ: Mapping[str, str]) -> str:
     if not secret:
         raise Unauthorized
     return secret.strip()
+
+
+class FeaturesAreEnabled(BasePermission):
+    """The project has all of the view's `features` switched on."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        for feature in view.features:
+            view.actor.require_feature(feature)
+        return True
+
+
+class HasRoleForMethod(BasePermission):
+    """The view's `roles` list the request's method, and the caller has that role."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if view.method not in view.roles:
+            raise MethodNotAllowed(f"This route takes {' or '.join(view.roles)}, not {shorten(view.method, 20)}.")
+        view.actor.require(view.roles[view.method])
+        return True

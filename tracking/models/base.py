@@ -1,16 +1,18 @@
-"""The shape of every table of tags or params. Each adds a foreign key named `owner`, so that one code serves all."""
+"""The abstract models that tracking, traces and the registry share."""
 
 import re
 
 from django.db import models
 
-from database.fields import ByteOrderedText
+from database.fields import ByteOrderedText, now_ms
 from protocol import limits
 
 _NUMBER = re.compile(r"\s*[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)\s*", re.I | re.ASCII)
 
 
 class KeyValue(models.Model):
+    """A tag or a param. Each table adds a foreign key named `owner`, so that one code serves all."""
+
     key = ByteOrderedText(max_length=limits.KEY)
     value = ByteOrderedText(blank=True)
 
@@ -33,3 +35,15 @@ class KeyValueNumber(KeyValue):
 def as_number(value: str) -> float | None:
     """Return the number that a value spells, or None. Unlike float(), it reads no `1_0`, `nan` or other scripts."""
     return float(value) if len(value) < 100 and _NUMBER.fullmatch(value) else None
+
+
+class Lifecycle(models.Model):
+    """Adds an author, two times and the trash. The times go on the wire, so they are MLflow's milliseconds."""
+
+    author = models.CharField(blank=True, help_text="The user or project token that made it.")
+    created_ms = models.BigIntegerField(default=now_ms)
+    updated_ms = models.BigIntegerField(default=now_ms)
+    deleted_at = models.DateTimeField(null=True, blank=True, help_text="When it went to the trash.")
+
+    class Meta:
+        abstract = True
