@@ -25,9 +25,10 @@ print(create_personal_token(person(actor, Role.DEVELOPER, "releaser{id}"), name=
 """
 TWO_VERSIONS = """
 from registry.services.versions import create_version
-from tests.support.factories import trained
+from tests.support.factories import make_trained_candidate
 model = make_registered_version(actor).model
-create_version(actor, model, source="models:/" + trained(actor, rmse=0.25, alpha="0.2")[1].eid)
+logged = make_trained_candidate(actor, rmse=0.25, alpha="0.2")[1]
+create_version(actor, model, source="models:/" + logged.eid)
 """
 
 

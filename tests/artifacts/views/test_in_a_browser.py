@@ -14,11 +14,11 @@ from projects.models import Project, Role
 from registry.services import versions
 from tests.support.pages import person
 from tests.support.factories import upload_files
-from tests.support.factories import registered
-from tests.support.factories import trained
+from tests.support.factories import make_registered_version
+from tests.support.factories import make_trained_candidate
 actor = Actor.operator(Project.objects.get(pk={id}))
 person(actor, Role.DEVELOPER, "developer{id}")
-version = registered(actor)
+version = make_registered_version(actor)
 upload_files(actor, version.logged_model, {{"model.pkl": b"changed"}})
 upload_files(actor, version.candidate, {{
     "table.csv": b",a\\n1,2\\n",
@@ -26,7 +26,7 @@ upload_files(actor, version.candidate, {{
     "plot.html": b"<html lang=en><title>Plot</title><script>document.write(origin)</script>",
 }})
 versions.create_version(actor, version.model)
-trash.move_to_trash(actor, trained(actor)[0])
+trash.move_to_trash(actor, make_trained_candidate(actor)[0])
 print(version.model_id)
 """
 
