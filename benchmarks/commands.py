@@ -79,6 +79,7 @@ def measure(runs: int, new_database: Callable[[], str]) -> dict[str, Cost]:
             {**inherited, "SHORTLIST_DATA_DIR": f"{folder}/{name}", "SHORTLIST_DATABASE_URL": new_database()}
             for name in ("source", "copy")
         )
+        run(source, "migrate")
         run(source, "shell", "-c", f"from benchmarks.commands import fill; fill({runs})")
         run(copy, "migrate")
         backup, files = f"{folder}/backup", runs * FILES_PER_RUN

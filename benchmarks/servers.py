@@ -98,7 +98,9 @@ def _shortlist(stack: ExitStack, folder: Path, url: str, commit: str = "") -> Se
         return time.perf_counter() - started
 
     first = start()
-    headers = {"Authorization": "Bearer " + instance.log.partition("MLFLOW_TRACKING_TOKEN=")[2].split()[0]}
+    headers = {
+        "Authorization": "Bearer " + instance.run("create_token", "--project=1", "--role=maintainer").stdout.strip()
+    }
     again = start()
     return Server(instance.port, instance.process.pid, "/api/v4/projects/1/ml/mlflow", headers, first, again, instance)
 

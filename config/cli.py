@@ -6,12 +6,16 @@ import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
-from django.db import DatabaseError
+from django.db import connection
 
 from config import environment
 
-# These work on the code or on the schema itself. Every other command finds the database ready.
-SCHEMA_COMMANDS = {"check", "makemigrations", "migrate", "showmigrations", "sqlmigrate", "squashmigrations"}
+# These work on the code alone.
+CODE_COMMANDS = {"check", "diffsettings", "makemigrations", "sqlmigrate", "squashmigrations"}
+# These go through `operations.gate` themselves, once they know that they can run. No others upgrade an instance.
+UPGRADING_COMMANDS = {"migrate", "restore", "serve"}
+# These, too, start an instance where there is none. All others need one.
+STARTING_COMMANDS = {"create_project", "createsuperuser", "demo"}
 DJANGO_COMMANDS = ("createsuperuser", "changepassword", "shell")
 
 
@@ -21,31 +25,29 @@ def run(program: str, arguments: list[str]) -> None:
         django.setup()
         for name in environment.unknown_names():
             print(f"Warning: {name} is not a setting of Shortlist's, and is ignored.", file=sys.stderr)
-        if arguments and arguments[0] in get_commands() and not {"-h", "--help"} & set(arguments):
-            _prepare(arguments[0])
+        match arguments:
+            case [] | ["help" | "--help" | "-h"]:
+                print(_overview(program))
+            case ["version" | "--version"]:
+                print(settings.RELEASE)
+            case [command, *_]:
+                if command in get_commands() and not {"-h", "--help"} & set(arguments):
+                    _prepare(command)
+                execute_from_command_line([program, *arguments])
     except KeyboardInterrupt:
         sys.exit(130)
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")
-    except OSError as error:
-        sys.exit(f"Error: the data folder or the database's folder cannot be used: {error}")
-    except DatabaseError as error:
-        sys.exit(f"Error: the database cannot be used (see SHORTLIST_DATABASE_URL): {error}")
-    match arguments:
-        case [] | ["help" | "--help" | "-h"]:
-            print(_overview(program))
-        case ["version" | "--version"]:
-            print(settings.RELEASE)
-        case _:
-            execute_from_command_line([program, *arguments])
 
 
 def _prepare(command: str) -> None:
-    from operations import instance, upgrades  # They need the apps loaded.
+    from operations import gate  # It needs the apps loaded.
 
-    instance.make_data_folder()
-    if command not in SCHEMA_COMMANDS:
-        upgrades.upgrade()
+    if command in CODE_COMMANDS:
+        if connection.vendor == "sqlite" and not gate.has_instance():
+            connection.settings_dict["NAME"] = ":memory:"
+    elif command not in UPGRADING_COMMANDS:
+        gate.require_instance(may_start=command in STARTING_COMMANDS, may_be_older=command == "showmigrations")
 
 
 def _overview(program: str) -> str:

@@ -11,6 +11,15 @@ from django.db import connection
 _ADVISORY_SPACE = int.from_bytes(b"shrt")
 
 
+class LockTaken(Exception):
+    """Another process has the lock."""
+
+
+def refuse_to_wait() -> None:
+    """An `on_wait` for a caller that only wants a lock that is free."""
+    raise LockTaken
+
+
 def process_lock(
     name: str, *, shared: bool = False, on_wait: Callable[[], None] = lambda: None
 ) -> AbstractContextManager[None]:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from django.db import InterfaceError, OperationalError, connection
 
 from database.connections import drop_pooled_connections, release_connection
-from database.locks import process_lock
+from database.locks import LockTaken, process_lock, refuse_to_wait
 from jobs.registry import Job
 
 LOCKED_RETRY_SECONDS = 5
@@ -64,9 +64,10 @@ def _run_until_stopped(job: Job) -> None:
 def _run_once(job: Job) -> float:
     """Run the job unless another process is running it, and return the seconds until the next try."""
     try:
-        with process_lock(f"job-{job.name}", on_wait=_raise_locked) if job.exclusive else nullcontext():
+        # On PostgreSQL, waiting for the lock would hold a connection and a snapshot for as long as the job runs.
+        with process_lock(f"job-{job.name}", on_wait=refuse_to_wait) if job.exclusive else nullcontext():
             seconds = job.run()
-    except _Locked:
+    except LockTaken:
         # The holder may die, or may have looked for work before ours was committed.
         seconds = LOCKED_RETRY_SECONDS
     except _DATABASE_ERRORS:
@@ -82,12 +83,3 @@ def _log_failure(job: Job, error: Exception) -> None:
         logger.error("The job %s waits for the database: %s", job.name, error)
     else:
         logger.error("The job %s failed", job.name, exc_info=error)
-
-
-class _Locked(Exception):
-    """Another process is running the job."""
-
-
-def _raise_locked() -> None:
-    """On PostgreSQL, waiting for the lock would hold a connection and a snapshot for as long as the job runs."""
-    raise _Locked

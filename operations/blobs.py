@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import AbstractContextManager, closing
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,13 +12,11 @@ from database.locks import process_lock
 from database.tables import in_batches
 from operations import progress
 from packages_app.models import Blob
-from packages_app.storage import BlobStorage, DamagedBlob, as_storage_outage, blob_storage
-from protocol.errors import Conflict
+from packages_app.storage import BlobStorage, DamagedBlob, as_storage_outage
 
 CHUNK_BYTES = 1024**2
 # They hide S3's latency and a disk's syncs. Each may hold one 8 MB part of an upload.
 THREADS = 4
-SAMPLE_SIZE = 20
 
 
 class BlobInfo(NamedTuple):
@@ -33,20 +31,6 @@ def files_lock(*, shared: bool) -> AbstractContextManager[None]:
     """Lock the storage: shared to read all files, exclusive to remove or replace them. Uploads need no lock."""
     others = "gc or restore" if shared else "backup, verify, gc or restore"
     return process_lock("files", shared=shared, on_wait=lambda: progress.say(f"Waiting for a running {others} to end."))
-
-
-def check_storage_matches_database() -> None:
-    """Refuse a storage that has none of the newest files: an old copy, or a shell without the server's variables."""
-    newest = list(Blob.objects.used().order_by("-pk")[:SAMPLE_SIZE])
-    for blob in newest:
-        with suppress(DamagedBlob):
-            blob_storage().read(blob.key, 0, min(blob.size, 1)).close()
-            return
-    if newest:
-        raise Conflict(
-            f"None of this instance's newest files is in {blob_storage()}. "
-            "Are SHORTLIST_STORAGE_URL and SHORTLIST_DATA_DIR those of the server?"
-        )
 
 
 def used_blobs() -> Iterator[BlobInfo]:

@@ -14,10 +14,11 @@ from database.tables import in_batches, snapshot
 from database.transactions import write_transaction
 from notifications.models import Delivery
 from operations import progress
-from operations.blobs import check_storage_matches_database, files_lock
+from operations.blobs import files_lock
 from operations.purge import run_plan
 from operations.purge_plan import IN_TRASH, Plan
 from packages_app.models import Blob, DiscardedObject, PackageFile
+from packages_app.services.ownership import check_storage_matches_database, owned_storage
 from packages_app.storage import blob_storage
 from projects.actors import Actor
 
@@ -47,6 +48,7 @@ def collect_garbage(older_than: timedelta) -> Counts:
     with files_lock(shared=False):
         blob_storage().check()
         check_storage_matches_database()
+        owned_storage()
         plan = _old_trash(older_than)
         counts.kept = _report_kept(plan)
         with progress.bar("Trash", plan.count(), " things") as bar:
@@ -57,7 +59,7 @@ def collect_garbage(older_than: timedelta) -> Counts:
         counts.uploads, _ = _discard(_abandoned())
         _remove_discarded_objects()
         for key, handle in _unowned_writes():
-            blob_storage().abort_write(key, handle)
+            owned_storage().abort_write(key, handle)
             counts.multipart_uploads += 1
         counts.sessions = _delete(_expired_sessions())
         counts.deliveries = _delete(_old_deliveries())
@@ -142,8 +144,9 @@ def _remove_discarded_objects() -> None:
     """Remove the objects from the storage, also those of a run that was stopped."""
     with progress.bar("Files", DiscardedObject.objects.count(), " files") as bar:
         for batch in in_batches(DiscardedObject.objects.all()):
+            storage = owned_storage()
             for discarded in batch:
-                blob_storage().remove(discarded.key)
+                storage.remove(discarded.key)
                 bar.update()
             with write_transaction():
                 DiscardedObject.objects.filter(pk__in=[discarded.key for discarded in batch]).delete()

@@ -1,17 +1,14 @@
 """The instance as a whole: its first start, and what it knows about itself. Several processes may start at once."""
 
 import secrets
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Model
-from django.utils.crypto import salted_hmac
 
 from database.locks import file_lock, process_lock
 from database.tables import models_by_table
@@ -37,18 +34,8 @@ class Bootstrap:
     token: str | None = None
 
 
-def make_data_folder() -> None:
-    if settings.DATA_DIR.is_dir():
-        return
-    try:
-        settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise ImproperlyConfigured(f"The data folder (SHORTLIST_DATA_DIR) cannot be made: {error}") from None
-    print(f"Made the data folder {settings.DATA_DIR}", file=sys.stderr)
-
-
-def bootstrap_instance() -> Bootstrap:
-    """Make the first superuser, project and token, where they are missing."""
+def bootstrap_instance(keep: Callable[[Bootstrap], None] = lambda made: None) -> Bootstrap:
+    """Make the first superuser, project and token, where they are missing. If `keep` fails, none is made."""
     made = Bootstrap()
     with setup_lock(), write_transaction():
         check_not_restoring()
@@ -65,12 +52,13 @@ def bootstrap_instance() -> Bootstrap:
             made.token = tokens.create_project_token(Actor.operator(made.project), name="first-start")[1]
         if is_new:
             Fact(Fact.FIRST_START, {name: model._base_manager.count() for name, model in _user_data_tables()}).save()
+        keep(made)
     return made
 
 
 def signs_of_use() -> list[str]:
     """Name the kinds of thing of which there are more than the first start made."""
-    first = _fact(Fact.FIRST_START) or {}
+    first = Fact.value_of(Fact.FIRST_START) or {}
     return [
         str(model._meta.verbose_name_plural)
         for name, model in _user_data_tables()
@@ -79,18 +67,8 @@ def signs_of_use() -> list[str]:
 
 
 def check_not_restoring() -> None:
-    if path := _fact(Fact.RESTORING):
+    if path := Fact.value_of(Fact.RESTORING):
         raise Conflict(f"The restore of {path} into this instance has not finished. If it has stopped, run it again.")
-
-
-def record_secret_key() -> bool:
-    """Store the key's fingerprint, and return whether the node that started before had the same key."""
-    fingerprint = salted_hmac(Fact.SECRET_KEY, "", algorithm="sha256").hexdigest()[:8]
-    with setup_lock(), write_transaction():
-        before = _fact(Fact.SECRET_KEY)
-        if before != fingerprint:
-            Fact(Fact.SECRET_KEY, fingerprint).save()
-    return before in (None, fingerprint)
 
 
 @contextmanager
@@ -100,13 +78,17 @@ def setup_lock() -> Iterator[None]:
         yield
 
 
-def _fact(name: str) -> Any:
-    return Fact.objects.filter(name=name).values_list("value", flat=True).first()
-
-
 def _user_data_tables() -> list[tuple[str, type[Model]]]:
     """List the tables, but not those that Django fills by itself, or when someone merely signs in."""
-    automatic = ("axes", "contenttypes", "sessions", "web", "auth.Permission", "operations.Fact")
+    automatic = (
+        "axes",
+        "contenttypes",
+        "sessions",
+        "web",
+        "auth.Permission",
+        "operations.Fact",
+        "packages_app.StorageIdentity",
+    )
     return [
         (name, model)
         for name, model in models_by_table(apps).items()

@@ -1,5 +1,7 @@
 """What the instance knows about itself."""
 
+from typing import Any
+
 from django.db import models
 
 
@@ -18,3 +20,7 @@ class Fact(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def value_of(cls, name: str) -> Any:
+        return cls.objects.filter(name=name).values_list("value", flat=True).first()

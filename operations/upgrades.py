@@ -1,44 +1,39 @@
 """Brings a database to this release's schema: from nothing, from an older release, or by way of an older backup."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any
 
 from django.apps import apps
 from django.apps.registry import Apps
-from django.conf import settings
-from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
+from django.core.management.commands import migrate as django_migrate
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from database import migrating, requirements, tables
-from operations import instance
+from database import migrating, tables
 
 Migration = tuple[str, str]
 """An app's label, and the migration's name."""
 
 
-def upgrade() -> None:
-    """Migrate the database if it needs it. Several processes may call this at once."""
-    with instance.setup_lock():
-        requirements.check_database()
-        executor = MigrationExecutor(connection)
-        if unknown := unknown_migration(executor.loader.applied_migrations):
-            raise ImproperlyConfigured(
-                f"The database was written by a newer Shortlist than this one, {settings.RELEASE}: it has the "
-                f"migration {unknown}. Install that version, or restore an older backup into an empty instance."
-            )
-        if plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            with tables.schema_transaction():
-                if not executor.loader.applied_migrations:
-                    migrating.migrate_from_nothing(plan)
-                migrate()
+class MigrateCommand(django_migrate.Command):
+    """Django's command, with the triggers dropped around it."""
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with nullcontext() if options["plan"] or options["check_unapplied"] else migrating.migration_run():
+            super().handle(*args, **options)
+
+    def migration_progress_callback(self, action: str, migration: Any = None, fake: bool = False) -> None:
+        migrating.on_progress(action)
+        super().migration_progress_callback(action, migration, fake)
 
 
 def migrate() -> None:
     """Apply the migrations that the database lacks."""
-    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+    call_command(MigrateCommand(), interactive=False, verbosity=0, skip_checks=True)
 
 
 def applied_migrations() -> set[Migration]:

@@ -3,7 +3,7 @@
 from django.contrib import admin
 from django.template.defaultfilters import filesizeformat
 
-from packages_app.models import Blob, DiscardedObject, Package, PackageFile
+from packages_app.models import Blob, DiscardedObject, Package, PackageFile, StorageIdentity
 from web.admin import ProjectFilter, ReadOnlyAdmin
 
 
@@ -37,3 +37,10 @@ class DiscardedObjectAdmin(ReadOnlyAdmin):
     list_display = ["key"]
     list_filter = []
     search_fields = ["key__exact"]
+
+
+@admin.register(StorageIdentity)
+class StorageIdentityAdmin(ReadOnlyAdmin):
+    list_display = ["identity"]
+    list_filter = []
+    search_fields = ["identity"]

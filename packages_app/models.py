@@ -1,5 +1,6 @@
 """A package is a set of paths, each pointing at a blob. Users' paths are values here, never keys in the storage."""
 
+import uuid
 from typing import Any, Protocol
 
 from django.db import models
@@ -115,3 +116,16 @@ class PackageFile(models.Model):
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+
+class StorageIdentity(models.Model):
+    """The one row that says who this instance is to its storage. A restore never takes it from a backup."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    identity = models.UUIDField(default=uuid.uuid4)
+
+    class Meta:
+        verbose_name_plural = "storage identity"
+
+    def __str__(self) -> str:
+        return str(self.identity)

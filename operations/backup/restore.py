@@ -15,7 +15,7 @@ from database import tables
 from database.transactions import write_transaction
 from notifications.models import Delivery
 from notifications.services.webhooks import stop_pending
-from operations import instance, progress, upgrades
+from operations import gate, instance, progress, upgrades
 from operations.backup.folder import (
     Backup,
     Manifest,
@@ -28,6 +28,7 @@ from operations.backup.folder import (
 from operations.backup.rows import Codec, Rows
 from operations.blobs import BlobChecker, BlobInfo, files_lock
 from operations.models import Fact
+from packages_app.services import ownership
 from packages_app.storage import blob_storage
 from projects.models import Project
 from protocol.errors import Conflict
@@ -39,6 +40,7 @@ def restore_backup(root: Path) -> Manifest:
     manifest = backup.read_manifest()
     if unknown := upgrades.unknown_migration(manifest.migrations):
         raise too_new_error(manifest, f"the migration {unknown}")
+    gate.upgrade_instance(check=_check_empty)
     with files_lock(shared=False):
         _check_empty()
         for name, table in manifest.tables.items():
@@ -47,17 +49,22 @@ def restore_backup(root: Path) -> Manifest:
         lost, size = manifest.files.lost, manifest.files.bytes
         BlobChecker("Checking", backup.storage).run(backup.blobs(lost), size, _refuse)
         blob_storage().check()
+        identity = ownership.own_identity()
+        if not (is_owner := ownership.settle_ownership() is ownership.Ownership.OWNED):
+            BlobChecker("Files", blob_storage()).run(backup.blobs(lost), size, _refuse_to_write)
 
         with write_transaction():
             Fact(Fact.RESTORING, str(root)).save()
-        BlobChecker("Files", backup.storage, blob_storage()).run(backup.blobs(lost), size, _refuse)
+        if is_owner:
+            BlobChecker("Files", backup.storage, blob_storage()).run(backup.blobs(lost), size, _refuse)
         with instance.setup_lock(), tables.schema_transaction():
             tables.lock_tables(tables.models_by_table(apps))
             # A server that was left running may have taken writes meanwhile.
             _check_empty()
             _replace_tables(backup, manifest)
-            # No session is restored, so another key signs nobody out.
+            # Both are facts about the original. With its identity, this copy would own the original's storage.
             Fact.objects.filter(name=Fact.SECRET_KEY).delete()
+            identity.save()
             stop_pending(Delivery.objects.all(), "This was pending in a backup, and may have been delivered since.")
     return manifest
 
@@ -73,6 +80,13 @@ def _check_empty() -> None:
 
 def _refuse(blob: BlobInfo, fault: str) -> None:
     raise damaged_error(f"files/{blob.key} is missing, or does not match its checksum")
+
+
+def _refuse_to_write(blob: BlobInfo, fault: str) -> None:
+    raise Conflict(
+        f"Nothing was restored: {blob_storage()} lacks some of the backup's files. "
+        + ownership.settle_ownership().explain()
+    )
 
 
 def _replace_tables(backup: Backup, manifest: Manifest) -> None:

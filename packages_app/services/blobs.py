@@ -13,7 +13,7 @@ from django.utils import timezone
 from database.connections import release_connection
 from database.transactions import locked, write_transaction
 from packages_app.models import Blob, PackageFile
-from packages_app.storage import blob_storage
+from packages_app.services.ownership import writable_storage
 from protocol.errors import InvalidParameter, Unavailable
 
 # A running upload marks its blob this often, so that `gc` can tell it from an abandoned one.
@@ -27,13 +27,13 @@ def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
     Until then it holds no transaction and no pooled connection. If anything fails, the blob is removed; what
     cannot be removed stays pending, for `gc`.
     """
-    name = secrets.token_hex(16)
+    storage, name = writable_storage(), secrets.token_hex(16)
     with write_transaction():
         blob = Blob.objects.create(key=f"{name[:2]}/{name}")
     release_connection()
     may_be_committed = False
     try:
-        blob_storage().write(blob.key, _hash_chunks(chunks, blob))
+        storage.write(blob.key, _hash_chunks(chunks, blob))
         if sha256 and sha256.strip().lower() != blob.sha256:
             raise InvalidParameter(f"The upload's SHA-256 is {blob.sha256}, not the one that was sent with it.")
         with write_transaction():
@@ -46,7 +46,7 @@ def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
         # A commit that reports an error may still have happened, and then the bytes are in use.
         if not may_be_committed:
             with suppress(DatabaseError, Unavailable):
-                blob_storage().remove(blob.key)
+                storage.remove(blob.key)
                 with write_transaction():
                     _pending(blob).delete()
         raise

@@ -32,6 +32,9 @@ class BlobStorage(Protocol):
     def check(self) -> None:
         """Raise unless the storage can be reached."""
 
+    def has_blobs(self) -> bool:
+        """Return whether it holds anything that looks like a blob, of whichever instance."""
+
     def disconnect(self) -> None:
         """Close idle connections. Call it before a fork, or two processes would talk over the same one."""
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -93,6 +94,15 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
             if reason := REASONS.get(error.response["Error"]["Code"]):
                 raise Boto3Error(f"the bucket {self.bucket_name} at {self.client.meta.endpoint_url} {reason}") from None
             raise
+
+    @as_storage_outage(*S3_ERRORS)
+    def has_blobs(self) -> bool:
+        prefix = f"{self.location}/" if self.location else ""
+        pages = self.client.get_paginator("list_objects_v2").paginate(
+            Bucket=self.bucket_name, Prefix=prefix, Delimiter="/"
+        )
+        folders = (each["Prefix"] for page in pages for each in page.get("CommonPrefixes", []))
+        return any(re.fullmatch("[0-9a-f]{2}/", folder.removeprefix(prefix)) for folder in folders)
 
     def disconnect(self) -> None:
         if self._client:

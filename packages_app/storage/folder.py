@@ -48,6 +48,10 @@ class FolderStorage(FileSystemStorage):
         if not os.access(root, os.R_OK | os.W_OK | os.X_OK):
             raise PermissionError(f"{root} is not writable")
 
+    @as_storage_outage(OSError)
+    def has_blobs(self) -> bool:
+        return any(Path(self.location).glob("[0-9a-f][0-9a-f]/*"))
+
     def disconnect(self) -> None:
         """Do nothing: a folder has no connections."""
 

@@ -55,7 +55,7 @@ def rows_of(backup, table):
 
 
 def stored_files(folder):
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in folder.glob("??/*"))
 
 
 def test_a_backup_ends_with_counts_and_only_its_owner_can_read_it(source):

@@ -91,6 +91,11 @@ class Instance:
     def log(self):
         return (self.folder / "serve.log").read_text()
 
+    @property
+    def credentials(self):
+        """The first password and `export` lines, which a server without a terminal keeps out of its log."""
+        return (self.data_dir / "initial_credentials").read_text()
+
     def new_project(self):
         """Return an empty project, with a maintainer's token."""
         self._spare_projects = self._spare_projects or json.loads(self.shell(_MAKE_PROJECTS))

@@ -12,7 +12,7 @@ def migrated_data_folder():
 
     def make(folder):
         instance, template = Instance(folder), folder / "template"
-        instance.shell("pass")
+        instance.run("migrate")
         shutil.copytree(instance.data_dir, template, ignore=shutil.ignore_patterns("secret_key"))
         try:
             instance.start("--workers=1")
@@ -29,7 +29,7 @@ def migrated_database(cluster):
 
     def make(folder):
         url = cluster.new_database()
-        Instance(folder, SHORTLIST_DATABASE_URL=url).shell("pass")
+        Instance(folder, SHORTLIST_DATABASE_URL=url).run("migrate")
         return url
 
     return cluster.new_database(copy_of=once_per_run("database", make))

@@ -9,8 +9,8 @@ from tqdm import tqdm
 from imports import writer
 from imports.readers import open_source
 from imports.report import Report
-from operations.blobs import check_storage_matches_database
 from operations.management.base import MaintenanceCommand
+from packages_app.services.ownership import check_storage_matches_database, writable_storage
 from packages_app.storage import blob_storage
 
 SECONDS_BETWEEN_LOG_LINES = 10
@@ -37,6 +37,7 @@ class Command(MaintenanceCommand):
     def handle(self, *args: Any, source: str, project: str, artifacts: list[str], **options: Any) -> None:
         actor = self.operator(project)
         check_storage_matches_database()
+        writable_storage()
         self._shown_at = time.monotonic()
         self._line = tqdm(bar_format="{elapsed} {desc}", leave=False, disable=not self.stderr.isatty())
         self._report = report = Report(self._tell, self._show_progress)

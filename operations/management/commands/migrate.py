@@ -1,20 +1,27 @@
+from contextlib import suppress
 from typing import Any
 
-from django.core.management.commands import migrate
+from operations import gate
+from operations.upgrades import MigrateCommand
+from packages_app.services.ownership import Ownership, settle_ownership
+from packages_app.storage import StorageOutage
 
-from database import migrating
 
-
-class Command(migrate.Command):
-    help = "Brings the database to this release's schema. If a migration fails, the database stays as it was."
+class Command(MigrateCommand):
+    help = "Starts an instance, or upgrades its database to this release. If that fails, the database stays as it was."
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["plan"] or options["check_unapplied"]:
+            gate.require_instance(may_be_older=True)
             super().handle(*args, **options)
-        else:
-            with migrating.migration_run():
-                super().handle(*args, **options)
+            return
+        with gate.schema_change() as plan:
+            is_upgrade = plan and gate.has_instance() and not options["app_label"]
+            super().handle(*args, **options)
+        with suppress(StorageOutage):
+            if is_upgrade and (ownership := settle_ownership()) is not Ownership.OWNED:
+                self.stderr.write(ownership.explain())
 
-    def migration_progress_callback(self, action: str, migration: Any = None, fake: bool = False) -> None:
-        migrating.on_progress(action)
-        super().migration_progress_callback(action, migration, fake)
+    def get_check_kwargs(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Leave the database out of the checks, which run before its folder is made."""
+        return {}

@@ -7,6 +7,7 @@ from django.core.management.base import CommandError
 from notifications.models import Webhook
 from operations.backup.restore import restore_backup
 from operations.management.base import MaintenanceCommand
+from packages_app.services.ownership import Ownership, settle_ownership
 
 
 class Command(MaintenanceCommand):
@@ -21,6 +22,8 @@ class Command(MaintenanceCommand):
         files = manifest.files
         self.say(f"Restored the backup of {manifest.created_at:%Y-%m-%d %H:%M} UTC.")
         self.print_counts({"rows": manifest.rows, "files": files.count - len(files.lost), "bytes": files.bytes})
+        if (ownership := settle_ownership()) is not Ownership.OWNED:
+            self.say(ownership.explain())
         if active := Webhook.objects.filter(is_active=True).count():
             self.say(
                 f"Active webhooks: {active}. They will announce this instance's changes, so disable them if it is only "

@@ -1,0 +1,136 @@
+"""The one way into an instance: a command finds it ready, starts a new one, or upgrades it.
+
+Only a command that is meant to may start or upgrade one. Any other, run from the wrong folder or by a newer release,
+would otherwise report on an empty instance, or change the schema under a running server.
+"""
+
+import sqlite3
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError, connection
+from django.db.migrations import Migration
+from django.db.migrations.executor import MigrationExecutor
+
+from database import migrating, requirements, tables
+from operations import instance, nodes, upgrades
+
+Plan = list[tuple[Migration, bool]]
+
+
+def require_instance(*, may_start: bool = False, may_be_older: bool = False) -> None:
+    """Refuse unless there is an instance of this release. With `may_start`, make one if there is none."""
+    with _explained_failures():
+        if has_instance():
+            if _missing_migrations() and not may_be_older:
+                raise ImproperlyConfigured(
+                    f"{describe_database()} is from an older Shortlist than this one, {settings.RELEASE}. To upgrade "
+                    "it, make a backup with the older one, stop its server, and run `shortlist migrate` or `serve`."
+                )
+        elif may_start:
+            upgrade_instance()
+        else:
+            raise ImproperlyConfigured(
+                f"There is no Shortlist here. {describe_database()} is missing or empty. Run this command in the "
+                "server's folder, or with its SHORTLIST_DATA_DIR and SHORTLIST_DATABASE_URL. `shortlist serve` "
+                "starts a new instance."
+            )
+
+
+def upgrade_instance(check: Callable[[], None] = lambda: None) -> None:
+    """Start an instance or upgrade it, if need be. If `check` raises on the upgraded one, it stays as it was."""
+    with schema_change() as plan:
+        if plan:
+            if not upgrades.applied_migrations():
+                migrating.migrate_from_nothing(plan)
+            upgrades.migrate()
+            check()
+
+
+@contextmanager
+def schema_change() -> Iterator[Plan]:
+    """Give the missing migrations to a block that applies them, alone and all or not at all. SQLite is copied first."""
+    with _explained_failures():
+        _make_data_folder()
+        with instance.setup_lock():
+            plan = _missing_migrations()
+            if plan and upgrades.applied_migrations():
+                if nodes.is_any_serving():
+                    raise ImproperlyConfigured(
+                        "The database needs an upgrade, but a server is using it. Stop it first."
+                    )
+                _copy_sqlite_file()
+            with tables.schema_transaction():
+                yield plan
+
+
+def has_instance() -> bool:
+    """Return whether the database has Shortlist's tables. It makes no file."""
+    if connection.vendor == "sqlite" and not _sqlite_file().is_file():
+        return False
+    return bool(upgrades.applied_migrations())
+
+
+def describe_database() -> str:
+    if connection.vendor == "sqlite":
+        return f"The database {_sqlite_file()}"
+    name, host = connection.settings_dict["NAME"], connection.settings_dict["HOST"] or "localhost"
+    return f"The PostgreSQL database {name} at {host}"
+
+
+def _missing_migrations() -> Plan:
+    """Return the migrations that the database lacks. One that is too new, or will not do at all, is refused."""
+    requirements.check_database()
+    executor = MigrationExecutor(connection)
+    if unknown := upgrades.unknown_migration(executor.loader.applied_migrations):
+        raise ImproperlyConfigured(
+            f"The database was written by a newer Shortlist than this one, {settings.RELEASE}: it has the "
+            f"migration {unknown}. Install that version, or restore an older backup into an empty instance."
+        )
+    return executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
+def _make_data_folder() -> None:
+    if settings.DATA_DIR.is_dir():
+        return
+    try:
+        settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"The data folder (SHORTLIST_DATA_DIR) cannot be made: {error}") from None
+    print(f"Made the data folder {settings.DATA_DIR}", file=sys.stderr)
+
+
+def _copy_sqlite_file() -> None:
+    """Keep the database as it is before the upgrade. It replaces the copy of the upgrade before, once it is whole."""
+    if connection.vendor != "sqlite":
+        return
+    copy, draft = (Path(f"{_sqlite_file()}.{suffix}") for suffix in ("before-upgrade", "copying"))
+    print(f"Upgrading the database. Its old state is kept in {copy}, until you delete that.", file=sys.stderr)
+    try:
+        draft.unlink(missing_ok=True)
+        draft.touch(mode=0o600)
+        with closing(sqlite3.connect(draft)) as target:
+            connection.connection.backup(target)
+        draft.replace(copy)
+    except (OSError, sqlite3.Error) as error:
+        raise ImproperlyConfigured(f"Nothing was upgraded, since the database cannot be copied: {error}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _sqlite_file() -> Path:
+    return Path(connection.settings_dict["NAME"])
+
+
+@contextmanager
+def _explained_failures() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ImproperlyConfigured(f"The data folder or the database's folder cannot be used: {error}") from None
+    except DatabaseError as error:
+        raise ImproperlyConfigured(f"The database cannot be used (see SHORTLIST_DATABASE_URL): {error}") from None
