@@ -60,9 +60,7 @@ def schema_change() -> Iterator[Plan]:
             plan = _missing_migrations()
             if plan and upgrades.applied_migrations():
                 if nodes.is_any_serving():
-                    raise ImproperlyConfigured(
-                        "The database needs an upgrade, but a server is using it. Stop it first."
-                    )
+                    raise ImproperlyConfigured("The database needs an upgrade, but a server uses it. Stop that first.")
                 _copy_sqlite_file()
             with tables.schema_transaction():
                 yield plan

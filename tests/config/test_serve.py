@@ -8,7 +8,7 @@ import requests
 
 from tests.support.commands import assert_fails, assert_verify_passes
 from tests.support.instance import LiveProject
-from tests.support.processes import wait_until
+from tests.support.processes import IN_A_TERMINAL, wait_until
 from tests.support.sockets import begin_upload, connect, head, is_refused, status
 
 # Well under the 30 s after which gunicorn kills its workers, and the 75 s of a kept-alive connection.
@@ -16,7 +16,7 @@ QUICK = 15
 
 
 def first_project(instance):
-    token = wait_until(lambda: re.search(r"MLFLOW_TRACKING_TOKEN=(\S+)", instance.log), "the token")[1]
+    token = re.search(r"MLFLOW_TRACKING_TOKEN=(\S+)", instance.credentials)[1]
     return LiveProject(instance, 1, "default", token)
 
 
@@ -28,11 +28,14 @@ def upload_under_way(project, path):
     return upload
 
 
-def test_the_first_start_shows_its_secrets_once_and_a_stop_waits_only_for_real_work(make_instance):
+def test_the_first_start_keeps_its_secrets_out_of_the_log_and_a_stop_waits_only_for_real_work(make_instance):
     instance = make_instance(empty=True, SHORTLIST_ADMIN_PASSWORD="").start()
     project = first_project(instance)
-    password = re.search(r"with the password (\S+)", instance.log)[1]
-    assert f"export MLFLOW_TRACKING_URI={project.url}/ml/mlflow\n" in instance.log
+    password = re.search(r"with the password (\S+)", instance.credentials)[1]
+    assert f"export MLFLOW_TRACKING_URI={project.url}/ml/mlflow\n" in instance.credentials
+    assert f"cat {instance.data_dir}/initial_credentials\n" in instance.log
+    assert not re.search(f"{re.escape(password)}|glpat-", instance.log)
+    assert (instance.data_dir / "initial_credentials").stat().st_mode & 0o777 == 0o600
     assert re.search(f"/ with (its data|the PostgreSQL database db_.*files) in {instance.data_dir}", instance.log)
     assert instance.data_dir.stat().st_mode & 0o077 == 0
     api = project.api()
@@ -48,7 +51,7 @@ def test_the_first_start_shows_its_secrets_once_and_a_stop_waits_only_for_real_w
 
     instance.start()
     assert api.download("candidate:1/finished") == b"half"
-    assert not re.search(f"{re.escape(password)}|glpat-|Warning", instance.log)
+    assert not re.search(f"{re.escape(password)}|glpat-|Warning|initial_credentials", instance.log)
     with upload_under_way(project, "cut"):
         os.killpg(instance.process.pid, signal.SIGINT)
         assert instance.process.wait(QUICK) == 0
@@ -59,6 +62,17 @@ from packages_app.models import PackageFile; from projects.models import Project
 print(User.objects.get().check_password({password!r}), Project.objects.get(), PackageFile.objects.get())"""
     assert instance.shell(stored) == "True default finished"
     assert_verify_passes(instance)
+
+
+@pytest.mark.once
+def test_a_terminal_shows_the_first_secrets_and_no_file_keeps_them(make_instance):
+    instance = make_instance(SHORTLIST_ADMIN_PASSWORD="").start(wrapper=IN_A_TERMINAL)
+
+    token = wait_until(lambda: re.search(r"export MLFLOW_TRACKING_TOKEN=(\S+)", instance.log), "the token")[1]
+
+    assert LiveProject(instance, 1, "default", token).api().new_run()
+    assert re.search(r"Sign in as admin with the password \S{20}", instance.log)
+    assert not (instance.data_dir / "initial_credentials").exists()
 
 
 @pytest.mark.once
@@ -118,17 +132,33 @@ def test_forwarded_headers_count_only_from_a_trusted_proxy(make_instance, live):
 
 
 @pytest.mark.once
-def test_nodes_that_start_together_make_one_instance_and_notice_that_their_keys_differ(make_instance, postgresql):
-    url = postgresql.new_database()
-    nodes = [make_instance(empty=True, SHORTLIST_DATABASE_URL=url) for _ in range(2)]
+def test_nodes_that_start_together_make_one_instance(make_instance, postgresql, tmp_path):
+    shared = {
+        "SHORTLIST_DATABASE_URL": postgresql.new_database(),
+        "SHORTLIST_STORAGE_URL": tmp_path / "files",
+        "SHORTLIST_SECRET_KEY": "one key",
+    }
+    nodes = [make_instance(empty=True, **shared) for _ in range(2)]
 
     with ThreadPoolExecutor() as threads:
         list(threads.map(lambda node: node.start("--workers=1"), nodes))
 
     assert [requests.get(f"{node.url}/health/ready").status_code for node in nodes] == [200, 200]
     logs = nodes[0].log + nodes[1].log
-    assert logs.count("export MLFLOW_TRACKING_TOKEN") == 1
-    assert logs.count("give all of them one SHORTLIST_SECRET_KEY") == 1
+    assert logs.count("initial_credentials") == 1
+    assert "Warning" not in logs
+
+
+def test_a_node_with_another_key_starts_only_once_all_others_have_stopped(make_instance):
+    first = make_instance(SHORTLIST_SECRET_KEY="one key").start("--workers=1")
+    same = {name: value for name, value in first.environment.items() if name.startswith("SHORTLIST_")}
+    second = make_instance(**same | {"SHORTLIST_SECRET_KEY": "another key"})
+
+    assert_fails(second.run("serve", "--port=0", check=False), "Give all nodes one SHORTLIST_SECRET_KEY")
+
+    first.kill()
+    assert "Warning" not in second.start("--workers=1").log
+    assert_fails(first.run("serve", "--port=0", check=False), "Another node is serving")
 
 
 @pytest.mark.once

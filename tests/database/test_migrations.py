@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.commands import assert_fails, assert_verify_passes
 from tests.support.processes import ROOT
+from tests.support.released import as_release_left_it
 
 DESCRIBE = """
 import json
@@ -35,19 +36,6 @@ found += fetch("SELECT app_label, codename FROM auth_permission JOIN django_cont
 print(json.dumps(sorted(map(str, found))))
 """
 
-# 0.1.0's tables, rows and triggers, on either database: a restore that stops before it migrates.
-RESTORE_UNMIGRATED = """
-from unittest import mock
-from django.core.management import call_command
-from django.db import connection
-from database.triggers import drop_triggers
-from projects.migrations._history_triggers import create_triggers
-with mock.patch("operations.upgrades.migrate"):
-    call_command("restore", "release/backup")
-drop_triggers()
-with connection.schema_editor() as editor:
-    create_triggers(None, editor)
-"""
 MIGRATION = """
 from django.db import migrations, models
 class Migration(migrations.Migration):
@@ -96,14 +84,7 @@ def later(tmp_path_factory):
 
 @pytest.fixture
 def released(make_instance):
-    """An instance with 0.1.0's database: its very file on SQLite."""
-    instance = make_instance(empty=True)
-    shutil.unpack_archive(ROOT / "tests/promises/releases/0.1.0.tar.xz", instance.folder / "release")
-    if "SHORTLIST_DATABASE_URL" in instance.environment:
-        instance.shell(RESTORE_UNMIGRATED)
-    else:
-        (instance.folder / "release/data").rename(instance.data_dir)
-    return instance
+    return as_release_left_it(make_instance(empty=True))
 
 
 def test_a_renamed_model_plain_sql_and_a_required_column_work_on_a_new_database(later, make_instance):
@@ -124,12 +105,16 @@ def test_they_work_on_the_database_of_a_release(later, released):
     invitations = manifest["tables"]["projects_invitation"]["rows"]
     released.program = later
 
+    released.run("migrate")
+
     assert invitations
     assert released.shell(STATE) == f"{invitations} {{7}} made by SQL\nThe history cannot be changed."
     assert_verify_passes(released)
 
 
 def test_an_upgraded_database_has_the_schema_of_a_new_one(released, make_instance):
+    released.run("migrate")
+
     schema = json.loads(released.shell(DESCRIBE))
 
     assert schema == json.loads(make_instance().shell(DESCRIBE))
@@ -143,7 +128,7 @@ def test_a_migration_that_fails_leaves_the_database_as_it_was(make_instance, tmp
     broken = MIGRATION.format("9000_later", 'migrations.RunSQL("DELETE FROM nowhere")')
     (tmp_path / "code/projects/migrations/9001_broken.py").write_text(broken)
 
-    assert_fails(instance.run("verify", check=False), "nowhere")
+    assert_fails(instance.run("migrate", check=False), "nowhere")
 
     instance.program = today
     assert instance.shell(DESCRIBE) == before

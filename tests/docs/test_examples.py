@@ -61,8 +61,9 @@ def terminal(make_module_instance, tmp_path_factory):
     environment = instance.environment | {"PORT": str(instance.port), "BIN": sys.prefix + "/bin"}
     command = examples("sh", "README.md", "Log a run")[0].replace("make", "make -e -o .venv/server-installed")
     with running(command, instance.folder / "serve.log", env=environment, cwd=ROOT) as wait_for:
-        wait_for("MLFLOW_TRACKING_TOKEN=")
-        exports = dict(re.findall(r"^export (\w+)=(.*)", instance.log, re.MULTILINE))
+        wait_for("initial_credentials\n")
+        shown = subprocess.getoutput(re.search(r"^    (cat .*)", instance.log, re.MULTILINE)[1])
+        exports = dict(re.findall(r"^export (\w+)=(.*)", shown, re.MULTILINE))
         live = LiveProject(instance, 1, "default", exports["MLFLOW_TRACKING_TOKEN"])
         assert exports == live.environment
         yield Terminal(live, tmp_path_factory.mktemp("clone"))

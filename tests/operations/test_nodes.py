@@ -73,7 +73,7 @@ def test_a_client_and_a_session_carry_on_when_one_of_two_nodes_stops(make_instan
     first, second = nodes = [make_instance(**shared) for _ in range(2)]
     for node in nodes:
         node.start("--workers=1")
-    exports = dict(re.findall(r"export (\w+)=(\S+)", first.log))
+    exports = dict(re.findall(r"export (\w+)=(\S+)", first.credentials))
     assert exports["MLFLOW_TRACKING_URI"] == f"{site}/api/v4/projects/1/ml/mlflow"
     assert "Warning" not in second.log
     (tmp_path / "weights a.bin").write_bytes(random.Random(1).randbytes(40 * 1024**2))

@@ -6,8 +6,8 @@ import pytest
 from django.core.management.base import CommandError
 
 from config import environment
-from operations import blobs
 from packages_app.models import Blob
+from packages_app.services import ownership
 from tests.support.commands import command
 from tests.support.importing import run_import
 from tests.support.mlruns import Mlruns
@@ -17,7 +17,7 @@ from tracking.models import Candidate
 @pytest.fixture
 def wrong(api, settings, tmp_path, monkeypatch):
     """An old copy of the storage. It has the first of two files in use, and not the bytes that were overwritten."""
-    monkeypatch.setattr(blobs, "SAMPLE_SIZE", 1)
+    monkeypatch.setattr(ownership, "SAMPLE_SIZE", 1)
     api.new_run()
     api.upload("candidate:1/early", b"early")
     folder = shutil.copytree(tmp_path / "files", tmp_path / "old")

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import socket
+import sys
 import time
 from contextlib import suppress
 from itertools import cycle
@@ -14,6 +15,15 @@ from random import SystemRandom
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+# Runs the command that follows it on a terminal, whose text goes to standard output.
+_RELAY = """
+import os, subprocess, sys
+ours, theirs = os.openpty()
+subprocess.Popen(sys.argv[1:], stdout=theirs, stderr=theirs)
+while True:
+    os.write(1, os.read(ours, 4096))
+"""
+IN_A_TERMINAL = [sys.executable, "-c", _RELAY]
 _PORTS = cycle(SystemRandom().sample(range(10_000, 32_000), 1000))
 
 in_quick_test = False
