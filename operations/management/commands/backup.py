@@ -7,7 +7,6 @@ from django.core.management.base import CommandError
 from operations.backup.create import create_backup
 from operations.management.base import MaintenanceCommand
 from packages_app.storage import blob_storage
-from projects.models import Project
 
 
 class Command(MaintenanceCommand):
@@ -17,8 +16,6 @@ class Command(MaintenanceCommand):
         parser.add_argument("path", help="a new or empty folder, or that of a backup that was stopped")
 
     def handle(self, *args: Any, path: str, **options: Any) -> None:
-        if not Project.objects.exists():
-            self.say("Warning: this instance has no project. Are the SHORTLIST_* variables those of the server?")
         manifest = create_backup(Path(path).expanduser().resolve())
         files = manifest.files
         self.print_counts({"rows": manifest.rows, "files": files.count - len(files.lost), "bytes": files.bytes})
