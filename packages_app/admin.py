@@ -41,6 +41,6 @@ class DiscardedObjectAdmin(ReadOnlyAdmin):
 
 @admin.register(StorageIdentity)
 class StorageIdentityAdmin(ReadOnlyAdmin):
-    list_display = ["identity"]
-    list_filter = []
+    list_display = ["identity", "changed_at"]
+    list_filter = ["changed_at"]
     search_fields = ["identity"]

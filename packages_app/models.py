@@ -123,6 +123,7 @@ class StorageIdentity(models.Model):
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     identity = models.UUIDField(default=uuid.uuid4)
+    changed_at = models.DateTimeField(auto_now=True)
 
     class Meta:
         verbose_name_plural = "storage identity"

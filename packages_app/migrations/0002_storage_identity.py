@@ -14,6 +14,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.PositiveSmallIntegerField(default=1, primary_key=True, serialize=False)),
                 ("identity", models.UUIDField(default=uuid.uuid4)),
+                ("changed_at", models.DateTimeField(auto_now=True)),
             ],
             options={
                 "verbose_name_plural": "storage identity",

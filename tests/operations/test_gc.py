@@ -193,6 +193,7 @@ def test_an_upload_is_safe_however_long_it_has_been_running(api, actor, monkeypa
 
 
 def test_abandoned_uploads_and_expired_sessions_go(project, tmp_path):
+    command("claim_storage")
     for name, age in (("dead", 61), ("live", 59)):
         blob = Blob.objects.create(key=f"aa/{name}", last_used_at=ago(minutes=age))
         blob_storage().write(blob.key, [name.encode()])

@@ -22,6 +22,6 @@ class Command(MigrateCommand):
             if is_upgrade and (ownership := settle_ownership()) is not Ownership.OWNED:
                 self.stderr.write(ownership.explain())
 
-    def get_check_kwargs(self, options: dict[str, Any]) -> dict[str, Any]:
+    def get_check_kwargs(self, options: Any) -> Any:
         """Leave the database out of the checks, which run before its folder is made."""
         return {}
