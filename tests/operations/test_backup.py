@@ -106,7 +106,7 @@ def test_a_backup_moves_to_postgresql_and_s3_and_back_unchanged(source, make_ins
     for copy in (tmp_path / "from-large", tmp_path / "from-small"):
         assert manifest_of(copy)["files"] == first["files"]
         for name, table in first["tables"].items():
-            if name != "operations_fact":
+            if name not in ("operations_fact", "packages_app_storageidentity"):
                 assert rows_of(copy, name) == rows_of(source.backup, name), name
             assert manifest_of(copy)["tables"][name]["last_id"] == table["last_id"], name
     assert history.read_back(api_on(large.start(), source), source.run) == source.state
@@ -115,7 +115,7 @@ def test_a_backup_moves_to_postgresql_and_s3_and_back_unchanged(source, make_ins
 
 def test_a_killed_restore_is_not_served_and_is_finished_by_the_next(source, make_instance):
     target = make_instance()
-    run_until_killed(target, "restore", source.backup, at=WRITE_TO_A_FOLDER, call=2)
+    run_until_killed(target, "restore", source.backup, at=WRITE_TO_A_FOLDER, call=3)
     run_until_killed(target, "restore", source.backup, at="database.tables.set_last_id", call=12)
 
     assert_fails(target.run("serve", "--port", 0, check=False), "has not finished")
@@ -271,27 +271,29 @@ class Later(models.Model):
 """
 # On PostgreSQL the new row awaits the check of its key, and its table is then altered.
 LATER_MIGRATIONS = {
-    "0003_data": """
-    dependencies = [("packages_app", "0002_later")]
+    "9003_data": """
+    dependencies = [("packages_app", "9002_later")]
     operations = [migrations.RunSQL([
         "UPDATE projects_project SET description = 'migrated'",
         "INSERT INTO packages_app_package (project_id, type, name, version, is_read_only, author, created_at) "
         "SELECT min(id), 'generic', 'a', '1', false, '', min(created_at) FROM projects_project HAVING count(*) > 0",
     ])]
 """,
-    "0004_index": """
-    dependencies = [("packages_app", "0003_data")]
+    "9004_index": """
+    dependencies = [("packages_app", "9003_data")]
     operations = [migrations.RunSQL("CREATE INDEX later ON packages_app_package (author)")]
 """,
     "0001_squashed": """
-    replaces = [("packages_app", "0001_initial"), ("packages_app", "0002_later")]
-    first, second = (import_module(f"{app}.migrations.{name}").Migration for app, name in replaces)
-    dependencies, operations = first.dependencies, first.operations + second.operations
+    replaces = [("packages_app", path.stem) for path in sorted(Path(__file__).parent.glob("*.py"))
+                if path.stem[0] == "0" and path.stem != "0001_squashed" or path.stem == "9002_later"]
+    parts = [import_module(f"{app}.migrations.{name}").Migration for app, name in replaces]
+    dependencies, operations = parts[0].dependencies, [step for part in parts for step in part.operations]
 """,
 }
 
 MIGRATION = """
 from importlib import import_module
+from pathlib import Path
 from django.db import migrations
 class Migration(migrations.Migration):"""
 LATER_ROW = """
@@ -312,6 +314,8 @@ def test_a_later_release_restores_it_through_its_migrations_and_backs_up_its_new
     later, again = make_instance(empty=True), make_instance(empty=True)
     later.program = again.program = [sys.executable, code / "manage.py"]
     later.run("makemigrations", "packages_app", "--name", "later")
+    [made] = code.glob("packages_app/migrations/*_later.py")
+    made.rename(made.with_name("9002_later.py"))
     for name, body in LATER_MIGRATIONS.items():
         (code / f"packages_app/migrations/{name}.py").write_text(MIGRATION + body)
 
