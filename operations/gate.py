@@ -17,7 +17,7 @@ from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 
 from database import migrating, requirements, tables
-from operations import instance, nodes, upgrades
+from operations import nodes, upgrades
 
 Plan = list[tuple[Migration, bool]]
 
@@ -56,7 +56,7 @@ def schema_change() -> Iterator[Plan]:
     """Give the missing migrations to a block that applies them, alone and all or not at all. SQLite is copied first."""
     with _explained_failures():
         _make_data_folder()
-        with instance.setup_lock():
+        with nodes.setup_lock():
             plan = _missing_migrations()
             if plan and upgrades.applied_migrations():
                 if nodes.is_any_serving():

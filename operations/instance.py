@@ -1,8 +1,7 @@
 """The instance as a whole: its first start, and what it knows about itself. Several processes may start at once."""
 
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.apps import apps
@@ -10,10 +9,10 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Model
 
-from database.locks import file_lock, process_lock
 from database.tables import models_by_table
 from database.transactions import write_transaction
 from operations.models import Fact
+from operations.nodes import setup_lock
 from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Project, User
@@ -69,13 +68,6 @@ def signs_of_use() -> list[str]:
 def check_not_restoring() -> None:
     if path := Fact.value_of(Fact.RESTORING):
         raise Conflict(f"The restore of {path} into this instance has not finished. If it has stopped, run it again.")
-
-
-@contextmanager
-def setup_lock() -> Iterator[None]:
-    """Exclude the other processes on this data folder, and the other nodes on this database."""
-    with file_lock(settings.DATA_DIR / "setup.lock"), process_lock("setup"):
-        yield
 
 
 def _user_data_tables() -> list[tuple[str, type[Model]]]:

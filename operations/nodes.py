@@ -1,17 +1,18 @@
-"""Knows whether any node is serving, and keeps out one whose secret key differs from theirs.
+"""Lets nodes set up in turn, knows whether any is serving, and keeps out one whose secret key differs.
 
 Each node holds a shared lock while it lives, so that a killed one counts as gone at once.
 """
 
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.crypto import salted_hmac
 
-from database.locks import LockTaken, process_lock, refuse_to_wait
+from database.locks import LockTaken, file_lock, process_lock, refuse_to_wait
 from database.transactions import write_transaction
-from operations.instance import setup_lock
 from operations.models import Fact
 
 # The workers of a node that has just been stopped may outlive it by a moment.
@@ -19,6 +20,13 @@ STOP_GRACE_SECONDS = 2
 
 # Never closed: a worker would give back the lock that it shares with the rest of its node.
 _held = ExitStack()
+
+
+@contextmanager
+def setup_lock() -> Iterator[None]:
+    """Exclude the other processes on this data folder, and the other nodes on this database."""
+    with file_lock(settings.DATA_DIR / "setup.lock"), process_lock("setup"):
+        yield
 
 
 def join_nodes() -> None:

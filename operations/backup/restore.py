@@ -15,7 +15,7 @@ from database import tables
 from database.transactions import write_transaction
 from notifications.models import Delivery
 from notifications.services.webhooks import stop_pending
-from operations import gate, instance, progress, upgrades
+from operations import gate, instance, nodes, progress, upgrades
 from operations.backup.folder import (
     Backup,
     Manifest,
@@ -57,7 +57,7 @@ def restore_backup(root: Path) -> Manifest:
             Fact(Fact.RESTORING, str(root)).save()
         if is_owner:
             BlobChecker("Files", backup.storage, blob_storage()).run(backup.blobs(lost), size, _refuse)
-        with instance.setup_lock(), tables.schema_transaction():
+        with nodes.setup_lock(), tables.schema_transaction():
             tables.lock_tables(tables.models_by_table(apps))
             # A server that was left running may have taken writes meanwhile.
             _check_empty()

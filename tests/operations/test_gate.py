@@ -82,3 +82,13 @@ def test_a_later_release_does_not_upgrade_under_a_running_server(make_instance, 
 
     instance.kill()
     assert "9000_later" in instance.run("migrate").stdout
+
+
+def test_a_worker_takes_the_nodes_lock_again_when_it_is_lost(make_instance):
+    code = """
+from operations import jobs, nodes
+print(nodes.is_any_serving(grace=0))
+jobs.keep_serving_lock.run()
+print(nodes.is_any_serving(grace=0))
+"""
+    assert make_instance().shell(code) == "False\nTrue"

@@ -44,7 +44,7 @@ class Command(ShortlistCommand):
         nodes.join_nodes()
         try:
             blob_storage().check()
-            with instance.setup_lock():
+            with nodes.setup_lock():
                 server.collect_static_files()
                 ownership = settle_ownership()
             # Last, since the first secrets are shown only once.
