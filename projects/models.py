@@ -207,6 +207,7 @@ class Action(models.TextChoices):
     PROTECTION_SET = "protection.set"
     PROTECTION_LIFTED = "protection.lifted"
     REQUEST_CREATED = "request.created"
+    REQUEST_REPEATED = "request.repeated"
     REQUEST_APPROVED = "request.approved"
     REQUEST_REJECTED = "request.rejected"
     REQUEST_WITHDRAWN = "request.withdrawn"

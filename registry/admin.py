@@ -3,7 +3,7 @@
 from django.contrib import admin
 from django.http import HttpRequest
 
-from registry.models import Alias, Kind, Model, ModelTag, Protection, ReleaseRequest, Version, VersionTag
+from registry.models import Alias, Kind, Model, ModelTag, Protection, ReleaseRequest, RequestEvent, Version, VersionTag
 from registry.services import protections, release_requests
 from web.admin import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter, actor_in, service_action
 
@@ -82,6 +82,14 @@ class ReleaseRequestAdmin(ReadOnlyAdmin):
 
     def view_on_site(self, obj: ReleaseRequest) -> str:
         return obj.get_absolute_url()
+
+
+@admin.register(RequestEvent)
+class RequestEventAdmin(ReadOnlyAdmin):
+    project_field = "request__project"
+    list_display = ["id", "request", "kind", "author", "created_ms"]
+    list_filter = [ProjectFilter, "kind"]
+    search_fields = ["author", "request__model__name"]
 
 
 @admin.register(VersionTag)

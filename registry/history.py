@@ -1,5 +1,6 @@
 """Reads a model's history: its entries, and what its aliases and stages held at any moment."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
@@ -23,14 +24,18 @@ class State:
     aliases: dict[str, Change] = field(default_factory=dict)
     staged: dict[int | None, Change] = field(default_factory=dict)
     """By the version's number."""
+    removed: dict[str, Change] = field(default_factory=dict)
+    """The aliases that no version has any more, each with the entry that removed it, oldest first."""
     is_deleted: bool = False
 
     def apply(self, entry: Change) -> None:
         match entry.action:
             case Action.ALIAS_SET:
                 self.aliases[entry.key] = entry
+                self.removed.pop(entry.key, None)
             case Action.ALIAS_DELETED:
                 self.aliases.pop(entry.key, None)
+                self.removed[entry.key] = entry
             case Action.STAGE_SET if entry.key != Stage.NONE:
                 self.staged[entry.version] = entry
             case Action.STAGE_SET | Action.VERSION_DELETED:
@@ -90,6 +95,17 @@ def previous_holders(model: Model) -> dict[str, int]:
     holders = dict(model.aliases.values_list("name", "version__number"))
     held = entries(model).filter(action=Action.ALIAS_SET).reverse().values_list("key", "version")
     return {alias: number for alias, number in held if number and number != holders.get(alias)}
+
+
+def why_gone(model: Model, numbers: Collection[int]) -> dict[int, str]:
+    """Return, for each of these earlier holders that is deleted, why an alias cannot go back to it."""
+    deleted_at = dict(model.versions.filter(number__in=numbers).values_list("number", "deleted_at"))
+    return {
+        number: f"Version {number}, which had it before, "
+        + ("is in the trash. Restore that first." if number in deleted_at else "was purged.")
+        for number in numbers
+        if deleted_at.get(number, True)
+    }
 
 
 def recorded_digests(model: Model) -> dict[int | None, str]:

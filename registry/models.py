@@ -36,6 +36,13 @@ class Status(models.TextChoices):
     OUTDATED = "outdated"
 
 
+class EventKind(models.TextChoices):
+    ASKED = "asked"
+    ASKED_AGAIN = "asked_again"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+
+
 class EditActions(NamedTuple):
     """What the history calls the edits that models and versions have in common."""
 
@@ -242,6 +249,7 @@ class ReleaseRequest(Labelled):
     version = models.BigIntegerField(null=True, blank=True, help_text="Its number. With none, the alias is removed.")
     digest = models.CharField(max_length=64, blank=True)
     archive_existing = models.BooleanField(default=False)
+    is_rollback = models.BooleanField(default=False)
     holders = models.JSONField(help_text="The versions that had each protected alias or stage that it changes.")
     comment = models.TextField(blank=True)
 
@@ -254,6 +262,9 @@ class ReleaseRequest(Labelled):
     closed_by = models.CharField(blank=True)
     closed_ms = models.BigIntegerField(null=True, blank=True)
     closing_comment = models.TextField(blank=True)
+
+    was_waiting = False
+    """Set on the request that is returned to someone who asks for a change that already waits."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="request_number_unique")]
@@ -274,8 +285,39 @@ class ReleaseRequest(Labelled):
         if self.version is None:
             return f"Remove {self.label} from version {others}"
         if others:
-            return f"Move {self.label} from version {others} to version {self.version}"
-        return f"Give {self.label} to version {self.version}"
+            move = f"Roll {self.label} back" if self.is_rollback else f"Move {self.label}"
+            return f"{move} from version {others} to version {self.version}"
+        return f"Give {self.label}{' back' if self.is_rollback else ''} to version {self.version}"
+
+    @property
+    def compared_versions(self) -> tuple[int | None, int | None]:
+        """The version that is replaced and the one that replaces it. In a stage, the highest version counts."""
+        if self.name in self.holders:
+            return self.highest_other_holder(self.name), self.version
+        [left] = self.holders
+        return self.version, self.highest_other_holder(left)
+
+    def highest_other_holder(self, name: str) -> int | None:
+        return max((each for each in self.holders.get(name, []) if each != self.version), default=None)
+
+
+class RequestEvent(models.Model):
+    """Someone asked for a release, or reviewed it. It keeps what they had before them, and never changes."""
+
+    request = models.ForeignKey(ReleaseRequest, models.CASCADE, related_name="events")
+    kind = models.CharField(max_length=20, choices=EventKind)
+    author = models.CharField(blank=True)
+    user_id = models.BigIntegerField(null=True, blank=True)
+    token_id = models.BigIntegerField(null=True, blank=True)
+    created_ms = models.BigIntegerField(default=now_ms)
+    comment = models.TextField(blank=True)
+    evidence = models.JSONField(null=True, blank=True, help_text="The figures, verdicts, tags and digests.")
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} by {self.author}"
 
 
 class ModelTag(KeyValue):

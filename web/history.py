@@ -36,6 +36,7 @@ _SENTENCES = {
     Action.PROTECTION_SET: "Protected the {kind} {key}",
     Action.PROTECTION_LIFTED: "Lifted the protection of the {kind} {key}",
     Action.REQUEST_CREATED: "Made {request}: {summary}",
+    Action.REQUEST_REPEATED: "Also asked for {request}: {summary}",
     Action.REQUEST_APPROVED: "Approved {request}: {summary}",
     Action.REQUEST_REJECTED: "Rejected {request}: {summary}",
     Action.REQUEST_WITHDRAWN: "Withdrew {request}: {summary}",
@@ -70,6 +71,7 @@ class HistoryRow:
     sentence: SafeString
     note: str
     roll_back_to: int | None = None
+    why_no_roll_back: str = ""
 
 
 def history_rows(entries: Iterable[Change], urls: Mapping[str, str] | None = None) -> list[HistoryRow]:
@@ -93,6 +95,8 @@ def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
         linked["previous"] = f"version {details['previous']}"
         verb = "Rolled @{key} back" if details.get("rollback") else "Moved @{key}"
         pattern = verb + " from {previous} to {version}"
+    elif entry.action == Action.ALIAS_SET and details.get("rollback"):
+        pattern = "Rolled @{key} back to {version}, after its removal"
     if "requester" in details:
         pattern += ", on {request} by {requester}"
     for name, text in linked.items():

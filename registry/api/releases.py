@@ -11,6 +11,7 @@ from protocol.errors import InvalidParameter, invalid_value, missing_value
 from protocol.messages import Id, Reply, Required, reply
 from registry import digests, selectors
 from registry.api.shapes import ModelRequest, VersionRequest, version_reply
+from registry.evidence import reviews
 from registry.models import Kind, Protection, ReleaseRequest, Status, Version
 from registry.services import protections, release_requests
 from web.api import paging
@@ -58,7 +59,11 @@ class CloseReleaseRequest(GetReleaseRequest):
     comment: str = ""
 
 
-class ApproveReleaseRequest(CloseReleaseRequest):
+class ReviewReleaseRequest(CloseReleaseRequest):
+    evidence_id: str = ""
+
+
+class ApproveReleaseRequest(ReviewReleaseRequest):
     digest: str = ""
 
 
@@ -133,12 +138,19 @@ def search_requests(actor: Actor, request: SearchReleaseRequests) -> Reply:
 @routes.post("release-requests/approve")
 def approve_request(actor: Actor, request: ApproveReleaseRequest) -> Reply:
     found = request.release_request(actor)
-    return _request_reply(release_requests.approve(actor, found, comment=request.comment, digest=request.digest))
+    return _request_reply(
+        release_requests.approve(
+            actor, found, comment=request.comment, digest=request.digest, evidence_id=request.evidence_id
+        )
+    )
 
 
 @routes.post("release-requests/reject")
-def reject_request(actor: Actor, request: CloseReleaseRequest) -> Reply:
-    return _request_reply(release_requests.reject(actor, request.release_request(actor), comment=request.comment))
+def reject_request(actor: Actor, request: ReviewReleaseRequest) -> Reply:
+    found = request.release_request(actor)
+    return _request_reply(
+        release_requests.reject(actor, found, comment=request.comment, evidence_id=request.evidence_id)
+    )
 
 
 @routes.post("release-requests/withdraw")
@@ -175,7 +187,19 @@ def _render_protection(protection: Protection) -> Reply:
 
 
 def _request_reply(request: ReleaseRequest) -> Reply:
-    return {"release_request": _render_request(request)}
+    """Return one request whole: with its evidence and its events, which a search leaves out."""
+    shown = reviews.shown(request)
+    events = [
+        reply(kind=each.kind.upper(), author=each.author, timestamp=each.created_ms, comment=each.comment or None)
+        for each in request.events.defer("evidence")
+    ]
+    details = reply(
+        evidence=shown.evidence and reviews.to_json(shown.evidence),
+        evidence_id=shown.evidence and shown.evidence.id,
+        changes=shown.changes,
+        events=events,
+    )
+    return reply(release_request=_render_request(request) | details, already_waiting=request.was_waiting or None)
 
 
 def _render_request(request: ReleaseRequest) -> Reply:
@@ -186,6 +210,7 @@ def _render_request(request: ReleaseRequest) -> Reply:
         version=request.version and str(request.version),
         remove=request.version is None or None,
         archive_existing_versions=request.archive_existing or None,
+        rollback=request.is_rollback or None,
         digest=request.digest or None,
         summary=request.summary,
         status=request.status.upper(),

@@ -9,8 +9,12 @@ from projects.sql import next_number
 from protocol import limits
 from protocol.errors import Conflict, InvalidParameter, PermissionDenied, missing_value, shorten
 from registry import digests, history, labels, selectors
-from registry.models import Kind, Model, ReleaseRequest, Stage, Status, Version
+from registry.evidence import reviews
+from registry.evidence.comparison import Evidence
+from registry.models import EventKind, Kind, Model, ReleaseRequest, Stage, Status, Version
 from registry.services import aliases, guards, models, pending_requests, stages, versions
+
+MAX_NAMED_CHANGES = 5
 
 
 @write_transaction()
@@ -22,12 +26,13 @@ def create_request(
     version: Version | None,
     *,
     archive_existing: bool = False,
+    is_rollback: bool = False,
     comment: str = "",
     digest: str = "",
 ) -> ReleaseRequest:
     """Ask to give a version a protected alias or stage, or without a version to remove the alias.
 
-    If the same change already waits, that request is returned.
+    If the same change already waits, the comment is added to that request, which is returned with `was_waiting` set.
     """
     model = models.get_for_update(actor, model)
     version = versions.get_for_update(actor, version) if version else None
@@ -41,6 +46,7 @@ def create_request(
         version=version.number if version else None,
         digest=version.digest if version else "",
         archive_existing=archive_existing,
+        is_rollback=is_rollback,
         comment=limits.check_text("comment", comment, limits.COMMENT),
         author=actor.name,
         user_id=actor.user_id,
@@ -52,18 +58,25 @@ def create_request(
     _check_digest(request, digest)
     waiting = selectors.waiting_requests(model)
     if same := waiting.filter(kind=kind, name=request.name, version=request.version, archive_existing=archive_existing):
-        return same[0]
+        return _ask_again(actor, same[0], comment, is_rollback)
     if waiting.count() >= limits.PENDING_REQUESTS:
         raise InvalidParameter(f"At most {limits.PENDING_REQUESTS} requests of a model can wait. Withdraw some first.")
     request.number = next_number(actor.project.pk, "request")
     request.save()
+    _add_event(actor, request, EventKind.ASKED, comment, reviews.present(request))
     pending_requests.record(actor, Action.REQUEST_CREATED, request, comment)
     return request
 
 
 @write_transaction()
-def approve(actor: Actor, request: ReleaseRequest, *, comment: str = "", digest: str = "") -> ReleaseRequest:
-    """Approve a request and make its change. `digest` is that of the files which the approver has checked."""
+def approve(
+    actor: Actor, request: ReleaseRequest, *, comment: str = "", digest: str = "", evidence_id: str = ""
+) -> ReleaseRequest:
+    """Approve a request, make its change, and store what the approver saw.
+
+    `digest` is that of the files which they have checked, and `evidence_id` names the figures and tags. Without it,
+    those must be as they were when the request was made.
+    """
     request = _get_for_update(actor, request, comment, why_not_review(actor, request))
     _check_digest(request, digest)
     if reason := pending_requests.why_outdated(request):
@@ -71,8 +84,12 @@ def approve(actor: Actor, request: ReleaseRequest, *, comment: str = "", digest:
     version = selectors.find_version(request.model, request.version)
     if version and request.digest and digests.digest_of(version.package_id) != request.digest:
         raise Conflict(f"The files of {version} are not those of request {request.number}. Run `shortlist verify`.")
+    shown = reviews.shown(request)
+    if shown.changes and not evidence_id:
+        raise _changed_since_asking(request, shown.changes)
+    _add_event(actor, request, EventKind.APPROVED, comment, _check_seen(request, shown.evidence, evidence_id))
     pending_requests.close(actor, request, Status.APPROVED, comment)
-    origin = {"request": request.number, "requester": request.author}
+    origin = {"request": request.number, "requester": request.author} | _rollback_details(request.is_rollback)
     if request.kind == Kind.ALIAS:
         aliases.move(actor, request.model, request.name, version, **origin)
     elif version:
@@ -82,9 +99,10 @@ def approve(actor: Actor, request: ReleaseRequest, *, comment: str = "", digest:
 
 
 @write_transaction()
-def reject(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> ReleaseRequest:
-    """Close a request without its change, as a reviewer."""
+def reject(actor: Actor, request: ReleaseRequest, *, comment: str = "", evidence_id: str = "") -> ReleaseRequest:
+    """Close a request without its change, and store what the reviewer saw, which `evidence_id` may name."""
     request = _get_for_update(actor, request, comment, why_not_review(actor, request))
+    _add_event(actor, request, EventKind.REJECTED, comment, _check_seen(request, reviews.present(request), evidence_id))
     pending_requests.close(actor, request, Status.REJECTED, comment)
     return request
 
@@ -99,13 +117,11 @@ def withdraw(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> Rel
 
 
 @write_transaction()
-def set_alias_or_ask(
-    actor: Actor, version: Version, alias: str, *, comment: str = "", **details: Any
-) -> ReleaseRequest | None:
-    """Set an alias, with `details` for the history. If it is protected, ask for it and return the request."""
+def set_alias_or_ask(actor: Actor, version: Version, alias: str, *, is_rollback: bool = False) -> ReleaseRequest | None:
+    """Set an alias. If it is protected, ask for it and return the request."""
     if guards.is_protected(models.get_for_update(actor, version.model), Kind.ALIAS, alias):
-        return create_request(actor, version.model, Kind.ALIAS, alias, version, comment=comment)
-    aliases.set_alias(actor, version, alias, **details)
+        return create_request(actor, version.model, Kind.ALIAS, alias, version, is_rollback=is_rollback)
+    aliases.set_alias(actor, version, alias, **_rollback_details(is_rollback))
     return None
 
 
@@ -121,10 +137,8 @@ def roll_back(actor: Actor, model: Model, alias: str, *, to: Version | None = No
     if to and to.number != number:
         raise Conflict(f"@{alias} would now go back to version {number}, not {to.number}. It may have just moved.")
     if (version := selectors.find_version(model, number)) is None:
-        raise InvalidParameter(
-            f"@{alias} was last on version {number}, which is deleted. Restore it, or choose another."
-        )
-    return set_alias_or_ask(actor, version, alias, comment="A rollback.", rollback=True) or version
+        raise InvalidParameter(f"Cannot roll @{alias} back. {history.why_gone(model, [number])[number]}")
+    return set_alias_or_ask(actor, version, alias, is_rollback=True) or version
 
 
 def why_not_review(actor: Actor, request: ReleaseRequest) -> str:
@@ -158,6 +172,59 @@ def _get_for_update(actor: Actor, request: ReleaseRequest, comment: str, refusal
     if request.status != Status.PENDING:
         raise Conflict(f"Request {request.number} was already {request.status} by {request.closed_by}.")
     return request
+
+
+def _ask_again(actor: Actor, request: ReleaseRequest, comment: str, is_rollback: bool) -> ReleaseRequest:
+    """Add someone's wish to the request that waits. A repeated call, with nothing new to say, adds nothing."""
+    if is_rollback and not request.is_rollback:
+        request.is_rollback = True
+        request.save()
+    who = {"user_id": actor.user_id} if actor.user_id else {"token_id": actor.token_id, "author": actor.name}
+    said = set(request.events.filter(**who).values_list("comment", flat=True))
+    if all(getattr(request, field) == value for field, value in who.items()):
+        said.add(request.comment)
+    if not said or (comment and comment not in said):
+        if request.events.filter(kind=EventKind.ASKED_AGAIN).count() >= limits.REQUEST_REPEATS:
+            raise InvalidParameter(
+                f"{request} already waits for this, and has been asked for {limits.REQUEST_REPEATS} more times."
+            )
+        _add_event(actor, request, EventKind.ASKED_AGAIN, comment, None)
+        pending_requests.record(actor, Action.REQUEST_REPEATED, request, comment)
+    request.was_waiting = True
+    return request
+
+
+def _add_event(actor: Actor, request: ReleaseRequest, kind: EventKind, comment: str, evidence: Evidence | None) -> None:
+    request.events.create(
+        kind=kind,
+        author=actor.name,
+        user_id=actor.user_id,
+        token_id=actor.token_id,
+        comment=comment,
+        evidence=reviews.to_json(evidence) if evidence else None,
+    )
+
+
+def _check_seen(request: ReleaseRequest, evidence: Evidence | None, evidence_id: str) -> Evidence | None:
+    """Return the evidence, unless the reviewer says that they saw another."""
+    if evidence and evidence_id.strip() not in ("", evidence.id):
+        raise Conflict(
+            f"What request {request.number} shows has changed since you read it, so it still waits. "
+            "Read it as it is now, and decide again."
+        )
+    return evidence
+
+
+def _changed_since_asking(request: ReleaseRequest, changes: list[str]) -> Conflict:
+    more = f" And {len(changes) - MAX_NAMED_CHANGES} more." if len(changes) > MAX_NAMED_CHANGES else ""
+    return Conflict(
+        f"Things have changed since request {request.number} was made. {' '.join(changes[:MAX_NAMED_CHANGES])}{more} "
+        "Approve it on its page, or read release-requests/get and pass its evidence_id."
+    )
+
+
+def _rollback_details(is_rollback: bool) -> dict[str, Any]:
+    return {"rollback": True} if is_rollback else {}
 
 
 def _check_request(request: ReleaseRequest, version: Version | None) -> None:

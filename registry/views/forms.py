@@ -110,6 +110,7 @@ class RequestForm(forms.Form):
 class ReviewForm(forms.Form):
     decision = forms.ChoiceField(choices=[(each, each) for each in ("approve", "reject", "withdraw")])
     comment = CommentField()
+    evidence_id = forms.CharField(required=False)
 
 
 class RollBackForm(forms.Form):

@@ -12,7 +12,7 @@ from projects.actors import Actor
 from projects.models import Change, Feature, Role
 from protocol.errors import shorten
 from registry import history, selectors
-from registry.models import Model, Version
+from registry.models import Model, ReleaseRequest, Version
 from registry.services import release_requests
 from registry.views.base import get_model, guest_page, model_context, model_page_url, versions_of
 from registry.views.forms import RollBackForm
@@ -39,10 +39,11 @@ def entry_list(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespon
     shown = history_rows(page, _urls(actor, model, page))
     last_moves = history.entries(model).filter(action__in=history.ALIAS_ACTIONS).order_by().values("key")
     newest = set(last_moves.annotate(last=Max("pk")).values_list("last", flat=True))
-    rollback = roll_back_context(actor, model)
+    rollback = roll_back_context(model)
     for row in shown:
         if row.entry.pk in newest:
             row.roll_back_to = rollback["roll_back_to"].get(row.entry.key)
+            row.why_no_roll_back = rollback["why_no_roll_back"].get(row.entry.key, "")
     context |= {"alias": alias, "page": page, "rows": shown}
     return render(request, "registry/model_history.html", context | rollback)
 
@@ -57,19 +58,28 @@ def roll_back(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
         outcome = release_requests.roll_back(actor, model, alias, to=expected)
         if isinstance(outcome, Version):
             return done(request, f"@{alias} loads version {outcome.number} again.", back)
+        if outcome.was_waiting:
+            return done(request, already_asked(outcome), outcome.get_absolute_url())
         return done(request, f"@{alias} is protected. It goes back once this is approved.", outcome.get_absolute_url())
 
     return post_button(request, save, RollBackForm, back=back)
 
 
-def roll_back_context(actor: Actor, model: Model) -> dict[str, Any]:
-    """Return the version that each alias would go back to, and which aliases are protected."""
+def roll_back_context(model: Model) -> dict[str, Any]:
+    """Return the version that each alias would go back to or why it cannot, and which aliases are protected."""
     previous = history.previous_holders(model)
-    live = set(versions_of(actor, model).filter(number__in=set(previous.values())).values_list("number", flat=True))
+    gone = history.why_gone(model, set(previous.values()))
     return {
-        "roll_back_to": {alias: number for alias, number in previous.items() if number in live},
+        "roll_back_to": {alias: number for alias, number in previous.items() if number not in gone},
+        "why_no_roll_back": {alias: gone[number] for alias, number in previous.items() if number in gone},
         "protected": selectors.protected_aliases(model),
     }
+
+
+def already_asked(asked: ReleaseRequest, comment: str = "") -> str:
+    """Return the message for someone who asked for a change that was already waiting."""
+    kept = " Your comment is on it." if comment else ""
+    return f"{asked.author} has already asked for this, so there is no second request.{kept}"
 
 
 def _holders_on_day(actor: Actor, model: Model, day: date, alias: str) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def version_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     model = get_model(actor, pk)
     found = versions_of(actor, model).select_related("candidate").prefetch_related("aliases")
     page = paginate(request, found)
-    keys, scores = score_columns([version.candidate_id for version in page])
+    keys, scores = score_columns(list(page))
     return _render_tab(
         request, actor, model, "versions", page=page, keys=keys, rows=list(zip(page, scores, strict=True))
     )

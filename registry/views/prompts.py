@@ -106,7 +106,8 @@ def compare(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     before = versions.filter(number__lt=new.number).first() or new
     old = get_version(actor, pk, number=asked) if (asked := request.GET.get("from", "").strip()) else before
     numbers = sorted({*versions.values_list("number", flat=True)[:1000], old.number, new.number}, reverse=True)
-    context = {"old": old, "new": new, "pair": [old, new], "numbers": numbers, **template_comparison(old, new)}
+    compared = template_comparison(Template.of(old), Template.of(new))
+    context = {"old": old, "new": new, "pair": [old, new], "numbers": numbers, **compared}
     return render(request, "registry/prompt_compare.html", context | model_context(actor, found, "compare"))
 
 

@@ -1,6 +1,5 @@
 """The Releases tab of a model or a prompt: protecting an alias or a stage, asking for a release, and reviewing it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +11,10 @@ from django.urls import reverse
 
 from database.fields import parse_id
 from projects.actors import Actor
-from projects.models import Change, Feature, Role
+from projects.models import Change
 from protocol.errors import NotFound
 from registry import history, labels, selectors
-from registry.models import Kind, Model, ReleaseRequest, Status, Version
+from registry.models import Kind, Model, Status, Version
 from registry.services import guards, protections, release_requests
 from registry.views.base import (
     check_alias_case,
@@ -27,13 +26,13 @@ from registry.views.base import (
     model_page_url,
     versions_of,
 )
-from registry.views.comparison import comparison, template_comparison
-from registry.views.forms import LiftForm, ProtectForm, RequestForm, ReviewForm
-from registry.views.history import roll_back_context
+from registry.views.forms import LiftForm, ProtectForm, RequestForm
+from registry.views.history import already_asked, roll_back_context
 from web.forms import Save, done, form_page, post_data
-from web.pages import paginate, project_page
+from web.pages import paginate
 
 MAX_CHOICES = 200
+MAX_REMOVED = 10
 
 
 @dataclass
@@ -46,16 +45,19 @@ class Release:
     since: Change | None
     is_protected: bool
     roll_back_to: int | None
+    why_no_roll_back: str
 
 
 @guest_page
 def overview(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
-    state, rollback = history.state_at(model), roll_back_context(actor, model)
+    state, rollback = history.state_at(model), roll_back_context(model)
     protected = set(model.protections.values_list("kind", "name"))
     loads = {(Kind.ALIAS.value, alias.name): alias.version for alias in model.aliases.select_related("version")}
     loads |= {(Kind.STAGE.value, each.stage): each for each in selectors.latest_in_stages(model, labels.ACTIVE_STAGES)}
-    since = {Kind.ALIAS.value: state.aliases, Kind.STAGE.value: state.stages()}
+    since = {Kind.ALIAS.value: state.removed | state.aliases, Kind.STAGE.value: state.stages()}
+    current = {*loads, *protected}
+    removed = [name for name in reversed(state.removed) if (Kind.ALIAS.value, name) not in current]
     releases = [
         Release(
             kind,
@@ -64,11 +66,12 @@ def overview(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse
             since[kind].get(name),
             (kind, name) in protected,
             rollback["roll_back_to"].get(name) if kind == Kind.ALIAS else None,
+            rollback["why_no_roll_back"].get(name, "") if kind == Kind.ALIAS else "",
         )
-        for kind, name in sorted({*loads, *protected})
+        for kind, name in [*sorted(current), *((Kind.ALIAS.value, name) for name in removed[:MAX_REMOVED])]
     ]
     requests = model.requests.order_by(Case(When(status=Status.PENDING, then=0), default=1), "-number")
-    context = {"releases": releases, "page": paginate(request, requests)}
+    context = {"releases": releases, "more_removed": len(removed[MAX_REMOVED:]), "page": paginate(request, requests)}
     return render(request, "registry/model_releases.html", model_context(actor, model, "releases") | rollback | context)
 
 
@@ -144,7 +147,8 @@ def new_request(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespo
             archive_existing=archive_existing_versions,
             comment=comment,
         )
-        return done(request, "Send this page to a second person, who can approve it.", made.get_absolute_url())
+        sent = "Send this page to a second person, who can approve it."
+        return done(request, already_asked(made, comment) if made.was_waiting else sent, made.get_absolute_url())
 
     initial = request.GET.dict() | ({"version": RequestForm.REMOVE} if "remove" in request.GET else {})
     versions = versions_of(actor, model)
@@ -162,39 +166,6 @@ def new_request(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespo
     )
 
 
-@project_page(Feature.REGISTRY, post=Role.DEVELOPER)
-def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> HttpResponse:
-    """Show a request with both versions side by side, and approve, reject or withdraw it."""
-    model = get_model(actor, **address)
-    if (asked := model.requests.filter(number=number).first()) is None:
-        raise NotFound(f"{model} has no such request.")
-
-    def save(decision: str, comment: str) -> HttpResponse:
-        services: dict[str, Callable[..., ReleaseRequest]] = {
-            "approve": release_requests.approve,
-            "reject": release_requests.reject,
-            "withdraw": release_requests.withdraw,
-        }
-        services[decision](actor, asked, comment=comment)
-        return redirect(request.path)
-
-    numbers = _compared_numbers(asked)
-    versions = [selectors.find_version(model, each) for each in numbers]
-    context: dict[str, Any] = {
-        **model_context(actor, model, "releases"),
-        "asked": asked,
-        "is_pending": asked.status == Status.PENDING,
-        "sides": list(zip(("Before", "After"), numbers, versions, strict=True)),
-        "is_comparable": all(version or not each for each, version in zip(numbers, versions, strict=True)),
-        "outranked_by": _outranked_by(asked),
-        "why_not_review": release_requests.why_not_review(actor, asked),
-        "may_withdraw": release_requests.may_withdraw(actor, asked),
-    }
-    form = ReviewForm(post_data(request))
-    context |= (template_comparison if model.is_prompt else comparison)(*versions)
-    return form_page(request, form, save, "registry/request.html", **context)
-
-
 def redirect_if_protected(request: HttpRequest, actor: Actor, model: Model, save: Save) -> Save:
     """Wrap a form's `save`, so that a change to something protected leads to the request for it, filled in."""
 
@@ -208,22 +179,3 @@ def redirect_if_protected(request: HttpRequest, actor: Actor, model: Model, save
             )
 
     return attempt
-
-
-def _compared_numbers(asked: ReleaseRequest) -> tuple[int | None, int | None]:
-    """Return the version that is replaced and the one that replaces it. In a stage, the highest version counts."""
-    if asked.name in asked.holders:
-        return _highest_other(asked, asked.name), asked.version
-    [left] = asked.holders
-    return asked.version, _highest_other(asked, left)
-
-
-def _highest_other(asked: ReleaseRequest, name: str) -> int | None:
-    return max((each for each in asked.holders.get(name, []) if each != asked.version), default=None)
-
-
-def _outranked_by(asked: ReleaseRequest) -> int | None:
-    if asked.kind == Kind.ALIAS or asked.archive_existing:
-        return None
-    highest = _highest_other(asked, asked.name)
-    return highest if highest and highest > (asked.version or 0) else None

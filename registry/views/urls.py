@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from registry.views import client_links, history, labels, models, promote, prompts, releases, versions
+from registry.views import client_links, history, labels, models, promote, prompts, releases, review, versions
 
 MODELS = "<project:project>/-/ml/models"
 MODEL = f"{MODELS}/<int:pk>"
@@ -19,7 +19,7 @@ _MODEL_AND_PROMPT_ROUTES = [
     ("protections/new", releases.protect, "protect"),
     ("protections/lift", releases.lift, "lift"),
     ("requests/new", releases.new_request, "new_request"),
-    ("requests/<int:number>", releases.review, "request"),
+    ("requests/<int:number>", review.review, "request"),
     ("delete", models.delete, "delete"),
 ]
 _VERSION_ROUTES = [

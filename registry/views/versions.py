@@ -12,12 +12,13 @@ from projects.models import Feature
 from protocol.errors import NotFound
 from registry import labels, selectors
 from registry.api.releases import manifest_response
+from registry.evidence import comparison
+from registry.evidence.figures import curves_of, figures_of, params_of
 from registry.models import Kind, Stage, Version
 from registry.services import guards, promotions, versions
 from registry.views import snippets
 from registry.views.base import developer_form, get_model, get_version, guest_page, model_page_url, versions_of
-from registry.views.comparison import comparison
-from registry.views.figures import figures, params
+from registry.views.comparison import evidence_context, files_context
 from registry.views.forms import NewVersionForm, VersionCardForm
 from registry.views.mlmodel import read_mlmodel
 from registry.views.releases import redirect_if_protected
@@ -41,9 +42,8 @@ def card(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
         "source_has_changed": selectors.source_has_changed(version),
         "mlmodel": mlmodel,
         "code": snippets.model_code(release, mlmodel) if selectors.has_files(version) else "",
-        "figures": [figure for figure in figures(version) if figure.series],
+        "figures": figures_of([version])[0],
         "source_path": path if owner else "",
-        "datasets": version.candidate.dataset_inputs.select_related("dataset")[:20] if version.candidate else [],
         "tags": version.tags.exclude(key=Version.SEMVER_TAG).values_list("key", "value"),
         "protected": selectors.protected_aliases(version.model),
         "stage_is_protected": guards.is_protected(version.model, Kind.STAGE, version.stage),
@@ -55,14 +55,19 @@ def card(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
 @guest_page
 def performance(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpResponse:
     version = get_version(actor, pk, public_id)
-    found = figures(version)
+    [found] = figures_of([version])
+    keys = {figure.key for figure in found.metrics if figure.origin == "run"}
+    series = (
+        {each.key: each for each in version.candidate.metrics.all() if each.key in keys} if version.candidate else {}
+    )
     context: dict[str, Any] = {
-        "final": [figure for figure in found if figure.series],
-        "others": [figure for figure in found if not figure.series],
-        "params": params(version).items(),
+        "figures": found,
+        "own": [figure for figure in found.metrics if figure.origin == "model"],
+        "final": [(figure, series[figure.key]) for figure in found.metrics if figure.key in series],
+        "params": params_of(version).items(),
     }
     if version.candidate and Feature.TRACKING not in actor.disabled_features:
-        curves = {figure.key for figure in found if figure.series and figure.series.count > 1}
+        curves = curves_of(version)
         context |= charts_context(lines_of([version.candidate]), None, only=curves)
         context["candidate"] = version.candidate
     return _render_tab(request, version, "performance", context)
@@ -80,7 +85,8 @@ def compare(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Http
     if other is None:
         return _render_tab(request, version, "compare", {})
     choices = sorted({other, *others[:MAX_CHOICES]}, key=lambda choice: -choice.number)
-    return _render_tab(request, version, "compare", {"other": other, "choices": choices, **comparison(other, version)})
+    context = evidence_context(comparison.compare(other, version)) | files_context(other, version)
+    return _render_tab(request, version, "compare", {"other": other, "choices": choices, **context})
 
 
 @guest_page

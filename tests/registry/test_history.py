@@ -186,7 +186,7 @@ def test_a_rollback_goes_to_the_last_other_holder_and_is_safe_to_repeat_with_its
     api.post(ROLL_BACK, name="m", alias="champion")
     assert aliases(api) == {"champion": 1}
     api.delete("model-versions/delete", name="m", version=3)
-    assert_invalid(api.call("POST", ROLL_BACK, name="m", alias="champion"), "version 3, which is deleted")
+    assert_invalid(api.call("POST", ROLL_BACK, name="m", alias="champion"), "Version 3, which had it before, is in")
 
 
 def test_the_rollback_of_a_protected_alias_is_a_request(api, three, reviewer):

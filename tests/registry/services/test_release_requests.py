@@ -43,7 +43,11 @@ def test_an_approval_moves_the_alias_and_names_both_people_and_the_digest(releas
     closed = reviewer.post(APPROVE, request_id=made, comment="Checked.", digest=digest)["release_request"]
 
     assert aliases(requester) == {"champion": 3}
-    assert {field: value for field, value in closed.items() if not field.endswith("timestamp")} == {
+    assert {
+        field: value
+        for field, value in closed.items()
+        if not field.endswith(("timestamp", "events", "evidence", "evidence_id"))
+    } == {
         "request_id": 1,
         "name": "m",
         "alias": "champion",

@@ -42,7 +42,8 @@ def test_a_model_config_changes_unless_its_version_is_released_or_under_review(a
     assert set_tag(api, 3, CONFIG_TAG).status_code == 200
     assert set_tag(api, 1, "checked").status_code == 200
 
-    reviewer.post("release-requests/approve", request_id=request_id)
+    seen = reviewer.get("release-requests/get", request_id=request_id)["release_request"]["evidence_id"]
+    reviewer.post("release-requests/approve", request_id=request_id, evidence_id=seen)
     assert aliases(api) == {"champion": 2}
     assert set_tag(api, 1, CONFIG_TAG).status_code == 200
     assert [entry["version"] for entry in entries(api) if entry.get("key") == CONFIG_TAG] == ["3", "1"]

@@ -74,7 +74,10 @@ def test_versions_and_candidates_show_final_scores(actor, developer):
     make_trained_candidate(actor, name="unrelated")
     versions.create_version(actor, model, source=f"models:/{logged.eid}")
     rows = developer.get(f"{model.get_absolute_url()}/versions").context["rows"]
-    assert [(version.number, scores) for version, scores in rows] == [(2, ["NaN"]), (1, ["0.5000"])]
+    assert [(version.number, [cell.text for cell in scores]) for version, scores in rows] == [
+        (2, ["NaN"]),
+        (1, ["0.5000"]),
+    ]
     response = developer.get(f"{model.get_absolute_url()}/candidates")
     assert response.context["board"].ranking.order == [model.versions.get(number=1).candidate_id, own.pk]
     assert f"/candidates/{own.iid}/artifacts" in response.text

@@ -46,11 +46,12 @@ def test_the_request_page_shows_both_versions_and_takes_an_approval(actor, versi
 
     response = developer.get(f"{url}/requests/1")
 
-    assert response.context["metrics"][0] == ("rmse", "0.5000", "0.2500", "-0.25", "better")
-    assert response.context["sections"][0] == ("Parameters", [("alpha", "0.1", "0.2")])
+    assert response.context["metrics"][0][:5] == ("rmse", "0.5000", "0.2500", "\N{EN DASH}", "")
+    assert response.context["param_rows"] == [("alpha", "0.1", "0.2")]
     for words in ("aaa111", "bbb222", "model.pkl", version.digest, request.digest, "Lower error."):
         assert words in html_of(response)
-    assert "Looks right." in submit(developer, f"{url}/requests/1", decision="approve", comment="Looks right.")
+    fields = {"comment": "Looks right.", "evidence_id": response.context["evidence"].id}
+    assert "Looks right." in submit(developer, f"{url}/requests/1", decision="approve", **fields)
     assert champion(version) == 2
     assert "already approved" in submit(developer, f"{url}/requests/1", decision="reject")
 

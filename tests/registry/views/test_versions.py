@@ -7,7 +7,7 @@ from registry.models import Alias, Model, Version
 from registry.services import models, versions
 from registry.views.mlmodel import MAX_BYTES
 from tests.support.factories import MLMODEL, make_registered_version, make_trained_candidate, upload_files
-from tests.support.pages import html_of, submit
+from tests.support.pages import cells_of, html_of, submit
 
 
 def promote(client, candidate, query="", **fields):
@@ -45,13 +45,10 @@ def test_any_mlmodel_gives_a_page(actor, developer, content, words):
     assert words in html_of(developer.get(version.get_absolute_url()))
 
 
-def test_a_model_logged_without_a_step_shows_final_values_and_labels_the_others(actor, developer):
-    url = make_registered_version(actor).get_absolute_url()
-    assert [figure.number for figure in developer.get(url).context["figures"]] == [0.5]
-    response = developer.get(f"{url}/performance")
-    assert [(figure.label, figure.number) for figure in response.context["final"]] == [("rmse", 0.5)]
-    assert [figure.number for figure in response.context["others"]] == [9]
-    assert "rmse at step 0" in response.text
+def test_a_model_logged_without_a_step_shows_the_final_values_of_its_run(actor, developer):
+    response = developer.get(f"{make_registered_version(actor).get_absolute_url()}/performance")
+    assert cells_of(response)[1:] == [["rmse", "0.5000 not finished", "3", "0.5000", "9"]]
+    assert "They stand in" in response.text
 
 
 @pytest.mark.parametrize("source", [":model", ":model/w.txt", ":"])
@@ -148,8 +145,8 @@ def test_a_comparison_has_what_differs(actor, developer):
     )
     url = versions.create_version(actor, first.model, source=f"models:/{logged.eid}").get_absolute_url()
     context = developer.get(f"{url}/compare").context
-    assert context["metrics"][0] == ("rmse", "0.5000", "0.2500", "-0.25", "better")
-    assert [rows for _, rows in context["sections"]] == [
+    assert context["metrics"][0][:6] == ("rmse", "0.5000", "0.2500", "-0.25", "", "a candidate has not finished")
+    assert [context["param_rows"], context["interface_rows"]] == [
         [("alpha", "0.1", "0.2")],
         [("requires scikit-learn", "scikit-learn==1.5.0", "scikit-learn==1.6.0")],
     ]

@@ -1,0 +1,110 @@
+"""Two versions side by side, with a verdict for each metric, in a form that can be stored as it was shown."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from registry import prompts
+from registry.evidence.figures import Figure, Figures, figures_of, params_of
+from registry.models import Version
+from tracking.leaderboard.metric_names import sort_by_relevance
+from tracking.leaderboard.objectives import directions_of
+from tracking.leaderboard.verdicts import Outcome, Score, judge
+
+UNFINISHED = "a candidate has not finished"
+
+
+class Side(Struct, frozen=True):
+    """One version, as it is at one moment."""
+
+    version: int
+    digest: str
+    description: str
+    run_id: str
+    tags: dict[str, str]
+    params: dict[str, str]
+    figures: Figures
+
+
+class Row(Struct, frozen=True):
+    """One metric of both versions. The verdict is about the one after."""
+
+    key: str
+    before: Figure | None
+    after: Figure | None
+    verdict: Outcome
+    reason: str = ""
+    """Why there is no verdict."""
+
+
+class Evidence(Struct, frozen=True):
+    """All that can change among what a reviewer is shown. Reviews store it, so a new field needs a default."""
+
+    before: Side | None
+    after: Side | None
+    metrics: list[Row]
+
+    @property
+    def id(self) -> str:
+        """A name for exactly this content."""
+        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:32]
+
+
+def compare(before: Version | None, after: Version | None) -> Evidence:
+    """Return what is known now about two versions of a model or a prompt. Either may be missing."""
+    versions = [each for each in (before, after) if each]
+    if not versions or versions[0].model.is_prompt:
+        return Evidence(before and _side(before, Figures()), after and _side(after, Figures()), [])
+    sides = {each: _side(each, figures) for each, figures in zip(versions, figures_of(versions), strict=True)}
+    old, new = (sides[each] if each else None for each in (before, after))
+    owners = [owner for each in versions if (owner := each.candidate or each.logged_model)]
+    directions = directions_of([*(owner.experiment for owner in owners), versions[0].model.default_experiment])
+    pairs = _pairs(*(side.figures.metrics if side else [] for side in (old, new)))
+    return Evidence(old, new, [_row(key, was, now, directions.higher_is_better(key)) for key, was, now in pairs])
+
+
+def _side(version: Version, figures: Figures) -> Side:
+    tags = dict(version.tags.values_list("key", "value"))
+    if version.model.is_prompt:
+        # Clients add tags of their own whenever they load a prompt.
+        shown = {*prompts.FIXED_TAGS, *prompts.SETTINGS}
+        tags = {key: value for key, value in tags.items() if key in shown or prompts.is_users_tag(key)}
+    return Side(version.number, version.digest, version.description, version.run_id, tags, params_of(version), figures)
+
+
+def _pairs(before: list[Figure], after: list[Figure]) -> Iterator[tuple[str, Figure | None, Figure | None]]:
+    """Pair the figures of each metric that are on the same data. If one is left on each side, those are a pair too."""
+    by_key: dict[str, tuple[list[Figure], list[Figure]]] = defaultdict(lambda: ([], []))
+    for side, figures in enumerate((before, after)):
+        for figure in figures:
+            by_key[figure.key][side].append(figure)
+    for key in sort_by_relevance(by_key):
+        old, new = by_key[key]
+        for figure in [*new]:
+            if match := next((each for each in old if each.data == figure.data), None):
+                old.remove(match)
+                new.remove(figure)
+                yield key, match, figure
+        if len(old) == len(new) == 1:
+            yield key, old[0], new[0]
+        else:
+            yield from ((key, figure, None) for figure in old)
+            yield from ((key, None, figure) for figure in new)
+
+
+def _row(key: str, before: Figure | None, after: Figure | None, higher_is_better: bool | None) -> Row:
+    verdict = judge(_score(after), _score(before), higher_is_better)
+    if verdict.is_provisional:
+        # A release is decided once, so it gets no verdict that may yet change.
+        return Row(key, before, after, Outcome.CANNOT_SAY, UNFINISHED)
+    return Row(key, before, after, verdict.outcome, str(verdict.reason or ""))
+
+
+def _score(figure: Figure | None) -> Score:
+    if figure is None:
+        return Score(None)
+    # As one item: with only some datasets in common, nothing says that both values were measured on those.
+    return Score(figure.number, figure.run_status, frozenset([figure.data] if figure.data else []))

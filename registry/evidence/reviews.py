@@ -1,0 +1,85 @@
+"""What a release request shows: the present while it waits, with what has changed, and its record once it is closed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from protocol.errors import shorten
+from registry import prompts, selectors
+from registry.evidence.comparison import Evidence, Side, compare
+from registry.models import EventKind, ReleaseRequest, RequestEvent, Status
+from tracking.leaderboard.verdicts import FAILED_STATUSES
+
+
+@dataclass(frozen=True)
+class Shown:
+    evidence: Evidence | None
+    """None for a request that was closed before such records were kept."""
+    record: RequestEvent | None
+    """The event that stored the evidence, if the request is closed."""
+    changes: list[str]
+    """What had changed by then since the request was made, a sentence each."""
+
+
+def shown(request: ReleaseRequest) -> Shown:
+    """Return the request's evidence. A closed one has what its reviewer saw or, with no review, what was asked on."""
+    records = list(request.events.filter(evidence__isnull=False))
+    at_asking = next((stored(each) for each in records if each.kind == EventKind.ASKED), None)
+    if request.status == Status.PENDING:
+        evidence, record = present(request), None
+    elif records:
+        evidence, record = stored(records[-1]), records[-1]
+    else:
+        return Shown(None, None, [])
+    return Shown(evidence, record, changes(at_asking, evidence) if at_asking else [])
+
+
+def present(request: ReleaseRequest) -> Evidence:
+    """Return the evidence about the request's two versions as it is now."""
+    before, after = (selectors.find_version(request.model, number) for number in request.compared_versions)
+    return compare(before, after)
+
+
+def stored(event: RequestEvent) -> Evidence:
+    return msgspec.convert(event.evidence, Evidence)
+
+
+def to_json(evidence: Evidence) -> Any:
+    """Return the evidence as plain values, in the form that events store and the API sends."""
+    return msgspec.to_builtins(evidence)
+
+
+def changes(earlier: Evidence, later: Evidence) -> list[str]:
+    """Say how the figures, data, params, tags and digests differ. A run that has merely finished is no news."""
+    found = []
+    for was, now in ((earlier.before, later.before), (earlier.after, later.after)):
+        if was and now:
+            old, new = _facts(was), _facts(now)
+            found += [
+                f"Version {now.version}: {_change(name, old.get(name), new.get(name))}."
+                for name in sorted(old | new)
+                if old.get(name) != new.get(name)
+            ]
+    return found
+
+
+def _change(name: str, old: str | None, new: str | None) -> str:
+    if old is None:
+        return f"{name} is new, {shorten(new, 100)}"
+    if new is None:
+        return f"{name} is gone, and was {shorten(old, 100)}"
+    return f"{name} was {shorten(old, 100)}, and is now {shorten(new, 100)}"
+
+
+def _facts(side: Side) -> dict[str, str]:
+    facts = {"the digest": side.digest}
+    for figure in side.figures.metrics:
+        failure = f" from a {figure.run_status.lower()} run" if figure.run_status in FAILED_STATUSES else ""
+        facts[f"the metric {figure.label}"] = f"{figure.value}{failure}"
+    for used in side.figures.datasets:
+        facts[f"the dataset {used.name} ({used.digest})"] = f"used for {used.context}" if used.context else "an input"
+    facts |= {f"the param {key}": f"“{value}”" for key, value in side.params.items()}
+    for key, value in side.tags.items():
+        facts[f"the {prompts.SETTINGS[key].lower()}" if key in prompts.SETTINGS else f"the tag {key}"] = f"“{value}”"
+    return facts
