@@ -26,6 +26,7 @@ class Webhook(models.Model):
     # Signing needs the secret itself, so it cannot be hashed. No form and no admin shows a field that is not editable.
     secret = models.CharField(blank=True, editable=False)
     is_active = models.BooleanField(default=True)
+    is_paused = models.BooleanField(default=False, help_text="Since a restore. Its deliveries wait.")
     leased_until = models.DateTimeField(null=True, blank=True, help_text="Until then, one process is sending to it.")
     author = models.CharField(blank=True)
     created_ms = models.BigIntegerField(default=now_ms)

@@ -92,6 +92,11 @@ class Artifact(FileView):
         if generated := owner.generated_files().get(path):
             generated.write(self.actor, self.read_body())
             return json_response({})
+        if query := request.META.get("QUERY_STRING"):
+            # MLflow's clients do not escape a name, so `a?b.txt` would be stored as `a`, over any file of that name.
+            raise InvalidParameter(
+                f"'{shorten(path)}?{shorten(query)}' cannot be stored: MLflow's client could not fetch a name with '?'."
+            )
         return upload_response(self.receive(owner, path), {}, 200)
 
     def delete(self, request: Request, project: str, address: str) -> HttpResponse:

@@ -11,6 +11,7 @@ from django.db.models.functions import Now
 
 from database.connections import release_connection
 from database.fields import now_ms
+from database.statements import batches
 from database.transactions import locked, write_transaction
 from jobs.registry import wake_on_commit
 from notifications.models import Delivery, DeliveryState, Webhook
@@ -113,11 +114,37 @@ def finish_attempt(leased: Delivery, outcome: Outcome | None) -> Delivery | None
     delivery = locked(Delivery.objects.filter(pk=leased.pk)).first()
     if delivery and outcome:
         _record_outcome(delivery, outcome, may_retry=delivery.state == DeliveryState.PENDING)
+        if outcome.is_success:
+            _stop_overtaken(delivery)
     return delivery
 
 
+def pause_after_restore() -> None:
+    """Keep a restored instance from calling the original's receivers, until someone says that it is no mere copy."""
+    webhooks.stop_pending(Delivery.objects.all(), "This was pending in a backup, and may have been delivered since.")
+    Webhook.objects.filter(is_active=True).update(is_paused=True)
+
+
+@write_transaction()
+def resume_webhooks() -> int:
+    """Let the webhooks that a restore paused send what has waited, and count them."""
+    return Webhook.objects.filter(is_paused=True).update(is_paused=False)
+
+
+def _stop_overtaken(delivered: Delivery) -> None:
+    """Stop the retries of older news about the same alias or tag, which would make a receiver go back in time."""
+    if topic := events.topic_of(delivered.body):
+        entity, name, *_ = topic
+        older = _pending_deliveries().filter(
+            webhook=delivered.webhook_id, pk__lt=delivered.pk, event__startswith=f"{entity}.", subject__startswith=name
+        )
+        overtaken = [pk for pk, body in older.values_list("pk", "body") if events.topic_of(body) == topic]
+        for batch in batches(overtaken):
+            webhooks.stop_pending(older.filter(pk__in=batch), "A later change was delivered first, so this is stale.")
+
+
 def _unleased_webhooks() -> QuerySet[Webhook]:
-    return Webhook.objects.filter(Q(leased_until=None) | Q(leased_until__lt=Now()), is_active=True)
+    return Webhook.objects.filter(Q(leased_until=None) | Q(leased_until__lt=Now()), is_active=True, is_paused=False)
 
 
 def _pending_deliveries() -> QuerySet[Delivery]:

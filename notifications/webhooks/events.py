@@ -66,6 +66,15 @@ def subject_of(body: str) -> str:
     return "".join(form.format(data[field]) for field, form in forms.items() if field in data)
 
 
+def topic_of(body: str) -> tuple[str, ...] | None:
+    """Return the alias or tag whose state a body gives, starting with its entity and its model's name."""
+    event = json.loads(body)
+    entity, data = event["entity"], event["data"]
+    if "alias" in data:
+        return entity, data["name"], data["alias"]
+    return (entity, data["name"], data.get("version", ""), data["key"]) if "key" in data else None
+
+
 def build_example_body(event: str) -> str:
     """Return the body of a test, with MLflow's example names, by which receivers tell it from a change."""
     name = "example_prompt" if event.startswith("prompt") else "example_model"

@@ -13,8 +13,7 @@ from django.db import IntegrityError
 
 from database import tables
 from database.transactions import write_transaction
-from notifications.models import Delivery
-from notifications.services.webhooks import stop_pending
+from notifications.services.deliveries import pause_after_restore
 from operations import gate, instance, nodes, progress, upgrades
 from operations.backup.folder import (
     Backup,
@@ -65,7 +64,7 @@ def restore_backup(root: Path) -> Manifest:
             # Both are facts about the original. With its identity, this copy would own the original's storage.
             Fact.objects.filter(name=Fact.SECRET_KEY).delete()
             identity.save()
-            stop_pending(Delivery.objects.all(), "This was pending in a backup, and may have been delivered since.")
+            pause_after_restore()
     return manifest
 
 

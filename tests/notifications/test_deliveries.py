@@ -16,7 +16,7 @@ from operations.projects import create_project, remove_project
 from operations.verify import references
 from projects.actors import Actor
 from protocol.errors import Conflict
-from registry.services import models, versions
+from registry.services import aliases, models, versions
 from tests.support.commands import command
 from tests.support.factories import make_registered_version
 from tests.support.webhooks import make_webhook
@@ -143,3 +143,30 @@ def test_deleting_and_restoring_a_model_announces_its_aliases(actor):
         ("model_version_alias.deleted", {"name": "wine", "alias": "champion"}),
         ("model_version_alias.created", {"name": "wine", "alias": "champion", "version": "1"}),
     ]
+
+
+def test_an_alias_move_that_a_later_one_has_overtaken_is_not_retried(actor):
+    first = make_registered_version(actor)
+    second = versions.create_version(actor, first.model, source="models:/wine/1")
+    webhook = make_webhook(actor, ["model_version_alias.created"])
+    for name, version in (("champion", second), ("other", first), ("champion", first)):
+        aliases.set_alias(actor, version, name)
+
+    for status in (503, 503, 200):
+        deliveries.finish_attempt(deliveries.lease_next(webhook.pk)[0], Outcome(status=status))
+
+    assert list(webhook.deliveries.order_by("pk").values_list("state", flat=True)) == [
+        "stopped",
+        "pending",
+        "delivered",
+    ]
+
+
+def test_after_a_restore_deliveries_wait_until_an_operator_resumes_them(actor, webhook):
+    deliveries.pause_after_restore()
+    models.create_model(actor, "second")
+
+    assert (deliveries.next_due_times(), deliveries.lease_next(webhook.pk)) == ([], None)
+
+    assert command("resume_webhooks") == {"webhooks resumed": 1}
+    assert deliveries.lease_next(webhook.pk)[0].subject == "second"

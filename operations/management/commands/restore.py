@@ -26,8 +26,8 @@ class Command(MaintenanceCommand):
             self.say(ownership.explain())
         if active := Webhook.objects.filter(is_active=True).count():
             self.say(
-                f"Active webhooks: {active}. They will announce this instance's changes, so disable them if it is only "
-                "a copy. Deliveries that were pending are stopped, and can be sent again from a project's Settings."
+                f"Active webhooks: {active}. They are paused, since this may be only a copy. If it takes the "
+                "original's place, run `shortlist resume_webhooks`: until then, their deliveries wait."
             )
         if files.lost:
             raise CommandError(

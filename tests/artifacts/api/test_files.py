@@ -215,3 +215,11 @@ def test_lost_bytes_are_an_error_not_an_empty_file(api, files):
     blob_storage().remove(Blob.objects.get().key)
 
     assert_refused(api.send("GET", f"{files}/a"), 500, "INTERNAL_ERROR", "missing from the storage")
+
+
+def test_a_name_that_the_client_cuts_at_a_question_mark_replaces_no_other_file(api):
+    api.new_run()
+    api.upload("candidate:1/why", b"first")
+
+    assert_invalid(api.send("PUT", f"{api.artifacts}/candidate:1/why?.txt", b"second"), "'why?.txt' cannot be stored")
+    assert api.download("candidate:1/why") == b"first"

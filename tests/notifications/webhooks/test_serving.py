@@ -121,6 +121,7 @@ def test_a_delivery_outlives_a_stop_and_a_kill_but_a_restore_does_not_send_it(li
     copy = make_instance()
     assert "Active webhooks: 1" in copy.run("restore", tmp_path / "backup").stderr
     assert states(copy, live) == ["stopped"]
+    assert copy.run("resume_webhooks").stdout == "webhooks resumed: 1\n"
     assert_verify_passes(copy)
 
 

@@ -7,6 +7,7 @@ from django.core.management.base import CommandError
 
 from config.environment import host_in_url
 from config.serving import greeting, server
+from notifications.models import Webhook
 from operations import gate, instance, nodes
 from packages_app.services.ownership import Ownership, settle_ownership
 from packages_app.storage import StorageOutage, blob_storage
@@ -55,4 +56,6 @@ class Command(ShortlistCommand):
             raise CommandError(f"The data folder (SHORTLIST_DATA_DIR) cannot be written to: {error}") from None
         if ownership is not Ownership.OWNED:
             self.say(f"Warning: {ownership.explain()}")
+        if Webhook.objects.filter(is_active=True, is_paused=True).exists():
+            self.say("Webhooks are paused since the restore. Unless this is a copy, run `shortlist resume_webhooks`.")
         server.Server(listener, workers, on_ready=partial(greeting.greet, origin, made)).run()
