@@ -29,10 +29,17 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 API_PREFIX = "/api/"
 PROBES = ("/health", "/health/ready")
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+REPORT_TICKET = re.compile(r"/report/[\w.-]+:[\w-]+:[\w-]+/")
 
 logger = logging.getLogger("shortlist.requests")
 # A training script asks for the same few paths again and again.
-_resolve, _escape = lru_cache(256)(resolve), lru_cache(256)(escape_uri_path)
+_resolve = lru_cache(256)(resolve)
+
+
+@lru_cache(256)
+def _loggable(path: str) -> str:
+    """Return the path as the log shows it: escaped, and without the ticket that opens a report's files."""
+    return REPORT_TICKET.sub("/report/-/", escape_uri_path(path))
 
 
 def log_requests(get_response: Handler) -> Handler:
@@ -48,7 +55,7 @@ def log_requests(get_response: Handler) -> Handler:
             # In the format of the other lines. A LogRecord would be a tenth of the work of a small request.
             sys.stderr.write(
                 f"{datetime.now(UTC).isoformat(' ', 'milliseconds')[:23].replace('.', ',')} INFO {request_id} "
-                f"{request.META.get('REMOTE_ADDR')} {request.method} {_escape(request.path)} {response.status_code} "
+                f"{request.META.get('REMOTE_ADDR')} {request.method} {_loggable(request.path)} {response.status_code} "
                 f"{(time.perf_counter() - started) * 1000:.0f}ms\n"
             )
         return response

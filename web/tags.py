@@ -2,9 +2,10 @@
 
 import re
 import secrets
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import nh3
 from django import template
@@ -25,6 +26,7 @@ register.filter("duration", format_duration)
 
 MAX_UNBROKEN_KEY, MAX_SHOWN_KEY = 28, 80
 
+_HAS_SCHEME = re.compile(r"https?://|(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 
 
@@ -67,24 +69,50 @@ def when(moment: datetime | int | None) -> str:
     return format_html('<time class="nowrap" datetime="{0}" title="{0}">{1}</time>', exact, text)
 
 
+class Target(NamedTuple):
+    """Where a relative address in Markdown leads: a page of this site and, if it is an image, that image."""
+
+    page: str
+    image: str
+
+
 @register.filter
 def markdown(text: str) -> SafeString:
     """Render Markdown for an element of the class `prose`. An image becomes a link: a page asks no other host."""
+    return render_markdown(text, lambda address: None)
+
+
+def render_markdown(text: str, resolve: Callable[[str], Target | None]) -> SafeString:
+    """Render Markdown in which a relative link or image leads where `resolve` says, or else nowhere."""
     tokens = _MARKDOWN.parse(text)
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
             # The page has the one h1.
             token.tag = f"h{max(int(token.tag[1]), 2)}"
+        for child in token.children or ():
+            address = str(child.attrs.get("href") or child.attrs.get("src") or "")
+            if child.type in ("link_open", "image") and not _HAS_SCHEME.match(address):
+                child.meta["target"] = resolve(address) or Target("", "")
     html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
-    return mark_safe(nh3.clean(html, url_schemes={"http", "https"}, url_relative="deny"))
+    return mark_safe(nh3.clean(html, url_schemes={"http", "https"}))
 
 
-def _image_as_link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
+def _link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
+    link = tokens[index]
+    href = link.meta["target"].page if link.meta else link.attrs.get("href") or link.attrs["src"]
+    attributes = {"href": href, "title": link.attrs.get("title")}
+    return f"<a{flatatt({name: value for name, value in attributes.items() if value})}>"
+
+
+def _image(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
     image = tokens[index]
-    return format_html('<a href="{}">{}</a>', image.attrs["src"], image.content or image.attrs["src"])
+    if image.meta and image.meta["target"].image:
+        return format_html('<img src="{}" alt="{}">', image.meta["target"].image, image.content)
+    return f"{_link(renderer, tokens, index, options, env)}{escape(image.content or image.attrs['src'])}</a>"
 
 
-_MARKDOWN.add_render_rule("image", _image_as_link)
+_MARKDOWN.add_render_rule("link_open", _link)
+_MARKDOWN.add_render_rule("image", _image)
 
 
 @register.simple_tag

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
-from artifacts.views import downloads
+from artifacts.views import downloads, reports
 from artifacts.views.artifact_roots import ArtifactRoot
 from artifacts.views.outline import natural_sort_key, outline
 from artifacts.views.previews import preview
@@ -44,7 +44,12 @@ def _file(request: HttpRequest, root: ArtifactRoot, path: str, file: PackageFile
     if "embed" in request.GET:
         return downloads.embedded(request, file)
     as_source = "source" in request.GET
-    context = {"file": file, "preview": preview(file, as_source=as_source), "as_source": as_source}
+    shown = preview(file, as_source=as_source)
+    context = {"file": file, "preview": shown, "as_source": as_source}
+    if shown.kind == "html":
+        context["frame_url"] = reports.frame_url(root, path)
+    elif shown.kind == "markdown":
+        context["prose"] = reports.markdown_of(root, path, shown.text)
     context |= {"embed_url": root.url(path, embed="1"), "source_url": root.url(path, source="1")}
     context["levels"] = outline(root, path)
     return _render(request, root, path, "artifacts/file.html", context)

@@ -15,26 +15,38 @@ from packages_app.models import PackageFile
 from packages_app.storage import blob_storage
 from web.api.bodies import CHUNK_BYTES
 
-# Scripts run, as a saved plot needs, but in an origin of their own, and they can load nothing.
-SANDBOX = (
-    "sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' blob:; "
-    "style-src 'unsafe-inline'; img-src data: blob:; font-src data:; form-action 'none'; base-uri 'none'; "
-    "frame-ancestors 'self'"
-)
-
 
 def embedded(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
     """Send a file for a preview to draw. Opened by itself it is a download, so no user's page gets our address."""
     response = download(request, file)
     response["Vary"] = "Sec-Fetch-Dest"
     media_type = EMBEDDED_TYPES.get(suffix_of(file.name))
-    if media_type and response.status_code < 400 and request.headers.get("Sec-Fetch-Dest") != "document":
-        # On a 304 too, whose headers replace those in the browser's cache.
-        response["Content-Security-Policy"] = SANDBOX
+    if media_type and request.headers.get("Sec-Fetch-Dest") != "document":
+        return sandboxed(response, media_type)
+    return response
+
+
+def sandboxed(response: HttpResponseBase, media_type: str, sources: str = "") -> HttpResponseBase:
+    """Turn a download into a file that the browser draws, under `sandbox_policy`."""
+    # On a 304 too, whose headers replace those in the browser's cache.
+    if response.status_code < 400:
+        response["Content-Security-Policy"] = sandbox_policy(sources)
         response["X-Frame-Options"] = "SAMEORIGIN"
         response["Content-Type"] = media_type
         response["Content-Disposition"] = "inline"
     return response
+
+
+def sandbox_policy(sources: str = "") -> str:
+    """Return a policy under which scripts run, as a saved plot needs, but in an origin of their own.
+
+    They can send no request of their own, and the page loads images, styles, scripts and media from `sources` alone.
+    """
+    return (
+        f"sandbox allow-scripts; default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' blob: {sources}; "
+        f"style-src 'unsafe-inline' {sources}; img-src data: blob: {sources}; media-src data: blob: {sources}; "
+        "font-src data:; form-action 'none'; base-uri 'none'; frame-ancestors 'self'"
+    )
 
 
 def zipped(request: HttpRequest, name: str, files: Mapping[str, PackageFile]) -> HttpResponseBase:

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
+from artifacts.views.delimited import read_table
 from packages_app.api.transfers import read_first_bytes
 from packages_app.models import PackageFile
 from protocol.errors import Refusal, shorten
@@ -42,6 +43,8 @@ class Preview:
     text: str = ""
     rows: list[list[str]] = field(default_factory=list)
     """The header first."""
+    titles: list[str] = field(default_factory=list)
+    """The lines that stand above a table's header."""
     notes: list[str] = field(default_factory=list)
     has_source: bool = False
     """Whether the file's plain text looks different."""
@@ -76,7 +79,7 @@ def preview_content(content: bytes, suffix: str, *, is_whole: bool = True) -> Pr
     shown = Preview("text", text)
     try:
         if suffix in (".csv", ".tsv"):
-            shown = _csv(text, suffix, is_whole)
+            shown = _csv(text, is_whole)
         elif suffix == ".json" and is_whole:
             shown = _json(text)
         elif suffix in (".md", ".markdown") and len(content) <= MARKDOWN_BYTES:
@@ -92,16 +95,13 @@ def preview_content(content: bytes, suffix: str, *, is_whole: bool = True) -> Pr
     return shown
 
 
-def _csv(text: str, suffix: str, is_whole: bool) -> Preview:
-    sample = "\n".join(filter(None, text[:8192].split("\n")[:50]))
-    try:
-        delimiter = csv.Sniffer().sniff(sample, delimiters=",;\t|").delimiter
-    except csv.Error:
-        delimiter = "\t" if suffix == ".tsv" else ","
-    # Strict, or an open quote would swallow the rows after it. But the cut may fall inside a quote.
-    rows = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=is_whole))
-    filled = [row for row in (rows if is_whole else rows[:-1]) if any(map(str.strip, row))]
-    return _table(filled) if filled else Preview("text", text)
+def _csv(text: str, is_whole: bool) -> Preview:
+    titles, rows = read_table(text, is_whole=is_whole)
+    if not rows:
+        return Preview("text", text)
+    shown = _table(rows)
+    shown.titles = [shorten(title, 300) for title in titles]
+    return shown
 
 
 def _json(text: str) -> Preview:

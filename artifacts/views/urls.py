@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.urls import URLPattern, path
 from django.views.decorators.csrf import csrf_exempt
 
-from artifacts.views import browser, file_changes
+from artifacts.views import browser, file_changes, reports
 from artifacts.views.artifact_roots import candidate_page, version_page
 from projects.models import Role
 from registry.views.urls import VERSION
@@ -14,10 +14,13 @@ from web.pages import View
 
 def _browser(name: str, route: str, page: Callable[..., View]) -> list[URLPattern]:
     browse = page(browser.browse)
+    report = reports.by_ticket(page(reports.report_file))
     roles = {"get": Role.DEVELOPER, "post": Role.DEVELOPER}
     return [
         path(f"{route}/artifacts", browse, name=f"{name}_files"),
         path(f"{route}/artifacts/<path:path>", browse, name=f"{name}_files"),
+        path(f"{route}/report/<ticket>/", report),
+        path(f"{route}/report/<ticket>/<path:path>", report),
         path(f"{route}/upload", csrf_exempt(page(file_changes.upload, **roles)), name=f"{name}_upload"),
         path(f"{route}/delete_files", page(file_changes.delete, **roles), name=f"{name}_delete_files"),
     ]

@@ -1,12 +1,28 @@
 """The registry, the artifact browser and the settings, in Chromium against a real server."""
 
+import base64
+
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.api import ok
 from tests.support.browser import open_browser
 
 pytestmark = pytest.mark.once
 
+PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+REPORT = {
+    "report/read me.md": b"![Loss](fig.png) [The report](index.html)",
+    "report/index.html": b"""<link rel=stylesheet href=style.css><h1></h1><script src=lib/draw.js></script>
+        <img src=fig.png><img src="../plots/a b.png"><a href=page2.html>Next</a>""",
+    "report/page2.html": b"<p>Page two",
+    "report/style.css": b"h1 { color: green }",
+    "report/lib/draw.js": b"document.querySelector('h1').append(`In the origin ${origin}`)",
+    "report/fig.png": PIXEL,
+    "plots/a b.png": PIXEL,
+}
 FURNISH = """
 from operations import trash
 from projects.actors import Actor
@@ -56,6 +72,37 @@ def test_a_models_candidate_shows_its_file_and_it_downloads(live, scripts):
         page.get_by_role("button", name="Upload").click()
         page.get_by_text("Uploaded 1 file").wait_for()
     assert api.download("candidate:1/path/to/é.txt") == b"new"
+
+
+def test_a_private_report_shows_the_files_beside_it_and_reaches_nothing_else(live, browser):
+    api, page = live.api(), browser.page
+    api.new_run()
+    for path, content in REPORT.items():
+        api.upload(f"candidate:1/{path}", content)
+    files = f"{live.instance.url}/{live.path}/-/ml/candidates/1/artifacts"
+    browser.sign_in(live.instance.url)
+
+    page.goto(f"{files}/report/read me.md")
+    assert page.get_by_alt_text("Loss").evaluate("image => image.naturalWidth") == 1
+    page.get_by_role("link", name="The report").click()
+    frame = page.frame_locator("iframe")
+    expect(frame.locator("h1")).to_have_text("In the origin null")
+    expect(frame.locator("h1")).to_have_css("color", "rgb(0, 128, 0)")
+    for image in frame.locator("img").all():
+        expect(image).to_have_js_property("naturalWidth", 1)
+    frame.get_by_role("link", name="Next").click()
+    expect(frame.locator("p")).to_have_text("Page two")
+    assert not browser.errors
+
+    attempts = """async others => [
+        await fetch("fig.png").then(() => "read", () => "refused"),
+        await new Promise(end => Object.assign(new Image(), {
+            onload: () => end("shown"), onerror: () => end("refused"), src: others
+        })),
+    ]"""
+    assert page.frames[1].evaluate(attempts, f"{live.instance.url}/static/favicon.svg") == ["refused", "refused"]
+    assert page.frames[1].url.split("/")[-3] not in live.instance.log
+    browser.errors.clear()
 
 
 def test_every_kind_of_page_is_accessible_and_logs_no_error(live, browser):

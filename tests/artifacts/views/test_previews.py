@@ -27,6 +27,45 @@ def test_a_csv_reads_alike_however_it_was_saved(text):
     assert (shown.rows, shown.notes) == (TABLE, [])
 
 
+@pytest.mark.parametrize(
+    ("text", "suffix", "rows"),
+    [
+        (
+            "id\tlabels\n1\t['a', 'b']\n2\t['c', 'd']\n",
+            ".tsv",
+            [["id", "labels"], ["1", "['a', 'b']"], ["2", "['c', 'd']"]],
+        ),
+        ('q\ta\n"Hi" she said\t5"\n', ".tsv", [["q", "a"], ['"Hi" she said', '5"']]),
+        ("id,note\n1,it's ok; yes\n2,it's; no\n", ".csv", [["id", "note"], ["1", "it's ok; yes"], ["2", "it's; no"]]),
+        ("note\nit's ok; yes\nfine; no\n", ".csv", [["note"], ["it's ok; yes"], ["fine; no"]]),
+        ("sep=;\na,b;c\n1,5;2\n", ".csv", [["a,b", "c"], ["1,5", "2"]]),
+        ("loss, mean;n\n1,5;2\n", ".csv", [["loss, mean", "n"], ["1,5", "2"]]),
+        ("a|b,c\nx|y,z\n", ".csv", [["a|b", "c"], ["x|y", "z"]]),
+        ("score\n0,5\n0,7\n", ".csv", [["score"], ["0,5"], ["0,7"]]),
+        (",a\nx,y\n", ".csv", [["", "a"], ["x", "y"]]),
+        ("#,a\nx,y\n", ".csv", [["#", "a"], ["x", "y"]]),
+        ("a,b\nr,x,y\ns,v,w\n", ".csv", [["a", "b", ""], ["r", "x", "y"], ["s", "v", "w"]]),
+    ],
+)
+def test_what_is_inside_a_cell_does_not_split_it(text, suffix, rows):
+    shown = preview_content(text.encode(), suffix)
+    assert (shown.rows, shown.titles) == (rows, [])
+
+
+@pytest.mark.parametrize(
+    ("above", "titles"),
+    [
+        ("Results\n", ["Results"]),
+        ("Results,,\n,,\n", ["Results"]),
+        ("Results, March\nBy Ann\n\n", ["Results, March", "By Ann"]),
+        ("# seed: 1, fold: 2\n", ["# seed: 1, fold: 2"]),
+    ],
+)
+def test_a_title_stands_above_the_table(above, titles):
+    shown = preview_content(f"{above}name,score,n\nc,1,2\nd,3,4\n".encode(), ".csv")
+    assert (shown.titles, shown.rows) == (titles, [["name", "score", "n"], ["c", "1", "2"], ["d", "3", "4"]])
+
+
 def test_a_logged_table_is_a_table():
     content = b'{"columns": ["name", "score"], "data": [["\\ud800", NaN], [{"a": 1}]]}'
     assert preview_content(content, ".json").rows == [["name", "score"], ["?", "NaN"], ['{"a": 1}', ""]]
