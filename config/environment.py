@@ -13,6 +13,8 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from database.disk import sync_file
+
 _known: set[str] = set()
 
 
@@ -111,6 +113,8 @@ def _sqlite(path: Path) -> dict[str, Any]:
         # The log grows while a backup holds its snapshot, and the limit lets it shrink again.
         "init_command": (
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864;"
+            # Without it, a commit on macOS stops at the drive's cache. Other systems ignore it.
+            "PRAGMA fullfsync=ON;"
             # Rarer checkpoints copy a busy page once for many commits. The cache is 8 MB at most, per thread.
             "PRAGMA wal_autocheckpoint=4000; PRAGMA cache_size=-8000"
         ),
@@ -153,8 +157,7 @@ def stored_secret_key(data_dir: Path) -> str:
         # A link appears whole or not at all, so processes that start together end up with the same key.
         with tempfile.NamedTemporaryFile("w", dir=data_dir) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(50))
-            draft.flush()
-            os.fsync(draft.fileno())
+            sync_file(draft)
             os.link(draft.name, path)
     return path.read_text().strip()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import connection
 
+from database.disk import sync_file
 from operations.instance import FIRST_USER, Bootstrap
 from packages_app.storage import blob_storage
 from web import links
@@ -28,8 +29,8 @@ def keep_credentials(origin: str, made: Bootstrap) -> None:
         lines.append(links.export_lines(origin, made.project, made.token))
     credentials_file().unlink(missing_ok=True)
     with os.fdopen(os.open(credentials_file(), os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        print(*lines, sep="\n", file=file, flush=True)
-        os.fsync(file.fileno())
+        print(*lines, sep="\n", file=file)
+        sync_file(file)
 
 
 def greet(origin: str, made: Bootstrap) -> None:

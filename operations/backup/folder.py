@@ -2,7 +2,6 @@
 
 import gzip
 import hashlib
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -12,10 +11,11 @@ import msgspec
 from django.conf import settings
 from django.db.models import Model
 
+from database.disk import sync_file, sync_folder
 from operations import upgrades
 from operations.blobs import BlobInfo
 from packages_app.models import Blob
-from packages_app.storage.folder import FolderStorage, sync_folder
+from packages_app.storage.folder import FolderStorage
 from protocol.errors import InvalidParameter
 
 FORMAT = "shortlist-backup"
@@ -88,8 +88,7 @@ class Backup:
         for path, content in ((self.manifest, text), (self.seal, seal)):
             with path.open("wb") as file:
                 file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+                sync_file(file)
         for folder in (self.tables, self.root, self.root.parent):
             sync_folder(folder)
         self.unfinished.unlink()
@@ -144,8 +143,7 @@ def write_lines(path: Path, batches: Iterable[Sequence[Any]]) -> str:
         with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1, mtime=0) as packed:
             for batch in batches:
                 packed.write(encoder.encode_lines(batch))
-        file.flush()
-        os.fsync(file.fileno())
+        sync_file(file)
     return _checksum(path)
 
 

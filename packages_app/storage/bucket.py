@@ -2,10 +2,12 @@
 
 import io
 import math
+import os
 import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from boto3.exceptions import Boto3Error
@@ -29,13 +31,16 @@ REASONS = {
     "403": "refuses these credentials: check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and s3:ListBucket",
     "404": "does not exist",
 }
-CLIENT = Config(max_pool_connections=32, connect_timeout=5, retries={"mode": "standard", "total_max_attempts": 2})
 
 
 class BucketStorage(S3Storage):  # type: ignore[misc]
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.client_config: Config = self.client_config.merge(CLIENT)
+        # boto3 takes the number of attempts from AWS_MAX_ATTEMPTS. Older releases do not default to this mode.
+        retries: Any = {"mode": os.environ.get("AWS_RETRY_MODE") or "standard"}
+        self.client_config: Config = self.client_config.merge(
+            Config(max_pool_connections=32, connect_timeout=5, retries=retries)
+        )
         self.transfer_config = TransferConfig(
             # With threads, boto3 reads ahead by more than 100 MB per upload. Its other client ignores this setting.
             use_threads=False,
@@ -43,7 +48,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
             # boto3 cannot fit the parts to a stream whose length it does not know.
             multipart_chunksize=max(PART_BYTES, math.ceil(settings.MAX_FILE_BYTES / MAX_PARTS)),
         )
-        self._client: S3Client | None = None
+        self._clients: tuple[S3Client, S3Client] | None = None
         self._client_lock = threading.Lock()
 
     def __str__(self) -> str:
@@ -52,10 +57,7 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
     @property
     def client(self) -> "S3Client":
         """Return the one client of all threads. django-storages would make one for each, at 16 MB apiece."""
-        with self._client_lock:
-            if self._client is None:
-                self._client = self.connection.meta.client
-            return self._client
+        return self._connect()[0]
 
     @as_storage_outage(*S3_ERRORS)
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
@@ -83,12 +85,15 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
 
     @as_storage_outage(*S3_ERRORS)
     def remove(self, key: str) -> None:
-        self.client.delete_object(**self._object(key))
+        # Amazon answers 204 for a key that is not there, and Google Cloud Storage 404.
+        with suppress(self.client.exceptions.NoSuchKey):
+            self.client.delete_object(**self._object(key))
 
     @as_storage_outage(*S3_ERRORS)
     def check(self) -> None:
+        _, impatient = self._connect()
         try:
-            self.client.head_bucket(Bucket=self.bucket_name)
+            impatient.head_bucket(Bucket=self.bucket_name)
         except ClientError as error:
             # The answer to a HEAD has no body, and so gives no reason.
             if reason := REASONS.get(error.response["Error"]["Code"]):
@@ -105,8 +110,8 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
         return any(re.fullmatch("[0-9a-f]{2}/", folder.removeprefix(prefix)) for folder in folders)
 
     def disconnect(self) -> None:
-        if self._client:
-            self._client.close()
+        for client in self._clients or ():
+            client.close()
 
     def unfinished_writes(self) -> Iterator[tuple[str, str]]:
         prefix = f"{self.location}/" if self.location else ""
@@ -120,6 +125,17 @@ class BucketStorage(S3Storage):  # type: ignore[misc]
     def abort_write(self, key: str, handle: str) -> None:
         with suppress(self.client.exceptions.NoSuchUpload):
             self.client.abort_multipart_upload(**self._object(key), UploadId=handle)
+
+    def _connect(self) -> "tuple[S3Client, S3Client]":
+        """Return the client for files, and one for probes that gives up soon. They share a session, to save memory."""
+        with self._client_lock:
+            if self._clients is None:
+                make = partial(
+                    self._create_session().client, "s3", region_name=self.region_name, endpoint_url=self.endpoint_url
+                )
+                impatient = Config(read_timeout=5, retries={"mode": "standard", "total_max_attempts": 2})
+                self._clients = make(config=self.client_config), make(config=self.client_config.merge(impatient))
+            return self._clients
 
     def _object(self, key: str) -> dict[str, Any]:
         return {"Bucket": self.bucket_name, "Key": join(self.location, key)}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.core.files.storage import FileSystemStorage
 
+from database.disk import sync_file, sync_folder
 from packages_app.storage import DamagedBlob, Reader, as_storage_outage
 
 
@@ -20,8 +21,7 @@ class FolderStorage(FileSystemStorage):
         with path.open("wb") as file:
             for chunk in chunks:
                 file.write(chunk)
-            file.flush()
-            os.fsync(file.fileno())
+            sync_file(file)
         # A new file survives a power loss only if each new name on the way to it does.
         sync_folder(path.parent)
         sync_folder(path.parent.parent)
@@ -61,12 +61,3 @@ class FolderStorage(FileSystemStorage):
 
     def abort_write(self, key: str, handle: str) -> None:
         self.remove(key)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make the names in a folder survive a power loss."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

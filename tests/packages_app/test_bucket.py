@@ -1,9 +1,11 @@
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from packages_app.storage import StorageOutage
 from packages_app.storage.bucket import BucketStorage
+from tests.support.gitlab import Loopback
 
 
 @pytest.mark.once
@@ -29,3 +31,43 @@ def test_a_check_says_why_the_bucket_cannot_be_used(s3, bucket, secret, words):
         storage.check()
 
     assert re.search(words, str(outage.value.__cause__))
+
+
+def failure(status, code):
+    return status, f"<Error><Code>{code}</Code><Message>No.</Message></Error>".encode()
+
+
+@pytest.fixture
+def store(monkeypatch):
+    """A bucket that gives the `answers` in turn, and then the last one for good. boto3 does not wait between them."""
+    monkeypatch.setattr("botocore.endpoint.time", SimpleNamespace(sleep=lambda seconds: None))
+    answers = []
+    with Loopback(lambda *request: answers.pop(0) if answers[1:] else answers[0]) as server:
+        server.answers = answers
+        server.storage = BucketStorage(bucket_name="ml", endpoint_url=server.url, access_key="a", secret_key="b")
+        yield server
+
+
+@pytest.mark.once
+def test_removing_a_missing_key_is_no_error_but_a_missing_bucket_is(store):
+    store.answers += [failure(404, "NoSuchKey"), failure(404, "NoSuchBucket")]
+
+    store.storage.remove("gone")
+
+    with pytest.raises(StorageOutage):
+        store.storage.remove("gone")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(("variables", "attempts"), [({}, 3), ({"AWS_MAX_ATTEMPTS": "6"}, 6)])
+def test_files_get_boto3s_retries_and_a_probe_gives_up_sooner(store, monkeypatch, variables, attempts):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    slow_down = failure(503, "SlowDown")
+    store.answers += [*[slow_down] * (attempts - 1), (200, b"x"), (503, b"")]
+
+    assert store.storage.read("key", 0, 1).read(1) == b"x"
+    with pytest.raises(StorageOutage):
+        store.storage.check()
+
+    assert [method for method, *_ in store.requests] == ["GET"] * attempts + ["HEAD"] * 2

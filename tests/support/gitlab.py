@@ -30,7 +30,7 @@ class Loopback:
                 self.end_headers()
                 self.wfile.write(reply)
 
-            do_POST = do_GET
+            do_POST = do_HEAD = do_DELETE = do_GET
 
             def log_message(self, *arguments):
                 pass
