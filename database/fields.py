@@ -7,12 +7,17 @@ from typing import TYPE_CHECKING, Any
 from django.db import models
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from database.lookups import register_lookups
+
 if TYPE_CHECKING:
     _CharField = models.CharField[str, str]
 else:
     _CharField = models.CharField
 
 INT64 = range(-(2**63), 2**63)
+
+# Every app's models import this module.
+register_lookups()
 
 
 class ByteOrderedText(_CharField):

@@ -5,6 +5,9 @@ from collections.abc import Collection, Mapping
 
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 
+# Clients send some searches as a GET.
+REQUEST_LINE_BYTES = 128 * 1024
+REQUEST_PATH_BYTES = 8190
 BODY_BYTES = 32 * 1024**2
 BODY_FIELDS = 2_000_000
 # Each escape in a form takes 250 bytes to decode.

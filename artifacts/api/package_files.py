@@ -4,6 +4,7 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
+from msgspec import Struct
 from rest_framework.request import Request
 
 from artifacts import files
@@ -17,6 +18,10 @@ from protocol.addresses import Address, Owner
 from web.api.responses import json_response
 
 
+class UploadOptions(Struct):
+    select: str = ""
+
+
 class PackageFileView(FileView):
     accepts_forms = True
 
@@ -28,8 +33,9 @@ class PackageFileView(FileView):
         return download(request._request, self.owner().tree().file(path))
 
     def put(self, request: Request, path: str, **kwargs: str) -> HttpResponse:
+        select = self.parse_query(UploadOptions).select
         file = self.receive(self.owner(), path)
-        if request.query_params.get("select") == "package_file":
+        if select == "package_file":
             return upload_response(file, render_file(file), 200)
         return upload_response(file, {"message": "201 Created"}, 201)
 

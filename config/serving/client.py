@@ -16,7 +16,7 @@ from protocol import limits
 from protocol.errors import TooManyRequests
 from web.api.bodies import NoThreadToSpare
 
-MAX_HEADER_BYTES = 128 * 1024
+MAX_HEADER_BYTES = limits.REQUEST_LINE_BYTES + 32 * 1024
 RECEIVE_BYTES = 64 * 1024
 MAX_DISCARDED_BYTES = 64 * 1024
 # A body that has kept its thread waiting for longer counts as a transfer, of which a worker runs only so many.

@@ -18,8 +18,10 @@ from django.urls import get_resolver, reverse
 from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 
+from config.serving.refusals import adapt_gunicorn, check_path
 from config.serving.worker import block_stop_signals_during_fork
 from packages_app.storage import blob_storage
+from protocol import limits
 from protocol.filters import parse_filter
 
 # Transfers may take 24 of them (packages_app.api.transfers). An idle thread costs well under 1 MB.
@@ -38,7 +40,8 @@ class Server(BaseApplication):  # type: ignore[misc]
             "preload_app": True,
             # Longer than proxies keep theirs. A client that reuses a connection just as it closes loses its POST.
             "keepalive": 75,
-            "limit_request_line": 8190,
+            "limit_request_line": limits.REQUEST_LINE_BYTES,
+            "pre_request": check_path,
             "forwarded_allow_ips": ",".join(settings.TRUSTED_PROXIES),
             "secure_scheme_headers": {"X-FORWARDED-PROTO": "https"},
             "forwarder_headers": "",
@@ -56,6 +59,7 @@ class Server(BaseApplication):  # type: ignore[misc]
     def load(self) -> Any:
         """Load the application once, in the arbiter, and prepare for the forks."""
         _tune_allocator()
+        adapt_gunicorn()
         application = import_string(settings.WSGI_APPLICATION)
         get_resolver().check()  # Imports every view, and compiles every route, before the fork.
         _warm_page_caches()

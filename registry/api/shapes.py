@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from django.db.models import prefetch_related_objects
+from django.db.models import Prefetch, prefetch_related_objects
 from msgspec import Struct
 
-from database.statements import batches
 from projects.actors import Actor
 from protocol.messages import Id, Reply, Required, reply, wire_pairs
 from registry import selectors
-from registry.models import Model, Version
+from registry.models import Alias, Model, Version
 
 
 class ModelRequest(Struct):
@@ -36,7 +35,7 @@ def version_reply(version: Version) -> Reply:
 
 
 def render_models(actor: Actor, models: Sequence[Model]) -> list[Reply]:
-    prefetch_related_objects(models, "tags", "aliases__version")
+    prefetch_related_objects(models, "tags", Prefetch("aliases", Alias.objects.select_related("version")))
     latest = defaultdict(list)
     for version in render_versions(list(selectors.latest_versions(actor.project, models))):
         latest[version["name"]].append(version)
@@ -55,8 +54,7 @@ def render_models(actor: Actor, models: Sequence[Model]) -> list[Reply]:
 
 
 def render_versions(versions: Sequence[Version]) -> list[Reply]:
-    for batch in batches(versions):
-        prefetch_related_objects(batch, "tags", "aliases")
+    prefetch_related_objects(versions, "tags", "aliases")
     return [
         reply(
             id=version.public_id,

@@ -2,13 +2,17 @@
 
 import random
 import re
+import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 import requests
 
+from tests.support.api import assert_refused, ok
 from tests.support.commands import assert_verify_passes
 from tests.support.instance import ADMIN_PASSWORD
 from tests.support.migrated import migrated_database
@@ -119,5 +123,33 @@ def test_a_client_and_a_session_carry_on_when_one_of_two_nodes_stops(make_instan
         )
         assert [point["step"] for point in history.json()["metrics"]] == list(range(int(last_step) + 1))
         assert browser.get(f"{site}/admin/", allow_redirects=False).status_code == 200
+
+        api = f"{exports['MLFLOW_TRACKING_URI']}/api/2.0/mlflow"
+        browser.headers["PRIVATE-TOKEN"] = exports["MLFLOW_TRACKING_TOKEN"]
+        ids = ", ".join([repr(run)] * 2500)
+        assert ok(browser.get(f"{api}/model-versions/search", params={"filter": f"run_id IN ({ids})"})) == {}
+        assert_refused(browser.get(f"{api}/runs/get?{'x' * 200_000}"), 414, "BAD_REQUEST")
+        assert_refused(browser.get(f"{api}/runs/get?{'x' * 300_000}"), 414, "BAD_REQUEST")
+        assert_refused(browser.post(f"{api}/runs/create", bytes(33 * 1024**2)), 413, "BAD_REQUEST")
+        second.process.terminate()
+        assert second.process.wait(15) == 0
+        for _ in range(2):
+            assert_refused(browser.post(f"{api}/runs/create", json={}), 429, "TEMPORARILY_UNAVAILABLE")
     assert_verify_passes(second)
     assert not any((node.data_dir / name).exists() for node in nodes for name in ("files", "secret_key"))
+
+
+@pytest.mark.once
+@pytest.mark.slow
+def test_a_create_that_a_node_dropped_is_neither_repeated_nor_called_undone(tmp_path):
+    port = free_port()
+    with socket.create_server(("127.0.0.1", 0)) as node, requests.Session() as client, ThreadPoolExecutor() as pool:
+        node.settimeout(30)
+        with nginx(tmp_path, port, [SimpleNamespace(port=node.getsockname()[1])] * 2) as certificate:
+            client.trust_env, client.verify = False, certificate
+            wait_until(lambda: client.get(f"https://127.0.0.1:{port}/tools/ml", allow_redirects=False).ok, "nginx")
+            url = f"https://127.0.0.1:{port}/tools/ml/api/v4/projects/1/ml/mlflow/api/2.0/mlflow/runs/create"
+            reply = pool.submit(client.post, url, json={}, timeout=30)
+            with node.accept()[0] as connection:
+                assert connection.recv(65536).startswith(b"POST")
+            assert_refused(reply.result(), 502, "TEMPORARILY_UNAVAILABLE", "perhaps done")

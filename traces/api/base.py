@@ -13,6 +13,7 @@ from traces import records, selectors, values
 from traces.models import Trace
 from traces.search import TRACES
 from tracking import selectors as tracking
+from tracking.models import Experiment
 from tracking.selectors import Scope
 from web.api import paging
 from web.api.routing import EndpointView
@@ -45,13 +46,15 @@ class LenientTextView(EndpointView):
 
 def render_infos(found: Sequence[Trace], render: Render) -> list[Reply]:
     infos = selectors.trace_infos(found)
-    return [render(info, trace.experiment.number) for trace, info in zip(found, infos, strict=True)]
+    experiments = Experiment.objects.filter(pk__in={trace.experiment_id for trace in found})
+    numbers = dict(experiments.values_list("pk", "number"))
+    return [render(info, numbers[trace.experiment_id]) for trace, info in zip(found, infos, strict=True)]
 
 
 def search(actor: Actor, experiment_ids: Sequence[str | int], request: Search, render: Render) -> Reply:
     size = paging.page_size(request.max_results, default=100, maximum=limits.TRACE_PAGE)
     experiments = tracking.experiments_numbered(actor.project, experiment_ids, Scope.ACTIVE)
     traces = selectors.traces_in(experiments)
-    matching = TRACES.search(traces, request.filter, request.order_by).prefetch_related("experiment")
+    matching = TRACES.search(traces, request.filter, request.order_by)
     found, token = paging.page(actor, matching, size, request)
     return reply(traces=render_infos(found, render), next_page_token=token)

@@ -69,6 +69,11 @@ class ProjectAPIView(APIView):
             path={name: value for name, value in self.kwargs.items() if name != "project"},
         )
 
+    def parse_query(self, shape: type[Message]) -> Message:
+        """Return the arguments in the query string, and leave the body unread."""
+        query = self.request.META.get("QUERY_STRING", "").encode("latin-1")
+        return requests.parse(shape, query=query, body=b"", content_type="", path={})
+
     @property
     def default_response_headers(self) -> dict[str, str]:
         return {}

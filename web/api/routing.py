@@ -16,9 +16,12 @@ from django.http import HttpResponse
 from django.urls import URLPattern, path
 from rest_framework.request import Request
 
+from database.transactions import possible_commits
 from projects.actors import Actor
 from projects.models import Feature, Role
+from protocol.errors import TooManyRequests, Unavailable
 from protocol.messages import Reply
+from protocol.retries import REPEATED_POSTS
 from web.api.base import ProjectAPIView
 from web.api.responses import json_response
 
@@ -33,19 +36,32 @@ class Endpoint:
     handler: Handler
     shape: type[msgspec.Struct]
     role: Role
+    is_repeated: bool
+    """Whether MLflow's client sends it again after a 503."""
 
 
 class EndpointView(ProjectAPIView):
     """Serves one route: it parses the arguments, calls the method's function, and renders the reply."""
 
     endpoints: ClassVar[dict[str, Endpoint]]
+    _commits_before: int | None = None
 
     def respond(self, request: Request, **kwargs: str) -> HttpResponse:
         endpoint = self.endpoints[self.method]
         arguments = self.parse(endpoint.shape)
+        self._commits_before = possible_commits()
         return json_response(endpoint.handler(self.actor, arguments) or {})
 
     get = post = patch = delete = respond
+
+    def handle_exception(self, exc: Exception) -> Any:
+        """Answer an error. In an outage, a write that the client would give up gets a 429 if it stored nothing."""
+        response = super().handle_exception(exc)
+        if response.status_code == Unavailable.status and (endpoint := self.endpoints.get(self.method)):
+            stored_nothing = self._commits_before in (None, possible_commits())
+            if stored_nothing and not endpoint.is_repeated:
+                response.status_code = TooManyRequests.status
+        return response
 
 
 class Routes:
@@ -79,8 +95,10 @@ class Routes:
         """Register the decorated function for these methods, and for callers who have this role."""
 
         def register(handler: SomeHandler) -> SomeHandler:
-            endpoint = Endpoint(handler, get_type_hints(handler)["request"], role)
-            self._endpoints[route] |= dict.fromkeys(methods, endpoint)
+            shape = get_type_hints(handler)["request"]
+            for method in methods:
+                is_repeated = method != "POST" or role == Role.GUEST or route in REPEATED_POSTS
+                self._endpoints[route][method] = Endpoint(handler, shape, role, is_repeated)
             return handler
 
         return register

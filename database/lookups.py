@@ -1,0 +1,30 @@
+"""Lets `__in` take a list of any length on SQLite, whose stock build binds at most 32,766 values to a statement."""
+
+import json
+from typing import Any
+
+from django.db import models
+from django.db.models.fields.related_lookups import RelatedIn
+from django.db.models.lookups import In
+
+MAX_BOUND_VALUES = 1000
+
+
+class LongIn(In):  # type: ignore[type-arg]
+    """Binds a long list of ids or texts as one JSON array."""
+
+    def process_rhs(self, compiler: Any, connection: Any) -> Any:
+        sql, params = super().process_rhs(compiler, connection)
+        is_long = connection.vendor == "sqlite" and len(params) > MAX_BOUND_VALUES and self.rhs_is_direct_value()
+        if is_long and not sql.strip("(%s, )") and set(map(type, params)) <= {int, str}:
+            return "(SELECT value FROM json_each(%s))", [json.dumps(params, ensure_ascii=False)]
+        return sql, params
+
+
+class LongRelatedIn(RelatedIn, LongIn):  # type: ignore[misc]
+    """The same for a foreign key, as in `prefetch_related`."""
+
+
+def register_lookups() -> None:
+    models.Field.register_lookup(LongIn)
+    models.ForeignObject.register_lookup(LongRelatedIn)
