@@ -6,13 +6,16 @@ from axes.models import AccessAttempt
 from axes.utils import reset
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
+from django.contrib.auth.forms import UserChangeForm
 from django.contrib.auth.models import Group
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 
+from projects import selectors
 from projects.models import Change, Counter, Feature, FeatureFlag, Invitation, Member, Project, Role, Token, User
-from projects.services import features, history, invitations, members, tokens
+from projects.services import accounts, features, invitations, members, tokens
+from projects.views.tokens import TakeOverField
 from web import links
 from web.admin import Action, ProjectFilter, ReadOnlyAdmin, ServiceAdmin, actor_in, admin_url, service_action
 from web.pages import signed_in_user
@@ -21,19 +24,33 @@ from web.pages import signed_in_user
 admin.site.unregister(Group)
 
 
+_TAKE_OVER_HELP = "If you clear Active or Superuser status, those that the user loses the role for are revoked."
+
+
+class AccountForm(UserChangeForm):  # type: ignore[type-arg]
+    keep_tokens = TakeOverField([], _TAKE_OVER_HELP)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["keep_tokens"] = TakeOverField(selectors.tokens_held_by(self.instance), _TAKE_OVER_HELP)
+        if "is_active" in self.fields:
+            self.fields["is_active"].help_text = "Clearing it ends their sessions, tokens and invitations for good."
+
+
 @admin.register(User)
 class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
     """People are deactivated, never deleted, so that no project loses its only owner."""
 
     can_add = can_change = True
+    form = AccountForm
     list_display = ["username", "first_name", "last_name", "is_active", "is_superuser", "last_login"]
     list_filter = ["is_active", "is_superuser"]
     ordering = ["username"]
     filter_horizontal = ()
-    readonly_fields = ["last_login", "date_joined", "related"]
+    readonly_fields = ["last_login", "date_joined", "invited_by", "related"]
     fieldsets = [
         (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
-        ("Access", {"fields": ["is_active", "is_superuser", "last_login", "date_joined", "related"]}),
+        ("Access", {"fields": ["is_active", "is_superuser", "last_login", "date_joined", "invited_by", "related"]}),
     ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
@@ -41,11 +58,22 @@ class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
         own = ["is_active", "is_superuser"] if obj == request.user else []
         return [*super().get_readonly_fields(request, obj), *own]
 
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        has_tokens = obj and obj != request.user and selectors.tokens_held_by(obj).exists()
+        return [
+            *super().get_fieldsets(request, obj),
+            *([("If they leave", {"fields": ["keep_tokens"]})] * bool(has_tokens)),
+        ]
+
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        obj.is_staff = obj.is_superuser
-        obj.save()
-        if change and obj.is_active != form.initial.get("is_active", obj.is_active):
-            history.record_activation(signed_in_user(request), obj)
+        by = signed_in_user(request)
+        held = list(selectors.tokens_held_by(obj)) if change else []
+        if not change:
+            obj.invited_by = by
+        accounts.save_account(by, obj, keep_tokens=form.cleaned_data.get("keep_tokens") or ())
+        revoked = Token.objects.filter(pk__in=[token.pk for token in held]).exclude(revoked_at=None)
+        if names := ", ".join(f"{token} ({token.project})" for token in revoked):
+            messages.warning(request, f"Revoked the project tokens {names}.")
 
 
 @admin.register(AccessAttempt)
@@ -64,6 +92,11 @@ class FailedSignInAdmin(ReadOnlyAdmin):
     ]
 
 
+def _tokens_of(member: Member) -> str:
+    names = ", ".join(map(str, selectors.tokens_held_by(member.user).filter(project=member.project)))
+    return names and f"Revokes {names}."
+
+
 @admin.register(Member)
 class MemberAdmin(ServiceAdmin):
     can_change = True
@@ -78,7 +111,9 @@ class MemberAdmin(ServiceAdmin):
             "Remove from the project",
             lambda request, member: members.remove_member(actor_in(request, member.project), member.user),
             done="Removed",
-            warning="They lose their role at once, in the pages and with their personal tokens.",
+            warning="They lose their role at once, in the pages and with their personal tokens. Their invitations end, "
+            "and their project tokens are revoked, unless someone first takes them over in the project's settings.",
+            note=_tokens_of,
         )
     ]
 
@@ -110,8 +145,8 @@ class TokenAdmin(ServiceAdmin):
     list_filter = [ProjectFilter, "scope", "role", ("revoked_at", admin.EmptyFieldListFilter)]
     search_fields = ["name", "user__username", "project__path"]
     autocomplete_fields = ["project", "user"]
-    exclude = ["created_by", "revoked_at"]
-    readonly_fields = ["created_by", "created_at", "revoked_at", "last_used_on"]
+    exclude = ["created_by", "taken_over_by", "revoked_at"]
+    readonly_fields = ["created_by", "taken_over_by", "created_at", "revoked_at", "last_used_on"]
     actions = [
         service_action(
             "revoke", "Revoke", _revoke, done="Revoked", warning="Whatever uses these tokens stops working at once."

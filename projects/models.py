@@ -4,13 +4,16 @@ from typing import Any
 
 from axes.models import AccessAttempt
 from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
 from django.utils import timezone
 
 from database.fields import ByteOrderedText, now_ms
+from database.transactions import locked, write_transaction
 from projects.triggers import HISTORY_TRIGGERS
+from projects.usernames import find_look_alike
 
 
 class Role(models.IntegerChoices):
@@ -40,12 +43,38 @@ class Feature(models.TextChoices):
 
 
 class User(AbstractUser):
+    invited_by = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="+", help_text="Or the superuser who added them."
+    )
+
     def save(self, *args: Any, **kwargs: Any) -> None:
         """Save the account. A new password, whoever sets it, lifts the lockout that wrong ones have caused."""
         has_new_password = getattr(self, "_password", None) is not None
-        super().save(*args, **kwargs)
+        with write_transaction():
+            # Here, and not in a service, since Django's own command and forms make accounts too.
+            if "username" in (kwargs.get("update_fields") or ["username"]):
+                # Everyone locks the oldest account, so that two look-alikes cannot be saved at once.
+                locked(User.objects.order_by("pk")).first()
+                self.check_username()
+            super().save(*args, **kwargs)
         if has_new_password:
             AccessAttempt.objects.filter(username=self.username).delete()
+
+    def clean(self) -> None:
+        super().clean()
+        try:
+            self.check_username()
+        except ValidationError as error:
+            raise ValidationError({"username": error}) from None
+
+    def check_username(self) -> None:
+        """Refuse a new name that could be taken for another account's. An account keeps the name that it has."""
+        names = dict(User.objects.values_list("username", "pk"))
+        # The very same name is for the unique constraint to refuse.
+        if self.username and self.username not in names:
+            others = (name for name, pk in names.items() if pk != self.pk)
+            if other := find_look_alike(self.username, others):
+                raise ValidationError(f"This name could be taken for {other}, which exists. Choose another.")
 
 
 class Project(models.Model):
@@ -91,6 +120,14 @@ class Token(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, null=True, blank=True, related_name="tokens")
     role = models.PositiveSmallIntegerField(choices=Role, null=True, blank=True)
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    taken_over_by = models.ForeignKey(
+        User,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        help_text="It ends when they leave, not its maker.",
+    )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
@@ -109,6 +146,11 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def holder(self) -> User | None:
+        """The person with whose leaving a project token ends. One from the command line has none."""
+        return self.taken_over_by or self.created_by
 
     @property
     def is_active(self) -> bool:
@@ -218,6 +260,7 @@ class Action(models.TextChoices):
     MEMBER_DEACTIVATED = "member.deactivated"
     MEMBER_REACTIVATED = "member.reactivated"
     TOKEN_CREATED = "token.created"
+    TOKEN_TAKEN_OVER = "token.taken_over"
     TOKEN_REVOKED = "token.revoked"
     INVITATION_CREATED = "invitation.created"
     INVITATION_REVOKED = "invitation.revoked"

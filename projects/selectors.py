@@ -2,11 +2,24 @@
 
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from database.fields import parse_id
 from database.patterns import equals_ignoring_case
 from projects.actors import Actor, effective_role, project_not_found
-from projects.models import Change, Feature, FeatureFlag, Member, Project, Role, Subject, User, Visibility
+from projects.models import (
+    Change,
+    Feature,
+    FeatureFlag,
+    Invitation,
+    Member,
+    Project,
+    Role,
+    Subject,
+    Token,
+    User,
+    Visibility,
+)
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, shorten
 
@@ -29,7 +42,7 @@ def visible_projects(user: User | AnonymousUser) -> QuerySet[Project]:
 
 
 def users_named(username: str) -> QuerySet[User]:
-    """Return the users with this name in any letter case. `createsuperuser` lets names differ in nothing else."""
+    """Return the users with this name in any letter case. Older accounts may differ in nothing else."""
     return User.objects.filter(equals_ignoring_case("username", username[: limits.NAME]))
 
 
@@ -55,6 +68,16 @@ def actor_for_user(user: User | AnonymousUser, project: Project) -> Actor:
         role = effective_role(project, granted)
     disabled = frozenset(feature for feature, enabled in features(project).items() if not enabled)
     return Actor(project, role, user.get_username(), user_id=user.pk, disabled_features=disabled)
+
+
+def tokens_held_by(user: User) -> QuerySet[Token]:
+    """Return the working project tokens that end when the user leaves: those they made, or last took over."""
+    held = Token.objects.filter(Q(taken_over_by=user) | Q(taken_over_by=None, created_by=user), user=None)
+    return held.filter(revoked_at=None).exclude(expires_at__lte=timezone.now()).select_related("project").order_by("pk")
+
+
+def open_invitations(project: Project) -> QuerySet[Invitation]:
+    return project.invitations.filter(accepted_at=None, revoked_at=None, expires_at__gt=timezone.now())
 
 
 def features(project: Project | None) -> dict[Feature, bool]:

@@ -212,11 +212,17 @@ def actor_in(request: HttpRequest, project: Project) -> Actor:
 
 
 def service_action(
-    name: str, label: str, call: Callable[[HttpRequest, Any], object], *, done: str, warning: str = ""
+    name: str,
+    label: str,
+    call: Callable[[HttpRequest, Any], object],
+    *,
+    done: str,
+    warning: str = "",
+    note: Callable[[Any], str] | None = None,
 ) -> Action:
     """Make an action that calls a service for each selected row, and asks first if there is a `warning`.
 
-    A refusal stops that row alone.
+    The question shows each row's `note` beside it. A refusal stops that row alone.
     """
 
     @admin.action(description=label)
@@ -226,6 +232,8 @@ def service_action(
             messages.error(request, f"Select at most {MAX_SELECTED} at a time. Nothing was changed.")
             return None
         if warning and "confirmed" not in request.POST:
+            for row in rows if note else ():
+                row.confirmation_note = note and note(row)
             return confirmation_page(model_admin, request, rows, title=label, warning=warning)
         refusals = []
         for row in rows:

@@ -47,6 +47,7 @@ _SENTENCES = {
     Action.MEMBER_DEACTIVATED: "Deactivated the account of {subject}",
     Action.MEMBER_REACTIVATED: "Reactivated the account of {subject}",
     Action.TOKEN_CREATED: "Created the token {subject}, as {role} with the scope {scope}",
+    Action.TOKEN_TAKEN_OVER: "Took over the token {subject} from {previous}",
     Action.TOKEN_REVOKED: "Revoked the token {subject}",
     Action.INVITATION_CREATED: "Invited {subject} as {role}",
     Action.INVITATION_REVOKED: "Revoked the invitation of {subject}",

@@ -3,6 +3,7 @@
 import secrets
 from datetime import timedelta
 
+from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -10,8 +11,8 @@ from django.utils import timezone
 from database.transactions import locked, write_transaction
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Action, Invitation, Member, Role, Subject, User
-from projects.services import history, members
+from projects.models import Action, Invitation, Member, Project, Role, Subject, User
+from projects.services import departures, history, members
 from projects.services.tokens import hash_secret
 from protocol import limits
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound, PermissionDenied, invalid_value
@@ -49,27 +50,37 @@ def revoke_invitation(actor: Actor, invitation: Invitation) -> None:
         raise NotFound("This project has no such invitation.")
     if found.accepted_at:
         raise InvalidParameter(f"The invitation for {found} has been used. Remove the member instead.")
-    if not found.revoked_at:
-        found.revoked_at = timezone.now()
-        found.save(update_fields=["revoked_at"])
-        history.record(actor, Action.INVITATION_REVOKED, Subject.INVITATION, found.pk, found.name)
+    departures.end_invitation(actor, found)
 
 
-def check_invitation(secret: str) -> Invitation:
-    """Return the invitation with this secret, or raise NotFound if it can no longer be accepted."""
-    return _find_open(Invitation.objects.all(), secret)[0]
+def check_invitation(secret: str, user: User | None = None) -> Invitation:
+    """Return the invitation with this secret, or raise NotFound if the user can no longer accept it.
+
+    A link in the hands of someone who was removed since is revoked, or they could sign out and use it.
+    """
+    invitation, _ = _find_open(Invitation.objects.all(), secret)
+    if user and departures.has_lost_role_since(invitation, user):
+        with write_transaction():
+            departures.end_invitation(Actor(invitation.project, Role.GUEST, user.username, user.pk), invitation)
+        raise _withdrawn()
+    return invitation
 
 
 @write_transaction()
 def accept_invitation(secret: str, user: User) -> Invitation:
     """Make the user a member, saving them first if they are new. A member keeps a role that is higher."""
+    # The project's lock comes first, as in a removal, which may be ending this very invitation.
+    locked(Project.objects.all()).filter(pk=check_invitation(secret).project_id).first()
     invitation, inviter = _find_open(locked(Invitation.objects.all()), secret)
     if user.pk is None:
+        user.invited_by = invitation.created_by
         _create_user(user)
-    if not Member.objects.filter(project=invitation.project, user=user, role__gte=invitation.role).exists():
-        members.set_member(inviter, user, Role(invitation.role))
+    elif departures.has_lost_role_since(invitation, user):
+        raise _withdrawn()
     invitation.accepted_at, invitation.accepted_by = timezone.now(), user
     invitation.save(update_fields=["accepted_at", "accepted_by"])
+    if not Member.objects.filter(project=invitation.project, user=user, role__gte=invitation.role).exists():
+        members.set_member(inviter, user, Role(invitation.role))
     return invitation
 
 
@@ -82,15 +93,18 @@ def _find_open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitati
         raise NotFound("This invitation has been used. Sign in, or ask for a new one.")
     if invitation.expires_at <= timezone.now():
         raise NotFound("This invitation has expired. Ask for a new one.")
-    withdrawn = NotFound("This invitation was withdrawn. Ask for a new one.")
     try:
         inviter = selectors.actor_for_user(invitation.created_by, invitation.project)
     except NotFound:
-        raise withdrawn from None
+        raise _withdrawn() from None
     may_invite = invitation.created_by.is_active and inviter.can(max(Role.MAINTAINER, Role(invitation.role)))
     if invitation.revoked_at or not may_invite:
-        raise withdrawn
+        raise _withdrawn()
     return invitation, inviter
+
+
+def _withdrawn() -> NotFound:
+    return NotFound("This invitation was withdrawn. Ask for a new one.")
 
 
 def _create_user(user: User) -> None:
@@ -102,3 +116,5 @@ def _create_user(user: User) -> None:
             user.save(force_insert=True)
     except IntegrityError:
         raise taken from None
+    except ValidationError as error:
+        raise AlreadyExists(error.messages[0]).about("username") from None

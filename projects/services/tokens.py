@@ -9,13 +9,13 @@ from typing import Any
 from django.db import OperationalError
 from django.utils import timezone
 
-from database.transactions import write_transaction
+from database.transactions import locked, write_transaction
 from projects import sql
 from projects.actors import Actor, effective_role, project_not_found
 from projects.models import Action, Feature, Project, Role, Scope, Subject, Token, User
 from projects.services import history
 from protocol import limits
-from protocol.errors import NotFound, Unauthorized, invalid_value
+from protocol.errors import InvalidParameter, NotFound, PermissionDenied, Unauthorized, invalid_value
 
 # gitlab-mlops refuses a token that starts in any other way.
 PREFIX = "glpat-"
@@ -54,11 +54,31 @@ def create_personal_token(
 @write_transaction()
 def revoke_project_token(actor: Actor, token: Token) -> None:
     """Revoke one of the project's tokens. Its role must not be above the actor's."""
-    if token.project_id != actor.project.pk or token.role is None:
-        raise NotFound("This project has no such token.")
-    actor.require(max(Role.MAINTAINER, Role(token.role)))
+    _check_may_manage(actor, token)
+    end_project_token(actor, token)
+
+
+def end_project_token(actor: Actor, token: Token, **details: str) -> None:
+    """Revoke a project token, with `details` for the history. The caller has checked the actor's right to."""
     if _revoke(token):
-        history.record(actor, Action.TOKEN_REVOKED, Subject.TOKEN, token.pk, token.name)
+        history.record(actor, Action.TOKEN_REVOKED, Subject.TOKEN, token.pk, token.name, **details)
+
+
+@write_transaction()
+def take_over_token(actor: Actor, token: Token) -> None:
+    """Make a project token end when the actor leaves, rather than when its maker does. Its secret stays the same."""
+    _check_may_manage(actor, token)
+    if actor.user_id is None:
+        raise PermissionDenied("Only a person can take over a token.")
+    locked(Project.objects.all()).get(pk=actor.project.pk)
+    token = Token.objects.get(pk=token.pk)
+    if not token.is_active:
+        raise InvalidParameter(f"The token {token} no longer works. Make a new one.")
+    if token.holder is None:
+        raise InvalidParameter(f"The token {token} was made on the command line, and does not end when someone leaves.")
+    if token.holder.pk != actor.user_id:
+        Token.objects.filter(pk=token.pk).update(taken_over_by=actor.user_id)
+        history.record(actor, Action.TOKEN_TAKEN_OVER, Subject.TOKEN, token.pk, token.name, previous=str(token.holder))
 
 
 @write_transaction()
@@ -104,6 +124,12 @@ def authenticate(secret: str, project: str) -> Actor:
 
 def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _check_may_manage(actor: Actor, token: Token) -> None:
+    if token.project_id != actor.project.pk or token.role is None:
+        raise NotFound("This project has no such token.")
+    actor.require(max(Role.MAINTAINER, Role(token.role)))
 
 
 def _issue(token: Token, name: str, scope: str, expires_at: datetime | None) -> str:

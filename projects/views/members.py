@@ -1,5 +1,6 @@
 """Who belongs to a project, in which role, and inviting someone by a link."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django import forms
@@ -9,14 +10,15 @@ from django.contrib.auth.forms import UserCreationForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils import timezone
 
 from database.patterns import contains
+from database.transactions import write_transaction
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Member, Role, User
-from projects.services import invitations, members
+from projects.models import Member, Role, Token, User
+from projects.services import departures, invitations, members
 from projects.services.projects import get_for_update
+from projects.views.tokens import TakeOverField
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound
 from web import links
 from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
@@ -57,7 +59,7 @@ def member_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     found = actor.project.members.select_related("user").order_by("-role", "user__username")
     if query := search_text(request):
         found = found.filter(contains("user__username", query))
-    pending = actor.project.invitations.filter(accepted_at=None, revoked_at=None, expires_at__gt=timezone.now())
+    pending = selectors.open_invitations(actor.project)
     context = {
         "tab": "members",
         "query": query,
@@ -102,6 +104,12 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         form,
         save,
         stored=stored,
+        consequences=[
+            f"A role below {token.get_role_display().lower()} revokes their project token {token}, unless someone "
+            "takes it over first, under Tokens."
+            for token in _held_tokens(actor, member.user)
+            if not member.user.is_superuser
+        ],
         title=f"Role of {member.user}",
         submit="Save",
         cancel_url=_members_url(actor),
@@ -111,21 +119,39 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 @maintainer_form
 def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     user = _get_member(actor, pk).user
+    held = _held_tokens(actor, user)
+    offered = [token for token in held if user.pk != actor.user_id and actor.can(Role(token.role or 0))]
+    pending = selectors.open_invitations(actor.project).order_by("pk")
+    theirs = [each for each in pending if each.created_by_id == user.pk or departures.is_meant_for(each, user)]
+    others = {str(each.pk): each for each in pending if each not in theirs and actor.can(Role(each.role))}
 
-    def save() -> HttpResponse:
-        members.remove_member(actor, user)
+    def save(keep_tokens: Collection[Token] = (), revoke: Collection[str] = ()) -> HttpResponse:
+        with write_transaction():
+            for key in revoke:
+                invitations.revoke_invitation(actor, others[key])
+            members.remove_member(actor, user, keep_tokens=keep_tokens)
         back = reverse("operations:projects") if user.pk == actor.user_id else _members_url(actor)
-        return done(request, f"Removed {user} from {actor.project}.", back)
+        revoked = ", ".join(token.name for token in held if token not in keep_tokens)
+        return done(request, f"Removed {user} from {actor.project}.{revoked and f' Revoked: {revoked}.'}", back)
 
-    return confirm(
-        request,
-        save,
-        "They lose their role at once, in the pages and with their personal tokens. Their open invitations end.",
-        "What they logged stays, and so do the project tokens that they made.",
-        title=f"Remove {user}?",
-        submit="Remove member",
-        cancel_url=_members_url(actor),
-    )
+    form = forms.Form(post_data(request))
+    if offered:
+        form.fields["keep_tokens"] = TakeOverField(offered, "Those that you do not tick are revoked.")
+    if others:
+        form.fields["revoke"] = forms.MultipleChoiceField(
+            label="Other open invitations to revoke",
+            choices=[(key, f"For {each}, as {each.get_role_display().lower()}") for key, each in others.items()],
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            help_text="Tick any whose link they have. Their account cannot use one, but a new account could.",
+        )
+    consequences = [
+        "They lose their role at once, in the pages and with their personal tokens. What they logged stays.",
+        *(f"The open invitation for {each} ends for good." for each in theirs),
+        *(_token_ends(token) for token in held if token not in offered),
+    ]
+    context = {"title": f"Remove {user}?", "submit": "Remove member", "cancel_url": _members_url(actor)}
+    return form_page(request, form, save, consequences=consequences, danger=True, **context)
 
 
 @login_required
@@ -140,8 +166,11 @@ def leave(request: HttpRequest, pk: int) -> HttpResponse:
         members.remove_member(actor, user)
         return done(request, f"You have left {actor.project}.", back)
 
-    consequence = "You and your personal tokens lose your role. Only a maintainer can give it back."
-    return confirm(request, save, consequence, title=f"Leave {actor.project}?", submit="Leave", cancel_url=back)
+    consequences = [
+        "You and your personal tokens lose your role. Only a maintainer can give it back.",
+        *map(_token_ends, _held_tokens(actor, user)),
+    ]
+    return confirm(request, save, *consequences, title=f"Leave {actor.project}?", submit="Leave", cancel_url=back)
 
 
 @maintainer_form
@@ -183,7 +212,7 @@ def accept_invitation(request: HttpRequest) -> HttpResponse:
     The secret travels in the query string, which the log leaves out.
     """
     secret = request.GET.get("secret", "")
-    invitation = invitations.check_invitation(secret)
+    invitation = invitations.check_invitation(secret, request.user if isinstance(request.user, User) else None)
     sign_up = SignUpForm(post_data(request))
 
     def save(**fields: str) -> HttpResponse:
@@ -198,6 +227,14 @@ def accept_invitation(request: HttpRequest) -> HttpResponse:
     response = form_page(request, form, save, "projects/invitation.html", invitation=invitation)
     response["Cache-Control"] = "no-store"
     return response
+
+
+def _held_tokens(actor: Actor, user: User) -> list[Token]:
+    return list(selectors.tokens_held_by(user).filter(project=actor.project))
+
+
+def _token_ends(token: Token) -> str:
+    return f"The project token {token} is revoked, unless someone else takes it over first, under Settings > Tokens."
 
 
 def _get_member(actor: Actor, pk: int) -> Member:

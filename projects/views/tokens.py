@@ -1,6 +1,6 @@
 """A project's tokens and a person's own. A secret is shown once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from django import forms
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Page
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -17,7 +17,7 @@ from django.utils import timezone
 from database.fields import parse_id
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Role, Scope, Token
+from projects.models import Role, Scope, Token, User
 from projects.services import tokens
 from protocol.errors import NotFound
 from web import links
@@ -44,14 +44,41 @@ class TokenForm(forms.Form):
         return timezone.now() + timedelta(days=int(days)) if days else None
 
 
+class TakeOverField(forms.MultipleChoiceField):
+    """A checkbox for each project token of someone who leaves. It cleans to the ticked tokens."""
+
+    def __init__(self, held: Iterable[Token], help_text: str) -> None:
+        self._tokens = {str(token.pk): token for token in held}
+        super().__init__(
+            label="Project tokens to take over",
+            choices=[(key, self._describe(token)) for key, token in self._tokens.items()],
+            initial=[],
+            required=False,
+            widget=forms.CheckboxSelectMultiple,
+            help_text=f"{help_text} A ticked one keeps working with the same secret, which they may still know.",
+        )
+
+    def clean(self, value: Any) -> list[Token]:
+        return [self._tokens[key] for key in super().clean(value)]
+
+    @staticmethod
+    def _describe(token: Token) -> str:
+        used = f"last used on {token.last_used_on:%d %b %Y}" if token.last_used_on else "never used"
+        return f"{token} ({token.get_role_display().lower()} in {token.project}, {used})"
+
+
 def paginate_tokens(request: HttpRequest, found: QuerySet[Token]) -> Page[Token]:
-    ordered = found.select_related("created_by").order_by(F("revoked_at").desc(nulls_first=True), "-pk")
+    ordered = found.select_related("created_by", "taken_over_by").order_by(
+        F("revoked_at").desc(nulls_first=True), "-pk"
+    )
     return paginate(request, ordered)
 
 
 @project_page(get=Role.MAINTAINER)
 def token_list(request: HttpRequest, actor: Actor) -> HttpResponse:
-    context = {"tab": "tokens", "page": paginate_tokens(request, actor.project.tokens.all())}
+    page = paginate_tokens(request, actor.project.tokens.all())
+    present = User.objects.filter(Q(is_superuser=True) | Q(memberships__project=actor.project), is_active=True)
+    context = {"tab": "tokens", "page": page, "present": set(present.values_list("pk", flat=True))}
     return render(request, "projects/tokens.html", context)
 
 
@@ -67,7 +94,8 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 
     form = TokenForm(post_data(request))
     form.fields["role"] = RoleField(actor)
-    intro = "It works in this project alone, and belongs to no person, so it suits CI and shared machines."
+    intro = "It works in this project alone, with a role of its own, so it suits CI and shared machines."
+    intro += " If you leave the project, it is revoked unless someone takes it over."
     return form_page(
         request, form, save, title="New project token", intro=intro, submit="Create token", cancel_url=back
     )
@@ -77,6 +105,26 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 def revoke(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     back = reverse("projects:tokens", args=[actor.project.path])
     return _revoke(request, actor.project.tokens.filter(pk=pk), partial(tokens.revoke_project_token, actor), back)
+
+
+@maintainer_form
+def take_over(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
+    back = reverse("projects:tokens", args=[actor.project.path])
+    if (token := actor.project.tokens.filter(pk=pk).first()) is None:
+        raise NotFound("There is no such token here.")
+
+    def save() -> HttpResponse:
+        tokens.take_over_token(actor, token)
+        return done(request, f"You have taken over {token}.", back)
+
+    consequences = (
+        "It keeps working until you leave the project, whoever else does.",
+        "Its secret stays the same, so whoever made it may still use it. To stop that, revoke it and make a new one.",
+        "Like its maker, you cannot approve the releases that it asks for.",
+    )
+    return confirm(
+        request, save, *consequences, title=f"Take over {token}?", submit="Take over", cancel_url=back, danger=False
+    )
 
 
 @login_required

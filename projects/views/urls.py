@@ -24,5 +24,6 @@ urlpatterns = [
     path(f"{SETTINGS}/history", settings.project_history, name="history"),
     path(f"{SETTINGS}/tokens", tokens.token_list, name="tokens"),
     path(f"{SETTINGS}/tokens/new", tokens.new, name="new_token"),
+    path(f"{SETTINGS}/tokens/<int:pk>/take_over", tokens.take_over, name="take_over_token"),
     path(f"{SETTINGS}/tokens/<int:pk>/revoke", tokens.revoke, name="revoke_token"),
 ]

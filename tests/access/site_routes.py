@@ -58,6 +58,7 @@ ROUTES = [
     *form(f"{SETTINGS}/invitations/{{invitation_pk}}/revoke", MAINTAIN),
     Route("GET", f"{SETTINGS}/tokens", MAINTAIN),
     *form(f"{SETTINGS}/tokens/new", MAINTAIN, (), 200, name="ci", scope="api", role=30),
+    *form(f"{SETTINGS}/tokens/{{token_pk}}/take_over", MAINTAIN),
     *form(f"{SETTINGS}/tokens/{{token_pk}}/revoke", MAINTAIN),
     Route("GET", f"{SETTINGS}/trash", WRITE),
     Route("POST", f"{SETTINGS}/trash/candidates/{{trashed_pk}}/restore", WRITE, features=(TRACKING,)),

@@ -93,7 +93,7 @@ def fill(actor):
         "webhook": webhook.eid,
         "webhook_pk": webhook.pk,
         "delivery_pk": webhook.deliveries.first().pk,
-        "token_pk": tokens.create_project_token(actor, name="spare", role=Role.GUEST)[0].pk,
+        "token_pk": tokens.create_project_token(inviter, name="spare", role=Role.GUEST)[0].pk,
     }
 
 

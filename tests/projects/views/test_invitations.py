@@ -44,8 +44,8 @@ def test_a_link_never_reaches_an_existing_account(actor, link, client, username)
 
 def test_a_new_name_differs_in_more_than_letter_case_beyond_ascii_too(actor, link, client):
     person(actor, Role.OWNER, "rédacteur")
-    # Django's form sees it on PostgreSQL, and the service on SQLite.
-    assert re.search("already exists|is taken", submit(client, link, username="RÉDACTEUR", **NEW_PASSWORD))
+    # Django's form sees it on PostgreSQL, and the model on SQLite.
+    assert re.search("already exists|could be taken", submit(client, link, username="RÉDACTEUR", **NEW_PASSWORD))
     assert not User.objects.filter(username="RÉDACTEUR").exists()
 
 

@@ -58,7 +58,7 @@ def test_an_owner_removes_the_project_by_typing_its_path(actor):
 
 def test_adding_a_member_says_why_a_name_will_not_do(actor, maintainer):
     for name in ("Rédacteur", "RÉDACTEUR"):
-        person(actor, None, name)
+        User.objects.bulk_create([User(username=name)])  # As release 0.1.0 allowed.
     User.objects.create_user("gone", is_active=False)
     assert "differ only in letter case" in submit(maintainer, f"{SETTINGS}/members/new", username="rédacteur", role=30)
     assert "Nobody has" in submit(maintainer, f"{SETTINGS}/members/new", username="gone", role=30)

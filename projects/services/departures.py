@@ -1,0 +1,67 @@
+"""Ends what someone could still use in a project after they have left it, or were given a lower role.
+
+Every way of leaving comes through `end_access`. What it ends stays ended, even if they come back.
+"""
+
+import re
+from collections.abc import Collection
+
+from django.utils import timezone
+
+from projects import selectors, usernames
+from projects.actors import Actor
+from projects.models import Action, Invitation, Role, Subject, Token, User
+from projects.services import history, tokens
+
+
+def end_access(actor: Actor, user: User, role: Role | None, keep_tokens: Collection[Token] = ()) -> None:
+    """Revoke the user's project tokens and invitations that are worth more than `role`, where None is no role.
+
+    The actor takes over `keep_tokens` instead. The caller holds the project's lock.
+    """
+    for token in selectors.tokens_held_by(user).filter(project=actor.project, role__gt=role or 0):
+        if token in keep_tokens:
+            tokens.take_over_token(actor, token)
+        else:
+            tokens.end_project_token(actor, token, comment=f"{user} no longer has its role.")
+    end_invitations_by(actor, user, role)
+    for invitation in selectors.open_invitations(actor.project).filter(role__gt=role or 0):
+        if is_meant_for(invitation, user):
+            end_invitation(actor, invitation)
+
+
+def end_invitations_by(actor: Actor, user: User, role: Role | None) -> None:
+    """Revoke the user's open invitations that someone with this role could not make."""
+    highest = role if role and role >= Role.MAINTAINER else 0
+    for invitation in selectors.open_invitations(actor.project).filter(created_by=user, role__gt=highest):
+        end_invitation(actor, invitation)
+
+
+def end_invitation(actor: Actor, invitation: Invitation) -> None:
+    """Revoke an invitation, unless it has been used or revoked. The caller has checked the actor's right to."""
+    unused = Invitation.objects.filter(pk=invitation.pk, revoked_at=None, accepted_at=None)
+    if unused.update(revoked_at=timezone.now()):
+        history.record(actor, Action.INVITATION_REVOKED, Subject.INVITATION, invitation.pk, invitation.name)
+
+
+def is_meant_for(invitation: Invitation, user: User) -> bool:
+    """Say whether the invitation is made out to the user's username, full name or email address."""
+    names = [_letters(name) for name in (user.username, user.get_full_name(), user.email)]
+    typed = {_letters(invitation.name), _letters(invitation.name.partition("@")[0])} - {""}
+    return any(usernames.find_look_alike(each, names) for each in typed)
+
+
+def has_lost_role_since(invitation: Invitation, user: User) -> bool:
+    """Say whether the user was removed from the project, or put below the invitation's role, after it was made."""
+    entries = invitation.project.changes
+    made = entries.filter(subject_type=Subject.INVITATION, subject_id=invitation.pk).order_by("pk").values("pk")[:1]
+    later = entries.filter(subject_type=Subject.MEMBER, subject_id=user.pk, pk__gt=made)
+    for entry in later.filter(action__in=[Action.MEMBER_REMOVED, Action.MEMBER_CHANGED]):
+        now, before = (Role[name.upper()] if (name := entry.details[key]) else 0 for key in ("role", "previous"))
+        if now < min(before, invitation.role):
+            return True
+    return False
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name)
