@@ -1,5 +1,8 @@
 """Finds projects and people, and what a person is in them."""
 
+from datetime import datetime
+from typing import NamedTuple
+
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -98,3 +101,22 @@ def history(actor: Actor) -> QuerySet[Change]:
 def account_history(user: User) -> QuerySet[Change]:
     """Return the history of the user's personal tokens, newest first."""
     return Change.objects.filter(subject_type=Subject.ACCOUNT, subject_id=user.pk).order_by("-pk")
+
+
+class Introduction(NamedTuple):
+    """Who brought a person in, and when."""
+
+    inviter: User
+    moment: datetime
+    to_project: bool
+    """Or else their account began that way."""
+
+
+def introductions(user: User, project: Project, *, until: datetime) -> list[Introduction]:
+    """Return who invited the user to the server and, if they had an account by then, to this project."""
+    found = [Introduction(user.invited_by, user.date_joined, False)] if user.invited_by else []
+    accepted = project.invitations.filter(accepted_by=user, accepted_at__lte=until).select_related("created_by")
+    for invitation in accepted.order_by("accepted_at"):
+        if all(each.inviter != invitation.created_by for each in found):
+            found.append(Introduction(invitation.created_by, invitation.accepted_at or until, True))
+    return found

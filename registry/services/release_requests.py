@@ -4,7 +4,7 @@ from typing import Any
 
 from database.transactions import write_transaction
 from projects.actors import Actor
-from projects.models import Action, Role, Token
+from projects.models import Action, Role, Token, User
 from projects.sql import next_number
 from protocol import limits
 from protocol.errors import Conflict, InvalidParameter, PermissionDenied, missing_value, shorten
@@ -151,6 +151,15 @@ def why_not_review(actor: Actor, request: ReleaseRequest) -> str:
         return "You made the token that made this request, so someone else must review it."
     if _token_maker(actor) in {request.user_id, request.token_maker_id} - {None}:
         return "Your token was made by someone who is behind this request. Use the page, or a token of your own making."
+    reviewers = {actor.user_id, _token_maker(actor)} - {None}
+    if Token.objects.filter(pk=request.token_id or 0, taken_over_by__in=reviewers).exists():
+        return "You took over the token that made this request, so someone else must review it."
+    is_maker_unknown = request.user_id is None and request.token_maker_id is None
+    if is_maker_unknown and User.objects.filter(pk__in=reviewers, is_superuser=True).exists():
+        return (
+            "This request came from the server's command line, or from a token made there, so any superuser may be "
+            "behind it. Someone who is no superuser must review it, on the page or with a token of their own making."
+        )
     return ""
 
 

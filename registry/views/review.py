@@ -6,8 +6,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from projects.actors import Actor
-from projects.models import Feature, Role
+from projects.models import Action, Feature, Role, User
+from projects.selectors import Introduction, introductions
 from protocol.errors import NotFound
+from protocol.times import from_milliseconds
 from registry import prompts, selectors
 from registry.evidence import reviews
 from registry.evidence.comparison import Evidence
@@ -46,6 +48,7 @@ def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> H
         **_comparison(model, shown.evidence, versions if is_whole else None),
         "asked": asked,
         "shown": shown,
+        "introductions": _approver_introductions(asked),
         "asked_again": asked.events.filter(kind=EventKind.ASKED_AGAIN),
         "is_pending": asked.status == Status.PENDING,
         "sides": list(zip(("Before", "After"), numbers, versions, sides, strict=True)),
@@ -72,6 +75,21 @@ def _comparison(model: Model, evidence: Evidence | None, versions: list[Version 
 
 def _fixed_tags(version: Version) -> dict[str, str]:
     return dict(version.tags.filter(key__in=prompts.FIXED_TAGS).values_list("key", "value"))
+
+
+def _approver_introductions(asked: ReleaseRequest) -> list[tuple[Introduction, bool]]:
+    """Return who invited the approver, each with whether that person is behind the request."""
+    if asked.status != Status.APPROVED:
+        return []
+    # The history names the approver of every request, also of one that release 0.1.0 closed.
+    approvals = asked.project.changes.filter(
+        subject_type=asked.model.subject_type, subject_id=asked.model_id, action=Action.REQUEST_APPROVED
+    )
+    entry = approvals.filter(details__request=asked.number).first()
+    if entry is None or (approver := User.objects.filter(pk=entry.user_id or 0).first()) is None:
+        return []
+    found = introductions(approver, asked.project, until=from_milliseconds(entry.created_ms + 1))
+    return [(each, each.inviter.pk in (asked.user_id, asked.token_maker_id)) for each in found]
 
 
 def _outranked_by(asked: ReleaseRequest) -> int | None:
