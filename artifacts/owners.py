@@ -85,9 +85,9 @@ class CandidateFiles(FileOwner[Candidate]):
         return self, ""
 
     def lock_for_update(self, actor: Actor) -> Self:
-        return type(self)(
-            Candidate.objects.select_related("experiment").get(pk=candidates.lock_for_update(actor, self.row.eid))
-        )
+        # A run logs its files with a token. What a person does to them on the pages is no sign that it lives.
+        pk = candidates.lock_for_update(actor, self.row.eid, is_activity=actor.token_id is not None)
+        return type(self)(Candidate.objects.select_related("experiment").get(pk=pk))
 
 
 class LoggedModelFiles(FileOwner[LoggedModel]):

@@ -61,7 +61,7 @@ class ProjectAdmin(ServiceAdmin):
             try:
                 remove_project(actor_in(request, project), confirmation=request.POST.get("path", ""))
             except Refusal as refusal:
-                messages.error(request, str(refusal))
+                messages.error(request, refusal.page_text)
             else:
                 self.log_change(request, project, "Removed.")
                 messages.success(request, f"Removed {project}. The next gc frees the space of its files.")

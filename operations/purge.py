@@ -6,10 +6,12 @@ their turn.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.db.models import ProtectedError, Q, QuerySet
 
+from database.statements import batches
 from database.tables import in_batches
 from database.transactions import write_transaction
 from operations.purge_plan import DELETED, IN_TRASH, Plan, Purgeable
@@ -28,22 +30,27 @@ class Outcome:
     kept: list[str]
     """What stays and why, a sentence each."""
 
+    def __add__(self, other: "Outcome") -> "Outcome":
+        return Outcome(self.purged + other.purged, self.kept + other.kept)
+
 
 def purge(actor: Actor, thing: Purgeable) -> Outcome:
-    """Purge a thing in the trash, and all that it holds. What is gone already is no error."""
+    """Purge a thing in the trash, with all that it holds or that went with it. What is gone already is no error."""
     actor.require(Role.MAINTAINER)
     if thing.project_id != actor.project.pk:
         raise InvalidParameter(f"That is not in {actor.project}.")
     table = type(thing)
     if table.objects.filter(pk=thing.pk).exclude(IN_TRASH[table]).exists():
         raise InvalidParameter(f"{thing} is not in the trash. Delete it first.")
-    return _purge_all(actor, Plan({table: Q(pk=thing.pk)}))
+    keys = [*KINDS[table].nested([thing]).get(thing.pk, ()), thing.pk]
+    return sum((_purge_all(actor, Plan({table: Q(pk__in=batch)})) for batch in batches(keys)), Outcome(0, []))
 
 
-def empty_trash(actor: Actor, tables: Iterable[type[Purgeable]] = IN_TRASH) -> Outcome:
-    """Purge everything of these kinds that is in the project's trash."""
+def empty_trash(actor: Actor, tables: Iterable[type[Purgeable]] = IN_TRASH, until: datetime | None = None) -> Outcome:
+    """Purge everything of these kinds that is in the project's trash, or only what was there at `until`."""
     actor.require(Role.MAINTAINER)
-    return _purge_all(actor, Plan(dict.fromkeys(tables, DELETED & Q(project=actor.project))))
+    deleted = Q(deleted_at__lte=until) if until else DELETED
+    return _purge_all(actor, Plan(dict.fromkeys(tables, deleted & Q(project=actor.project))))
 
 
 def run_plan(plan: Plan, actor_in: ActorIn) -> Iterator[int]:

@@ -1,9 +1,10 @@
 """The kinds of thing that can go to the trash. Each says how it goes there, comes back and is purged."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from database.transactions import locked
 from operations.purge_plan import Plan, Purgeable
@@ -14,6 +15,7 @@ from registry.models import Model, Version
 from registry.services import changes, models, versions
 from traces.models import TraceLink
 from tracking.models import Candidate, Experiment, LoggedModel
+from tracking.selectors import deleted_with
 from tracking.services import candidates, experiments, logged_models
 
 Thing = TypeVar("Thing", bound=Purgeable)
@@ -23,6 +25,7 @@ class TrashKind(ABC, Generic[Thing]):
     model: ClassVar[Any]
     feature: ClassVar[Feature] = Feature.TRACKING
     name_template: ClassVar[str] = "operations/trash_name.html"
+    has_experiment: ClassVar[bool] = False
 
     @abstractmethod
     def move_to_trash(self, actor: Actor, thing: Thing) -> None: ...
@@ -40,6 +43,10 @@ class TrashKind(ABC, Generic[Thing]):
 
     def lock(self, thing: Thing) -> None:
         locked(self.model.objects.filter(pk=thing.pk)).exists()
+
+    def nested(self, things: Sequence[Thing]) -> dict[int, list[int]]:
+        """Return the keys of the things of this kind that went with each of these, and share its fate."""
+        return {}
 
     def holdings(self, thing: Thing) -> tuple[str, dict[str, int]]:
         """Return a phrase for what a purge takes with it, and the count behind each {noun} in that."""
@@ -69,6 +76,7 @@ class Experiments(TrashKind[Experiment]):
 class Candidates(TrashKind[Candidate]):
     model = Candidate
     name_template = "registry/candidate_link.html"
+    has_experiment = True
 
     def move_to_trash(self, actor: Actor, thing: Candidate) -> None:
         candidates.delete_candidate(actor, thing.eid)
@@ -77,7 +85,12 @@ class Candidates(TrashKind[Candidate]):
         candidates.restore_candidate(actor, thing.eid)
 
     def tabs(self, project: Project) -> dict[str, QuerySet[Candidate]]:
-        return {"candidates": project.candidates.filter(experiment__deleted_at=None)}
+        rows = project.candidates.filter(experiment__deleted_at=None).select_related("experiment")
+        parent = Candidate.objects.filter(pk=OuterRef("parent"), experiment__deleted_at=None)
+        return {"candidates": rows.exclude(Exists(parent.filter(deleted_at=OuterRef("deleted_at"))))}
+
+    def nested(self, things: Sequence[Candidate]) -> dict[int, list[int]]:
+        return deleted_with(things)
 
     def purge(self, actor: Actor, thing: Candidate, plan: Plan) -> int:
         # Its traces are the experiment's, and stay.
@@ -87,6 +100,7 @@ class Candidates(TrashKind[Candidate]):
 
 class LoggedModels(TrashKind[LoggedModel]):
     model = LoggedModel
+    has_experiment = True
 
     def move_to_trash(self, actor: Actor, thing: LoggedModel) -> None:
         logged_models.delete_logged_model(actor, thing.eid)
@@ -95,7 +109,7 @@ class LoggedModels(TrashKind[LoggedModel]):
         logged_models.restore_logged_model(actor, thing.eid)
 
     def tabs(self, project: Project) -> dict[str, QuerySet[LoggedModel]]:
-        return {"logged-models": project.logged_models.filter(experiment__deleted_at=None)}
+        return {"logged-models": project.logged_models.filter(experiment__deleted_at=None).select_related("experiment")}
 
     def purge(self, actor: Actor, thing: LoggedModel, plan: Plan) -> int:
         return _delete_with_files(thing)
@@ -170,7 +184,8 @@ def restore(actor: Actor, thing: Purgeable) -> None:
 def contents(actor: Actor) -> dict[str, QuerySet[Purgeable]]:
     """Return what was deleted, by tab and newest first, without the kinds whose feature is off.
 
-    What a deleted experiment or model holds goes and comes back with it, so it is not listed by itself.
+    What a deleted experiment or model holds goes and comes back with it, so it is not listed by itself. Nor
+    is a candidate that went with its parent.
     """
     tabs = {
         slug: rows.exclude(deleted_at=None).order_by("-deleted_at", "-pk")

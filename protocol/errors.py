@@ -18,6 +18,17 @@ class Refusal(Exception):
     status = 400
     code: str | None = "BAD_REQUEST"
     field_error: FieldError | None = None
+    _page_text = ""
+
+    @property
+    def page_text(self) -> str:
+        """What a page says about it."""
+        return self._page_text or str(self)
+
+    def on_pages(self, text: str) -> Self:
+        """Give the pages plain words in place of the API's, and return the refusal."""
+        self._page_text = text
+        return self
 
     def about(self, field: str, value: object = None, advice: str = "") -> Self:
         """Name the input to change, and return the refusal. Without `advice`, a form shows the message itself."""
@@ -96,6 +107,12 @@ def invalid_value(name: str, value: object, reason: str) -> InvalidParameter:
     shown = shorten(json.dumps(value, separators=(",", ":")))
     refusal = InvalidParameter(f"Invalid value {shown} for parameter '{name}' supplied: {reason}")
     return refusal.about(name, value, reason)
+
+
+def in_trash(thing: str, deleted_by: str = "") -> str:
+    """Return what a page says to someone who tries to change a deleted thing."""
+    where = f"was moved to the trash by {deleted_by}" if deleted_by else "is in the trash"
+    return f"{shorten(thing, 120)} {where}, so nothing was changed. Restore it first, under Settings > Trash."
 
 
 def shorten(text: object, limit: int = 300) -> str:

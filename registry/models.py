@@ -179,7 +179,8 @@ class Version(Lifecycle):
 
     @staticmethod
     def not_found(name: str, version: int | str) -> NotFound:
-        return NotFound(f"Model Version (name={shorten(name)}, version={shorten(version)}) not found")
+        refusal = NotFound(f"Model Version (name={shorten(name)}, version={shorten(version)}) not found")
+        return refusal.on_pages(f"{shorten(name)} has no version {shorten(version)}. It may be in the trash.")
 
     def reload(self, locked_model: Model, *, deleted: bool = False) -> "Version":
         """Return the row as it is under the model's lock. With `deleted`, it must be in the trash."""

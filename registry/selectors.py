@@ -27,7 +27,8 @@ def get_model(project: Project, name: str) -> Model:
 
 
 def model_not_found(name: str) -> NotFound:
-    return NotFound(f"Registered Model with name={shorten(name)} not found")
+    refusal = NotFound(f"Registered Model with name={shorten(name)} not found")
+    return refusal.on_pages(f"There is no model or prompt {shorten(name)}. It may be in the trash.")
 
 
 def versions(project: Project) -> QuerySet[Version]:

@@ -9,7 +9,7 @@ for (const form of document.querySelectorAll("[data-selection]")) {
     all.checked = count === boxes.length;
     all.indeterminate = count > 0 && !all.checked;
     form.querySelector("[data-selected]").textContent = count ? `${count} selected` : "Select rows to";
-    for (const button of form.querySelectorAll("button")) button.disabled = !count;
+    for (const button of form.querySelectorAll(".selection button")) button.disabled = !count;
   };
   let previous = 0;
   form.addEventListener("click", ({ target, shiftKey }) => {

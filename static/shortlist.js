@@ -12,6 +12,12 @@ for (const tab of document.querySelectorAll(".tabs [aria-current]")) tab.parentE
 // A form that comes back opens at its first mistake, which may be below the fold.
 document.querySelector("form[method=post] [aria-invalid=true]")?.focus();
 
+// Said before the files travel. The server checks it too.
+document.querySelector("[data-max-files]")?.addEventListener("change", ({ target }) => {
+  target.setCustomValidity(target.files.length > target.dataset.maxFiles ? target.dataset.tooMany : "");
+  target.reportValidity();
+});
+
 async function copy(button) {
   const source = button.parentElement.querySelector("code");
   const label = (button.dataset.label ??= button.textContent);

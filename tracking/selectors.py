@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from enum import Enum, auto
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
 from database.fields import parse_id
+from database.statements import batches
 from projects.models import Project
 from protocol.errors import NotFound, shorten
 from tracking.models import Candidate, Experiment, LoggedModel
@@ -56,7 +57,8 @@ def get_experiment_by_name(project: Project, name: str) -> Experiment:
 
 
 def experiment_not_found(number: int | str) -> NotFound:
-    return NotFound(f"No Experiment with id={shorten(number)} exists")
+    refusal = NotFound(f"No Experiment with id={shorten(number)} exists")
+    return refusal.on_pages(f"This project has no experiment {shorten(number)}. It may have been purged.")
 
 
 def candidates(project: Project, scope: Scope = Scope.ALL) -> CandidateQuerySet:
@@ -104,7 +106,27 @@ def get_candidate_by_key(project: Project, key: str) -> Candidate:
 
 
 def candidate_not_found(run_id: str) -> NotFound:
-    return NotFound(f"Run with id={shorten(run_id)} not found")
+    refusal = NotFound(f"Run with id={shorten(run_id)} not found")
+    return refusal.on_pages("This project has no such candidate. It may have been purged.")
+
+
+def deleted_with(roots: Iterable[Candidate]) -> dict[int, list[int]]:
+    """Return the keys of the nested candidates that went to the trash together with each of these, by its key."""
+    root_of = {root.pk: root.pk for root in roots if root.deleted_at}
+    nested: dict[int, list[int]] = {pk: [] for pk in root_of}
+    together, generation = Candidate.objects.filter(deleted_at=F("parent__deleted_at")), list(root_of)
+    while generation:
+        pairs = (
+            pair
+            for keys in batches(generation)
+            for pair in together.filter(parent__in=keys).values_list("pk", "parent")
+        )
+        children = {pk: root_of[parent] for pk, parent in pairs if pk not in root_of}
+        for pk, root in children.items():
+            nested[root].append(pk)
+        root_of |= children
+        generation = list(children)
+    return nested
 
 
 def logged_models(project: Project, *, deleted_too: bool = False) -> QuerySet[LoggedModel]:
@@ -124,4 +146,5 @@ def newest_logged_model(candidate: Candidate, name: str) -> LoggedModel | None:
 
 
 def logged_model_not_found(model_id: str) -> NotFound:
-    return NotFound(f"Logged model with ID '{shorten(model_id)}' not found.")
+    refusal = NotFound(f"Logged model with ID '{shorten(model_id)}' not found.")
+    return refusal.on_pages(f"There is no logged model {shorten(model_id)}. It may be in the trash.")

@@ -240,7 +240,7 @@ def service_action(
             try:
                 call(request, row)
             except Refusal as refusal:
-                refusals.append(str(refusal))
+                refusals.append(refusal.page_text)
             else:
                 model_admin.log_change(request, row, f"{done}.")
         if len(refusals) < len(rows):

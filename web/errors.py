@@ -2,6 +2,8 @@
 
 import sys
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
@@ -15,6 +17,10 @@ TITLES = {
     429: "Too many attempts",
     500: "Something went wrong",
     503: "Shortlist is unavailable",
+}
+_BAD_REQUESTS: dict[type[Exception], str] = {
+    RequestDataTooBig: f"A form takes at most {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes. Go back and shorten it.",
+    TooManyFieldsSent: f"A form or an address takes at most {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields.",
 }
 
 
@@ -30,11 +36,11 @@ def page_for_exception(request: HttpRequest, error: BaseException | None) -> Htt
     if not isinstance(error, Refusal | OperationalError | InterfaceError):
         return None
     refusal = as_refusal(error)
-    return error_page(request, refusal.status, str(refusal))
+    return error_page(request, refusal.status, refusal.page_text)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return error_page(request, 400, "The request is malformed, too large, or has too many fields.")
+    return error_page(request, 400, _BAD_REQUESTS.get(type(exception), "The request is malformed."))
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -75,20 +75,28 @@ def form_page(
     template: str = "form_page.html",
     *,
     stored: Stored | None = None,
+    check: Callable[[], object] | None = None,
     **context: Any,
 ) -> HttpResponse:
     """Show the form, or save it. After a refusal it comes back with the reason, and with what was typed.
 
     A form among other content gives its own `template`. A form that edits something gives `stored`, which locks
     the row and returns its values by field. Of those fields, `save` gets only the ones that the user changed.
+
+    `check` raises the refusal that `save` would meet whatever is typed. The page then says that in place of the form.
     """
+    if check and request.method != "POST":
+        try:
+            check()
+        except Refusal as refusal:
+            return render(request, "refused_page.html", {"reason": refusal.page_text, **context})
     status = 200
     try:
         if response := _submit(request, form, save, stored):
             return response
     except PermissionDenied as refusal:
         # The page itself is allowed, so it is one of the choices that is not.
-        form.add_error(None, str(refusal))
+        form.add_error(None, refusal.page_text)
         status = refusal.status
     except Refusal as refusal:
         if refusal.status not in _INPUT_STATUSES:
@@ -118,7 +126,7 @@ def post_button(
     except Refusal as refusal:
         if not back or refusal.status not in _INPUT_STATUSES:
             raise
-        messages.error(request, str(refusal))
+        messages.error(request, refusal.page_text)
         return redirect(back)
 
 
@@ -142,7 +150,7 @@ def _submit(
 def add_refusal(form: forms.BaseForm, refusal: Refusal) -> None:
     """Add a service's refusal to the form's errors: beside the field that it is about, or else above the form."""
     if refusal.field_error is None:
-        form.add_error(None, str(refusal))
+        form.add_error(None, refusal.page_text)
         return
     field, value, advice = refusal.field_error
     # A service may have its own name for a field (notes are a tag to it), so the refused text finds the field too.

@@ -59,6 +59,7 @@ _SENTENCES = {
     Action.WEBHOOK_CHANGED: "Changed the webhook {subject}",
     Action.WEBHOOK_DELETED: "Deleted the webhook {subject}, which posted to {host}",
 }
+_FEATURE_LABELS = dict(Feature.choices)
 _ACCOUNT_SENTENCES = {
     Action.TOKEN_CREATED: "Created the token {key}, with the scope {scope}",
     Action.TOKEN_REVOKED: "Revoked the token {key}",
@@ -88,7 +89,10 @@ def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
     pattern = (_ACCOUNT_SENTENCES if entry.subject_type == Subject.ACCOUNT else _SENTENCES)[Action(entry.action)]
     values = {**details, "subject_type": entry.subject_type, "subject": entry.subject, "key": entry.key}
     if entry.action == Action.FEATURE_SET:
-        values |= {"feature": Feature(entry.key).label, "state": "on" if details["enabled"] else "off"}
+        values |= {
+            "feature": _FEATURE_LABELS.get(entry.key, entry.key),
+            "state": "on" if details.get("enabled") else "off",
+        }
         pattern += " for the whole server" if details.get("for_server") else ""
     words = defaultdict(str, {name: escape(shorten(value, 120)) for name, value in values.items()})
     linked = {"version": f"version {entry.version}", "request": f"request {details.get('request')}"}
@@ -118,5 +122,5 @@ def _note(entry: Change) -> str:
     elif entry.action in (Action.VERSION_CREATED, Action.VERSION_LOCKED) and "digest" in details:
         note = f"Digest {details['digest'][:12]}"
     elif entry.action == Action.WEBHOOK_CHANGED:
-        note = capfirst(f"{'; '.join(details['changes'])}.")
+        note = capfirst(f"{'; '.join(details.get('changes', ()))}.")
     return f"By an import. {note}".strip() if details.get("imported") else note

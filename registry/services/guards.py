@@ -16,6 +16,7 @@ class Protected(PermissionDenied):
         self.cause = f"{label} of {model} is protected, so a second person must approve this change."
         body = json.dumps({"name": model.name, **arguments}, ensure_ascii=False)
         super().__init__(f"{self.cause} Ask on its Releases tab, or POST {body} to release-requests/create.")
+        self.on_pages(f"{self.cause} Ask on its Releases tab.")
 
 
 def is_protected(model: Model, kind: Kind, name: str) -> bool:

@@ -69,7 +69,7 @@ def delete_model(actor: Actor, model: Model) -> None:
     """Move a model to the trash, with its versions and aliases. Its name is free at once."""
     model = get_for_update(actor, model)
     guards.check_unprotected(model, "delete")
-    model.deleted_at = timezone.now()
+    model.deleted_at, model.deleted_by = timezone.now(), actor.name
     touch(model)
     if model.default_experiment:
         experiments.delete_experiment(actor, model.default_experiment, for_model=True)

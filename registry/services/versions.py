@@ -139,7 +139,7 @@ def insert_version(actor: Actor, version: Version, tags: Mapping[str, str]) -> V
 
 def move_to_trash(actor: Actor, version: Version) -> None:
     """Save a version as deleted, record that, and close the requests for it. The caller holds the model's lock."""
-    version.deleted_at = timezone.now()
+    version.deleted_at, version.deleted_by = timezone.now(), actor.name
     version.save()
     changes.record(actor, Action.VERSION_DELETED, version.model, version)
     pending_requests.close_outdated(actor, version.model)

@@ -9,8 +9,8 @@ from protocol.errors import NotFound, shorten
 from registry import selectors
 from registry.labels import ACTIVE_STAGES
 from registry.models import Model, Stage, Version
-from registry.services import aliases, promotions, stages, tags, versions
-from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version
+from registry.services import aliases, guards, promotions, stages, tags, versions
+from registry.views.base import check_alias_case, client_uri, developer_form, get_model, get_version, model_page_url
 from registry.views.forms import AliasForm, StageForm
 from registry.views.releases import redirect_if_protected
 from web.forms import TagForm, confirm, done, form_page, post_data
@@ -52,7 +52,16 @@ def remove_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpResp
 
     consequence = f"Code that loads {client_uri(version.model)}{alias} stops working."
     attempt = redirect_if_protected(request, actor, version.model, save)
-    return confirm(request, attempt, consequence, title=f"Remove {alias}?", submit="Remove alias", cancel_url=back)
+    return confirm(
+        request,
+        attempt,
+        consequence,
+        check=lambda: guards.check_alias(version.model, alias.name, None),
+        releases_url=model_page_url(version.model, "releases"),
+        title=f"Remove {alias}?",
+        submit="Remove alias",
+        cancel_url=back,
+    )
 
 
 @developer_form

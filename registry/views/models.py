@@ -13,7 +13,7 @@ from projects.models import Feature
 from protocol.errors import NotFound
 from registry import selectors
 from registry.models import Model
-from registry.services import models
+from registry.services import guards, models
 from registry.views import snippets
 from registry.views.base import (
     client_uri,
@@ -23,6 +23,7 @@ from registry.views.base import (
     list_page,
     listed_models,
     model_context,
+    model_page_url,
     search_filter,
     versions_of,
 )
@@ -117,6 +118,9 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
     form = ModelCardForm(post_data(request), initial={"name": model.name, "description": model.description})
     form.fields["name"].help_text = "After a rename, code that loads the model by its old name stops working."
+    if model.protections.exists():
+        form.fields["name"].help_text = "It cannot be renamed while it has protections. See its Releases tab."
+        form.fields["name"].widget.attrs["readonly"] = True
     return form_page(request, form, save, stored=stored, title=f"Edit {model}", submit="Save", cancel_url=back)
 
 
@@ -139,6 +143,8 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
         f"It goes to the trash with {format_count(versions_of(actor, model).count(), 'version')}{also}.",
         f"Code that loads {client_uri(model)} stops working.",
         "It can be restored from the trash until a maintainer purges it.",
+        check=lambda: guards.check_unprotected(model, "delete"),
+        releases_url=model_page_url(model, "releases"),
         title=f"Delete {model}?",
         submit=f"Delete {model.subject_type}",
         cancel_url=model.get_absolute_url(),

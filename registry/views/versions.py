@@ -190,6 +190,8 @@ def delete(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
         *(["Its candidate stays."] if version.candidate else []),
         *([f"It loses {', '.join(lost)}, even if it is restored."] if lost else []),
         "It can be restored from the trash until a maintainer purges it.",
+        check=lambda: guards.check_deletable(version),
+        releases_url=model_page_url(version.model, "releases"),
         title=f"Delete {version}?",
         submit="Delete version",
         cancel_url=version.get_absolute_url(),

@@ -63,6 +63,8 @@ ROUTES = [
     Route("GET", f"{SETTINGS}/trash", WRITE),
     Route("POST", f"{SETTINGS}/trash/candidates/{{trashed_pk}}/restore", WRITE, features=(TRACKING,)),
     *form(f"{SETTINGS}/trash/candidates/{{trashed_pk}}/purge", MAINTAIN, (TRACKING,)),
+    *form(f"{SETTINGS}/trash/candidates/restore?c={{trashed_pk}}", WRITE, (TRACKING,)),
+    *form(f"{SETTINGS}/trash/candidates/purge?c={{trashed_pk}}", MAINTAIN, (TRACKING,)),
     *form(f"{SETTINGS}/trash/empty", MAINTAIN),
     *(Route("GET", url, READ, features=(REGISTRY,)) for url in (MODELS, MODEL, f"{MODEL}/versions")),
     *(Route("GET", LOCKED + tab, READ, features=(REGISTRY,)) for tab in ("", "/performance", "/compare")),

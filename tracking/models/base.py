@@ -44,6 +44,7 @@ class Lifecycle(models.Model):
     created_ms = models.BigIntegerField(default=now_ms)
     updated_ms = models.BigIntegerField(default=now_ms)
     deleted_at = models.DateTimeField(null=True, blank=True, help_text="When it went to the trash.")
+    deleted_by = models.CharField(blank=True, default="", db_default="", help_text="Who last put it in the trash.")
 
     class Meta:
         abstract = True

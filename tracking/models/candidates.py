@@ -8,7 +8,7 @@ from database.fields import ByteOrderedText, Head
 from database.indexes import SearchIndex
 from packages_app.models import Package, PackageType
 from projects.models import Project
-from protocol.errors import InvalidParameter
+from protocol.errors import InvalidParameter, in_trash
 from protocol.paths import join
 from tracking.models.base import KeyValue, KeyValueNumber
 from tracking.models.experiments import Experiment
@@ -56,6 +56,7 @@ class Candidate(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     last_activity_at = models.DateTimeField(default=timezone.now)
     deleted_at = models.DateTimeField(null=True, blank=True)
+    deleted_by = models.CharField(blank=True, default="", db_default="", help_text="Who last put it in the trash.")
 
     objects = CandidateQuerySet.as_manager()
 
@@ -79,7 +80,10 @@ class Candidate(models.Model):
             raise self.not_active()
 
     def not_active(self) -> InvalidParameter:
-        return InvalidParameter(f"The run {self.eid} must be in the 'active' state. Current state is deleted.")
+        refusal = InvalidParameter(f"The run {self.eid} must be in the 'active' state. Current state is deleted.")
+        if self.experiment.deleted_at:
+            return refusal.on_pages(in_trash(f"The experiment {self.experiment.name}", self.experiment.deleted_by))
+        return refusal.on_pages(in_trash(f"The candidate {self.name}", self.deleted_by))
 
     def source_uri(self, path: str) -> str:
         """Return the URI by which a model version names this path among the candidate's files."""

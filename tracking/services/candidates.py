@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from database.fields import now_ms
+from database.statements import batches
 from database.transactions import locked, write_transaction
 from projects.actors import Actor
 from projects.models import Role
@@ -63,25 +64,36 @@ def update_candidate(
     actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None, name: str = ""
 ) -> None:
     """Set a candidate's status, end time or name. Any status may follow any other, as in MLflow."""
-    pk = lock_for_update(actor, run_id, status=status, end_time=end_time)
+    # The client sends the status along with a new name. It also sends both to resume a run, but with the old name.
+    stored = selectors.get_candidate(actor.project, run_id) if name else None
+    is_rename = stored is not None and stored.name != name and status in (None, stored.status)
+    pk = lock_for_update(actor, run_id, status=status, end_time=end_time, is_activity=not is_rename)
     if name:
         write_tags(actor, pk, {Candidate.NAME_TAG: name})
 
 
 @write_transaction()
-def delete_candidate(actor: Actor, run_id: str) -> None:
-    """Move a candidate to the trash. Doing it twice is no error."""
+def delete_candidate(actor: Actor, *run_ids: str) -> None:
+    """Move one or more candidates to the trash. Doing it twice is no error.
+
+    All get the same time of deletion, by which a parent brings its children back.
+    """
     actor.require(Role.DEVELOPER)
-    _row(selectors.get_candidate(actor.project, run_id).pk).filter(deleted_at=None).update(deleted_at=timezone.now())
+    now = timezone.now()
+    for pk in sorted(selectors.get_candidate(actor.project, run_id).pk for run_id in run_ids):
+        _row(pk).filter(deleted_at=None).update(deleted_at=now, deleted_by=actor.name)
 
 
 @write_transaction()
 def restore_candidate(actor: Actor, run_id: str) -> None:
-    """Take a candidate out of the trash. Its experiment must be active."""
+    """Take a candidate out of the trash, with the nested ones that went with it. Its experiment must be active."""
     candidate = selectors.get_candidate(actor.project, run_id)
     experiments.check_writable(actor, candidate.experiment)
+    nested = selectors.deleted_with([candidate]).get(candidate.pk, [])
     if not _row(candidate.pk).update(deleted_at=None):
         raise selectors.candidate_not_found(run_id)
+    for keys in batches(sorted(nested)):
+        Candidate.objects.filter(pk__in=keys).update(deleted_at=None)
 
 
 @write_transaction()
@@ -99,15 +111,17 @@ def move_candidate(actor: Actor, run_id: str, experiment: Experiment) -> None:
 @write_transaction()
 def set_candidate_tags(actor: Actor, run_id: str, tags: Mapping[str, str]) -> None:
     """Set tags of an active candidate."""
-    write_tags(actor, lock_for_update(actor, run_id), tags)
+    write_tags(actor, lock_for_update(actor, run_id, is_activity=False), tags)
 
 
 @write_transaction()
 def delete_candidate_tag(actor: Actor, run_id: str, key: str) -> None:
     """Delete a tag of an active candidate. Without its parent tag, it has no parent."""
-    pk = lock_for_update(actor, run_id)
+    pk = lock_for_update(actor, run_id, is_activity=False)
     if not pairs.delete_tag(CandidateTag, pk, key):
-        raise NotFound(f"No tag with name: {shorten(key)} in run with id {run_id}")
+        raise NotFound(f"No tag with name: {shorten(key)} in run with id {run_id}").on_pages(
+            f"The candidate has no tag {shorten(key)}. It may have been removed already."
+        )
     if key == Candidate.PARENT_TAG:
         _row(pk).update(parent=None)
 
@@ -124,13 +138,16 @@ def check_fields(candidate: Candidate) -> None:
     limits.check_text("user_id", candidate.user_id, limits.NAME)
 
 
-def lock_for_update(actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None) -> int:
+def lock_for_update(
+    actor: Actor, run_id: str, *, status: Status | None = None, end_time: int | None = None, is_activity: bool = True
+) -> int:
     """Check the actor's role, lock an active candidate, record the activity, and return its primary key.
 
-    Every write to a candidate starts here, inside its transaction.
+    Every write to a candidate starts here, inside its transaction. What anyone may do to a dead run, such as tagging
+    it, is no activity.
     """
     actor.require(Role.DEVELOPER)
-    if (pk := sql.touch(actor.project.pk, run_id, status and str(status), end_time)) is None:
+    if (pk := sql.touch(actor.project.pk, run_id, status and str(status), end_time, is_activity)) is None:
         raise selectors.get_candidate(actor.project, run_id).not_active()
     return pk
 

@@ -11,7 +11,7 @@ from projects.actors import Actor
 from projects.models import Role
 from projects.sql import next_number
 from protocol import addresses, limits
-from protocol.errors import AlreadyExists, InvalidParameter, NotFound, invalid_value, shorten
+from protocol.errors import AlreadyExists, InvalidParameter, NotFound, in_trash, invalid_value, shorten
 from protocol.paths import clean_path
 from tracking import selectors
 from tracking.models import Experiment, ExperimentTag
@@ -45,7 +45,7 @@ def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_mo
     experiment = get_for_update(actor, experiment)
     _check_owner(experiment, "rename", for_model)
     if experiment.deleted_at and not for_model:
-        raise InvalidParameter("Cannot rename a non-active experiment.")
+        raise InvalidParameter("Cannot rename a non-active experiment.").on_pages(_in_trash(experiment))
     experiment.name = _check_name("new_name", name, for_model)
     _save_change(experiment)
 
@@ -55,11 +55,9 @@ def delete_experiment(actor: Actor, experiment: Experiment, *, for_model: bool =
     """Move an experiment to the trash. Its name is free at once."""
     experiment = get_for_update(actor, experiment)
     if experiment.deleted_at:
-        raise selectors.experiment_not_found(experiment.number)
-    _check_owner(experiment, "delete", for_model)
-    if experiment.number == Experiment.DEFAULT_NUMBER:
-        raise InvalidParameter("Cannot delete experiment 0: clients log to it when no experiment is set.")
-    experiment.deleted_at = timezone.now()
+        raise selectors.experiment_not_found(experiment.number).on_pages(_in_trash(experiment))
+    check_deletable(experiment, for_model=for_model)
+    experiment.deleted_at, experiment.deleted_by = timezone.now(), actor.name
     _save_change(experiment)
 
 
@@ -101,8 +99,15 @@ def check_active(experiment: Experiment) -> Experiment:
     if experiment.deleted_at:
         raise InvalidParameter(
             f"The experiment {experiment.number} must be in the 'active' state. Current state is deleted."
-        )
+        ).on_pages(_in_trash(experiment))
     return experiment
+
+
+def check_deletable(experiment: Experiment, *, for_model: bool = False) -> None:
+    """Refuse to delete the default experiment, or a model's own without its model."""
+    _check_owner(experiment, "delete", for_model)
+    if experiment.number == Experiment.DEFAULT_NUMBER:
+        raise InvalidParameter("Cannot delete experiment 0: clients log to it when no experiment is set.")
 
 
 def check_writable(actor: Actor, experiment: Experiment) -> None:
@@ -119,6 +124,10 @@ def get_for_update(actor: Actor, experiment: Experiment) -> Experiment:
     if found := locked(selectors.experiments(actor.project)).filter(pk=experiment.pk).first():
         return found
     raise selectors.experiment_not_found(experiment.number)
+
+
+def _in_trash(experiment: Experiment) -> str:
+    return in_trash(f"The experiment {experiment.name}", experiment.deleted_by)
 
 
 def _check_name(field: str, name: str, for_model: bool) -> str:

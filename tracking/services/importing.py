@@ -113,7 +113,7 @@ def _set_fields(actor: Actor, row: Experiment | Candidate | LoggedModel, edit: E
         setattr(row, name, value)
     if edit.is_deleted is not None:
         # Not the source's time of deletion, by which the next `gc` might purge it at once.
-        row.deleted_at = timezone.now() if edit.is_deleted else None
+        row.deleted_at, row.deleted_by = (timezone.now(), actor.name) if edit.is_deleted else (None, "")
 
 
 def _save(row: Experiment | Candidate | LoggedModel, edit: Edit, params: type[KeyValueNumber] | None = None) -> None:

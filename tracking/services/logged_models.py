@@ -63,7 +63,9 @@ def delete_logged_model(actor: Actor, model_id: str) -> None:
     """Move a logged model to the trash. Doing it twice is no error."""
     actor.require(Role.DEVELOPER)
     model = selectors.get_logged_model(actor.project, model_id, deleted_too=True)
-    LoggedModel.objects.filter(pk=model.pk, deleted_at=None).update(deleted_at=timezone.now(), updated_ms=now_ms())
+    LoggedModel.objects.filter(pk=model.pk, deleted_at=None).update(
+        deleted_at=timezone.now(), deleted_by=actor.name, updated_ms=now_ms()
+    )
 
 
 @write_transaction()

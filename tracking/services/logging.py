@@ -36,7 +36,7 @@ def log_batch(
     """Record metrics, params and tags of a candidate. A param that it has cannot get another value."""
     points = _checked_points(metrics)
     with write_transaction():
-        pk = candidates.lock_for_update(actor, run_id)
+        pk = candidates.lock_for_update(actor, run_id, is_activity=bool(metrics or params))
         pairs.add_params(Param, pk, params, of=f"run ID='{run_id}'")
         candidates.write_tags(actor, pk, tags or {})
         new_points = metrics_sql.append_points(pk, points) if points else 0

@@ -34,20 +34,23 @@ def insert_candidate(candidate: Candidate) -> None:
     candidate._state.adding = False
 
 
-def touch(project_id: int, run_id: str, status: str | None = None, end_time: int | None = None) -> int | None:
-    """Find an active candidate, lock it and record the activity, in one statement. Return its primary key.
+def touch(
+    project_id: int, run_id: str, status: str | None = None, end_time: int | None = None, is_activity: bool = True
+) -> int | None:
+    """Find an active candidate, lock it and record any activity, in one statement. Return its primary key.
 
     Every write to a candidate starts here, so writers of one candidate queue up and cannot deadlock.
     """
     rows = fetch(
         """
         UPDATE tracking_candidate
-        SET last_activity_at = %s, status = coalesce(%s, status), end_time = coalesce(%s, end_time)
+        SET last_activity_at = coalesce(%s, last_activity_at),
+            status = coalesce(%s, status), end_time = coalesce(%s, end_time)
         WHERE project_id = %s AND eid = %s AND deleted_at IS NULL
           AND (SELECT e.deleted_at IS NULL FROM tracking_experiment e WHERE e.id = experiment_id)
         RETURNING id
         """,
-        [sql_timestamp(timezone.now()), status, end_time, project_id, run_id],
+        [sql_timestamp(timezone.now()) if is_activity else None, status, end_time, project_id, run_id],
         prepare=True,
     )
     return rows[0][0] if rows else None

@@ -67,14 +67,23 @@ def edit_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse
     back = reverse("tracking:candidate", args=[actor.project.path, iid])
 
     def stored() -> dict[str, str]:
-        return _name_and_notes(Candidate.objects.get(pk=services.lock_for_update(actor, found.eid)))
+        return _name_and_notes(Candidate.objects.get(pk=services.lock_for_update(actor, found.eid, is_activity=False)))
 
     def save(**changed: str) -> HttpResponse:
         tag_of = {"name": Candidate.NAME_TAG, "notes": NOTES_TAG}
         services.set_candidate_tags(actor, found.eid, {tag_of[name]: text for name, text in changed.items()})
         return redirect(back)
 
-    return form_page(request, form, save, stored=stored, title="Edit the candidate", submit="Save", cancel_url=back)
+    return form_page(
+        request,
+        form,
+        save,
+        stored=stored,
+        check=found.check_active,
+        title="Edit the candidate",
+        submit="Save",
+        cancel_url=back,
+    )
 
 
 @developer_form
@@ -87,7 +96,15 @@ def remove_tag(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         return redirect(back)
 
     intro = f"The tag “{shorten(key)}” and its value leave {shorten(found.name, 80)} for good."
-    return confirm(request, save, title="Remove the tag?", intro=intro, submit="Remove the tag", cancel_url=back)
+    return confirm(
+        request,
+        save,
+        check=found.check_active,
+        title="Remove the tag?",
+        intro=intro,
+        submit="Remove the tag",
+        cancel_url=back,
+    )
 
 
 def _name_and_notes(found: Candidate) -> dict[str, str]:

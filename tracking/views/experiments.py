@@ -83,7 +83,7 @@ def new_experiment(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @developer_form
 def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
-    found = services.check_active(selectors.get_experiment(actor.project, number))
+    found = selectors.get_experiment(actor.project, number)
     form = NameAndNotesForm(post_data(request), initial={"name": found.name, "notes": _notes(found)})
     form.fields["name"].disabled = found.belongs_to_model
     form.fields["name"].help_text = (
@@ -91,7 +91,7 @@ def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResp
     )
 
     def stored() -> dict[str, str]:
-        current = services.get_for_update(actor, found)
+        current = services.check_active(services.get_for_update(actor, found))
         return {"name": current.name, "notes": _notes(current)}
 
     def save(name: str | None = None, notes: str | None = None) -> HttpResponse:
@@ -102,13 +102,20 @@ def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResp
         return redirect(_url(actor, found))
 
     return form_page(
-        request, form, save, stored=stored, title="Edit the experiment", submit="Save", cancel_url=_url(actor, found)
+        request,
+        form,
+        save,
+        stored=stored,
+        check=lambda: services.check_active(found),
+        title="Edit the experiment",
+        submit="Save",
+        cancel_url=_url(actor, found),
     )
 
 
 @developer_form
 def delete_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
-    found = services.check_active(selectors.get_experiment(actor.project, number))
+    found = selectors.get_experiment(actor.project, number)
 
     def save() -> HttpResponse:
         services.delete_experiment(actor, found)
@@ -122,6 +129,7 @@ def delete_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpRe
         f"The experiment goes to the trash with its {candidates}, and can be restored.",
         "Scripts that still log to it will fail. Its name is free at once.",
         "Model versions that came from it stay as they are.",
+        check=lambda: services.check_deletable(services.check_active(found)),
         title=f"Delete {shorten(found.name, 80)}?",
         submit="Delete the experiment",
         cancel_url=_url(actor, found),

@@ -58,7 +58,10 @@ def move_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
     form.fields["experiment"].queryset = targets  # type: ignore[attr-defined]
 
     def save(experiment: Experiment, with_children: bool = False) -> HttpResponse:
-        moved = chosen + below if with_children else chosen
+        moved = [each for each in (chosen + below if with_children else chosen) if each.experiment_id != experiment.pk]
+        if not moved:
+            subject = "It is" if len(chosen) == 1 else "They are"
+            raise InvalidParameter(f"{subject} in this experiment already. Choose another.").about("experiment")
         with write_transaction():
             for each in _in_lock_order(moved):
                 services.move_candidate(actor, each.eid, experiment)
@@ -76,9 +79,7 @@ def delete_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
 
     def save(with_children: bool = False) -> HttpResponse:
         deleted = chosen + below if with_children else chosen
-        with write_transaction():
-            for each in _in_lock_order(deleted):
-                services.delete_candidate(actor, each.eid)
+        services.delete_candidate(actor, *(each.eid for each in deleted))
         return done(request, f"Put {_count(deleted)} in the trash.", _back(request, actor, chosen))
 
     intro = (
@@ -89,7 +90,7 @@ def delete_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _descendants(actor: Actor, chosen: Sequence[Candidate]) -> list[Candidate]:
-    active = selectors.candidates(actor.project, Scope.ACTIVE).only("eid")
+    active = selectors.candidates(actor.project, Scope.ACTIVE).only("eid", "experiment")
     seen, below, generation = set(chosen), [], list(chosen)
     while generation:
         children = (child for parents in batches(generation) for child in active.filter(parent__in=parents))
@@ -109,6 +110,7 @@ def _page_context(request: HttpRequest, actor: Actor, chosen: Sequence[Candidate
         "title": f"{verb} {_count(chosen)}",
         "consequences": names + [f"and {len(chosen) - 8} more"] * (len(chosen) > 8),
         "submit": verb,
+        "check": lambda: [each.check_active() for each in chosen],
         "cancel_url": _back(request, actor, chosen),
     }
 

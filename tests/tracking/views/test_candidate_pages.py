@@ -97,7 +97,7 @@ def test_a_candidates_name_notes_and_tags_can_change(client, actor):
 def test_a_selection_is_tagged_whole_or_not_at_all(client, actor, api):
     *_, last = (add_candidate(actor, name) for name in "abc")
     api.post("runs/delete", run_id=last.eid)
-    assert "deleted" in client.post(f"{ML}/candidates/tag?c=1&c=3", {"key": "k"}).text
+    assert "to the trash" in client.post(f"{ML}/candidates/tag?c=1&c=3", {"key": "k"}).text
     assert not CandidateTag.objects.filter(key="k").exists()
     response = client.post(f"{ML}/candidates/tag?c=1&c=2&next=//example.com", {"key": "k", "value": "v"})
     assert response.url == f"{ML}/experiments/0"
