@@ -33,9 +33,9 @@ def on_progress(action: str, *_: object) -> None:
         connection.check_constraints()
 
 
-def migrate_from_nothing(plan: list[tuple[Migration, bool]]) -> Apps:
+def migrate_from_nothing(executor: MigrationExecutor, plan: list[tuple[Migration, bool]]) -> Apps:
     """Apply the migrations to a database without tables, and return the models that they leave."""
-    state = MigrationExecutor(connection, on_progress).migrate([], plan, _GrowingState())
+    state = executor.migrate([], plan, _GrowingState())
     state.clear_delayed_apps_cache()
     return state.apps
 

@@ -46,7 +46,7 @@ def upgrade_instance(check: Callable[[], None] = lambda: None) -> None:
     with schema_change() as plan:
         if plan:
             if not upgrades.applied_migrations():
-                migrating.migrate_from_nothing(plan)
+                migrating.migrate_from_nothing(MigrationExecutor(connection, migrating.on_progress), plan)
             upgrades.migrate()
             check()
 

@@ -58,8 +58,8 @@ def rebuild_as_of(migrations: set[Migration]) -> Apps:
     # Django chooses between a squashed migration and those that it replaces by what is recorded as applied.
     for key in migrations:
         recorder.record_applied(*key)
-    executor = MigrationExecutor(connection)
+    executor = MigrationExecutor(connection, migrating.on_progress)
     recorder.flush()
     every = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     plan = [step for step in every if (step[0].app_label, step[0].name) in executor.loader.applied_migrations]
-    return migrating.migrate_from_nothing(plan)
+    return migrating.migrate_from_nothing(executor, plan)
