@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 
+from protocol.floats import nearly_equal
 from protocol.times import from_milliseconds
 
 MISSING = "\N{EN DASH}"
@@ -28,8 +29,11 @@ def format_number(value: float | None, digits: int = DIGITS, *, padded: bool = F
 
 
 def format_column(values: Iterable[float | None]) -> list[str]:
-    """Format the values as short as they can be while those that differ still read differently."""
-    values = list(values)
+    """Format the values as short as they can be while those that differ still read differently.
+
+    Values that tie read the same.
+    """
+    values = _without_noise(list(values))
     finite = {value for value in values if value is not None and math.isfinite(value)}
     padded = any(value % 1 for value in finite)
     texts: dict[float | None, str] = {}
@@ -41,6 +45,15 @@ def format_column(values: Iterable[float | None]) -> list[str]:
         if not (alike := {value for value in finite if uses[texts[value]] > 1}):
             break
     return [texts.get(value) or format_number(value) for value in values]
+
+
+def _without_noise(values: list[float | None]) -> list[float | None]:
+    """Replace each value that is nearly equal to a lower one by that one."""
+    kept: dict[float | None, float] = {}
+    lowest = math.nan
+    for value in sorted({value for value in values if value is not None and math.isfinite(value)}):
+        kept[value] = lowest = lowest if nearly_equal(value, lowest) else value
+    return [kept.get(value, value) for value in values]
 
 
 def format_duration(milliseconds: float | None) -> str:

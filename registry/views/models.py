@@ -31,7 +31,7 @@ from registry.views.figures import score_columns
 from registry.views.forms import ModelCardForm
 from registry.views.mlmodel import read_mlmodel
 from tracking import selectors as tracking
-from tracking.leaderboard.objectives import objective_of
+from tracking.leaderboard.objectives import goals_for
 from tracking.selectors import Scope
 from tracking.views.board import Board
 from tracking.views.export import csv_response
@@ -166,5 +166,5 @@ def _board(request: HttpRequest, actor: Actor, model: Model) -> Board:
         # The model's own experiment is often empty, so rank as the experiment of its newest version does.
         elsewhere = versions.exclude(candidate__experiment=experiment).values("candidate__experiment")
         fed_by = tracking.experiments(actor.project).filter(pk__in=elsewhere[:1]).first()
-        board.saved_objective = objective_of(fed_by) if fed_by else None
+        board.goals = goals_for(fed_by or experiment)
     return board

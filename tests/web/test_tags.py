@@ -1,10 +1,12 @@
 import math
+from itertools import combinations
 
 import pytest
 from django.template import Context, Template
 from hypothesis import given
 from hypothesis import strategies as st
 
+from protocol.floats import nearly_equal
 from web.numbers import format_column, format_duration, format_number
 from web.tags import markdown, when
 
@@ -18,12 +20,13 @@ def test_numbers_are_short():
 
 def test_a_column_takes_the_digits_that_it_needs():
     assert format_column([0.120631, 0.120642, 0.5]) == ["0.12063", "0.12064", "0.50000"]
-    assert format_column([0.3, 0.1 + 0.2, 0.5])[2] == "0.500000"
+    assert format_column([0.3, 0.1 + 0.2, 0.5]) == ["0.3000", "0.3000", "0.5000"]
 
 
 @given(st.lists(st.floats(allow_nan=False)))
 def test_values_that_differ_never_read_alike(values):
-    assert len(set(format_column(values))) == len(set(values))
+    for (one, text), (other, other_text) in combinations(zip(values, format_column(values), strict=True), 2):
+        assert text != other_text or nearly_equal(one, other)
 
 
 def test_durations_have_two_units_at_most():

@@ -1,30 +1,35 @@
 """Gathers candidates that repeat one configuration, so that a lucky seed does not win."""
 
 import math
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from protocol.filters import Sort
+from protocol.floats import nearly_equal
 from tracking.leaderboard.figures import params_of, values_of
 from tracking.leaderboard.ranking import Ranking, sort_by_value
+from tracking.leaderboard.standings import Data, Standings
+from tracking.leaderboard.verdicts import UNFINISHED_STATUSES, flaw
+from tracking.models import Status
 from tracking.models.base import as_number
-from tracking.sql import leaderboard as sql
 
 
 class Spread(NamedTuple):
     mean: float
     deviation: float | None
     """The sample's standard deviation. One value has none."""
+    size: int
+    """How many values went into it."""
 
 
 @dataclass(eq=False, slots=True)
 class Group:
     members: list[int]
     successful: list[int]
-    """The members that count towards a mean: not failed, not killed, and with no NaN for a score."""
+    """The members that count towards a mean: finished, and with no NaN or infinity for a score."""
+    unfinished: int
     parent: int | None = None
 
     @property
@@ -34,7 +39,7 @@ class Group:
 
     @property
     def failures(self) -> int:
-        return len(self.members) - len(self.successful)
+        return len(self.members) - len(self.successful) - self.unfinished
 
     def mean(self, values: Mapping[int, float]) -> float | None:
         return _mean(own) if (own := self._successful_values(values)) else None
@@ -43,8 +48,10 @@ class Group:
         if not (own := self._successful_values(values)):
             return None
         mean = _mean(own)
-        has_spread = len(own) > 1 and math.isfinite(mean)
-        return Spread(mean, math.dist(own, [mean] * len(own)) / math.sqrt(len(own) - 1) if has_spread else None)
+        if len(own) == 1 or not math.isfinite(mean):
+            return Spread(mean, None, len(own))
+        is_constant = nearly_equal(min(own), max(own))
+        return Spread(mean, 0 if is_constant else math.dist(own, [mean] * len(own)) / math.sqrt(len(own) - 1), len(own))
 
     def _successful_values(self, values: Mapping[int, float]) -> list[float]:
         return [value for value in map(values.get, self.successful) if value is not None]
@@ -53,34 +60,33 @@ class Group:
 def by_parent(ranking: Ranking) -> list[Group]:
     """Group candidates by their parent. A parent that has none itself heads its group, and is a member of none."""
     parents, heads = ranking.parents, set(ranking.parents.values())
-    groups = _group_by([pk for pk in ranking.order if parents[pk] or pk not in heads], parents, ranking.failed)
+    groups = _group_by([pk for pk in ranking.order if parents[pk] or pk not in heads], parents, ranking)
     for group in groups:
         group.parent = parents[group.first]
     return groups
 
 
-def by_params(ranking: Ranking, keys: Collection[str], *, without: bool = False) -> list[Group]:
-    """Group candidates by these params or, with `without`, by all others.
+def by_signature(ranking: Ranking, signatures: Mapping[int, object]) -> list[Group]:
+    """Group the candidates whose params have the same signature.
 
     A parent is left out if it lacks the params or a score, or if it repeats a child's score.
     """
-    signatures, score = sql.param_signatures(ranking.order, keys, without=without), ranking.scores.get
-    parents = {parent: score(parent) for parent in {parent for _, parent, _ in ranking.rows} if parent}
-    containers = {parent for pk, parent, _ in ranking.rows if parent and score(pk) == parents[parent]}
+    score = ranking.scores.get
+    parents = {parent: score(parent) for parent in set(ranking.parents.values()) if parent}
+    containers = {parent for pk, parent in ranking.parents.items() if parent and score(pk) == parents[parent]}
     containers.update(parent for parent, own in parents.items() if own is None or signatures.get(parent) is None)
-    return _group_by([pk for pk in ranking.order if pk not in containers], signatures, ranking.failed)
+    return _group_by([pk for pk in ranking.order if pk not in containers], signatures, ranking)
 
 
-def best_first(groups: Sequence[Group], ranking: Ranking) -> list[Group]:
-    return _by_mean(groups, ranking.scores, descending=bool(ranking.objective and ranking.objective.maximize))
-
-
-def place(group: Group, by_score: Sequence[Group], ranking: Ranking) -> int | None:
-    """Return the group's place, from 1. Equal means share a place."""
-    if (mean := group.mean(ranking.scores)) is None or math.isnan(mean):
-        return None
-    earlier = range(by_score.index(group))
-    return bisect_left(earlier, True, key=lambda at: by_score[at].mean(ranking.scores) == mean) + 1
+def standings_of(groups: Sequence[Group], ranking: Ranking) -> Standings[Group]:
+    """Return the groups' standings by their mean score. A group is provisional while one of its members runs."""
+    means = {group: mean for group in groups if (mean := group.mean(ranking.scores)) is not None}
+    running, finished = Status.RUNNING.value, Status.FINISHED.value
+    statuses = {group: running if group.unfinished else finished for group in groups}
+    data: dict[Group, Data] = {}
+    if known := ranking.standings.data:
+        data = {group: frozenset(each for pk in group.successful for each in known.get(pk, ())) for group in groups}
+    return Standings(groups, means, ranking.standings.higher_is_better, statuses, data)
 
 
 def sort_groups(groups: Sequence[Group], ranking: Ranking, sort: Sort) -> list[Group]:
@@ -108,11 +114,17 @@ def _by_mean(groups: Sequence[Group], values: Mapping[int, float], *, descending
     return sort_by_value(groups, means, descending=descending)
 
 
-def _group_by(ids: Sequence[int], signatures: Mapping[int, object], failed: set[int]) -> list[Group]:
+def _group_by(ids: Sequence[int], signatures: Mapping[int, object], ranking: Ranking) -> list[Group]:
     gathered = defaultdict(list)
     for pk in ids:
         gathered[signatures.get(pk)].append(pk)
+    statuses, scores = ranking.standings.statuses, ranking.scores
+    unfinished = {pk for pk in ids if statuses[pk] in UNFINISHED_STATUSES}
+    # One that finished without a score is no failure: it still has the other metrics.
+    apart = unfinished.union(pk for pk in ids if flaw(scores.get(pk, 0), statuses[pk]))
     return [
-        Group(members, members if failed.isdisjoint(members) else [pk for pk in members if pk not in failed])
+        Group(members, members, 0)
+        if apart.isdisjoint(members)
+        else Group(members, [pk for pk in members if pk not in apart], len(unfinished.intersection(members)))
         for members in gathered.values()
     ]

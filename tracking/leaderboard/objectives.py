@@ -42,14 +42,14 @@ class Objective:
 class Goals:
     """An experiment's objective and its metrics' directions. Candidates are read only for what its tags leave open."""
 
-    def __init__(self, experiment_id: int, tags: Mapping[str, str]) -> None:
-        self.experiment_id = experiment_id
+    def __init__(self, experiment: Experiment, tags: Mapping[str, str]) -> None:
+        self.experiment = experiment
         self.tags = tags
 
     @cached_property
     def metric_counts(self) -> dict[str, int]:
         """How many of all its active candidates have each metric."""
-        return sql.metric_counts(self.experiment_id)
+        return sql.metric_counts(self.experiment.pk)
 
     @cached_property
     def objective(self) -> Objective | None:
@@ -85,7 +85,7 @@ class Goals:
 
     @cached_property
     def _study(self) -> bool | None:
-        return parse_direction(self.tags.get(OPTUNA_TAG) or " ".join(sql.tag_values(self.experiment_id, OPTUNA_TAG)))
+        return parse_direction(self.tags.get(OPTUNA_TAG) or " ".join(sql.tag_values(self.experiment.pk, OPTUNA_TAG)))
 
     @cached_property
     def _metric(self) -> str | None:
@@ -112,20 +112,15 @@ def goals_of(experiments: Sequence[Experiment]) -> dict[int, Goals]:
         "owner", "key", "value"
     ):
         tags[pk][key] = value
-    return {each.pk: Goals(each.pk, tags[each.pk]) for each in experiments}
+    return {each.pk: Goals(each, tags[each.pk]) for each in experiments}
 
 
-def objective_of(experiment: Experiment) -> Objective | None:
-    """Return the experiment's objective, set or guessed."""
-    return goals_of([experiment])[experiment.pk].objective
+def goals_for(experiment: Experiment) -> Goals:
+    """Return one experiment's goals."""
+    return goals_of([experiment])[experiment.pk]
 
 
 def directions_of(experiments: Iterable[Experiment | None]) -> Directions:
     """Return the directions that hold for candidates of these experiments."""
     distinct = list({each for each in experiments if each})
     return Directions.merged([goals.directions for goals in goals_of(distinct).values()])
-
-
-def higher_is_better(key: str, objective: Objective | None = None) -> bool | None:
-    """Return the metric's direction, from the objective or from its name. None if neither tells."""
-    return objective.maximize if objective and key == objective.metric else direction_from_name(key)

@@ -1,64 +1,51 @@
 """Puts candidates in order. Of each it holds only an id, a parent, a status and a score, so all of them fit."""
 
 import math
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import Case, F, Q, QuerySet, When
 
 from protocol.filters import Sort
-from tracking.leaderboard.figures import values_of
+from tracking.leaderboard.figures import evaluation_data_of, values_of
 from tracking.leaderboard.objectives import Objective
-from tracking.models import Candidate, Param, Status
+from tracking.leaderboard.standings import Item, Standings
+from tracking.leaderboard.verdicts import FAILED_STATUSES, UNFINISHED_STATUSES
+from tracking.models import Candidate, DatasetInput, Experiment, Param
 from tracking.search.fields import Number, Pairs
 from tracking.search.schemas import CANDIDATES
-
-Item = TypeVar("Item")
+from tracking.sql import leaderboard as sql
 
 SCHEMA = replace(
     CANDIDATES,
     attributes={**CANDIDATES.attributes, "duration": Number("duration")},
     families={**CANDIDATES.families, "params": Pairs(Param, "params", sort_as_numbers=True)},
-    computed={"duration": F("end_time") - F("start_time")},
+    computed={"duration": Case(When(~Q(status__in=sorted(UNFINISHED_STATUSES)), then=F("end_time") - F("start_time")))},
 )
-_FAILED_STATUSES = {Status.FAILED.value, Status.KILLED.value}
 
 
 @dataclass
 class Ranking:
     objective: Objective | None
     order: list[int]
-    rows: Sequence[tuple[int, int | None, str]]
-    """Each candidate with its parent and its status."""
-    scores: dict[int, float]
-    by_score: list[int]
-    """Those with a score that is a number, the best first."""
+    parents: dict[int, int | None]
+    standings: Standings[int]
 
-    @cached_property
-    def parents(self) -> dict[int, int | None]:
-        return {pk: parent for pk, parent, _ in self.rows}
+    @property
+    def scores(self) -> Mapping[int, float]:
+        return self.standings.values
 
-    @cached_property
-    def failed(self) -> set[int]:
-        """The candidates that failed, were killed, or have NaN for a score."""
-        nans = {pk for pk, score in self.scores.items() if score != score}
-        return nans | {pk for pk, _, status in self.rows if status in _FAILED_STATUSES}
-
-    def place(self, pk: int) -> int | None:
-        """Return the candidate's place, from 1. Equal scores share a place."""
-        if math.isnan(score := self.scores.get(pk, math.nan)):
-            return None
-        sign = -1 if self.objective and self.objective.maximize else 1
-        return bisect_left(self.by_score, sign * score, key=lambda other: sign * self.scores[other]) + 1
+    def standings_by(self, values: Mapping[int, float], higher_is_better: bool | None) -> Standings[int]:
+        """Return the standings of these candidates by any values."""
+        return Standings(self.order, values, higher_is_better, self.standings.statuses, self.standings.data)
 
     def only(self, ids: Iterable[int]) -> "Ranking":
+        """Return the ranking of some of these candidates, among themselves."""
         kept = set(ids)
-        order, by_score = ([pk for pk in each if pk in kept] for each in (self.order, self.by_score))
-        return replace(self, order=order, by_score=by_score)
+        fewer = replace(self, order=[pk for pk in self.order if pk in kept])
+        return replace(fewer, standings=fewer.standings_by(self.scores, self.standings.higher_is_better))
 
     def tree_depths(self) -> dict[int, int]:
         """Return each candidate's depth, children after their parent. A family stands where its first member would."""
@@ -96,25 +83,42 @@ def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sor
     keys = [each for each in (objective and objective.metric, by_metric and by_metric.field.key) if each]
     values = values_of(order, list(dict.fromkeys(keys)), objective)
     scores = values[objective.metric] if objective else {}
-    by_score = _sort_numbers(order, scores, descending=bool(objective and objective.maximize))
+    statuses = {pk: status for pk, _, status in rows}
+    standings = Standings(order, scores, objective.maximize if objective else None, statuses, evaluation_data_of(order))
     if by_metric:
         # Not in SQL, where a metric is its last value: a column sorts by what it shows.
         order = sort_by_value(order, values[by_metric.field.key], descending=by_metric.descending)
     elif not sort:
-        order = _append_unranked(by_score, order, scores)
-    return Ranking(objective, order, rows, scores, by_score)
+        order = best_first(order, standings)
+    return Ranking(objective, order, {pk: parent for pk, parent, _ in rows}, standings)
+
+
+def best_first(items: Sequence[Item], standings: Standings[Item]) -> list[Item]:
+    """Put the contenders first, and then those whose score does not count. Without a direction, keep the order."""
+    if standings.higher_is_better is None:
+        return list(items)
+    contending = set(standings.contenders)
+    rest = [item for item in items if item not in contending]
+    return standings.contenders + sort_by_value(rest, standings.values, descending=standings.higher_is_better)
+
+
+def leader(experiment: Experiment, objective: Objective) -> tuple[int, float] | None:
+    """Return the first candidate of the experiment's leaderboard with its score, or None if it has no winner."""
+    if objective.maximize is None:
+        return None
+    datasets = DatasetInput.objects.filter(candidate__experiment=experiment).exclude(context__istartswith="train")
+    if not datasets.exists():
+        # With no data to tell apart, the database finds the same one without reading every score out.
+        metric, summary = objective.metric, objective.summary
+        return sql.best_score(experiment.pk, metric, summary, maximize=objective.maximize, excluded=FAILED_STATUSES)
+    standings = rank(experiment.candidates.filter(deleted_at=None), objective).standings
+    first = next(iter(standings.contenders), None)
+    return None if first is None or standings.obstacle else (first, standings.values[first])
 
 
 def sort_by_value(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:
     """Sort by value, with NaN after the numbers and missing values last in either direction. The sort is stable."""
-    return _append_unranked(_sort_numbers(items, values, descending=descending), items, values)
-
-
-def _sort_numbers(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:
     numbers = [item for item in items if not math.isnan(values.get(item, math.nan))]
-    return sorted(numbers, key=values.__getitem__, reverse=descending)
-
-
-def _append_unranked(numbers: list[Item], items: Sequence[Item], values: Mapping[Item, float]) -> list[Item]:
     placed = set(numbers)
-    return numbers + sorted((item for item in items if item not in placed), key=lambda item: item not in values)
+    rest = sorted((item for item in items if item not in placed), key=lambda item: item not in values)
+    return sorted(numbers, key=values.__getitem__, reverse=descending) + rest

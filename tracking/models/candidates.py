@@ -74,6 +74,16 @@ class Candidate(models.Model):
     def is_deleted(self) -> bool:
         return self.deleted_at is not None or self.experiment.deleted_at is not None
 
+    @property
+    def ended_at(self) -> int | None:
+        """The end time, unless it runs: a resumed run keeps the end time of its earlier attempt, as in MLflow."""
+        return None if self.status in (Status.RUNNING, Status.SCHEDULED) else self.end_time
+
+    @property
+    def duration_ms(self) -> int | None:
+        """The time from its start to its end, or None while it runs."""
+        return None if self.ended_at is None else self.ended_at - self.start_time
+
     def check_active(self) -> None:
         """Refuse a candidate that is in the trash, or whose experiment is."""
         if self.is_deleted:

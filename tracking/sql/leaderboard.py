@@ -1,7 +1,8 @@
 """Reads a few figures of very many candidates. The callers have found the candidates within one project."""
 
+import sys
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import msgspec
 from django.db import connection
@@ -9,10 +10,9 @@ from django.db import connection
 from database.statements import batches, fetch, placeholders
 from tracking.sql.metrics import VALUE_OR_NULL
 
-# Which keys an experiment has is judged from its newest and its oldest candidates, so the cost has a bound.
 _NEWEST_AND_OLDEST = " UNION ".join(
     f"""SELECT * FROM (
-        SELECT id, experiment_id FROM tracking_candidate WHERE experiment_id = %s AND deleted_at IS NULL
+        SELECT id FROM tracking_candidate WHERE experiment_id = %s AND deleted_at IS NULL
         ORDER BY {order} LIMIT {limit}) ends"""
     for order, limit in (("start_time DESC, eid", 150), ("start_time, eid DESC", 50))
 )
@@ -22,10 +22,9 @@ COLUMNS = {"last": ("value", "step"), "min": ("minimum", "minimum_step"), "max":
 _KEYS_PER_STATEMENT = 12
 
 
-def newest_and_oldest(experiment_ids: Sequence[int]) -> list[int]:
-    """Return the ids of each experiment's 150 newest and 50 oldest active candidates."""
-    sql = " UNION ".join([_NEWEST_AND_OLDEST] * len(experiment_ids))
-    return [pk for pk, _ in fetch(sql, [pk for pk in experiment_ids for _ in range(2)])] if experiment_ids else []
+def newest_and_oldest(experiment_id: int) -> list[int]:
+    """Return the ids of the experiment's 150 newest and 50 oldest active candidates."""
+    return [pk for (pk,) in fetch(_NEWEST_AND_OLDEST, [experiment_id, experiment_id])]
 
 
 def metric_keys(ids: Collection[int]) -> list[str]:
@@ -66,24 +65,49 @@ def tag_values(experiment_id: int, key: str) -> list[str]:
     return [value for (value,) in rows]
 
 
-def best_scores(objectives: Mapping[int, tuple[str, str, bool]]) -> dict[int, tuple[float, int]]:
-    """Return each experiment's best score and the iid that has it. An objective is a key, a summary and `maximize`."""
-    parts, params = [], []
-    for experiment_id, (key, summary, maximize) in objectives.items():
-        column = f"s.{COLUMNS[summary][0]}"
-        parts.append(f"""SELECT * FROM (
-            SELECT c.experiment_id, {column}, c.iid FROM tracking_candidate c CROSS JOIN tracking_metricseries s
-            WHERE c.experiment_id = %s AND c.deleted_at IS NULL AND s.candidate_id = c.id AND s.key = %s
-              AND {"NOT s.is_nan" if summary == "last" else f"{column} IS NOT NULL"}
-            ORDER BY {column} {"DESC" if maximize else "ASC"}, c.start_time DESC, c.eid LIMIT 1) best""")
-        params += [experiment_id, key]
-    return {pk: (score, iid) for pk, score, iid in fetch(" UNION ALL ".join(parts), params)} if parts else {}
+def distinct_param_keys(ids: Collection[int]) -> set[str]:
+    """Return every key that one of these candidates has a param for."""
+    among, value = _among("owner_id", ids)
+    return {key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_param WHERE {among}", [value])}
+
+
+def best_score(
+    experiment_id: int, key: str, summary: str, *, maximize: bool, excluded: Collection[str]
+) -> tuple[int, float] | None:
+    """Return the candidate with the best finite score, and that score. Those with an `excluded` status are left out."""
+    column = f"s.{COLUMNS[summary][0]}"
+    rows = fetch(
+        f"""SELECT c.id, {column} FROM tracking_candidate c CROSS JOIN tracking_metricseries s
+        WHERE c.experiment_id = %s AND c.deleted_at IS NULL AND s.candidate_id = c.id AND s.key = %s
+          AND c.status NOT IN ({placeholders(list(excluded))}) AND abs({column}) <= %s
+          {"AND NOT s.is_nan" if summary == "last" else ""}
+        ORDER BY {column} {"DESC" if maximize else "ASC"}, c.start_time DESC, c.eid LIMIT 1""",
+        [experiment_id, key, *excluded, sys.float_info.max],
+    )
+    return (rows[0][0], rows[0][1]) if rows else None
+
+
+def evaluation_data(ids: Collection[int]) -> list[tuple[int, str, str]]:
+    """Return the datasets that these candidates were evaluated on. A row is the candidate, a name and a digest.
+
+    MLflow's evaluators give their dataset no context, but they tag the run.
+    """
+    among, value = _among("i.candidate_id", ids)
+    words = ("eval", "val", "test", "dev", "holdout")
+    return fetch(
+        f"""SELECT i.candidate_id, d.name, d.digest FROM tracking_datasetinput i
+        JOIN tracking_dataset d ON d.id = i.dataset_id
+        WHERE {among} AND ({" OR ".join(["lower(i.context) LIKE %s"] * len(words))} OR i.context = '' AND EXISTS (
+            SELECT 1 FROM tracking_candidatetag t
+            WHERE t.owner_id = i.candidate_id AND t.key IN ('mlflow.datasets', 'mlflow.runType')))""",
+        [value, *(f"{word}%" for word in words)],
+    )
 
 
 def summaries(ids: Collection[int], keys: Collection[str], summary: str) -> list[tuple[int, str, float, int]]:
     """Return the last, min or max of these metrics. A row is the candidate, the key, the value and the step."""
     among, value = _among("candidate_id", ids)
-    among_keys, key_list = _keys("key", keys)
+    among_keys, key_list = key_condition("key", keys)
     sql = f"SELECT candidate_id, key, {_or_nan('s')}, step FROM ({_series(summary)}) s WHERE {among} AND {among_keys}"
     return [(pk, key, float(number), step) for pk, key, number, step in fetch(sql, [value, *key_list])]
 
@@ -93,7 +117,7 @@ def at_best_step(
 ) -> list[tuple[int, str, float, int]]:
     """Return rows as `summaries` does, at the objective's best step. A series with no point there gives its last."""
     among, value = _among("s.candidate_id", ids)
-    among_keys, key_list = _keys("s.key", keys)
+    among_keys, key_list = key_condition("s.key", keys)
     rows = fetch(
         f"""
         SELECT s.candidate_id, s.key, {_or_nan("s")}, s.step, {_at_best_step("s")}, best.step FROM ({_series("last")}) s
@@ -113,7 +137,7 @@ def values(ids: Collection[int], keys: Sequence[str], objective: str, summary: s
 
     One row for each candidate takes half the time of one for each value.
     """
-    table, value = _table_of(ids)
+    table, value = ids_table(ids)
     found = {}
     for batch in batches(keys, _KEYS_PER_STATEMENT):
         columns, joined = [], {} if summary == "last" else {"best": (summary, objective)}
@@ -136,7 +160,7 @@ def values(ids: Collection[int], keys: Sequence[str], objective: str, summary: s
 def params(ids: Collection[int], keys: Collection[str]) -> list[tuple[int, str, str]]:
     """Return the params with these keys. A row is the candidate, the key and the value."""
     among, value = _among("owner_id", ids)
-    among_keys, key_list = _keys("key", keys)
+    among_keys, key_list = key_condition("key", keys)
     return fetch(f"SELECT owner_id, key, value FROM tracking_param WHERE {among} AND {among_keys}", [value, *key_list])
 
 
@@ -146,17 +170,17 @@ def param_signatures(ids: Collection[int], keys: Collection[str], *, without: bo
     One that has none of them is left out, or has None.
     """
     if len(keys) == 1 and not without:
-        table, value = _table_of(ids)
+        table, value = ids_table(ids)
         own = "tracking_param p WHERE owner_id = ids.value AND p.key = %s"
         return dict(fetch(f"SELECT owner_id, p.value FROM {table} CROSS JOIN {own}", [value, *keys]))
     if without:
         # On SQLite, NOT IN would add a sixth.
         wanted, key_list = " AND ".join(["key <> %s"] * len(keys)) or "TRUE", list(keys)
     else:
-        wanted, key_list = _keys("key", keys)
+        wanted, key_list = key_condition("key", keys)
     if _on_sqlite():
         # It reads them from an index, in the order of their keys.
-        table, value = _table_of(ids)
+        table, value = ids_table(ids)
         own = f"SELECT json_group_object(key, value) FROM tracking_param WHERE owner_id = ids.value AND {wanted}"
         return dict(fetch(f"SELECT ids.value, nullif(({own}), '{{}}') FROM {table}", [*key_list, value]))
     # A hash of 64 bits that ignores the order. Sorting each candidate's params takes three times as long.
@@ -186,7 +210,7 @@ def _or_nan(table: str) -> str:
     return f"coalesce({table}.number, 'NaN')"
 
 
-def _table_of(ids: Collection[int]) -> tuple[str, str]:
+def ids_table(ids: Collection[int]) -> tuple[str, str]:
     """Return SQL for a table `ids` with the column `value`, and its one parameter."""
     listed = msgspec.json.encode(sorted(ids)).decode()
     return ("json_each(%s) ids", listed) if _on_sqlite() else ("unnest(%s::int8[]) ids(value)", f"{{{listed[1:-1]}}}")
@@ -194,18 +218,14 @@ def _table_of(ids: Collection[int]) -> tuple[str, str]:
 
 def _among(column: str, ids: Collection[int]) -> tuple[str, str]:
     """Return SQL that tests a column against any number of ids, and its one parameter."""
-    table, value = _table_of(ids)
+    table, value = ids_table(ids)
     return f"{column} IN (SELECT value FROM {table})" if _on_sqlite() else f"{column} = ANY(%s::int8[])", value
 
 
-def _keys(column: str, keys: Collection[str]) -> tuple[str, list[str]]:
+def key_condition(column: str, keys: Collection[str]) -> tuple[str, list[str]]:
     # No key is empty. A second one also keeps SQLite from the key-first index, which spans every project.
     listed = [*keys, ""]
     return f"{column} IN ({placeholders(listed)})", listed
-
-
-def _unindexed(column: str) -> str:
-    return f"+{column}" if _on_sqlite() else column
 
 
 def _on_sqlite() -> bool:

@@ -5,7 +5,9 @@ tracking/parts/leaderboard.html. With `row_actions=True`, each row also links to
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
@@ -17,10 +19,14 @@ from protocol.errors import InvalidParameter
 from protocol.filters import Field, Sort
 from tracking import selectors
 from tracking.leaderboard import groups
-from tracking.leaderboard.figures import Keys, keys_of, params_of
+from tracking.leaderboard.directions import Directions, parse_direction
+from tracking.leaderboard.figures import Keys, keys_of, params_of, sort_params, telling_apart
 from tracking.leaderboard.groups import Group
-from tracking.leaderboard.objectives import SUMMARIES, Objective, higher_is_better, objective_of
-from tracking.leaderboard.ranking import Ranking, descendants, rank
+from tracking.leaderboard.metric_names import sort_by_relevance
+from tracking.leaderboard.objectives import SUMMARIES, Goals, Objective, goals_for
+from tracking.leaderboard.ranking import Ranking, best_first, descendants, rank
+from tracking.leaderboard.repeats import Configurations, configurations_of
+from tracking.leaderboard.standings import Standings
 from tracking.models import Candidate, Experiment
 from tracking.selectors import Scope
 from tracking.sql import leaderboard as sql
@@ -58,16 +64,42 @@ class Board:
             self.matching, self.problem = self.candidates.none(), filter_box.explain(self.filter, error)
 
     @cached_property
+    def goals(self) -> Goals:
+        return goals_for(self.experiment)
+
+    @cached_property
+    def saved_directions(self) -> Directions:
+        return self.goals.directions
+
+    @property
     def saved_objective(self) -> Objective | None:
-        return objective_of(self.experiment)
+        return self.goals.objective
 
     @cached_property
     def objective(self) -> Objective | None:
-        if not (metric := self.query.get("objective", "")):
-            return self.saved_objective
-        direction, summary = self.query.get("direction"), self.query.get("summary", "")
-        maximize = direction == "maximize" if direction else bool(higher_is_better(metric, self.saved_objective))
+        """The objective of this view. A direction belongs to its metric, unless the query string gives another."""
+        saved = None if self.query.get("objective") else self.saved_objective
+        if not (metric := saved.metric if saved else self.query.get("objective")):
+            return None
+        chosen = None if saved else parse_direction(self.query.get("direction", ""))
+        maximize = self.saved_directions.choosing(metric, chosen).higher_is_better(metric)
+        if saved:
+            return replace(saved, maximize=maximize)
+        summary = self.query.get("summary", "")
+        if summary == "best" and maximize is not None:
+            summary = "max" if maximize else "min"
         return Objective(metric, maximize, summary if summary in SUMMARIES else "last")
+
+    @cached_property
+    def directions(self) -> Directions:
+        objective, saved = self.objective, self.saved_directions
+        return saved.choosing(objective.metric, objective.maximize) if objective else saved
+
+    @property
+    def has_own_objective(self) -> bool:
+        """Whether the query string asks for another objective than everyone else sees."""
+        saved = self.saved_objective
+        return self.objective != saved and self.objective != (saved and replace(saved, is_guess=False))
 
     @cached_property
     def sort(self) -> Sort | None:
@@ -80,12 +112,19 @@ class Board:
         return rank(self.matching, self.objective, self.sort)
 
     @cached_property
+    def configurations(self) -> Configurations:
+        return configurations_of(self._ranking.order)
+
+    @cached_property
     def _groups(self) -> list[Group]:
+        ranking = self._ranking
         if self.layout == "parent":
-            return groups.by_parent(self._ranking)
+            return groups.by_parent(ranking)
         if self.layout == "seeds":
-            return groups.by_params(self._ranking, self._sampled_keys.seeds[: limits.FILTER_TERMS], without=True)
-        return groups.by_params(self._ranking, self.group_by) if self.layout == "params" else []
+            return groups.by_signature(ranking, self.configurations.signatures)
+        if self.layout == "params":
+            return groups.by_signature(ranking, sql.param_signatures(ranking.order, self.group_by, without=False))
+        return []
 
     @cached_property
     def opened_group(self) -> Group | None:
@@ -100,13 +139,27 @@ class Board:
         return self._ranking.only(self.opened_group.members) if self.opened_group else self._ranking
 
     @cached_property
-    def groups_by_score(self) -> list[Group]:
-        return [] if self.opened_group else groups.best_first(self._groups, self.ranking)
+    def group_standings(self) -> Standings[Group]:
+        # Candidates that have no parent have nothing in common, so their mean competes with no other.
+        rivals = [group for group in self._groups if group.parent] if self.layout == "parent" else self._groups
+        return groups.standings_of(rivals, self._ranking)
 
     @cached_property
     def groups(self) -> list[Group]:
-        by_score = self.groups_by_score
-        return groups.sort_groups(by_score, self.ranking, self.sort) if self.sort and by_score else by_score
+        if self.opened_group or not self._groups:
+            return []
+        by_score = best_first(self._groups, self.group_standings)
+        return groups.sort_groups(by_score, self.ranking, self.sort) if self.sort else by_score
+
+    @property
+    def standings(self) -> Standings[Any]:
+        """The standings of what the rows are: groups, or candidates."""
+        return self.group_standings if self.groups else self.ranking.standings
+
+    @property
+    def row_order(self) -> list[int]:
+        """The candidates in the order of their rows, when there are no groups."""
+        return list(self.depths) or self.ranking.order
 
     @cached_property
     def depths(self) -> dict[int, int]:
@@ -115,24 +168,32 @@ class Board:
     @cached_property
     def page(self) -> Page[int]:
         """The page in view. It holds candidates' primary keys, or positions in `groups`."""
-        rows = range(len(self.groups)) or list(self.depths) or self.ranking.order
+        rows = range(len(self.groups)) or self.row_order
         return Paginator(rows, PAGE_SIZE).get_page(self.query.get("page"))
 
     @cached_property
-    def _sampled_keys(self) -> Keys:
-        return keys_of(sql.newest_and_oldest([self.experiment.pk]) if self.is_whole else self._ranking.order[:200])
+    def keys(self) -> Keys:
+        """The metrics of all candidates, and the params of the rows in view and of a sample of the others."""
+        surveyed = keys_of(sql.newest_and_oldest(self.experiment.pk) if self.is_whole else self._ranking.order[:200])
+        shown = keys_of(self._ids_in_view)
+        objective = [self.objective.metric] if self.objective else []
+        rest = self.goals.metric_counts if self.is_whole else sql.metric_keys(self._ranking.order)
+        return Keys(
+            metrics=list(dict.fromkeys([*objective, *sort_by_relevance(rest)])),
+            params=sorted({*surveyed.params, *shown.params}),
+            varying=list(dict.fromkeys([*surveyed.varying, *shown.varying])),
+        )
 
     @cached_property
-    def keys(self) -> Keys:
-        """The keys of a sample of the candidates, and any more that the rows in view have."""
-        surveyed = self._sampled_keys
-        shown = keys_of([self.groups[at].first for at in self.page] if self.groups else list(self.page))
-        objective = [self.objective.metric] if self.objective else []
-        return Keys(
-            metrics=list(dict.fromkeys([*objective, *surveyed.metrics, *shown.metrics])),
-            params=sorted({*surveyed.params, *shown.params}),
-            varying=surveyed.varying or shown.varying,
-        )
+    def _ids_in_view(self) -> list[int]:
+        return [self.groups[at].first for at in self.page] if self.groups else list(self.page)
+
+    @cached_property
+    def main_params(self) -> list[str]:
+        """The first params that vary, and any more that it takes to tell the rows in view apart."""
+        keys, ids = self.keys.varying, self._ids_in_view
+        first, more = keys[:DEFAULT_PARAM_COLUMNS], keys[DEFAULT_PARAM_COLUMNS:]
+        return telling_apart(ids, first, more, params_of(ids, keys)) if more else first
 
     @cached_property
     def chosen_columns(self) -> list[Field]:
@@ -140,8 +201,8 @@ class Board:
         if chosen:
             return list(dict.fromkeys(chosen))
         # One candidate has nothing to differ from.
-        params = self.keys.varying or self.keys.params
-        return _fields(self.keys.main_metrics[:DEFAULT_METRIC_COLUMNS], params[:DEFAULT_PARAM_COLUMNS])
+        params = self.main_params or self.keys.params[:DEFAULT_PARAM_COLUMNS]
+        return _fields(self.keys.main_metrics[:DEFAULT_METRIC_COLUMNS], params)
 
     @cached_property
     def columns(self) -> list[Field]:
@@ -154,18 +215,37 @@ class Board:
         """The params that tell the groups apart."""
         if self.layout != "seeds":
             return self.group_by if self.layout == "params" else []
+        some = [*self.groups[:100], *(self.groups[at] for at in self.page)]
+        ids = {group.first for group in some}
+        differing = [key for key, count, differs in sql.param_keys(ids) if differs or count < len(ids)]
+        params = self.configuration_params(some, sort_params(differing))
+        differing = [key for key, values in params.items() if len({values.get(pk) for pk in ids}) > 1]
+        first = differing[:DEFAULT_PARAM_COLUMNS]
         if "all" in self.query or "column" in self.query:
-            return [each.key for each in self.columns if each.family == "params" and each.key not in self.keys.seeds]
-        some = {group.first for group in (*self.groups[:100], *(self.groups[at] for at in self.page))}
-        keys = sorted(key for key, count, differs in sql.param_keys(some) if differs or count < len(some))
-        return [key for key in keys if key not in self._sampled_keys.seeds][:DEFAULT_PARAM_COLUMNS]
+            params |= (chosen := self.configuration_params(some, self.param_columns))
+            first = list(chosen)
+        return telling_apart(ids, first, differing, params)
+
+    def configuration_params(self, some: Sequence[Group], keys: Sequence[str]) -> dict[str, dict[int, str]]:
+        """Return, by key and first member, the values of those of these params that a group's members all share."""
+        params = params_of([group.first for group in some], keys)
+        if self.layout != "seeds":
+            return {key: params[key] for key in keys}
+        ignored, labels = self.configurations.ignored, self.configurations.labels
+        return {key: labels.get(key, params[key]) for key in keys if key not in ignored and labels.get(key, True)}
 
     def shared_params(self, some: Sequence[Group]) -> list[dict[str, str]]:
         """Return each group's values for `group_keys`."""
-        params = params_of([group.first for group in some], self.group_keys)
-        return [
-            {key: params[key][group.first] for key in self.group_keys if group.first in params[key]} for group in some
-        ]
+        params = self.configuration_params(some, self.group_keys)
+        return [{key: own[group.first] for key, own in params.items() if group.first in own} for group in some]
+
+    @property
+    def metric_columns(self) -> list[str]:
+        return _keys_of(self.columns, "metrics")
+
+    @property
+    def param_columns(self) -> list[str]:
+        return _keys_of(self.columns, "params")
 
     def column_choices(self) -> list[tuple[str, list[tuple[str, str, bool]]]]:
         chosen = set(self.chosen_columns)
@@ -203,3 +283,7 @@ def as_field(name: str) -> Field | None:
 
 def _fields(metrics: list[str], params: list[str]) -> list[Field]:
     return [*(Field("metrics", key) for key in metrics), *(Field("params", key) for key in params)]
+
+
+def _keys_of(columns: Sequence[Field], family: str) -> list[str]:
+    return [column.key for column in columns if column.family == family]

@@ -12,7 +12,7 @@ from protocol.errors import shorten
 from tracking import selectors
 from tracking.datasets import datasets_used
 from tracking.leaderboard.metric_names import sort_by_relevance
-from tracking.leaderboard.objectives import Objective, higher_is_better
+from tracking.leaderboard.objectives import Goals
 from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
 from tracking.services import candidates as services
@@ -33,7 +33,7 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
     tags = dict(found.tags.values_list("key", "value"))
     board = children_board(request, found)
-    metrics = _metrics(found, board.saved_objective)
+    metrics = _metrics(found, board.goals)
     curves = {metric["series"].key for metric in metrics if metric["series"].count > 1}
     inputs = found.model_links.filter(is_output=False).values("model_id")
     context = {
@@ -41,7 +41,7 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "candidate": found,
         "tab": "overview",
         "is_silent": not found.is_deleted and find_silent([found]),
-        "duration": None if found.end_time is None else found.end_time - found.start_time,
+        "duration": found.duration_ms,
         "metrics": metrics,
         "params": list(found.params.values_list("key", "value")),
         "notes": tags.get(NOTES_TAG, ""),
@@ -111,12 +111,13 @@ def _name_and_notes(found: Candidate) -> dict[str, str]:
     return {"name": found.name, "notes": found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first() or ""}
 
 
-def _metrics(found: Candidate, objective: Objective | None) -> list[dict[str, Any]]:
+def _metrics(found: Candidate, goals: Goals) -> list[dict[str, Any]]:
+    objective = goals.objective
     series = {each.key: each for each in found.metrics.all()}
     rows = []
     for key in sorted(sort_by_relevance(series), key=lambda key: not objective or key != objective.metric):
         each = series[key]
         last, lowest, highest = format_column([each.number, each.minimum, each.maximum])
-        maximize = higher_is_better(key, objective)
+        maximize = goals.directions.higher_is_better(key)
         rows.append({"series": each, "last": last, "lowest": lowest, "highest": highest, "maximize": maximize})
     return rows

@@ -21,8 +21,8 @@ from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.leaderboard.objectives import Objective
 from tracking.models import Candidate, Status
 from tracking.sql import leaderboard as sql
-from tracking.views import tables
 from tracking.views.board import Board
+from tracking.views.cells import shorten_apart
 from tracking.views.experiments import experiment_context
 from tracking.views.scatter import scatter_context
 from web.api.responses import json_response
@@ -31,6 +31,7 @@ from web.pages import project_page
 LINE_COUNTS = (5, 10, 20, 50)
 MAX_CURVES = 200
 MAX_DOTS = 500
+LABEL_WIDTH = 50
 # With ten colours, these tell fifty lines apart.
 DASHES = ("", "6 3", "2 2", "9 3 2 3", "12 5")
 
@@ -66,7 +67,9 @@ def charts_context(lines: Sequence[Line], objective: Objective | None, only: set
 
 
 def lines_of(candidates: Iterable[Candidate]) -> list[Line]:
-    return [Line(each.name or "Unnamed", [each], position) for position, each in enumerate(candidates)]
+    listed = list(candidates)
+    names = shorten_apart([each.name or "Unnamed" for each in listed], LABEL_WIDTH)
+    return [Line(name, [each], position) for position, (each, name) in enumerate(zip(listed, names, strict=True))]
 
 
 @project_page(Feature.TRACKING)
@@ -80,8 +83,9 @@ def experiment_charts(request: HttpRequest, actor: Actor, number: int) -> HttpRe
         found = Candidate.objects.in_bulk(board.ranking.order[:count])
         lines = lines_of(found[pk] for pk in board.ranking.order[:count] if pk in found)
     context |= charts_context(lines, board.objective)
-    context |= scatter_context(request, actor.project, board.ranking.order[:MAX_DOTS], board.keys, board.objective)
+    context |= scatter_context(request, actor.project, board.ranking.order[:MAX_DOTS], board.keys, board.ranking)
     context |= {"count": count, "line_counts": LINE_COUNTS, "available": len(board.groups or board.ranking.order)}
+    context["are_best"] = not board.sort and not board.standings.obstacle and len(board.standings.contenders) >= count
     return render(request, "tracking/experiment_charts.html", context)
 
 
@@ -133,16 +137,17 @@ def _group_lines(board: Board, count: int) -> list[Line]:
         [pk for group in groups for pk in (*group.successful[:max_members], group.parent) if pk]
     )
     lines = []
-    for position, (group, params) in enumerate(zip(groups, board.shared_params(groups), strict=True)):
-        values = tables.format_params(list(params.values()))
-        label = ", ".join(f"{key}={value}" for key, value in zip(params, values, strict=True))
-        label = found[group.parent].name if group.parent else label or "Others"
+    labels = [
+        found[group.parent].name if group.parent else ", ".join(map("=".join, params.items())) or "Others"
+        for group, params in zip(groups, board.shared_params(groups), strict=True)
+    ]
+    for position, (group, label) in enumerate(zip(groups, shorten_apart(labels, LABEL_WIDTH), strict=True)):
         size = (
             f"{max_members} of {len(group.successful):,}"
             if len(group.successful) > max_members
             else len(group.successful)
         )
-        lines.append(Line(f"{label[:100]} ({size})", [found[pk] for pk in group.successful[:max_members]], position))
+        lines.append(Line(f"{label} ({size})", [found[pk] for pk in group.successful[:max_members]], position))
     return lines
 
 

@@ -11,14 +11,13 @@ from django.urls import reverse
 from database.patterns import contains
 from projects.actors import Actor
 from projects.models import Feature, Role
-from protocol import limits
 from protocol.errors import shorten
 from tracking import selectors
-from tracking.leaderboard import objectives
-from tracking.leaderboard.objectives import Objective
-from tracking.models import Experiment, Status
+from tracking.leaderboard.objectives import goals_of
+from tracking.leaderboard.ranking import leader
+from tracking.models import Candidate, Experiment, Status
 from tracking.services import experiments as services
-from tracking.sql import leaderboard as sql
+from tracking.services.objectives import set_direction, set_experiment_objective
 from tracking.views.board import Board
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm
 from web.forms import confirm, done, form_page, post_button, post_data
@@ -46,13 +45,15 @@ def experiment_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     paginator = Paginator(with_counts.order_by(_ORDERS[sort], "-number"), PAGE_SIZE)
     paginator.count = found.count()
     page = paginator.get_page(request.GET.get("page"))
-    objective_by_pk = {pk: each.objective for pk, each in objectives.goals_of(list(page)).items() if each.objective}
-    best = sql.best_scores({pk: (each.metric, each.summary, each.maximize) for pk, each in objective_by_pk.items()})
+    goals = goals_of(list(page))
+    leaders = {each: leader(each, objective) for each in page if (objective := goals[each.pk].objective)}
+    winners = Candidate.objects.only("iid", "status").in_bulk([best[0] for best in leaders.values() if best])
+    best_of = {each: (winners.get(best[0]), best[1]) for each, best in leaders.items() if best}
     context = {
         "query": query,
         "sort": sort,
         "page": page,
-        "rows": [(each, objective_by_pk.get(each.pk), best.get(each.pk)) for each in page],
+        "rows": [(each, goals[each.pk].objective, *best_of.get(each, (None, None))) for each in page],
         "is_new": not selectors.candidates(actor.project).exists(),
     }
     return render(request, "tracking/experiments.html", context)
@@ -141,9 +142,12 @@ def set_objective(request: HttpRequest, actor: Actor, number: int) -> HttpRespon
     found = selectors.get_experiment(actor.project, number)
 
     def save(metric: str, direction: str, summary: str) -> HttpResponse:
-        objective = Objective(limits.check_name("metric", metric, limits.KEY), direction == "maximize", summary)
-        services.set_experiment_tags(actor, found, objective.as_tags())
-        return done(request, "The objective is saved.", next_url(request, _url(actor, found)))
+        maximize, back = direction == "maximize", next_url(request, _url(actor, found))
+        if not summary:
+            set_direction(actor, found, metric, maximize=maximize)
+            return done(request, f"{'Higher' if maximize else 'Lower'} is better for {shorten(metric, 80)}.", back)
+        set_experiment_objective(actor, found, metric, maximize=maximize, summary=summary)
+        return done(request, "The objective is saved.", back)
 
     return post_button(request, save, ObjectiveForm)
 

@@ -14,7 +14,7 @@ from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import InvalidParameter
 from tracking import selectors
-from tracking.leaderboard.figures import figures_of, keys_of, params_of
+from tracking.leaderboard.figures import figures_of, keys_of, params_of, values_of
 from tracking.models import Candidate
 from tracking.models.base import as_number
 from tracking.views.board import Board, children_board
@@ -38,17 +38,19 @@ def csv_response(board: Board, title: str) -> StreamingHttpResponse:
         raise InvalidParameter(board.problem)
     name = f"{slugify(title)[:100] or 'candidates'}.csv"
     return StreamingHttpResponse(
-        _chunks(board),
+        _group_chunks(board) if board.groups else _candidate_chunks(board),
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": str(content_disposition_header(True, name))},
     )
 
 
-def _chunks(board: Board) -> Iterator[str]:
+def _candidate_chunks(board: Board) -> Iterator[str]:
+    """Yield a row for each candidate, in the order of the page. A tree's rows end with their depth."""
     ranking, objective = board.ranking, board.objective
     keys = keys_of(ranking.order)
-    yield _lines([[*_FIXED, *(f"metrics.{key}" for key in keys.metrics), *(f"params.{key}" for key in keys.params)]])
-    for ids in batches(ranking.order):
+    headings = [*_FIXED, *(f"metrics.{key}" for key in keys.metrics), *(f"params.{key}" for key in keys.params)]
+    yield _lines([[*headings, "depth"] if board.depths else headings])
+    for ids in batches(board.row_order):
         found = Candidate.objects.select_related("parent").in_bulk(ids)
         figures, params = figures_of(ids, keys.metrics, objective), params_of(ids, keys.params)
         scores = figures[objective.metric] if objective else {}
@@ -62,15 +64,50 @@ def _chunks(board: Board) -> Iterator[str]:
                 each.parent and each.parent.eid,
                 each.status,
                 _iso_time(each.start_time),
-                _iso_time(each.end_time),
-                ranking.place(pk),
+                _iso_time(each.ended_at),
+                ranking.standings.place(pk),
                 scores[pk][1] if pk in scores else None,
                 *(figures[key][pk][0] if pk in figures[key] else None for key in keys.metrics),
                 *(_escape_formula(params[key].get(pk, "")) for key in keys.params),
+                *([board.depths[pk]] if board.depths else []),
             ]
             for pk in ids
             if (each := found.get(pk))
         )
+
+
+def _group_chunks(board: Board) -> Iterator[str]:
+    """Yield a row for each group, in the order of the page, with each metric's mean, deviation and count."""
+    metrics = keys_of(board.ranking.order).metrics
+    keys = board.group_by if board.layout == "params" else []
+    if board.layout == "seeds":
+        keys = list(board.configuration_params([], keys_of([group.first for group in board.groups]).params))
+    has_parent = board.layout == "parent"
+    headings = [
+        *("place", "count", "unfinished", "failures"),
+        *(("parent_run_id", "parent_name") if has_parent else ()),
+        *(f"params.{key}" for key in keys),
+        *(f"metrics.{key}.{figure}" for key in metrics for figure in ("mean", "deviation", "count")),
+    ]
+    yield _lines([headings])
+    for some in batches(board.groups):
+        parents = Candidate.objects.only("eid", "name").in_bulk([group.parent for group in some if group.parent])
+        params = board.configuration_params(some, keys)
+        values = values_of([pk for group in some for pk in group.successful], metrics, board.objective)
+        release_connection()
+        yield _lines(
+            [
+                *(board.group_standings.place(group), len(group.members), group.unfinished, group.failures),
+                *(_parent_cells(parents.get(group.parent)) if has_parent else ()),
+                *(_escape_formula(params[key].get(group.first, "")) for key in keys),
+                *(figure for key in metrics for figure in group.spread(values[key]) or (None, None, 0)),
+            ]
+            for group in some
+        )
+
+
+def _parent_cells(parent: Candidate | None) -> tuple[str, str]:
+    return (parent.eid, _escape_formula(parent.name)) if parent else ("", "")
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:

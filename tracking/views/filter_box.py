@@ -45,8 +45,8 @@ def examples(ranking: Ranking, ids: Sequence[int], param_keys: Sequence[str]) ->
         quoted = param.value[:60].replace("'", "''")
         value = f"'{quoted}'" if param.number is None else param.value
         found.insert(0, f"{_filter_name('params', param.key)} = {value}")
-    if ranking.objective and ranking.by_score:
-        middle = ranking.scores[ranking.by_score[len(ranking.by_score) // 2]]
+    if ranking.objective and (scored := ranking.standings.contenders):
+        middle = ranking.scores[scored[len(scored) // 2]]
         sign = ">" if ranking.objective.maximize else "<"
         found.insert(0, f"{_filter_name('metrics', ranking.objective.metric)} {sign} {middle:.3g}")
     return found

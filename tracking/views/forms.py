@@ -21,7 +21,8 @@ class NameAndNotesForm(forms.Form):
 class ObjectiveForm(forms.Form):
     metric = forms.CharField(strip=False)
     direction = forms.ChoiceField(choices=[(each, each) for each in ("minimize", "maximize")])
-    summary = forms.ChoiceField(choices=[(each, each) for each in SUMMARIES])
+    summary = forms.ChoiceField(choices=[(each, each) for each in SUMMARIES], required=False)
+    """Without one, only the metric's direction is saved."""
 
     def clean(self) -> None:
         if self.errors:

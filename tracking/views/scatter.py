@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from django.http import HttpRequest
@@ -10,10 +11,11 @@ from django.urls import reverse
 
 from projects.models import Project
 from tracking.leaderboard.figures import Keys, params_of, values_of
-from tracking.leaderboard.objectives import Objective
-from tracking.models import Candidate
+from tracking.leaderboard.ranking import Ranking
+from tracking.models import Candidate, Status
 from tracking.models.base import as_number
 from tracking.views.board import DEFAULT_PARAM_COLUMNS
+from tracking.views.cells import shorten_apart
 from web.numbers import format_number
 
 MAX_LABELS = 8
@@ -29,11 +31,12 @@ class Axis:
 
 
 def scatter_context(
-    request: HttpRequest, project: Project, ids: Sequence[int], keys: Keys, objective: Objective | None
+    request: HttpRequest, project: Project, ids: Sequence[int], keys: Keys, ranking: Ranking
 ) -> dict[str, Any]:
     """Return the context of tracking/parts/scatter.html."""
     if not keys.params or not keys.metrics:
         return {}
+    objective = ranking.objective
     param = request.GET.get("param") or _default_param(ids, keys)
     metric = request.GET.get("metric") or (objective.metric if objective else keys.metrics[0])
     texts, values = params_of(ids, [param])[param], values_of(ids, [metric], objective)[metric]
@@ -47,15 +50,16 @@ def scatter_context(
     y = _number_axis(values, log_y)
     shown = [pk for pk in ids if pk in x.positions and pk in y.positions]
     is_objective = objective is not None and metric == objective.metric
-    best = (max if objective and objective.maximize else min)((values[pk] for pk in shown), default=None)
+    standings = ranking.standings
+    best = set(takewhile(lambda pk: standings.place(pk) == 1, standings.contenders)) if is_objective else set()
     names = Candidate.objects.filter(pk__in=shown).values_list("pk", "iid", "name")
     dots = [
         {
             "iid": iid,
             "x": f"{x.positions[pk]:.2f}",
             "y": f"{100 - y.positions[pk]:.2f}",
-            "label": f"{name[:80]}: {texts[pk][:80]}, {format_number(values[pk], 6)}",
-            "is_best": is_objective and values[pk] == best,
+            "label": f"{name[:80]}: {texts[pk][:80]}, {format_number(values[pk], 6)}{_remark(standings.statuses[pk])}",
+            "is_best": pk in best,
         }
         for pk, iid, name in names.order_by("pk")
     ]
@@ -77,6 +81,10 @@ def scatter_context(
     }
 
 
+def _remark(status: str) -> str:
+    return "" if status == Status.FINISHED else f" ({status.lower()})"
+
+
 def _default_param(ids: Sequence[int], keys: Keys) -> str:
     """Return the varying param that takes the most distinct numbers."""
     varied = [key for key in keys.varying if key not in keys.seeds][:DEFAULT_PARAM_COLUMNS] or keys.varying[:1]
@@ -87,7 +95,8 @@ def _default_param(ids: Sequence[int], keys: Keys) -> str:
 def _text_axis(texts: dict[int, str]) -> Axis:
     labels = sorted(set(texts.values()))
     positions = {label: (index + 0.5) * 100 / len(labels) for index, label in enumerate(labels)}
-    ticks = [(positions[label], label[:14]) for label in labels[:: math.ceil(len(labels) / MAX_LABELS)]]
+    named = labels[:: math.ceil(len(labels) / MAX_LABELS)]
+    ticks = [(positions[label], text) for label, text in zip(named, shorten_apart(named, 14), strict=True)]
     return Axis({pk: positions[text] for pk, text in texts.items()}, ticks)
 
 

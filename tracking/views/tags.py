@@ -4,21 +4,16 @@ from django import template
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
-from tracking.views import tables
+from tracking.views import summary, tables
 from tracking.views.board import Board
 
 register = template.Library()
-register.simple_tag(tables.verdict, name="verdict")
+register.simple_tag(summary.summary_of)
 
 
 @register.simple_tag
 def table_of(board: Board) -> tables.Table:
     return tables.group_table(board) if board.groups else tables.candidate_table(board)
-
-
-@register.filter
-def param(value: str) -> str | None:
-    return tables.format_params([value])[0]
 
 
 @register.simple_tag(takes_context=True)

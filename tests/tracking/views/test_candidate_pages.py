@@ -8,7 +8,7 @@ from projects.models import Role
 from registry.services import models, versions
 from tests.support.factories import add_candidate
 from tests.support.pages import cells_of, column, signed_in, text_of
-from tracking.leaderboard.objectives import objective_of
+from tracking.leaderboard.objectives import goals_for
 from tracking.models import Candidate, CandidateTag, Experiment
 from tracking.views.lineage import lineage
 from tracking.views.scatter import _number_axis
@@ -35,7 +35,7 @@ def client(project):
     ],
 )
 def test_the_objective_is_guessed(actor, keys, tags, expected):
-    guess = objective_of(add_candidate(actor, "a", dict.fromkeys(keys, 1), tags=tags).experiment)
+    guess = goals_for(add_candidate(actor, "a", dict.fromkeys(keys, 1), tags=tags).experiment).objective
     assert (guess and (guess.metric, guess.maximize)) == expected
 
 
