@@ -47,9 +47,14 @@ class Goals:
         self.tags = tags
 
     @cached_property
-    def metric_counts(self) -> dict[str, int]:
+    def metric_counts(self) -> Mapping[str, int]:
         """How many of all its active candidates have each metric."""
-        return sql.metric_counts(self.experiment.pk)
+        return sql.metric_counts([self.experiment.pk])[self.experiment.pk]
+
+    @cached_property
+    def study_directions(self) -> list[str]:
+        """What its candidates' Optuna tags say."""
+        return sql.tag_values([self.experiment.pk], OPTUNA_TAG)[self.experiment.pk]
 
     @cached_property
     def objective(self) -> Objective | None:
@@ -85,7 +90,7 @@ class Goals:
 
     @cached_property
     def _study(self) -> bool | None:
-        return parse_direction(self.tags.get(OPTUNA_TAG) or " ".join(sql.tag_values(self.experiment.pk, OPTUNA_TAG)))
+        return parse_direction(self.tags.get(OPTUNA_TAG) or " ".join(self.study_directions))
 
     @cached_property
     def _metric(self) -> str | None:
@@ -118,6 +123,16 @@ def goals_of(experiments: Sequence[Experiment]) -> dict[int, Goals]:
 def goals_for(experiment: Experiment) -> Goals:
     """Return one experiment's goals."""
     return goals_of([experiment])[experiment.pk]
+
+
+def objectives_of(experiments: Sequence[Experiment]) -> dict[Experiment, Objective]:
+    """Return many experiments' objectives, in three queries. One with nothing to go by is left out."""
+    goals = goals_of(experiments)
+    unset = [pk for pk, each in goals.items() if not each.tags.get(METRIC_TAG)]
+    counts, studies = sql.metric_counts(unset), sql.tag_values(goals, OPTUNA_TAG)
+    for pk, each in goals.items():
+        each.metric_counts, each.study_directions = counts[pk], studies[pk]
+    return {each.experiment: each.objective for each in goals.values() if each.objective}
 
 
 def directions_of(experiments: Iterable[Experiment | None]) -> Directions:

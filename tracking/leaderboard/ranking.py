@@ -13,7 +13,7 @@ from tracking.leaderboard.figures import evaluation_data_of, values_of
 from tracking.leaderboard.objectives import Objective
 from tracking.leaderboard.standings import Item, Standings
 from tracking.leaderboard.verdicts import FAILED_STATUSES, UNFINISHED_STATUSES
-from tracking.models import Candidate, DatasetInput, Experiment, Param
+from tracking.models import Candidate, Experiment, Param
 from tracking.search.fields import Number, Pairs
 from tracking.search.schemas import CANDIDATES
 from tracking.sql import leaderboard as sql
@@ -102,18 +102,19 @@ def best_first(items: Sequence[Item], standings: Standings[Item]) -> list[Item]:
     return standings.contenders + sort_by_value(rest, standings.values, descending=standings.higher_is_better)
 
 
-def leader(experiment: Experiment, objective: Objective) -> tuple[int, float] | None:
-    """Return the first candidate of the experiment's leaderboard with its score, or None if it has no winner."""
-    if objective.maximize is None:
-        return None
-    datasets = DatasetInput.objects.filter(candidate__experiment=experiment).exclude(context__istartswith="train")
-    if not datasets.exists():
-        # With no data to tell apart, the database finds the same one without reading every score out.
-        metric, summary = objective.metric, objective.summary
-        return sql.best_score(experiment.pk, metric, summary, maximize=objective.maximize, excluded=FAILED_STATUSES)
-    standings = rank(experiment.candidates.filter(deleted_at=None), objective).standings
-    first = next(iter(standings.contenders), None)
-    return None if first is None or standings.obstacle else (first, standings.values[first])
+def leaders(objectives: Mapping[Experiment, Objective]) -> dict[int, tuple[int, float]]:
+    """Return, by experiment, the first candidate of its leaderboard and its score. One with no winner is left out."""
+    directed = {
+        each.pk: (objective.metric, objective.summary, objective.maximize)
+        for each, objective in objectives.items()
+        if objective.maximize is not None
+    }
+    # The database finds the first of those without a flaw, which saves reading every score out of it.
+    found, doubtful = sql.best_scores(directed, sorted(FAILED_STATUSES)), sql.with_unlike_data(directed)
+    for each, objective in objectives.items():
+        if each.pk in doubtful and rank(each.candidates.filter(deleted_at=None), objective).standings.obstacle:
+            found.pop(each.pk, None)
+    return found
 
 
 def sort_by_value(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:

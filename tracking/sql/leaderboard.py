@@ -1,8 +1,8 @@
 """Reads a few figures of very many candidates. The callers have found the candidates within one project."""
 
 import sys
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
 from django.db import connection
@@ -16,6 +16,12 @@ _NEWEST_AND_OLDEST = " UNION ".join(
         ORDER BY {order} LIMIT {limit}) ends"""
     for order, limit in (("start_time DESC, eid", 150), ("start_time, eid DESC", 50))
 )
+
+# MLflow's evaluators give their dataset no context, but they tag the run.
+_EVALUATIONS = """tracking_datasetinput i, tracking_dataset d WHERE d.id = i.dataset_id AND (
+    lower(substr(i.context, 1, 3)) = 'val' OR lower(substr(i.context, 1, 4)) IN ('eval', 'test', 'dev', 'hold')
+    OR i.context = '' AND EXISTS (SELECT 1 FROM tracking_candidatetag t
+        WHERE t.owner_id = i.candidate_id AND t.key IN ('mlflow.datasets', 'mlflow.runType')))"""
 
 COLUMNS = {"last": ("value", "step"), "min": ("minimum", "minimum_step"), "max": ("maximum", "maximum_step")}
 # SQLite joins at most 64 tables, and PostgreSQL plans many slowly.
@@ -32,18 +38,21 @@ def metric_keys(ids: Collection[int]) -> list[str]:
     return [key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_metricseries WHERE {among}", [value])]
 
 
-def metric_counts(experiment_id: int) -> dict[str, int]:
-    """Count how many of the experiment's active candidates have each metric."""
-    active = "c.experiment_id = %s AND c.deleted_at IS NULL"
-    if not _on_sqlite():
+def metric_counts(experiment_ids: Collection[int]) -> defaultdict[int, Counter[str]]:
+    """Count, by experiment, how many of its active candidates have each metric."""
+    active, value = _active_in(experiment_ids)
+    counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    if _on_sqlite():
+        # SQLite groups by sorting. Most candidates have the same keys, so it is faster to sort one list for each.
+        own = "SELECT json_group_array(key) FROM tracking_metricseries WHERE candidate_id = c.id"
+        sql = f"SELECT c.experiment_id, ({own}), count(*) FROM tracking_candidate c WHERE {active} GROUP BY 1, 2"
+        for pk, keys, count in fetch(sql, [value]):
+            counts[pk].update(dict.fromkeys(msgspec.json.decode(keys), count))
+    else:
         joined = "tracking_candidate c JOIN tracking_metricseries s ON s.candidate_id = c.id"
-        return dict(fetch(f"SELECT s.key, count(*) FROM {joined} WHERE {active} GROUP BY 1", [experiment_id]))
-    # SQLite groups by sorting. Most candidates have the same keys, so it is faster to sort one list for each.
-    own = "SELECT json_group_array(key) FROM tracking_metricseries WHERE candidate_id = c.id"
-    counts: Counter[str] = Counter()
-    sql = f"SELECT ({own}), count(*) FROM tracking_candidate c WHERE {active} GROUP BY 1"
-    for keys, count in fetch(sql, [experiment_id]):
-        counts.update(dict.fromkeys(msgspec.json.decode(keys), count))
+        sql = f"SELECT c.experiment_id, s.key, count(*) FROM {joined} WHERE {active} GROUP BY 1, 2"
+        for pk, key, count in fetch(sql, [value]):
+            counts[pk][key] = count
     return counts
 
 
@@ -55,14 +64,17 @@ def param_keys(ids: Collection[int]) -> list[tuple[str, int, bool]]:
     )
 
 
-def tag_values(experiment_id: int, key: str) -> list[str]:
-    """Return the distinct values that the experiment's active candidates have for the tag."""
-    rows = fetch(
-        "SELECT DISTINCT t.value FROM tracking_candidate c CROSS JOIN tracking_candidatetag t "
-        "WHERE c.experiment_id = %s AND c.deleted_at IS NULL AND t.owner_id = c.id AND t.key = %s",
-        [experiment_id, key],
-    )
-    return [value for (value,) in rows]
+def tag_values(experiment_ids: Collection[int], key: str) -> defaultdict[int, list[str]]:
+    """Return, by experiment, the distinct values that its active candidates have for the tag."""
+    active, value = _active_in(experiment_ids)
+    values = defaultdict(list)
+    for pk, text in fetch(
+        "SELECT DISTINCT c.experiment_id, t.value FROM tracking_candidate c CROSS JOIN tracking_candidatetag t "
+        f"WHERE {active} AND t.owner_id = c.id AND t.key = %s",
+        [value, key],
+    ):
+        values[pk].append(text)
+    return values
 
 
 def distinct_param_keys(ids: Collection[int]) -> set[str]:
@@ -71,37 +83,41 @@ def distinct_param_keys(ids: Collection[int]) -> set[str]:
     return {key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_param WHERE {among}", [value])}
 
 
-def best_score(
-    experiment_id: int, key: str, summary: str, *, maximize: bool, excluded: Collection[str]
-) -> tuple[int, float] | None:
-    """Return the candidate with the best finite score, and that score. Those with an `excluded` status are left out."""
-    column = f"s.{COLUMNS[summary][0]}"
-    rows = fetch(
-        f"""SELECT c.id, {column} FROM tracking_candidate c CROSS JOIN tracking_metricseries s
-        WHERE c.experiment_id = %s AND c.deleted_at IS NULL AND s.candidate_id = c.id AND s.key = %s
-          AND c.status NOT IN ({placeholders(list(excluded))}) AND abs({column}) <= %s
-          {"AND NOT s.is_nan" if summary == "last" else ""}
-        ORDER BY {column} {"DESC" if maximize else "ASC"}, c.start_time DESC, c.eid LIMIT 1""",
-        [experiment_id, key, *excluded, sys.float_info.max],
-    )
-    return (rows[0][0], rows[0][1]) if rows else None
+def best_scores(
+    objectives: Mapping[int, tuple[str, str, bool]], excluded: Sequence[str]
+) -> dict[int, tuple[int, float]]:
+    """Return, by experiment, the candidate with the best finite score, and that score.
+
+    An objective is a key, a summary and `maximize`. Candidates with an `excluded` status are left out.
+    """
+    parts, params = [], []
+    for experiment_id, (key, summary, maximize) in objectives.items():
+        column = f"s.{COLUMNS[summary][0]}"
+        parts.append(f"""SELECT * FROM (
+            SELECT c.experiment_id, c.id, {column} FROM tracking_candidate c CROSS JOIN tracking_metricseries s
+            WHERE c.experiment_id = %s AND c.deleted_at IS NULL AND s.candidate_id = c.id AND s.key = %s
+              AND c.status NOT IN ({placeholders(excluded)}) AND abs({column}) <= %s
+              {"AND NOT s.is_nan" if summary == "last" else ""}
+            ORDER BY {column} {"DESC" if maximize else "ASC"}, c.start_time DESC, c.eid LIMIT 1) best""")
+        params += [experiment_id, key, *excluded, sys.float_info.max]
+    return {pk: (best, score) for pk, best, score in fetch(" UNION ALL ".join(parts), params)} if parts else {}
 
 
 def evaluation_data(ids: Collection[int]) -> list[tuple[int, str, str]]:
-    """Return the datasets that these candidates were evaluated on. A row is the candidate, a name and a digest.
-
-    MLflow's evaluators give their dataset no context, but they tag the run.
-    """
+    """Return the datasets that these candidates were evaluated on. A row is the candidate, a name and a digest."""
     among, value = _among("i.candidate_id", ids)
-    words = ("eval", "val", "test", "dev", "holdout")
-    return fetch(
-        f"""SELECT i.candidate_id, d.name, d.digest FROM tracking_datasetinput i
-        JOIN tracking_dataset d ON d.id = i.dataset_id
-        WHERE {among} AND ({" OR ".join(["lower(i.context) LIKE %s"] * len(words))} OR i.context = '' AND EXISTS (
-            SELECT 1 FROM tracking_candidatetag t
-            WHERE t.owner_id = i.candidate_id AND t.key IN ('mlflow.datasets', 'mlflow.runType')))""",
-        [value, *(f"{word}%" for word in words)],
+    return fetch(f"SELECT i.candidate_id, d.name, d.digest FROM {_EVALUATIONS} AND {among}", [value])
+
+
+def with_unlike_data(experiment_ids: Collection[int]) -> list[int]:
+    """Return the experiments whose active candidates were evaluated on more than one dataset."""
+    active, value = _active_in(experiment_ids)
+    rows = fetch(
+        f"""SELECT c.experiment_id FROM tracking_candidate c, {_EVALUATIONS} AND i.candidate_id = c.id AND {active}
+        GROUP BY 1 HAVING min(d.name) <> max(d.name) OR min(d.digest) <> max(d.digest)""",
+        [value],
     )
+    return [pk for (pk,) in rows]
 
 
 def summaries(ids: Collection[int], keys: Collection[str], summary: str) -> list[tuple[int, str, float, int]]:
@@ -222,7 +238,14 @@ def _among(column: str, ids: Collection[int]) -> tuple[str, str]:
     return f"{column} IN (SELECT value FROM {table})" if _on_sqlite() else f"{column} = ANY(%s::int8[])", value
 
 
+def _active_in(experiment_ids: Collection[int]) -> tuple[str, str]:
+    """Return SQL that tests whether `c` is an active candidate of these experiments, and its one parameter."""
+    among, value = _among("c.experiment_id", experiment_ids)
+    return f"{among} AND c.deleted_at IS NULL", value
+
+
 def key_condition(column: str, keys: Collection[str]) -> tuple[str, list[str]]:
+    """Return SQL that tests a column against these keys, and its parameters."""
     # No key is empty. A second one also keeps SQLite from the key-first index, which spans every project.
     listed = [*keys, ""]
     return f"{column} IN ({placeholders(listed)})", listed

@@ -1,6 +1,7 @@
 """Pairs metrics where a step holds several values, as when a script gives no step or a run is resumed.
 
-The time then tells which value of another metric belongs to the objective's best.
+The time then tells which value of another metric belongs to the objective's best. If the best itself is repeated at
+its step, the last time counts.
 """
 
 import math
@@ -38,7 +39,7 @@ def beside_best(
                 WHERE s.candidate_id = ids.value AND s.key = %s AND s.count > 1 AND s.{column} IS NOT NULL) m
             WHERE {_seek(_IS_NOT_JUST_THE_BEST, own, "DESC")}),
         best AS MATERIALIZED (
-            SELECT m.*, {_seek("timestamp", own, "ASC", "AND value = m.best AND NOT is_nan")} AS at FROM repeated m),
+            SELECT m.*, {_seek("timestamp", own, "DESC", "AND value = m.best AND NOT is_nan")} AS at FROM repeated m),
         moment AS MATERIALIZED (
             SELECT m.*, {_seek("timestamp", own, "ASC")} AS began, {_seek("timestamp", own, "DESC")} AS ended,
                 {_seek("timestamp", own, "DESC", earlier)} AS previous, {_seek("timestamp", own, "ASC", later)} AS next,

@@ -13,7 +13,7 @@ TEXT_WIDTH, NAME_WIDTH = 28, 36
 def shorten_apart(texts: Sequence[str], width: int = TEXT_WIDTH) -> list[str]:
     """Cut the texts that are longer than `width`. Each keeps its two ends, and the places where it leaves another."""
     distinct = sorted(set(texts))
-    shared = [len(commonprefix(pair)) for pair in pairwise(distinct)]
+    shared = [len(commonprefix(pair)) for pair in pairwise(distinct)]  # noqa: RUF071
     short = {}
     for at, text in enumerate(distinct):
         # In sorted order, two texts share as much as the least alike neighbours between them.

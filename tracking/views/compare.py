@@ -50,6 +50,8 @@ def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
     ids = [each.pk for each in chosen]
     baseline = next((at for at, each in enumerate(chosen) if str(each.iid) == request.GET.get("baseline")), 0)
     board = Board(request, chosen[0].experiment, Candidate.objects.filter(pk__in=ids))
+    # The chosen candidates are compared, whatever filter or groups the address names.
+    board.matching, board.filter, board.layout = board.candidates, "", ""
     board.saved_directions = directions_of(each.experiment for each in chosen)
     objective, keys, standings = board.objective, keys_of(ids), board.ranking.standings
     figures, params = figures_of(ids, keys.metrics, objective), params_of(ids, keys.params)

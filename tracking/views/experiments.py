@@ -13,8 +13,8 @@ from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol.errors import shorten
 from tracking import selectors
-from tracking.leaderboard.objectives import goals_of
-from tracking.leaderboard.ranking import leader
+from tracking.leaderboard.objectives import objectives_of
+from tracking.leaderboard.ranking import leaders
 from tracking.models import Candidate, Experiment, Status
 from tracking.services import experiments as services
 from tracking.services.objectives import set_direction, set_experiment_objective
@@ -45,15 +45,15 @@ def experiment_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     paginator = Paginator(with_counts.order_by(_ORDERS[sort], "-number"), PAGE_SIZE)
     paginator.count = found.count()
     page = paginator.get_page(request.GET.get("page"))
-    goals = goals_of(list(page))
-    leaders = {each: leader(each, objective) for each in page if (objective := goals[each.pk].objective)}
-    winners = Candidate.objects.only("iid", "status").in_bulk([best[0] for best in leaders.values() if best])
-    best_of = {each: (winners.get(best[0]), best[1]) for each, best in leaders.items() if best}
+    objectives = objectives_of(list(page))
+    best = leaders(objectives)
+    winners = Candidate.objects.only("iid", "status").in_bulk([pk for pk, _ in best.values()])
+    best_of = {owner: (winners.get(pk), score) for owner, (pk, score) in best.items()}
     context = {
         "query": query,
         "sort": sort,
         "page": page,
-        "rows": [(each, goals[each.pk].objective, *best_of.get(each, (None, None))) for each in page],
+        "rows": [(each, objectives.get(each), *best_of.get(each.pk, (None, None))) for each in page],
         "is_new": not selectors.candidates(actor.project).exists(),
     }
     return render(request, "tracking/experiments.html", context)

@@ -82,8 +82,8 @@ def test_with_the_lowest_value_other_metrics_are_read_at_that_step(client, actor
 def test_a_saved_objective_holds_for_everyone(client, project, sweep):
     client.post(f"{BOARD}/objective", {"metric": "val/loss", "direction": "maximize", "summary": "last"})
     assert ExperimentTag.objects.get(key="shortlist.objective.direction").value == "maximize"
-    assert names(signed_in(project, Role.GUEST))[0] == "crash"
-    assert column(client.get(f"{ML}/experiments"), "Best score") == ["7"]
+    assert names(signed_in(project, Role.GUEST))[0] == "0.01/1"
+    assert column(client.get(f"{ML}/experiments"), "Best score") == ["0.9000"]
 
 
 def test_the_filter_takes_comparisons_or_a_name(client, sweep):
