@@ -16,7 +16,7 @@ from registry.evidence.model_points import SYSTEM_PREFIX, Link, ModelPoints, Ser
 from registry.evidence.run_models import RunModels
 from registry.models import Version
 from tracking.datasets import DatasetUse, datasets_used
-from tracking.leaderboard.objectives import sort_by_relevance
+from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.models import Candidate, MetricSeries, Status
 
 _TRAINING = re.compile(r"(?<![a-z])train", re.IGNORECASE)
