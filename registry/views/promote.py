@@ -15,7 +15,7 @@ from registry.services import promotions
 from registry.views.base import check_alias_case, listed_models
 from registry.views.forms import PromoteForm
 from tracking import selectors as tracking
-from tracking.models import Candidate
+from tracking.models import Candidate, LoggedModelStatus
 from web.forms import done, form_page, post_data
 from web.numbers import format_count
 from web.pages import project_page
@@ -65,7 +65,8 @@ def _sources(candidate: Candidate, model_id: str, path: str | None) -> dict[str,
     if path is not None and (picked or not model_id):
         path = clean_path(path)
         sources[f"{model_id}:{path}"] = f"{path} in the logged model “{picked.name}”" if picked else path
-    for model in [*([picked] if picked else []), *logged[:MAX_OFFERED]]:
+    offered = list(logged[:MAX_OFFERED])
+    for model in [*([picked] if picked else []), *offered]:
         state = "" if model.status == "READY" else f", {model.status.lower()}"
         sources[f"{model.eid}:"] = f"The logged model “{model.name}” ({model.eid[:10]}{state})"
     tree = Tree(candidate.package_id)
@@ -81,6 +82,10 @@ def _sources(candidate: Candidate, model_id: str, path: str | None) -> dict[str,
             else f"file {entry.name} ("
         )
         sources.setdefault(f":{entry.name}", f"The {what}{filesizeformat(entry.size)})")
+    # An unfinished logged model would be refused, so it is not the first choice unless it was picked.
+    for model in offered:
+        if model.status != LoggedModelStatus.READY and model != picked:
+            sources[f"{model.eid}:"] = sources.pop(f"{model.eid}:")
     return sources
 
 

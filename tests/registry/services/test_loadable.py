@@ -7,6 +7,7 @@ from registry.models import Version
 from registry.services import promotions
 from tests.support.api import assert_invalid, ok
 from tests.support.database import nothing_stored
+from tests.support.pages import submit
 from tests.support.registry import fetch, files_of, log_model, register
 from tracking.models import Candidate
 
@@ -97,3 +98,11 @@ def test_setting_a_versions_own_semver_as_an_alias_changes_nothing(api, run_id):
     with nothing_stored():
         api.post("registered-models/alias", name="m", version="1", alias=version["aliases"][0])
     assert_invalid(api.call("POST", "registered-models/alias", name="m", version="1", alias="1.3.0"), "Invalid alias")
+
+
+def test_the_promote_form_prefers_a_finished_model_and_says_why_it_refuses_another(api, run_id, developer):
+    ready, cut = log_model(api, run_id, "net", b"whole"), log_model(api, run_id, "net", b"half", "UPLOAD_FAILED")
+    url = "/team/vision/-/ml/candidates/1/promote"
+
+    assert developer.get(url).context["form"].initial["source"] == f"{ready['model_id']}:"
+    assert "is FAILED" in submit(developer, url, source=f"{cut['model_id']}:", name="new")
