@@ -168,9 +168,9 @@ class Version(Lifecycle):
         return self.is_locked or self.model.is_prompt
 
     @property
-    def is_unguarded(self) -> bool:
-        """Whether its files are outside this server, where they can change unseen."""
-        return bool(self.outside_uri) and not self.is_immutable
+    def is_served(self) -> bool:
+        """Whether an alias or a stage loads it."""
+        return self.stage != Stage.NONE or self.aliases.exists()
 
     @property
     def model_and_version(self) -> tuple[Model, "Version | None"]:

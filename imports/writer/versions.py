@@ -49,10 +49,12 @@ def _write_version(
         deleted=False,
     )
     changes = merge.changes_since_last(origin, theirs | merge.pair_values(origin, record, "tag", tags, record.tags))
+    was_served = False
     with write_transaction():
         model = lock_row(Model, model_id)
         if origin.version_id:
             version = model.versions.get(pk=origin.version_id)
+            was_served = not version.is_locked and version.is_served
             outcome = _update(context, what, origin, version, record, changes)
         else:
             version, outcome = _create(context, what, origin, model, record, changes), "new"
@@ -61,7 +63,7 @@ def _write_version(
     context.report.count("prompt versions" if version.model.is_prompt else "versions", outcome)
     if not version.is_locked and not model.is_prompt:
         with context.report.guard(f"the files of {what}"):
-            locking.lock_version(context, what, origin, version, record)
+            locking.lock_version(context, what, origin, version, record, was_served=was_served)
 
 
 def _create(

@@ -4,14 +4,14 @@ Taking an alias or a stage locks a version, unless it has no files yet. That one
 files as they arrive. So every write to the files of a candidate or a logged model runs inside `unchanged`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from django.db.models import Q
 
 from protocol.errors import Conflict, shorten
 from registry import selectors
-from registry.models import Stage, Version
+from registry.models import Version
 from registry.services import loadable
 from tracking.models import Candidate, LoggedModel
 
@@ -27,15 +27,20 @@ def unchanged(owner: Candidate | LoggedModel | None) -> Iterator[None]:
     # Read again, since the write may have given the owner its package.
     for version in Version.objects.filter(pk__in=before) if before else ():
         served, now = before[version.pk], selectors.source_tree(version).checksums()
-        if changed := [path for path, sha256 in served.items() if now.get(path) != sha256]:
-            label = version.aliases.first() or f"The stage {version.stage}"
-            raise Conflict(
-                f"{label} serves '{shorten(min(changed), 300)}' from {version}, so that file cannot be replaced or "
-                "deleted. Lock the version first, on its page or with POST model-versions/lock: it then keeps its "
-                "own copy, and its source is free to change."
-            )
+        check_kept(version, served, now)
         loadable.check_names(now.keys() - served.keys())
         _keep_logged_model(version)
+
+
+def check_kept(version: Version, served: Mapping[str, str], now: Mapping[str, str]) -> None:
+    """Refuse unless each file that the version has served is still the same. Both are checksums by path."""
+    if changed := [path for path, sha256 in served.items() if now.get(path) != sha256]:
+        label = version.aliases.first() or f"The stage {version.stage}"
+        raise Conflict(
+            f"{label} serves '{shorten(min(changed), 300)}' from {version}, so that file cannot be replaced or "
+            "deleted. Lock the version first, on its page or with POST model-versions/lock: it then keeps its own "
+            "copy, and its source is free to change."
+        )
 
 
 def _released_open_versions(owner: Candidate | LoggedModel | None) -> list[Version]:
@@ -47,7 +52,7 @@ def _released_open_versions(owner: Candidate | LoggedModel | None) -> list[Versi
     else:
         follows = Q(logged_model=owner.pk) | Q(source_candidate=owner.candidate_id or 0)
     found = Version.objects.filter(follows, locked_at=None, deleted_at=None)
-    return [version for version in found if version.stage != Stage.NONE or version.aliases.exists()]
+    return [version for version in found if version.is_served]
 
 
 def _keep_logged_model(version: Version) -> None:

@@ -38,7 +38,6 @@ def card(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> HttpRes
     owner, path = selectors.source_owner(version)
     context = {
         "has_files": tree.files().exists(),
-        "is_released": version.stage != Stage.NONE or version.aliases.exists(),
         "source_has_changed": selectors.source_has_changed(version),
         "mlmodel": mlmodel,
         "code": snippets.model_code(release, mlmodel) if selectors.has_files(version) else "",

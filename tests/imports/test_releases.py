@@ -124,3 +124,13 @@ def test_an_import_does_not_replace_a_file_that_an_alias_serves(api, source, aga
 
     again("@live serves 'w'")
     assert files_of(api, late) == {"w": b"first"}
+
+
+def test_an_import_does_not_lock_a_served_version_on_other_files(api, project, source):
+    (source.run / "artifacts/model/w").unlink()
+    run_import(project, source.path)
+    api.upload("candidate:1/model/w", b"from here")
+    write(source.run, contents={"artifacts/model/w": "from there"})
+
+    run_import(project, source.path).assert_problems("written in this project too", "@champion serves 'w'")
+    assert files_of(api, {"name": "net", "version": "1"}) == {"w": b"from here"}
