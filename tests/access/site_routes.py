@@ -25,7 +25,7 @@ def browser(url, feature):
     return [
         *(Route("GET", f"{url}/artifacts{rest}", READ, features=(feature,)) for rest in reads),
         # These go by a ticket, not a session: tests/artifacts/views/test_reports.py has the valid ones.
-        *(Route("GET", f"{url}/report/forged/{path}", ANYONE, status=404) for path in ("", "model/a.txt")),
+        *(Route("GET", f"{url}/report/{{forged_ticket}}/{path}", ANYONE, status=404) for path in ("", "model/a.txt")),
         # The walk sends no files, so the form comes back.
         *form(f"{url}/upload", WRITE, (feature,), 200, folder="x"),
         *form(f"{url}/delete_files?path=model", WRITE, (feature,)),

@@ -87,6 +87,7 @@ def fill(actor):
         "open_version": still_open.public_id,
         "trashed_pk": trashed.pk,
         "invitation_pk": invitation.pk,
+        "forged_ticket": "forged",
         "invitation_secret": invitation_secret,
         "member_pk": member.pk,
         "member_user_pk": member.user_id,
