@@ -48,6 +48,10 @@ class TrashKind(ABC, Generic[Thing]):
         """Return the keys of the things of this kind that went with each of these, and share its fate."""
         return {}
 
+    def left_behind(self, things: Sequence[Thing]) -> int:
+        """Count the things directly below these that were deleted apart from them, and are still in the trash."""
+        return 0
+
     def holdings(self, thing: Thing) -> tuple[str, dict[str, int]]:
         """Return a phrase for what a purge takes with it, and the count behind each {noun} in that."""
         return "its files and all that was logged to it", {}
@@ -91,6 +95,9 @@ class Candidates(TrashKind[Candidate]):
 
     def nested(self, things: Sequence[Candidate]) -> dict[int, list[int]]:
         return deleted_with(things)
+
+    def left_behind(self, things: Sequence[Candidate]) -> int:
+        return Candidate.objects.filter(parent__in=things).exclude(deleted_at=None).count()
 
     def purge(self, actor: Actor, thing: Candidate, plan: Plan) -> int:
         # Its traces are the experiment's, and stay.

@@ -131,7 +131,9 @@ def _restore(request: HttpRequest, actor: Actor, things: list[Purgeable], back: 
         except AlreadyExists:
             advice = "is in use again, so nothing was restored. Rename or delete the newer one first."
             raise AlreadyExists(f"The name {thing} {advice}") from None
-    return done(request, f"Restored {name}.", back)
+    count = trash.kind_of(things[0]).left_behind(things)
+    hint = f" The trash still has {format_count(count, 'nested candidate')}, deleted separately." if count else ""
+    return done(request, f"Restored {name}.{hint}", back)
 
 
 def _name(things: list[Purgeable]) -> str:

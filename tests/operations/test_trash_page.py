@@ -67,7 +67,8 @@ def test_a_sweep_is_one_row_and_comes_back_with_what_went_with_it(developer, swe
         ["sweep with 2 nested below", "Default", "just now by developer"],
         ["bad trial", "Default", "just now by operator"],
     ]
-    assert "Restored sweep and the 2 nested below." in submit(developer, f"{TRASH}/candidates/{sweep.pk}/restore")
+    page = submit(developer, f"{TRASH}/candidates/{sweep.pk}/restore")
+    assert "Restored sweep and the 2 nested below. The trash still has 1 nested candidate" in page
     assert names(Candidate.objects.deleted()) == ["bad trial"]
 
 
