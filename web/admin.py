@@ -130,10 +130,11 @@ class ReadOnlyAdmin(_ModelAdmin):
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         """Return a form in which the fields that its user left alone keep their stored values."""
         form = super().get_form(request, obj, change=change, **kwargs)
+        columns = [field.name for field in self.opts.fields]
 
         def clean(self: BaseForm) -> None:
             form.clean(self)
-            stored = {name: self[name].initial for name in self.fields}
+            stored = {name: self[name].initial for name in columns if name in self.fields}
             if not self.errors and (changed := edits.changes(self, stored)) is not None:
                 self.cleaned_data = stored | changed
 

@@ -77,14 +77,14 @@ def purge_selected(request: HttpRequest, actor: Actor, kind: str, pk: int | None
     if len(things) == 1:
         phrase, counts = trash.kind_of(things[0]).holdings(things[0])
         holdings = phrase.format_map({noun: format_count(count, noun) for noun, count in counts.items()})
-        consequences = [f"It goes for good, with {holdings}."]
+        intro, consequences = "", [f"It goes for good, with {holdings}.", PURGE_NOTE]
     else:
-        consequences = [*_listed(things), "They go for good, with all that they hold."]
+        intro, consequences = f"These go for good, with all that they hold. {PURGE_NOTE}", _listed(things)
     return confirm(
         request,
         lambda: _report_purge(request, sum((purge(actor, thing) for thing in things), Outcome(0, [])), back),
         *consequences,
-        PURGE_NOTE,
+        intro=intro,
         title=f"Purge {_name(things)}?",
         submit="Purge",
         cancel_url=back,

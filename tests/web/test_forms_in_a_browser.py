@@ -19,16 +19,16 @@ def server(make_module_instance):
 def click_twice(page, name):
     """Click a button again while the first request is on its way, and wait for the page that follows."""
     sent = []
-    page.on("request", lambda request: sent.append(request) if request.method == "POST" else None)
 
     def hold_the_first(route):
-        # The server has acted on it, but the browser drops it for the second before the answer comes.
-        if route.request.method == "POST" and not held:
-            held.append(route.fetch(max_redirects=0))
+        if route.request.method == "POST":
+            sent.append(route)
+        if sent == [route]:
+            # The server acts on it, but the browser drops it for the second before the answer comes.
+            route.fetch(max_redirects=0)
         else:
             route.continue_()
 
-    held = []
     page.route("**/*", hold_the_first)
     button = page.get_by_role("button", name=name, exact=True)
     with page.expect_event("load"):
