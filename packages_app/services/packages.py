@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from database.transactions import locked, write_transaction
-from packages_app import selectors
+from packages_app import selectors, sql
 from packages_app.models import Blob, HasPackage, Package, PackageFile, PackageType
 from packages_app.selectors import Tree
 from packages_app.services import blobs
@@ -106,7 +106,7 @@ def copy_read_only(actor: Actor, tree: Tree, name: str, version: str) -> Package
     # While the source is held, its files keep their blobs from `gc`.
     for layer in tree.layers:
         locked(Package.objects.filter(pk=layer.package_id or -1)).exists()
-    if not (files := list(tree.files())):
+    if not (files := tree.files()).exists():
         return None
     package = Package.objects.create(
         project=actor.project,
@@ -116,13 +116,8 @@ def copy_read_only(actor: Actor, tree: Tree, name: str, version: str) -> Package
         author=actor.name,
         is_read_only=True,
     )
-    PackageFile.objects.bulk_create(
-        (
-            PackageFile(package=package, path=tree.relative(f), blob_id=f.blob_id, uploaded_at=f.uploaded_at)
-            for f in files
-        ),
-        batch_size=1000,
-    )
+    for layer in tree.layers:
+        sql.copy_files(files.filter(package=layer.package_id), package.pk, layer.root)
     return package
 
 

@@ -1,7 +1,7 @@
 """Feedback and expectations. One that overrides another makes it invalid, until it is deleted itself."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 from uuid import uuid4
 
@@ -17,6 +17,7 @@ from traces.models import Assessment, Trace
 from traces.services import locks
 
 CHANGEABLE = ("name", "value", "rationale", "metadata")
+_REPLACED_FIELDS = [field.name for field in Assessment._meta.fields if field.name not in ("id", "trace", "eid")]
 
 
 @write_transaction()
@@ -65,18 +66,38 @@ def drop(trace: Trace, assessment_id: str) -> None:
 
 def store(actor: Actor, trace: Trace, record: records.Assessment) -> Assessment:
     """Check and save an assessment, and mark the one it overrides as invalid. The caller holds the trace's lock."""
+    return store_all(actor, trace, [record])[0]
+
+
+def store_all(actor: Actor, trace: Trace, given: Sequence[records.Assessment]) -> list[Assessment]:
+    """Do what `store` does for each of these, in a few statements. Of two with one id, the later stays."""
+    rows = {row.eid: row for row in (_build(actor, trace, record) for record in given)}
+    known = list(trace.assessments.values_list("eid", "overrides", "author"))
+    authors = {eid: author for eid, _, author in known}
+    if len(authors.keys() | rows.keys()) > max(len(known), limits.TRACE_ASSESSMENTS):
+        raise InvalidParameter(f"A trace holds at most {limits.TRACE_ASSESSMENTS} assessments.")
+    newly_overridden = {row.overrides for row in rows.values() if row.overrides}
+    overridden = newly_overridden | {overrides for eid, overrides, _ in known if eid not in rows}
+    for row in rows.values():
+        row.author = authors.get(row.eid, row.author)
+        row.is_valid = row.is_valid and row.eid not in overridden
+    stored = Assessment.objects.bulk_create(
+        rows.values(), update_conflicts=True, unique_fields=["trace", "eid"], update_fields=_REPLACED_FIELDS
+    )
+    if others := newly_overridden - rows.keys():
+        trace.assessments.filter(eid__in=others).update(is_valid=False)
+    return stored
+
+
+def _build(actor: Actor, trace: Trace, record: records.Assessment) -> Assessment:
+    """Check an assessment, and return its unsaved row."""
     _check(record)
     eid = records.check_id("assessment_id", record.assessment_id or f"a-{uuid4().hex}")
     if record.overrides == eid:
         raise invalid_value("overrides", eid, "An assessment cannot override itself.")
-    others = list(trace.assessments.values_list("eid", "overrides", "pk", "author"))
-    known = next((other for other in others if other[0] == eid), None)
-    if not known and len(others) >= limits.TRACE_ASSESSMENTS:
-        raise InvalidParameter(f"A trace holds at most {limits.TRACE_ASSESSMENTS} assessments.")
     text, is_json = values.to_column(record.value)
     created_ms = now_ms() if record.created_ms is None else records.check_time("create_time", record.created_ms)
-    row = Assessment(
-        pk=known[2] if known else None,
+    return Assessment(
         trace=trace,
         eid=eid,
         name=record.name,
@@ -90,16 +111,12 @@ def store(actor: Actor, trace: Trace, record: records.Assessment) -> Assessment:
         span_eid=record.span_id,
         metadata=record.metadata,
         overrides=record.overrides,
-        is_valid=record.is_valid and all(other[1] != eid for other in others),
-        author=known[3] if known else actor.name,
+        is_valid=record.is_valid,
+        author=actor.name,
         created_ms=created_ms,
         updated_ms=records.check_time("last_update_time", record.updated_ms or created_ms),
         **search_columns(record.value, record.metadata),
     )
-    row.save()
-    if record.overrides:
-        trace.assessments.filter(eid=record.overrides).update(is_valid=False)
-    return row
 
 
 def search_columns(value: Any, metadata: Mapping[str, str]) -> dict[str, Any]:

@@ -26,8 +26,8 @@ def log_trace(actor: Actor, experiment: Experiment, info: records.TraceInfo) -> 
     # A second process may have sent its spans to an experiment of its own. The root's process decides.
     trace.experiment = experiment
     store(trace, info)
-    for assessment in info.assessments:
-        assessments.store(actor, trace, assessment)
+    if info.assessments:
+        assessments.store_all(actor, trace, info.assessments)
     return trace
 
 

@@ -1,7 +1,7 @@
 """Spans. They may come before or after their trace's info, or without one, and from any number of processes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -16,6 +16,8 @@ from tracking.models import Experiment
 from tracking.services import experiments
 from tracking.sql.pairs import insert_tags
 
+STEP_TRACES, STEP_SPANS = 100, 2000
+
 _NANOSECONDS = range(2**63)
 
 
@@ -29,6 +31,34 @@ def log_spans(
     experiments.check_writable(actor, experiment)
     rejected = records.Rejections()
     checked = {trace_id: good for trace_id, spans in by_trace.items() if (good := _storable(spans, rejected))}
+    for trace_id in checked:
+        records.check_id("trace_id", trace_id)
+    for step in _steps(checked):
+        _store_traces(actor, experiment, step, run_id, rejected)
+    return rejected
+
+
+def _steps(by_trace: Mapping[str, Sequence[records.Span]]) -> Iterator[dict[str, Sequence[records.Span]]]:
+    """Split an export into whole traces for one transaction each, so that other writers get their turn."""
+    step: dict[str, Sequence[records.Span]] = {}
+    size = 0
+    for trace_id, spans in by_trace.items():
+        step[trace_id] = spans
+        size += len(spans)
+        if len(step) >= STEP_TRACES or size >= STEP_SPANS:
+            yield step
+            step, size = {}, 0
+    if step:
+        yield step
+
+
+def _store_traces(
+    actor: Actor,
+    experiment: Experiment,
+    checked: Mapping[str, Sequence[records.Span]],
+    run_id: str,
+    rejected: records.Rejections,
+) -> None:
     start_ms = {trace_id: _first_start_ms(spans) for trace_id, spans in checked.items()}
     with write_transaction():
         traces = locks.get_or_create_for_update(actor, experiment, start_ms, even_in_trash=True)
@@ -46,7 +76,6 @@ def log_spans(
                 rejected.add(f"the trace {trace.eid}", refusal, len(spans))
         if run_id:
             infos.link_run(stored, run_id)
-    return rejected
 
 
 def add_spans(actor: Actor, trace_id: str, spans: Sequence[records.Span]) -> None:
