@@ -4,11 +4,12 @@ SQLite's LIKE ignores case, PostgreSQL's treats a backslash as an escape, and ne
 byte-ordered column. So a pattern becomes a GLOB on SQLite and a regular expression on PostgreSQL.
 """
 
+import json
 import re
 from collections.abc import Callable
 
 from django.db import connection
-from django.db.models import BooleanField, F, Func, Value
+from django.db.models import BooleanField, F, Func, Q, Value
 
 
 def like(column: str, pattern: str, *, ignore_case: bool = False) -> Func:
@@ -21,6 +22,12 @@ def like(column: str, pattern: str, *, ignore_case: bool = False) -> Func:
 def contains(column: str, text: str) -> Func:
     """Return the condition of a search box: the column holds this very text, in any letter case."""
     return _match(column, [_ANY_TEXT, *text, _ANY_TEXT], ignore_case=True)
+
+
+def contains_in_json(column: str, text: str) -> Q:
+    """Like `contains`, for a column that may hold JSON, in which a backslash, a quote or a letter may be escaped."""
+    spellings = {text, *(json.dumps(text, ensure_ascii=is_ascii)[1:-1] for is_ascii in (False, True))}
+    return Q(*(contains(column, spelling) for spelling in sorted(spellings)), _connector=Q.OR)
 
 
 def equals_ignoring_case(column: str, text: str) -> Func:

@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from database.fields import parse_id
-from database.patterns import contains
+from database.patterns import contains_in_json
 from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
@@ -52,7 +52,7 @@ def prompt_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     texts = VersionTag.objects.filter(owner=OuterRef("latest"), key=prompts.TEXT_TAG)
     found = listed_models(actor.project, is_prompt=True).annotate(latest=Subquery(newest.values("pk")[:1]))
     if query:
-        has_text = Q(latest__in=texts.filter(contains("value", query)).values("owner"))
+        has_text = Q(latest__in=texts.filter(contains_in_json("value", query)).values("owner"))
         found = found.filter(search_filter(query) | has_text)
     found = found.annotate(
         version_count=Subquery(newest.order_by().values("model").annotate(count=Count("pk")).values("count")),

@@ -11,10 +11,9 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from database.fields import now_ms
-from database.patterns import contains
+from database.patterns import contains, contains_in_json
 from projects.actors import Actor
 from projects.models import Feature
-from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, shorten
 from traces import records, selectors, values
 from traces.models import Assessment, SpanAttribute, Trace, TraceMetadata
@@ -25,7 +24,8 @@ from traces.views.excerpts import Excerpt, excerpt, excerpt_source, one_line, tr
 from traces.views.tags import STATES
 from tracking import selectors as tracking
 from tracking.views.experiments import developer_form, experiment_context
-from tracking.views.filter_box import explain, is_comparison
+from tracking.views.filter_box import explain
+from tracking.views.search_box import SearchBox
 from web.forms import confirm, done
 from web.numbers import format_count
 from web.pages import PAGE_SIZE, next_url, paginate, project_page
@@ -158,7 +158,7 @@ def _listing(request: HttpRequest, everything: QuerySet[Trace], usual_order: str
     if period in PERIODS:
         matching = matching.filter(start_ms__gte=now_ms() - PERIODS[period] // timedelta(milliseconds=1))
     try:
-        matching = _filtered(matching, query)
+        matching = _BOX.matching(query, matching)
     except InvalidParameter as error:
         matching, problem = everything.none(), explain(query, error)
     shown = matching.defer("request_preview", "response_preview", "name").annotate(
@@ -173,6 +173,7 @@ def _listing(request: HttpRequest, everything: QuerySet[Trace], usual_order: str
         "has_traces": bool(page.paginator.count) or everything.exists(),
         "query": query,
         "problem": problem,
+        "hints": _BOX.value_hints(query, everything),
         "order": order,
         "state": state,
         "states": STATES,
@@ -182,13 +183,12 @@ def _listing(request: HttpRequest, everything: QuerySet[Trace], usual_order: str
     }
 
 
-def _filtered(traces: QuerySet[Trace], query: str) -> QuerySet[Trace]:
-    if is_comparison(query):
-        return TRACES.filter(traces, query)
-    if not limits.check_text("filter", query, limits.NAME):
-        return traces
-    said = contains("name", query) | contains("request_preview", query) | contains("response_preview", query)
-    return traces.filter(Q(eid=query) | Q(client_request_id=query) | said)
+def _has_words(text: str) -> Q:
+    said = contains_in_json("request_preview", text) | contains_in_json("response_preview", text)
+    return Q(eid=text) | Q(client_request_id=text) | Q(contains("name", text)) | said
+
+
+_BOX = SearchBox(TRACES, _has_words, {"status": list(STATES), "span.status": records.SPAN_STATUSES})
 
 
 def _inputs_and_outputs(traces: Sequence[Trace]) -> dict[int, dict[str, Excerpt]]:

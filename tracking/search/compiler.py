@@ -75,7 +75,7 @@ class Schema:
 
     def resolve(self, name: Field) -> tuple[Searchable, str]:
         """Return the field that a name stands for, and its key."""
-        family = self.family_aliases.get(name.family) or _FAMILIES.get(name.family, name.family)
+        family = self._family(name.family)
         if family in _ATTRIBUTES:
             key = self.aliases.get(name.key, name.key)
             if key not in self.attributes:
@@ -91,6 +91,13 @@ class Schema:
         if not name.key:
             raise UnsupportedSearch(f"A key must follow '{name.family}.'.")
         return self.families[family], name.key
+
+    def has_family(self, name: str) -> bool:
+        """Say whether a filter can have this word before a dot."""
+        return self._family(name) in {*self.families, *_ATTRIBUTES}
+
+    def _family(self, name: str) -> str:
+        return self.family_aliases.get(name) or _FAMILIES.get(name, name)
 
     def _condition(self, text: str, tree: Term | Group, are_few: Callable[[], bool]) -> Q:
         if isinstance(tree, Group) and tree.operator == "OR":

@@ -4,21 +4,22 @@ import difflib
 import re
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from database.patterns import contains
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
-from protocol.filters import Field, FilterError, parse_filter, terms
+from protocol.filters import Field, FilterError
 from tracking.leaderboard.ranking import SCHEMA, Ranking
-from tracking.models import Candidate, MetricSeries, Param, Status
+from tracking.models import Candidate, CandidateTag, MetricSeries, Param, Status
+from tracking.views.search_box import Hint, SearchBox
 
-_COMPARISON = re.compile(r"[=<>]|\s(?:i?like\s|in\s*\(|is\s+n)|^(?:metric|param|tag|attribute)s?\.", re.IGNORECASE)
+_BOX = SearchBox(SCHEMA, lambda text: Q(contains("name", text)) | Q(eid=text), {"status": Status.values})
 
 
 def is_comparison(text: str) -> bool:
-    """Return whether the text is a filter, and not plain words."""
-    return _COMPARISON.search(text) is not None
+    """Return whether the text is a filter that works, and not plain words."""
+    return _BOX.is_filter(text, Candidate.objects.all())
 
 
 def explain(text: str, error: InvalidParameter) -> str:
@@ -30,12 +31,8 @@ def explain(text: str, error: InvalidParameter) -> str:
 
 
 def matching(text: str, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
-    """Return the candidates that the filter selects, or that have the plain words in their name."""
-    if not text:
-        return candidates
-    if is_comparison(text):
-        return SCHEMA.filter(candidates, text)
-    return candidates.filter(contains("name", limits.check_text("filter", text, limits.NAME)))
+    """Return the candidates that the filter selects, or that have the plain words in their name or as their run id."""
+    return _BOX.matching(text, candidates)
 
 
 def examples(ranking: Ranking, ids: Sequence[int], param_keys: Sequence[str]) -> list[str]:
@@ -52,19 +49,12 @@ def examples(ranking: Ranking, ids: Sequence[int], param_keys: Sequence[str]) ->
     return found
 
 
-def hints(text: str, candidates: QuerySet[Candidate], known: Sequence[Field]) -> list[tuple[str, str]]:
+def hints(text: str, candidates: QuerySet[Candidate], known: Sequence[Field]) -> list[Hint]:
     """Return what is probably mistyped, each with the filter as it was probably meant, if that is clear."""
-    try:
-        parsed = list(terms(parse_filter(text)))[:5]
-    except InvalidParameter:
-        return []
-    found = []
-    for term in parsed:
+    found = _BOX.value_hints(text, candidates)
+    for term in _BOX.terms_to_check(text, candidates):
         field = Field(f"{term.field.family.removesuffix('s')}s" if term.field.family else "", term.field.key)
-        if field.key == "status" and field.family in ("", "attributes"):
-            if term.operator in ("=", "!=", "IN") and not set(term.values) <= set(Status.values):
-                found.append((f"A status is one of {', '.join(Status.values)}.", ""))
-        elif field not in known and _is_unknown(field, candidates):
+        if field not in known and _is_unknown(field, candidates):
             names = {each.key.lower(): _filter_name(each.family, each.key) for each in known}
             close = difflib.get_close_matches(field.key.lower()[: limits.KEY], names, n=1, cutoff=0.5)
             before, rest = text[: term.position], text[term.position :]
@@ -79,6 +69,8 @@ def _is_unknown(field: Field, candidates: QuerySet[Candidate]) -> bool:
         return not MetricSeries.objects.filter(candidate__in=candidates, key=field.key).exists()
     if field.family == "params":
         return not Param.objects.filter(owner__in=candidates, key=field.key).exists()
+    if field.family == "tags":
+        return not CandidateTag.objects.filter(owner__in=candidates, key=field.key).exists()
     return not field.family and field.key not in {*SCHEMA.attributes, *SCHEMA.aliases}
 
 
