@@ -113,6 +113,8 @@ class ModelRecord(Record):
     updated_ms: int
     tags: Pairs
     aliases: dict[str, int]
+    lists_every_version: bool = True
+    """False if some of its versions could not be read. One that is missing is then not known to be deleted."""
 
 
 @dataclass(slots=True, kw_only=True)

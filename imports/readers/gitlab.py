@@ -3,26 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import count
-from urllib.parse import quote, unquote
 
 from imports import records
 from imports.readers import fields
 from imports.readers.fields import Fields
+from imports.readers.gitlab_packages import Packages, version_id
 from imports.readers.http import Client, Refused
+from imports.readers.locator import Locator
 from imports.readers.server import PAGE, ServerReader, as_points
 from imports.records import File, FileLocation
-from imports.report import Unreadable
+from imports.report import Report, Unreadable
 from registry import labels
 from registry.models import Stage
 from tracking.models import Experiment
 from tracking.records import Point
 
 _TRACKING_URI = re.compile(r"(.*/api/v4/projects/[^/]+)/ml/ml?flow")
-_GENERIC = re.compile(r".*/packages/generic/([^/]+)/([^/]+)/?")
-_OF_A_VERSION = re.compile(r".*/packages/ml_models/([0-9]+)/files/?")
-_OF_A_RUN = re.compile(r"mlflow-artifacts:/((?:candidate:)?[0-9]+)/?")
-_NO_PACKAGE_YET = re.compile(r".*/packages/ml_models/candidate:[0-9]+/files/?")
 
 
 def is_gitlab(client: Client) -> bool:
@@ -41,8 +37,11 @@ class GitLabReader(ServerReader):
     # It refuses `order_by` as a list, and has no deleted runs.
     RUN_SEARCH: Fields = {}
 
-    _has_histories = True
-    _shows_histories = False
+    def __init__(self, client: Client, locator: Locator, report: Report) -> None:
+        super().__init__(client, locator, report)
+        self._packages = Packages(client, report)
+        self._has_histories = True
+        self._versions: dict[str, list[records.VersionRecord]] = {}
 
     def logged_models(self, experiment: records.ExperimentRecord) -> Iterator[records.LoggedModelRecord]:
         return iter(())
@@ -56,31 +55,24 @@ class GitLabReader(ServerReader):
     def models(self) -> Iterator[records.ModelRecord]:
         for model in super().models():
             model.created_ms, model.updated_ms = model.created_ms * 1000, model.updated_ms * 1000
+            # They are read before the runs, since old releases find a version's files only by its semver.
+            failures = self._report.failures
+            with self._report.guard(f"the versions of '{model.name}'"):
+                self._versions[model.name] = sorted(self._read_versions(model.name), key=lambda each: each.number)
+            model.lists_every_version = self._report.failures == failures and self._packages.is_listed
             yield model
 
     def versions(self, model: records.ModelRecord) -> Iterator[records.VersionRecord]:
-        """Yield the versions that the model lists, since there is no search. A flag may limit them to the latest."""
-        listed = self._get("mlflow/registered-models/get", name=model.name)["registered_model"]["latest_versions"]
-        listed = sorted(filter(None, listed or []), key=lambda each: (each["creation_timestamp"], each["version"]))
-        versions = []
-        for position, each in enumerate(listed, 1):
-            with self._report.guard(f"version {each['version']} of '{model.name}'"):
-                versions.append(_version(each, position))
-        yield from sorted(versions, key=lambda version: version.number)
-        self._report_unlisted(model, {version.run_id for version in versions})
+        return iter(self._versions.get(model.name, ()))
 
     def files(self, location: FileLocation, folder: str = "") -> Iterator[File]:
         prefix = f"{folder}/" if folder else ""
-        for path, (url, size) in self._listing(location.uri).items():
+        for path, (url, size) in self._packages.listing(location.uri).items() if location.uri else ():
             if path.startswith(prefix):
                 yield File(path.removeprefix(prefix), partial(self._client.download, url, size))
 
     def report_unsupported(self) -> None:
-        if not (self._has_histories or self._shows_histories):
-            self._report.fail(
-                "the earlier points of every metric",
-                "this GitLab has no metrics/get-history, and shows one point of each. Upgrade it, and import again.",
-            )
+        self._packages.report_unclaimed()
 
     def _list_experiments(self) -> Iterable[Fields]:
         return self._each("GET", "mlflow/experiments/list", "experiments")
@@ -98,68 +90,65 @@ class GitLabReader(ServerReader):
                 if not refusal.is_unknown_route:
                     raise
                 self._has_histories = False
-        # The oldest releases send the whole history with the run.
-        points = as_points(each for each in shown if each["key"] == key)
-        self._shows_histories |= len(points) > 1
-        yield key, points
+        # Releases without that route send the whole history with the run.
+        yield key, as_points(each for each in shown if each["key"] == key)
 
-    def _listing(self, uri: str) -> dict[str, tuple[str, int | None]]:
-        """Return each file's URL and size. The listing is flat, with escaped slashes and a row for each upload."""
-        project = self._client.url.rpartition("/ml/")[0]
-        if not uri or _NO_PACKAGE_YET.fullmatch(uri):
-            # Even a GET for its files would make GitLab create the package.
-            return {}
-        if generic := _GENERIC.fullmatch(uri):
-            base = f"{project}/packages/generic/{generic[1]}/{generic[2]}"
-            rows = [(each["file_name"], each["size"]) for each in self._generic_files(project, *generic.groups())]
-        elif handle := _OF_A_VERSION.fullmatch(uri) or _OF_A_RUN.fullmatch(uri):
-            base = f"{project}/packages/ml_models/{handle[1]}/files"
-            entries = self._get("mlflow-artifacts/artifacts", path=handle[1]).get("files") or []
-            rows = [(each["path"], each.get("file_size")) for each in entries]
-        else:
-            raise Unreadable(f"GitLab has no listing for {uri}.")
-        files: dict[str, tuple[str, int | None]] = {}
-        for name, size in rows:
-            path = unquote(name)
-            files[path] = f"{base}/{quote(path)}", None if path in files else size
-        return files
+    def _whole_run(self, id: str, found: Fields) -> Fields:
+        self._packages.claim_for_run(fields.text(found["info"], "artifact_uri"))
+        return found
 
-    def _generic_files(self, project: str, name: str, version: str) -> Iterator[Fields]:
-        wanted = {"package_type": "generic", "package_name": name, "package_version": version}
-        # The filter on the name matches a part of it.
-        for package in self._numbered_pages(f"{project}/packages", wanted):
-            if (package["name"], package["version"]) == (name, version):
-                yield from self._numbered_pages(f"{project}/packages/{int(package['id'])}/package_files", {})
+    def _read_versions(self, name: str) -> Iterator[records.VersionRecord]:
+        """Yield a model's versions, and report each run of a version that is not among them."""
+        ids_by_run = self._version_ids_by_run(name)
+        runs_by_id = {id: run_id for run_id, id in ids_by_run.items()}
+        described = sorted(self._describe_versions(name), key=lambda each: (each["creation_timestamp"], _semver(each)))
+        for position, each in enumerate(described, 1):
+            with self._report.guard(f"version {each['version']} of '{name}'"):
+                # `version` is an id that counts across GitLab. Before about 17.5, it is the semver.
+                is_id = str(each["version"]).isdecimal()
+                id = int(each["version"]) if is_id else each.get("id") or ids_by_run.get(each.get("run_id", ""))
+                version = fields.version({**each, "version": id or position}, fields.pairs(each.get("tags")))
+                version.semver, version.stage = _semver(each), Stage.NONE
+                version.created_ms, version.updated_ms = version.created_ms * 1000, version.updated_ms * 1000
+                own = self._packages.claim_for_version(name, version.semver, id)
+                # Its `source` is a web page. As a rule, the version and its run share one package.
+                if id and (run_id := runs_by_id.pop(id, "")):
+                    version.run_id, version.source, version.location = run_id, f"runs:/{run_id}", f"runs:/{run_id}"
+                else:
+                    version.source, version.location = "", own if self._packages.listing(own) else ""
+                yield version
+        for id in runs_by_id:
+            self._report.fail(f"version {id} of '{name}'", "GitLab lists its run, but neither it nor its package.")
 
-    def _numbered_pages(self, url: str, arguments: Fields) -> Iterator[Fields]:
-        for page in count(1):
-            rows = self._client.call("GET", url, **arguments, page=page, per_page=100)
-            yield from rows
-            if len(rows) < 100:
-                return
+    def _describe_versions(self, name: str) -> Iterator[Fields]:
+        """Yield the versions in MLflow's shape. There is no search for them.
 
-    def _report_unlisted(self, model: records.ModelRecord, listed_runs: set[str]) -> None:
-        name = Experiment.MODEL_PREFIX + model.name
-        for id in (each["experiment_id"] for each in self._experiments if each["name"] == name):
-            for run in self._each("POST", "mlflow/runs/search", "runs", experiment_ids=[id], max_results=PAGE):
-                handle = _OF_A_VERSION.fullmatch(run["info"]["artifact_uri"])
-                if handle and run["info"]["run_id"] not in listed_runs:
-                    self._report.fail(
-                        f"version {handle[1]} of '{model.name}'",
-                        "GitLab lists only the latest while its flag mlflow_bounded_list_responses is on.",
-                    )
+        By release, `latest_versions` is absent, holds the rows of GitLab's table, or holds all versions or only the
+        latest in MLflow's shape. The packages tell which others to ask for.
+        """
+        model = self._get("mlflow/registered-models/get", name=name)["registered_model"]
+        listed = {_semver(each) or str(each["version"]): each for each in model.get("latest_versions") or [] if each}
+        for semver in dict.fromkeys([*listed, *self._packages.semvers(name)]):
+            row = listed.get(semver, {})
+            with self._report.guard(f"version {semver} of '{name}'"):
+                if "creation_timestamp" in row:
+                    yield row
+                    continue
+                try:
+                    found = self._get("mlflow/model-versions/get", name=name, version=semver)["model_version"]
+                except Refused as refusal:
+                    # A package without a version is reported at the end.
+                    if row or refusal.status != 404:
+                        raise
+                else:
+                    yield {**row, **found, "description": found.get("description") or row.get("description")}
+
+    def _version_ids_by_run(self, name: str) -> dict[str, int]:
+        """Return the id of the version whose files each run of the model shows."""
+        ids = [each["experiment_id"] for each in self._experiments if each["name"] == Experiment.MODEL_PREFIX + name]
+        runs = self._each("POST", "mlflow/runs/search", "runs", experiment_ids=ids, max_results=PAGE) if ids else ()
+        return {run["info"]["run_id"]: id for run in runs if (id := version_id(run["info"]["artifact_uri"]))}
 
 
-def _version(each: Fields, position: int) -> records.VersionRecord:
-    """Make a version's record. `version` is a number that counts across GitLab; before about 17.5, the semver."""
-    has_number = str(each["version"]).isdecimal()
-    version = fields.version(
-        {**each, "version": each["version"] if has_number else position}, fields.pairs(each["tags"])
-    )
-    version.semver = next(filter(labels.is_semver, [str(each["version"]), *(each.get("aliases") or [])]), "")
-    version.stage = Stage.NONE
-    version.created_ms, version.updated_ms = version.created_ms * 1000, version.updated_ms * 1000
-    # Its `source` is a web page. The version and its run share one package.
-    own = f"mlflow-artifacts:/{version.number}" if has_number else ""
-    version.source = version.location = f"runs:/{version.run_id}" if version.run_id else own
-    return version
+def _semver(version: Fields) -> str:
+    return next(filter(labels.is_semver, [str(version["version"]), *(version.get("aliases") or [])]), "")

@@ -20,6 +20,20 @@ from tracking.records import Point
 
 PAGE = 200
 _PROMPTS = f"tag.`{Model.PROMPT_TAG}` = 'true'"
+# The method, the route, the answer's field, and whether it takes an experiment. Label schemas are not asked for, since
+# listing them makes one in the source.
+_UNSUPPORTED = {
+    "evaluation datasets": ("GET", "datasets/search", "datasets", False),
+    "scorers": ("GET", "scorers/list", "scorers", True),
+    "review queues": ("GET", "review-queues/list", "review_queues", True),
+    "issues": ("POST", "issues/search", "issues", True),
+    "gateway endpoints": ("GET", "gateway/endpoints/list", "endpoints", False),
+    "gateway secrets": ("GET", "gateway/secrets/list", "secrets", False),
+    "gateway budgets": ("GET", "gateway/budgets/list", "budget_policies", False),
+    "guardrails": ("GET", "gateway/guardrails/list", "guardrails", False),
+    "MCP servers": ("GET", "mcp-servers", "mcp_servers", False),
+    "skills": ("GET", "skills", "skills", False),
+}
 
 
 class ServerReader:
@@ -48,7 +62,7 @@ class ServerReader:
             id = fields.text(each["info"], "run_id", "run_uuid")
             self._run_ids.append(id)
             with self._report.guard(f"the run {id}"):
-                yield self._run(id, each)
+                yield self._run(id, self._whole_run(id, each))
 
     def logged_models(self, experiment: records.ExperimentRecord) -> Iterator[records.LoggedModelRecord]:
         search = {"experiment_ids": [experiment.id], "max_results": 50}
@@ -67,9 +81,11 @@ class ServerReader:
         try:
             found = list(self._each("GET", "mlflow/webhooks", "webhooks", max_results=100))
         except Refused as refusal:
-            # Any other refusal is from a version, or a store, that has none.
             if refusal.status == 403:
                 self._report.note("The source does not show its webhooks to these credentials, so none came.")
+            elif not refusal.is_unknown_route:
+                # A file store has none, and answers with an error like any other.
+                self._report.note(f"No webhooks came. If the source has some, import again: {refusal}")
             return
         for each in found:
             with self._report.guard(f"the webhook '{each.get('name')}'"):
@@ -121,10 +137,19 @@ class ServerReader:
         )
 
     def report_unsupported(self) -> None:
-        with suppress(Refused):
-            url = f"{self._client.url}/api/3.0/mlflow/datasets/search"
-            if self._client.call("GET", url, max_results=1).get("datasets"):
-                self._report.fail("the evaluation datasets", "Shortlist does not import evaluation datasets.")
+        active = [each["experiment_id"] for each in self._experiments if each.get("lifecycle_stage") != "deleted"]
+        for what, (method, route, field, by_experiment) in _UNSUPPORTED.items():
+            # Most servers are too old for a route, or have a store without it.
+            with suppress(Unreadable):
+                scopes = [{"experiment_id": id} for id in active] if by_experiment else [{}]
+                url = f"{self._client.url}/api/3.0/mlflow/{route}"
+                if any(self._client.call(method, url, **scope).get(field) for scope in scopes):
+                    self._report.fail(f"the {what}", f"Shortlist does not import {what}.")
+        with suppress(Unreadable):
+            workspaces = self._client.call("GET", f"{self._client.url}/api/3.0/mlflow/workspaces").get("workspaces", [])
+            if len(workspaces) > 1:
+                names = ", ".join(each["name"] for each in workspaces)
+                self._report.note(f"Only one of the workspaces {names} was read. MLFLOW_WORKSPACE chooses which.")
 
     def _list_experiments(self) -> Iterable[Fields]:
         arguments = {"view_type": "ALL", "max_results": 1000}
@@ -154,6 +179,10 @@ class ServerReader:
                     raise
         self._report.note("The source has no model registry, or has it switched off.")
         return ""
+
+    def _whole_run(self, id: str, found: Fields) -> Fields:
+        """Return all of a run that a search found. MLflow's leaves out the models that it used, or also made."""
+        return dict(self._get("mlflow/runs/get", run_id=id)["run"])
 
     def _run(self, id: str, run: Fields) -> records.RunRecord:
         data, inputs, outputs = (run.get(part) or {} for part in ("data", "inputs", "outputs"))

@@ -28,7 +28,7 @@ def write_versions(context: ImportContext, record: ModelRecord, of_model: Origin
                 with write_transaction():
                     importing.reserve_number(context.actor, lock_row(Model, of_model.model_id), version.number)
     # A server does not list a deleted version, so it is known by its absence from a listing that came whole.
-    if context.report.failures == failures and of_model.model_id:
+    if context.report.failures == failures and record.lists_every_version and of_model.model_id:
         for origin in context.origins(Origin.Kind.VERSION).filter(version__model=of_model.model_id):
             if origin.key not in seen and merge.changes_since_last(origin, {merge.DELETED: True}):
                 _delete(context, origin, record, of_model)
@@ -76,7 +76,10 @@ def _create(
     releases.drop_protected_stage(context, what, Version(model=model, number=record.number), changes)
     edit, source = merge.plan_edit(context, what, origin, None, changes), references.resolve(context, record)
     semver = record.semver or record.tags.get(Version.SEMVER_TAG, "")
-    return importing.create_version(context.actor, model, record.number, edit, source, semver, provenance)
+    version = importing.create_version(context.actor, model, record.number, edit, source, semver, provenance)
+    if record.semver and version.semver != record.semver:
+        context.report.fail(f"the semver {record.semver} of {what}", "another version has it here.")
+    return version
 
 
 def _update(

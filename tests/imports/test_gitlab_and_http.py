@@ -30,7 +30,9 @@ def gitlab(project, monkeypatch, tmp_path):
         yield gitlab
 
 
-def test_a_project_comes_whole_and_gets_no_new_package(api, gitlab):
+@pytest.mark.parametrize("release", [(17, 2), (17, 6), (17, 8), (18, 0), (19, 0)], ids=str)
+def test_a_project_comes_whole_and_gets_no_new_package(api, gitlab, release):
+    gitlab.release = release
     before = copy.deepcopy(gitlab.packages)
 
     gitlab.run_import().assert_problems()
@@ -59,16 +61,60 @@ def test_a_version_without_files_is_locked_once_it_has_some(api, gitlab):
     assert api.download(f"candidate:{RUN(1)}/plots/a b.txt") == b"PLOT"
 
 
-def test_an_old_release_gives_histories_with_the_run(api, gitlab):
-    gitlab.histories = "with the run"
+def test_a_metric_with_one_point_is_no_problem_on_an_old_release(api, gitlab):
+    gitlab.release, gitlab.points = (17, 8), gitlab.POINTS[-1:]
     gitlab.run_import().assert_problems()
-    assert history(api, RUN(1), "loss") == LOSS
-
-
-def test_what_a_release_keeps_back_is_listed(api, gitlab):
-    gitlab.histories, gitlab.lists_every_version = "none", False
-    gitlab.run_import().assert_problems("the earlier points of every metric", "version 4101 of 'net'")
     assert history(api, RUN(1), "loss") == LOSS[-1:]
+
+
+def test_the_first_registry_has_versions_whose_files_go_by_name(api, gitlab):
+    gitlab.release = 16, 7
+    gitlab.packages["ml_models/net/1.0.0"] = gitlab.packages["ml_models/4101/files"] = {"MLmodel": b"one"}
+
+    gitlab.run_import().assert_problems()
+
+    assert list(Version.objects.order_by("number").values_list("number", "semver")) == [(1, "1.0.0"), (2, "1.1.0")]
+    assert version_files(api, "net", "1.0.0") == {"MLmodel": b"one"}
+    assert gitlab.run_import().assert_problems().changes == 0
+
+
+def test_all_versions_come_though_only_the_latest_is_listed(api, gitlab):
+    gitlab.lists_every_version = False
+    gitlab.run_import().assert_problems()
+    assert version_files(api, "net", 4101) == {"MLmodel": b"one", "data/w": b"1"}
+
+
+def test_what_is_left_behind_is_named(gitlab):
+    gitlab.lists_every_version = False
+    del gitlab.names["ml_models/4101/files"]
+    for name, version in (("net", "0.9.0"), ("net", "candidate_8"), ("net", "candidate_9")):
+        gitlab.names[f"ml_models/{version}"] = name, version
+        gitlab.packages[f"ml_models/{version}"] = {} if version == "candidate_9" else {"w": b"1"}
+
+    result = gitlab.run_import().assert_problems("version 4101 of 'net'", "the package net 0.9.0")
+
+    assert "Left in GitLab: the package net candidate_8" in result.said
+    assert "candidate_9" not in result.said
+
+
+@pytest.mark.parametrize("route", ["/packages", "model-versions/get", "registered-models/get"])
+def test_versions_that_cannot_be_listed_are_not_taken_for_deleted(gitlab, route):
+    gitlab.release = 17, 6
+    gitlab.run_import().assert_problems()
+    gitlab.overrides[route] = 403, {"message": "403 Forbidden"}
+
+    assert "403 Forbidden" in gitlab.run_import().problems[0]
+
+    assert Version.objects.filter(deleted_at=None).count() == 2
+
+
+def test_a_semver_that_is_taken_here_is_listed(api, gitlab):
+    gitlab.VERSIONS = GitLab.VERSIONS[1:]
+    gitlab.run_import()
+    api.post("model-versions/create", name="net", tags=[{"key": "gitlab.version", "value": "1.1.0"}])
+    gitlab.VERSIONS = GitLab.VERSIONS
+
+    gitlab.run_import().assert_problems("the semver 1.1.0 of version 4177")
 
 
 def test_a_model_with_a_slash_in_its_name_is_renamed(api, gitlab):

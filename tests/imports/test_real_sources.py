@@ -118,6 +118,10 @@ def test_aliases_copies_prompts_links_webhooks_and_used_numbers_come(api, projec
     live = api.get("registered-models/alias", name="greeting", alias="live")["model_version"]
     assert (live["version"], live["description"]) == ("2", "More formal")
     assert [result.count(what, "new") for what in ("prompts", "prompt versions", "traces")] == [1, 2, 1]
+    [used] = api.run(Candidate.objects.get(name="child").eid)["inputs"]["model_inputs"]
+    assert (
+        used["model_id"] == api.run(Candidate.objects.get(name="parent").eid)["outputs"]["model_outputs"][0]["model_id"]
+    )
     # A folder holds neither webhooks nor the links that were made later.
     trace, has_tables = Trace.objects.get(), kind != "folder"
     assert {run.name for run in selectors.linked_candidates(trace)} == {"parent", *["child"] * has_tables}
@@ -207,10 +211,12 @@ def test_a_server_hands_out_files_on_its_own_disk_and_tells_of_what_cannot_come(
             write(tmp_path / "models" / model_id, contents={"artifacts/d/w": "1"})
             source.mlflow = "/api/3.0/mlflow"
             source.post("datasets/create", name="questions", experiment_ids=[id])
+            source.post("scorers/register", experiment_id=id, name="judge", serialized_scorer='{"name": "judge"}')
+            source.post("issues", experiment_id=id, name="slow", description="Too slow.")
 
             for each in (server.url, server.folder / "mlflow.db"):
                 arguments = ["--artifacts", tmp_path] * (each != server.url)
-                run_import(project, each, *arguments).assert_problems("evaluation datasets")
+                run_import(project, each, *arguments).assert_problems("evaluation datasets", "scorers", "issues")
                 assert files(api, f"{model_id}/artifacts") == {"d/w": b"1"}
         finally:
             before.backup(database)

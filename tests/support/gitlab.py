@@ -50,7 +50,10 @@ class Loopback:
 
 
 class GitLab:
-    """One project, with a run for each of the four forms of artifact_uri, and a model with two versions."""
+    """One project, with a run for each of the four forms of artifact_uri, and a model with two versions.
+
+    `release` picks the shapes of GitLab's source at about that release.
+    """
 
     POINTS = [
         {"key": "loss", "value": 0.5, "timestamp": 10},
@@ -58,9 +61,12 @@ class GitLab:
         {"key": "loss", "value": 0.25, "timestamp": 12, "step": 2},
     ]
 
+    VERSIONS = (4177, "1.1.0", 5), (4101, "1.0.0", 4)
+
     def __init__(self):
-        self.histories = "route"
+        self.release = 19, 0
         self.lists_every_version = True
+        self.points = self.POINTS
         self.model = "net"
         self.overrides = {}
         """Answers by the end of the path."""
@@ -70,6 +76,14 @@ class GitLab:
             "ml_models/4101/files": {"MLmodel": b"one", "data/w": b"1"},
             "ml_models/4177/files": {},
         }
+        self.names = {
+            "ml_models/candidate:1/files": ("ml_experiment_1", "candidate_1"),
+            "generic/ml_experiment_10/2": ("ml_experiment_10", "2"),
+            "generic/ml_experiment_1/2": ("ml_experiment_1", "2"),
+            "ml_models/4101/files": (None, "1.0.0"),
+            "ml_models/4177/files": (None, "1.1.0"),
+        }
+        """Each package's name, or None for the model's, and its version."""
 
     def __call__(self, method, path, arguments, headers):
         if headers["Authorization"] != f"Bearer {TOKEN}":
@@ -78,7 +92,7 @@ class GitLab:
             if path.endswith(end):
                 return answer
         if path.startswith(f"{PROJECT}/packages"):
-            return self._packages(path.removeprefix(f"{PROJECT}/packages"))
+            return self._packages(path.removeprefix(f"{PROJECT}/packages"), arguments)
         match method, path.removeprefix(f"{PROJECT}/ml/mlflow/api/2.0/").removeprefix("mlflow/"):
             case "GET", "experiments/get" if arguments["experiment_id"] == "0":
                 return NOT_FOUND
@@ -89,40 +103,53 @@ class GitLab:
                 if isinstance(arguments.get("order_by"), list):
                     return 400, {"error": "order_by is invalid"}
                 return _page("runs", self._runs(headers["Host"])[arguments["experiment_ids"][0]], arguments)
-            case "GET", "metrics/get-history" if self.histories == "route":
-                return _page("metrics", self.POINTS, arguments)
+            case "GET", "metrics/get-history" if self.release >= (18, 9):
+                return _page("metrics", self.points, arguments)
             case "GET", "registered-models/search":
                 if arguments.get("filter", "name=")[:5] != "name=":
                     return 400, {"error_code": "INVALID_PARAMETER_VALUE", "message": None}
                 return _page("registered_models", [self._model()], arguments)
             case "GET", "registered-models/get":
                 return 200, {"registered_model": self._model()}
-            case "GET", "mlflow-artifacts/artifacts":
+            case "GET", "model-versions/get":
+                found = [self._version(*each) for each in self.VERSIONS if each[1] == arguments["version"]]
+                return (200, {"model_version": found[0]}) if found else NOT_FOUND
+            case "GET", "mlflow-artifacts/artifacts" if self.release >= (17, 5):
                 # This request makes a package for a run that has none.
                 found = self.packages.setdefault(f"ml_models/{arguments['path']}/files", {}).items()
                 rows = [{"path": quote(name, safe=""), "is_dir": False, "file_size": len(data)} for name, data in found]
                 return 200, {"files": rows}
         return NO_ROUTE
 
-    def _packages(self, path):
+    def _packages(self, path, arguments):
+        kind = arguments.get("package_type", "")
         if not path:
             return 200, [
-                {"id": 8, "name": "ml_experiment_10", "version": "2"},
-                {"id": 9, "name": "ml_experiment_1", "version": "2"},
+                {"id": id, "name": name or self.model, "version": version}
+                for id, (package, (name, version)) in enumerate(self.names.items())
+                if package.startswith(kind)
             ]
-        if path == "/9/package_files":
-            return 200, [{"file_name": "old%2Flog.txt", "size": size} for size in (1, 3)]
+        if path.endswith("/package_files"):
+            files = self.packages.get(list(self.names)[int(path.split("/")[1])], {})
+            rows = [{"file_name": quote(name, safe=""), "size": len(data)} for name, data in files.items()]
+            # The log was uploaded twice.
+            return 200, [*({**row, "size": 1} for row in rows if "log" in row["file_name"]), *rows]
         found = {f"/{package}/{name}": data for package, files in self.packages.items() for name, data in files.items()}
         return (200, found[path]) if path in found else NO_ROUTE
 
     def _runs(self, host):
         packages = f"http://{host}{PROJECT}/packages"
-        uris = ["mlflow-artifacts:/candidate:1", f"{packages}/generic/ml_experiment_1/2/"]
+        first = (
+            "mlflow-artifacts:/candidate:1" if self.release >= (17, 9) else f"{packages}/ml_models/candidate:1/files/"
+        )
+        uris = [first, f"{packages}/generic/ml_experiment_1/2/"]
         uris += [f"{packages}/ml_models/{handle}/files/" for handle in ("candidate:3", 4101, 4177)]
+        if self.release < (16, 8):
+            uris[3:] = [f"{packages}/generic/ml_experiment_2/{iid}/" for iid in (4, 5)]
         runs = []
         for iid, uri in enumerate(uris, 1):
             info = {"run_id": RUN(iid), "run_name": f"run {iid}", "user_id": "42", "status": "RUNNING", "start_time": 0}
-            metrics = self.POINTS if self.histories == "with the run" else self.POINTS[-1:]
+            metrics = self.points if self.release < (18, 9) else self.points[-1:]
             data = {"metrics": metrics * (iid == 1), "params": [{"key": "lr", "value": "0.1"}], "tags": []}
             runs.append({"info": {**info, "artifact_uri": uri, "lifecycle_stage": "active"}, "data": data})
         return {"1": runs[:3], "2": runs[3:]}
@@ -130,12 +157,21 @@ class GitLab:
     def _model(self):
         shared = {"name": self.model, "description": "", "tags": [], "creation_timestamp": 1_700_000_000}
         shared |= {"last_updated_timestamp": 1_700_000_001}
-        own = {"current_stage": "development", "status": "READY", "user_id": None, "source": "https://gitlab.example/v"}
-        versions = [
-            {**shared, **own, "version": id, "aliases": [semver], "run_id": RUN(iid)}
-            for id, semver, iid in (("4177", "1.1.0", 5), ("4101", "1.0.0", 4))
-        ]
-        return {**shared, "user_id": "42", "latest_versions": versions if self.lists_every_version else versions[:1]}
+        model = {**shared, "user_id": "42"}
+        if self.release >= (18, 9):
+            versions = [self._version(*each) for each in self.VERSIONS]
+            model["latest_versions"] = versions if self.lists_every_version else versions[:1]
+        elif self.release >= (17, 8):
+            row = {"model_id": 3, "description": None, "created_at": "2023-11-14T22:13:20.000Z"}
+            model["latest_versions"] = [{**row, "id": id, "version": semver} for id, semver, _ in self.VERSIONS]
+        return model
+
+    def _version(self, id, semver, iid):
+        version = {"name": self.model, "description": "Better.", "tags": [], "creation_timestamp": 1_700_000_000}
+        version |= {"current_stage": "development", "user_id": None, "source": "https://gitlab.example/v"}
+        if self.release >= (17, 5):
+            return {**version, "version": str(id), "aliases": [semver], "run_id": RUN(iid)}
+        return {**version, "version": semver, "aliases": [], "run_id": RUN(iid) if self.release >= (16, 8) else ""}
 
 
 def _page(field, rows, arguments):

@@ -185,6 +185,7 @@ def _describe_run(api, run):
         "tags": as_dict(data.get("tags")),
         "metrics": {key: history(api, info["run_id"], key) for key in as_dict(data.get("metrics"))},
         "datasets": [[each["dataset"], as_dict(each["tags"])] for each in run["inputs"].get("dataset_inputs", [])],
+        "inputs": [each["model_id"] for each in run["inputs"].get("model_inputs", [])],
         "outputs": [each["model_id"] for each in run["outputs"].get("model_outputs", [])],
         "files": {path: content.hex() for path, content in files(api, f"candidate:{info['run_id']}").items()},
     }

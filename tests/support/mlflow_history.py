@@ -56,7 +56,7 @@ class Scale(mlflow.pyfunc.PythonModel):
 
 
 def log_model(factor):
-    mlflow.pyfunc.log_model("model", python_model=Scale(factor), pip_requirements=["pandas"])
+    return mlflow.pyfunc.log_model("model", python_model=Scale(factor), pip_requirements=["pandas"])
 
 
 def write(client, has_registry):
@@ -71,10 +71,12 @@ def write(client, has_registry):
         mlflow.log_text("", "empty.txt")
         if MAJOR >= 2:
             mlflow.log_input(mlflow.data.from_pandas(pd.DataFrame({"x": [1, 2]}), name="wine"), "training")
-        log_model(2)
+        first = log_model(2)
         trace_id = write_trace() if MAJOR >= 2 else None
         with mlflow.start_run(run_name="child", nested=True) as child:
             log_model(3)
+            if MAJOR >= 3:
+                client.log_inputs(child.info.run_id, models=[mlflow.entities.LoggedModelInput(first.model_id)])
     if MAJOR >= 3:
         assess(client, trace_id, child.info.run_id)
     with mlflow.start_run(run_name="deleted") as deleted:
@@ -145,7 +147,8 @@ def files(client, run_id, folder=None):
 
 
 def describe_run(client, run):
-    info = run.info
+    # A search leaves out the models that a run used.
+    info, run = run.info, client.get_run(run.info.run_id)
     return {
         "info": [info.user_id, info.status, info.start_time, info.end_time, info.lifecycle_stage],
         "params": run.data.params,
@@ -158,6 +161,7 @@ def describe_run(client, run):
             [dict(each.dataset), {tag.key: tag.value for tag in each.tags}]
             for each in (run.inputs.dataset_inputs if MAJOR >= 2 else [])
         ],
+        "inputs": [each.model_id for each in run.inputs.model_inputs] if MAJOR >= 3 else [],
         "outputs": [each.model_id for each in run.outputs.model_outputs] if MAJOR >= 3 and run.outputs else [],
         "files": dict(files(client, info.run_id)),
     }
