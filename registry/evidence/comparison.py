@@ -15,6 +15,7 @@ from tracking.leaderboard.objectives import directions_of
 from tracking.leaderboard.verdicts import Outcome, Score, judge
 
 UNFINISHED = "a candidate has not finished"
+UNCLEAR_DATA = "a value was logged more than once, without saying for which dataset"
 
 
 class Side(Struct, frozen=True):
@@ -100,6 +101,8 @@ def _row(key: str, before: Figure | None, after: Figure | None, higher_is_better
     if verdict.is_provisional:
         # A release is decided once, so it gets no verdict that may yet change.
         return Row(key, before, after, Outcome.CANNOT_SAY, UNFINISHED)
+    if verdict.outcome != Outcome.CANNOT_SAY and any(each and each.is_data_unclear for each in (before, after)):
+        return Row(key, before, after, Outcome.CANNOT_SAY, UNCLEAR_DATA)
     return Row(key, before, after, verdict.outcome, str(verdict.reason or ""))
 
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from registry.evidence.model_points import SYSTEM_PREFIX, Link, ModelPoints, SeriesByRun
 from registry.evidence.run_models import RunModels
@@ -45,6 +46,8 @@ class Figure(Struct, frozen=True):
     """The one that it was logged with."""
     run_data: tuple[Data, ...] = ()
     """Without that, the inputs of its run on which it may have been measured."""
+    is_data_unclear: bool = False
+    """The run logged it several times at one step, and has several datasets: perhaps once for each."""
 
     @property
     def number(self) -> float:
@@ -123,8 +126,8 @@ class _Reader:
         why_shared = self.run_models.why_shared(version, model_id)
         for last in self.exclusive_series(version):
             if (key := last.key) not in own_keys:
-                status, data = self.statuses[run_id], self._run_data(run_id, key)
-                found.append(Figure(key, _spelled(last.number), last.step, "run", run_id, status, run_data=data))
+                figure = Figure(key, _spelled(last.number), last.step, "run", run_id, self.statuses[run_id])
+                found.append(self._with_run_data(figure))
         places = {key: place for place, key in enumerate(sort_by_relevance({figure.key for figure in found}))}
         found.sort(key=lambda figure: (places[figure.key], figure.data))
         left_out = {*self.series[run_id], *(self.points.linked_keys(model_id) if model_id else ())} - places.keys()
@@ -141,24 +144,22 @@ class _Reader:
 
     def _own_figure(self, link: Link) -> Figure:
         point = link.point
-        dataset = Data(link.dataset_name, link.dataset_digest) if link.dataset_name or link.dataset_digest else None
-        return Figure(
-            point.key,
-            _spelled(math.nan if point.is_nan else point.value),
-            point.step,
-            "model",
-            point.run_id,
-            self.statuses.get(point.run_id, "UNKNOWN"),
-            dataset,
-            () if dataset else self._run_data(point.run_id, point.key),
-        )
+        value = _spelled(math.nan if point.is_nan else point.value)
+        figure = Figure(point.key, value, point.step, "model", point.run_id, self.statuses.get(point.run_id, "UNKNOWN"))
+        if link.dataset_name or link.dataset_digest:
+            return replace(figure, dataset=Data(link.dataset_name, link.dataset_digest))
+        return self._with_run_data(figure)
 
-    def _run_data(self, run_id: str, key: str) -> tuple[Data, ...]:
-        """Return the run's datasets for training if the metric is of training, and else its others. Or else all."""
-        used = self.datasets.get(run_id, [])
-        is_training = bool(_TRAINING.search(key))
+    def _with_run_data(self, figure: Figure) -> Figure:
+        """Add the run's datasets for training to a metric of training, and its others to any other. Or else all."""
+        used = self.datasets.get(figure.run_id, [])
+        is_training = bool(_TRAINING.search(figure.key))
         fitting = [each for each in used if bool(_TRAINING.search(each.context)) == is_training]
-        return tuple(sorted(Data(each.name, each.digest) for each in fitting or used))
+        data = tuple(sorted(Data(each.name, each.digest) for each in fitting or used))
+        series = self.series[figure.run_id].get(figure.key)
+        models = len(self.points.scored_models(figure.run_id, figure.key))
+        is_repeated = series is not None and series.step == 0 and series.count > max(models, 1)
+        return replace(figure, run_data=data, is_data_unclear=is_repeated and len(data) > 1)
 
 
 def _spelled(number: float) -> float | Literal["NaN", "Infinity", "-Infinity"]:

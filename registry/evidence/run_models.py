@@ -37,7 +37,8 @@ class RunModels:
             self._paths[tag.owner_id].update(_ARTIFACT_PATH.findall(tag.value))
 
         self._newest_digests: dict[tuple[int, str], str] = {}
-        registered = Version.objects.filter(source_candidate__in=ids, deleted_at=None, model__deleted_at=None)
+        registered = Version.objects.filter(source_candidate__in=ids, logged_model=None)
+        registered = registered.filter(deleted_at=None, model__deleted_at=None)
         rows = registered.exclude(digest="").order_by("locked_at", "pk")
         for pk, path, digest, source in rows.values_list("source_candidate", "source_path", "digest", "source"):
             # A copy of a version has that one's files, not what the run has now.

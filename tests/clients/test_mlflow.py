@@ -54,3 +54,16 @@ def test_the_mlflow_command_line_works(live, tmp_path):
 
     assert (tmp_path / "out/docs/notes.txt").read_text() == "notes"
     assert json.loads(mlflow("runs", "describe", "--run-id", run_id))["data"]["metrics"] == {"loss": 0.5}
+
+
+@pytest.mark.once
+def test_each_version_has_the_scores_of_its_own_model(live, tmp_path):
+    live.run_python(SCRIPTS / "several_models.py", cwd=tmp_path)
+    api = live.api()
+    api.post("registered-models/protections", name="m", alias="champion")
+
+    def scores(version):
+        asked = api.post("release-requests/create", name="m", alias="champion", version=version)["release_request"]
+        return sorted(figure["value"] for figure in asked["evidence"]["after"]["figures"]["metrics"])
+
+    assert [scores(version) for version in range(1, 7)] == [[0.8], [0.4], [0.97], [], [], [0.25, 0.75]]

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from registry.evidence.comparison import UNCLEAR_DATA
 from registry.evidence.figures import figures_of
 from registry.models import ReleaseRequest, RequestEvent, Version
 from tests.support.api import pairs
@@ -208,6 +209,30 @@ def test_a_score_that_names_no_dataset_goes_by_those_of_its_run(api, test_data, 
     ask_for(api, 2)
 
     assert verdicts(api)[0][0] == verdict
+
+
+def test_scores_on_two_datasets_that_name_neither_give_no_verdict(api):
+    for order in (("easy", "hard"), ("hard", "easy")):
+        run = Run(api)
+        model_id = run.log_model()
+        for digest in order:
+            run.use(digest, "eval")
+            run.log(0.99 if digest == "easy" else 0.5)
+        run.end()
+        version_of(api, model_id)
+    ask_for(api, 2)
+
+    assert verdicts(api) == [("cannot say", UNCLEAR_DATA)]
+
+
+def test_a_card_beside_a_logged_model_is_no_second_model(api):
+    run = Run(api)
+    run.log(0.9)
+    run.log_model()
+    api.upload("candidate:1/model/card.md", b"Card")
+    register(api, source=f"runs:/{run.id}/model")
+
+    assert shown(Version.objects.get()) == [[("accuracy", 0.9, "run")]]
 
 
 @pytest.mark.parametrize(

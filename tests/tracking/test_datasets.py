@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from django.db import connection
@@ -72,3 +73,7 @@ def test_a_run_shows_the_owner_of_its_token_and_is_found_by_them(api, actor, pro
 
     assert [(run["info"]["run_id"], run["info"]["user_id"]) for run in found] == [(run_id, "root")]
     assert "by ada Client's login root" in page_of(project, 1)
+    guest = signed_in(project, Role.GUEST)
+    link = re.search(r'href="([^"]+)" title="Their', html_of(guest.get("/team/vision/-/ml/candidates/1")))[1]
+    listed = html_of(guest.get(link))
+    assert ("/candidates/1" in listed, "/candidates/2" in listed) == (True, False)

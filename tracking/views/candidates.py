@@ -47,6 +47,7 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "notes": tags.get(NOTES_TAG, ""),
         "tags": [(key, value) for key, value in tags.items() if not key.startswith("mlflow.")],
         "system_tags": [(key, value) for key, value in tags.items() if key.startswith("mlflow.") and key != NOTES_TAG],
+        "author_filter": "author = '{}'".format(found.author.replace("'", "''")),
         "lineage": lineage(tags),
         "datasets": datasets_used([found.pk], MAX_LISTED).get(found.pk, []),
         "more_datasets": found.dataset_inputs.all()[MAX_LISTED:].count(),
