@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from database.statements import batches
 from tracking.models import LoggedModelMetric, MetricSeries, ModelLink
@@ -43,18 +43,17 @@ class ModelPoints:
     """The newest links of some logged models, and what their runs linked to other models at the same steps."""
 
     def __init__(self, project_id: int, model_ids: Collection[int], run_ids: Collection[str]) -> None:
-        in_project = LoggedModelMetric.objects.filter(logged_model__project=project_id)
-        of_models = LoggedModelMetric.objects.filter(logged_model__in=model_ids).exclude(key__startswith=SYSTEM_PREFIX)
-        groups = of_models.values_list("logged_model", "run_id", "key", "dataset_name", "dataset_digest", "is_copy")
-        newest = {(model, run_id, key, step) for model, run_id, key, *_, step in groups.annotate(Max("step"))}
-        self.run_ids = {*run_ids, *(run_id for _, run_id, _, _ in newest)}
-        of_runs = in_project.filter(run_id__in=self.run_ids)
-
         self._scored: dict[tuple[str, str], set[int]] = defaultdict(set)
-        for run_id, key, model in of_runs.exclude(is_copy=True).values_list("run_id", "key", "logged_model").distinct():
-            self._scored[run_id, key].add(model)
+        in_project = LoggedModelMetric.objects.filter(logged_model__project=project_id)
+        # A model may have a point for each step of a long run, so each query that passes over them all counts.
+        newest = _newest_steps(LoggedModelMetric.objects.filter(logged_model__in=model_ids))
+        self.run_ids = {*run_ids, *(run_id for _, run_id, *_ in newest)}
+        of_runs = in_project.filter(run_id__in=self.run_ids)
+        for model, run_id, key, is_copy, _ in newest | _newest_steps(of_runs.exclude(logged_model__in=model_ids)):
+            if not is_copy:
+                self._scored[run_id, key].add(model)
 
-        wanted = {each[1:] for each in newest}
+        wanted = {(run_id, key, step) for _, run_id, key, _, step in newest}
         columns = (*Point._fields, "logged_model", "dataset_name", "dataset_digest", "is_copy")
         rows = defaultdict(list)
         for steps in batches(sorted({step for _, _, step in wanted})):
@@ -126,3 +125,13 @@ class ModelPoints:
             if len(models) == 1 and (point.run_id, point.step, point.key) == (run_id, step, key)
         }
         return len(scored) < self._outputs[run_id, step]
+
+
+def _newest_steps(links: QuerySet[LoggedModelMetric]) -> set[tuple[int, str, str, bool | None, int]]:
+    """Return the model, run id, key, `is_copy` and highest step of each series of links, on each dataset."""
+    groups = links.values_list("logged_model", "key", "run_id", "is_copy", "dataset_name", "dataset_digest")
+    return {
+        (model, run_id, key, is_copy, step)
+        for model, key, run_id, is_copy, _, _, step in groups.annotate(Max("step"))
+        if not key.startswith(SYSTEM_PREFIX)
+    }

@@ -12,20 +12,19 @@ from web.numbers import format_column
 MAX_SCORE_COLUMNS = 5
 
 
-class Cell(NamedTuple):
+class Value(NamedTuple):
     text: str
-    figure: Figure | None
+    figure: Figure
 
 
-def score_columns(versions: Sequence[Version]) -> tuple[list[Figure], list[list[Cell]]]:
-    """Return a figure to head each column, and each version's cells. A column is a metric on one dataset."""
-    rows = [{(each.key, each.dataset): each for each in found.metrics} for found in figures_of(versions)]
-    uses = Counter(column for row in rows for column in row)
-    places = {key: place for place, key in enumerate(sort_by_relevance({key for key, _ in uses}))}
-    chosen = sorted(uses, key=lambda column: (-uses[column], places[column[0]]))[:MAX_SCORE_COLUMNS]
+def score_columns(versions: Sequence[Version]) -> tuple[list[str], list[list[list[Value]]]]:
+    """Return the metrics that most of the versions have, and each version's values of each: one for each dataset."""
+    rows = [found.metrics for found in figures_of(versions)]
+    uses = Counter(key for row in rows for key in {figure.key for figure in row})
+    keys = sorted(sort_by_relevance(uses), key=lambda key: -uses[key])[:MAX_SCORE_COLUMNS]
     columns = []
-    for column in chosen:
-        figures = [row.get(column) for row in rows]
-        columns.append(list(map(Cell, format_column(each.number if each else None for each in figures), figures)))
-    headings = [next(row[column] for row in rows if column in row) for column in chosen]
-    return headings, [[column[row] for column in columns] for row in range(len(rows))]
+    for key in keys:
+        cells = [[figure for figure in row if figure.key == key] for row in rows]
+        texts = iter(format_column(figure.number for cell in cells for figure in cell))
+        columns.append([[Value(next(texts), figure) for figure in cell] for cell in cells])
+    return keys, [[column[row] for column in columns] for row in range(len(rows))]

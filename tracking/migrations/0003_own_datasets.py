@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="loggedmodelmetric",
-            index=models.Index(fields=["run_id", "logged_model"], name="logged_model_metric_of_run"),
+            index=models.Index(fields=["run_id", "step"], name="logged_model_metric_of_run"),
         ),
         migrations.AddConstraint(
             model_name="dataset",

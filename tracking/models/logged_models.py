@@ -83,7 +83,7 @@ class LoggedModelMetric(Measurement):
     )
 
     class Meta:
-        indexes = [models.Index(fields=["run_id", "logged_model"], name="logged_model_metric_of_run")]
+        indexes = [models.Index(fields=["run_id", "step"], name="logged_model_metric_of_run")]
         constraints = [
             models.UniqueConstraint(
                 *("logged_model", "key", "timestamp", "step", "value", "is_nan", "run_id", "dataset_digest"),

@@ -10,7 +10,7 @@ from projects.actors import Actor
 from protocol import limits
 from protocol.errors import invalid_value
 from tracking import selectors
-from tracking.models import Candidate, CandidateTag, LoggedModelMetric, Param
+from tracking.models import Candidate, CandidateTag, Param
 from tracking.records import Metric, Point, points_by_key
 from tracking.services import candidates, pairs
 from tracking.services.datasets import check_inputs, link_inputs
@@ -20,6 +20,11 @@ MODEL_HISTORY_TAG = "mlflow.log-model.history"
 # The server writes this tag, and it grows with every model, so it gets more room than a client's.
 MODEL_HISTORY_LIMIT = 16 * limits.VALUE
 
+_INSERT_MODEL_POINTS = """
+    INSERT INTO tracking_loggedmodelmetric
+        (logged_model_id, run_id, key, dataset_name, dataset_digest, is_copy, step, timestamp, value, is_nan)
+    VALUES {rows} ON CONFLICT DO NOTHING
+"""
 _INSERT_LINKS = """
     INSERT INTO tracking_modellink (candidate_id, is_output, model_id, step) VALUES {rows} ON CONFLICT DO NOTHING
 """
@@ -108,21 +113,19 @@ def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric], *, is_cop
     if unknown := named - models.keys():
         raise selectors.logged_model_not_found(min(unknown))
     rows = [
-        LoggedModelMetric(
-            logged_model_id=models[str(metric.model_id)],
-            is_copy=is_copy,
-            run_id=run_id,
-            key=metric.key,
-            dataset_name=limits.check_text("dataset_name", metric.dataset_name or "", limits.DATASET_FIELDS["name"]),
-            dataset_digest=limits.check_text(
-                "dataset_digest", metric.dataset_digest or "", limits.DATASET_FIELDS["digest"]
-            ),
-            **dict(zip(("step", "timestamp", "value", "is_nan"), point, strict=True)),
+        (
+            models[str(metric.model_id)],
+            run_id,
+            metric.key,
+            limits.check_text("dataset_name", metric.dataset_name or "", limits.DATASET_FIELDS["name"]),
+            limits.check_text("dataset_digest", metric.dataset_digest or "", limits.DATASET_FIELDS["digest"]),
+            is_copy,
+            *point,
         )
         for metric in metrics
         for point in points_by_key([metric])[metric.key]
     ]
-    LoggedModelMetric.objects.bulk_create(rows, ignore_conflicts=True)
+    insert(_INSERT_MODEL_POINTS, rows)
 
 
 def link_models(pk: int, models: Sequence[tuple[str, int]], *, is_output: bool) -> None:

@@ -74,7 +74,7 @@ def test_versions_and_candidates_show_final_scores(actor, developer):
     make_trained_candidate(actor, name="unrelated")
     versions.create_version(actor, model, source=f"models:/{logged.eid}")
     rows = developer.get(f"{model.get_absolute_url()}/versions").context["rows"]
-    assert [(version.number, [cell.text for cell in scores]) for version, scores in rows] == [
+    assert [(version.number, [value.text for [value] in scores]) for version, scores in rows] == [
         (2, ["NaN"]),
         (1, ["0.5000"]),
     ]
