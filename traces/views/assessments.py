@@ -56,9 +56,15 @@ def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
 
 
 def summaries(feedback: QuerySet[Assessment], limit: int) -> dict[str, str]:
-    """Summarize each name's feedback as the mean of its numbers, or as the share that passed."""
+    """Summarize each name's feedback as the mean of its numbers, or as the share that passed.
+
+    Feedback that counts for neither, such as a scorer's error, is counted apart.
+    """
+    is_number = Q(number__range=(-1e150, 1e150))
     rows = feedback.values("name").annotate(
-        mean=Avg("number", filter=Q(number__range=(-1e150, 1e150))),
+        mean=Avg("number", filter=is_number),
+        numbers=Count("pk", filter=is_number),
+        total=Count("pk"),
         passed=Count("pk", filter=Q(text__in=PASSES)),
         failed=Count("pk", filter=Q(text__in=FAILS)),
     )
@@ -68,4 +74,6 @@ def summaries(feedback: QuerySet[Assessment], limit: int) -> dict[str, str]:
             found[row["name"]] = f"{row['passed']:,} of {judged:,} pass"
         else:
             found[row["name"]] = "" if row["mean"] is None else f"mean {format_number(row['mean'])}"
+        if 0 < (counted := judged or row["numbers"]) < row["total"]:
+            found[row["name"]] += f", {row['total'] - counted:,} left out"
     return found

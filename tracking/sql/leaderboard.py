@@ -79,6 +79,11 @@ def tag_values(experiment_ids: Collection[int], key: str) -> defaultdict[int, li
 
 def distinct_param_keys(ids: Collection[int]) -> set[str]:
     """Return every key that one of these candidates has a param for."""
+    if _on_sqlite():
+        table, value = ids_table(ids)
+        own = "SELECT json_group_array(key) FROM tracking_param WHERE owner_id = ids.value"
+        lists = fetch(f"SELECT DISTINCT ({own}) FROM {table}", [value])
+        return {key for (keys,) in lists for key in msgspec.json.decode(keys)}
     among, value = _among("owner_id", ids)
     return {key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_param WHERE {among}", [value])}
 

@@ -52,7 +52,8 @@ def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
     board = Board(request, chosen[0].experiment, Candidate.objects.filter(pk__in=ids))
     # The chosen candidates are compared, whatever filter or groups the address names.
     board.matching, board.filter, board.layout = board.candidates, "", ""
-    board.saved_directions = directions_of(each.experiment for each in chosen)
+    if is_mixed := len({each.experiment_id for each in chosen}) > 1:
+        board.saved_directions = directions_of(each.experiment for each in chosen)
     objective, keys, standings = board.objective, keys_of(ids), board.ranking.standings
     figures, params = figures_of(ids, keys.metrics, objective), params_of(ids, keys.params)
     metric_rows = [
@@ -76,7 +77,7 @@ def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
             for each, name in zip(chosen, names, strict=True)
         ],
         "baseline": chosen[baseline],
-        "is_mixed": len({each.experiment_id for each in chosen}) > 1,
+        "is_mixed": is_mixed,
         "different": [(kind, [row for row in rows if row.differs or len(ids) == 1]) for kind, rows in kinds],
         "same": [row for _, rows in kinds for row in rows if not row.differs and len(ids) > 1],
         **charts_context(lines_of(chosen), objective),
