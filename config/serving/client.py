@@ -43,10 +43,26 @@ class Client:
         self.has_headers = False
         self.has_closed = False
         self.has_unread_body = False
+        self.is_replying = False
 
     def has_bytes(self, within: float = 0) -> bool:
         """Say whether the socket has something to read, waiting so many seconds for it."""
         return bool(self._poll.poll(within * 1000))
+
+    def is_holding_up_reply(self) -> bool:
+        """Say whether a thread waits for the client to read a reply that is no transfer."""
+        if not self.is_replying or self._sock.gettimeout() is not None:
+            return False
+        room = select.poll()
+        with suppress(ValueError):  # Its thread has just closed it.
+            room.register(self._sock, select.POLLOUT)
+            return not room.poll(0)
+        return False
+
+    def disconnect(self) -> None:
+        """End the connection, which frees the thread that is writing to it."""
+        with suppress(OSError):
+            self._sock.shutdown(socket.SHUT_RDWR)
 
     def has_read_ahead(self) -> bool:
         return bool(self._unreader.buf.getvalue())

@@ -34,6 +34,8 @@ DISCARD_TIMEOUT_SECONDS = 30
 NEXT_REQUEST_WAIT_SECONDS = 0.01
 # A client may be sending its next request just as the stop begins.
 STOP_GRACE_SECONDS = 0.5
+# While requests wait for a thread, so many may still wait for clients that do not read their replies.
+MAX_STALLED_REPLIES = 4
 STOP_SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGQUIT}
 
 
@@ -47,6 +49,11 @@ def block_stop_signals_during_fork() -> None:
 
 class Worker(ThreadWorker):  # type: ignore[misc]
     _next_heartbeat = 0.0
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._in_threads: set[Client] = set()
+        self._stalled: set[Client] = set()
 
     def init_signals(self) -> None:
         super().init_signals()
@@ -65,6 +72,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             finally:
                 if not client.finish_request(response.req.body):
                     response.force_close()
+                client.is_replying = True
 
         self.wsgi: WSGIApplication = with_client
 
@@ -75,25 +83,27 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def handle(self, conn: TConn) -> Any:
         """Serve requests. While most threads are idle, a busy client keeps its own, which saves two hand-overs."""
-        while (keep_alive := super().handle(conn)) is True:
-            in_threads = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
-            if not self.alive or in_threads > self.cfg.threads // 2:
-                break
-            client = _client_of(conn)
+        client = _client_of(conn)
+        while True:
+            keep_alive = super().handle(conn)
+            client.is_replying = False
+            if keep_alive is not True or not self.alive or len(self._in_threads) > self.cfg.threads // 2:
+                return keep_alive
             if not (client.has_bytes(NEXT_REQUEST_WAIT_SECONDS) and client.receive()):
-                break
-        return keep_alive
+                return keep_alive
 
     def notify(self) -> None:
-        """Touch the heartbeat file once a second, where gunicorn does so on every turn of its loop."""
+        """Once a second, touch the heartbeat file and look for stalled replies. gunicorn calls this on every turn."""
         if time.monotonic() >= self._next_heartbeat:
             self._next_heartbeat = time.monotonic() + 1
             super().notify()
+            self._drop_stalled_replies()
 
     def enqueue_req(self, conn: TConn, since: float | None = None) -> None:
         """Give the connection a thread once enough of its request is here. `since` is when the wait for that began."""
         client = _client_of(conn)
         if client.receive():
+            self._in_threads.add(client)
             super().enqueue_req(conn)
             return
         began = since or time.monotonic()
@@ -103,6 +113,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def finish_request(self, conn: TConn, fs: Future[Any]) -> None:
         """Close the connection, or keep it for its next request, without blocking the main thread."""
+        self._in_threads.discard(_client_of(conn))
         if fs.cancelled() or fs.exception():
             super().finish_request(conn, fs)
         elif not fs.result():
@@ -131,6 +142,13 @@ class Worker(ThreadWorker):  # type: ignore[misc]
     def handle_quit(self, sig: int, frame: FrameType | None) -> None:
         """Exit at once on Ctrl-C. Python would wait for every transfer; whatever was acknowledged is on disk."""
         os._exit(0)
+
+    def _drop_stalled_replies(self) -> None:
+        """If requests wait for a thread, disconnect clients whose reply was stuck at this look and the last one."""
+        before, self._stalled = self._stalled, {each for each in self._in_threads if each.is_holding_up_reply()}
+        if len(self._in_threads) > self.cfg.threads:
+            for client in list(before & self._stalled)[MAX_STALLED_REPLIES:]:
+                client.disconnect()
 
     def _stop_listening(self) -> None:
         """Accept the backlog and close the listeners, so that a proxy is refused and turns to another node."""

@@ -190,3 +190,19 @@ def test_stalled_json_with_a_valid_token_holds_no_database_connection_and_not_ev
         for client in stalled:
             client.sendall(body[5:])
         assert Counter(map(status, stalled)) == {200: TRANSFERS_PER_WORKER, 429: 40 - TRANSFERS_PER_WORKER}
+
+
+@pytest.mark.once
+def test_others_are_served_beside_clients_that_never_read_their_replies(make_instance):
+    instance = make_instance().start("--workers=1")
+    scripts = instance.data_dir.glob("shortlist-static/**/*.js")
+    largest = max(scripts, key=lambda path: path.stat().st_size)
+    request = head("GET", f"/static/{largest.relative_to(instance.data_dir / 'shortlist-static')}")
+
+    with ExitStack() as clients:
+        unread = [clients.enter_context(connect(instance, request * 100)) for _ in range(40)]
+        assert status(unread[0]) == 200
+        for _ in range(4):
+            time.sleep(1)
+            assert requests.get(f"{instance.url}/health", timeout=20).ok
+    assert "Traceback" not in instance.log
