@@ -17,6 +17,7 @@ from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Project, User
 from projects.services import tokens
+from projects.usernames import find_look_alike
 from protocol.errors import Conflict
 
 FIRST_USER = "admin"
@@ -40,7 +41,7 @@ def bootstrap_instance(keep: Callable[[Bootstrap], None] = lambda made: None) ->
         check_not_restoring()
         is_new = not (User.objects.exists() or Project.objects.exists())
         if not User.objects.filter(is_superuser=True).exists():
-            if User.objects.filter(username=FIRST_USER).exists():
+            if find_look_alike(FIRST_USER, User.objects.values_list("username", flat=True)):
                 raise ImproperlyConfigured(f"No superuser exists, and '{FIRST_USER}' is taken. Run createsuperuser.")
             made.admin_password = settings.ADMIN_PASSWORD or secrets.token_urlsafe(15)
             User.objects.create_superuser(FIRST_USER, password=made.admin_password)

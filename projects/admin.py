@@ -24,7 +24,7 @@ from web.pages import signed_in_user
 admin.site.unregister(Group)
 
 
-_TAKE_OVER_HELP = "If you clear Active or Superuser status, those that the user loses the role for are revoked."
+_TAKE_OVER_HELP = "Clearing Active revokes the unticked ones; clearing Superuser status, those above their own role."
 
 
 class AccountForm(UserChangeForm):  # type: ignore[type-arg]

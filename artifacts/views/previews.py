@@ -17,6 +17,7 @@ from protocol.errors import Refusal, shorten
 TEXT_BYTES = 256 * 1024
 MARKDOWN_BYTES = 64 * 1024
 JSON_BYTES = 4 * 1024**2
+JSON_CONTAINERS = 300_000
 EMBEDDED_BYTES = 25 * 1024**2
 TABLE_ROWS = 200
 TABLE_COLUMNS = 50
@@ -105,6 +106,9 @@ def _csv(text: str, is_whole: bool) -> Preview:
 
 
 def _json(text: str) -> Preview:
+    # Three bytes of empty lists take 80 in memory.
+    if text.count("[") + text.count("{") > JSON_CONTAINERS:
+        return Preview("text", text, notes=[f"Shown as text, since it has over {JSON_CONTAINERS:,} lists and objects."])
     match document := json.loads(text):
         # As `mlflow.log_table` writes it.
         case {"columns": [_, *_] as columns, "data": list(data)} if all(isinstance(row, list) for row in data):

@@ -12,6 +12,19 @@ from protocol.errors import InvalidParameter, Refusal, shorten
 from protocol.paths import join
 
 MAX_BYTES = 256 * 1024
+MAX_VALUES = 5000
+
+
+class _Loader(yaml.BaseLoader):
+    """Makes only text, lists and mappings, and only so many: a file full of empty lists would take seconds."""
+
+    _values = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise ValueError(f"it has more than {MAX_VALUES:,} values.")
+        return super().compose_node(parent, index)
 
 
 @dataclass(frozen=True)
@@ -42,8 +55,7 @@ def read_mlmodel(tree: Tree) -> MLmodel | None:
     try:
         lines = (line.strip() for line in _read(tree, join(model.folder, "requirements.txt")).splitlines())
         model.requirements = [line for line in lines if line and not line.startswith("#")]
-        # The base loader makes only text, lists and mappings.
-        _fill(model, yaml.load(_read(tree, tree.relative(file)), yaml.BaseLoader))
+        _fill(model, yaml.load(_read(tree, tree.relative(file)), _Loader))
     except Refusal as refusal:
         model.problem = str(refusal)
     except (yaml.YAMLError, ValueError, OverflowError, RecursionError) as error:

@@ -1,5 +1,12 @@
 """An approval comes from a second person, or the request shows why it may not have."""
 
+from datetime import timedelta
+from importlib import import_module
+
+from django.apps import apps
+from django.db import connection
+from django.utils import timezone
+
 from operations.projects import create_project
 from projects.models import Role, User
 from projects.selectors import actor_for_user
@@ -54,3 +61,17 @@ def test_the_request_shows_who_invited_its_approver_even_by_way_of_another_proje
     shown = page_of(host)
     assert "Invited to this server by asker, and joined just now Invited by whoever asked" in shown
     assert "Invited to this project by host, and joined just now For the digest" in shown
+
+
+def test_an_upgrade_finds_who_invited_each_account(actor, project):
+    host = actor_for_user(person(actor, Role.MAINTAINER, "host"), project)
+    older = User.objects.create_user("older", date_joined=timezone.now() - timedelta(days=1))
+    for user in (User(username="new"), older):
+        invitations.accept_invitation(invitations.create_invitation(host, name="x", role=Role.GUEST)[1], user)
+    User.objects.update(invited_by=None)
+
+    migration = import_module("projects.migrations.0004_invited_by_and_taken_over_by")
+    migration.note_inviters(apps, connection.schema_editor())
+
+    found = dict(User.objects.values_list("username", "invited_by__username"))
+    assert found == {"host": None, "older": None, "new": "host"}

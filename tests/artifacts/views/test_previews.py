@@ -109,3 +109,8 @@ def test_any_bytes_give_a_preview_that_a_page_can_hold(content, suffix):
     shown = preview_content(content, suffix)
     assert len({len(row) for row in shown.rows}) <= 1
     assert shown.text.encode().decode() == shown.text
+
+
+def test_json_of_very_many_lists_is_not_built():
+    shown = preview_content(b"[" + b"[]," * 1_000_000 + b"0]", ".json")
+    assert (shown.kind, shown.notes[0]) == ("text", "Shown as text, since it has over 300,000 lists and objects.")

@@ -31,6 +31,7 @@ def test_the_card_has_the_signature_the_requirements_and_a_snippet(actor, develo
         (b"\xef\xbb\xbf" + MLMODEL.replace(b"\n", b"\r\n"), "alcohol"),
         (b"flavors: [", "cannot be read"),
         (b"[" * 5000, "cannot be read"),
+        (b"flavors: [" + b"[]," * 80_000 + b"]", "more than 5,000 values"),
         (b"\xff\xfe", "cannot be read"),
         (b"", "names no flavors"),
         (b"flavors: {a: }\nsignature: {inputs: '[1, {'}", "cannot be read"),
