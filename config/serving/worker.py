@@ -190,7 +190,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
 def _client_of(conn: TConn) -> Client:
     """Return the connection's Client. The first call puts it between the parser and the socket."""
-    if conn.parser is None:
+    if not conn.initialized:
         conn.init()
         conn.parser.unreader.sock = Client(conn.sock, conn.parser.unreader)
     client: Client = conn.parser.unreader.sock

@@ -58,7 +58,7 @@ def revoke_project_token(actor: Actor, token: Token) -> None:
     end_project_token(actor, token)
 
 
-def end_project_token(actor: Actor, token: Token, **details: str) -> None:
+def end_project_token(actor: Actor, token: Token, **details: Any) -> None:
     """Revoke a project token, with `details` for the history. The caller has checked the actor's right to."""
     if _revoke(token):
         history.record(actor, Action.TOKEN_REVOKED, Subject.TOKEN, token.pk, token.name, **details)

@@ -150,7 +150,7 @@ def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         *(f"The open invitation for {each} ends for good." for each in theirs),
         *(_token_ends(token) for token in held if token not in offered),
     ]
-    context = {"title": f"Remove {user}?", "submit": "Remove member", "cancel_url": _members_url(actor)}
+    context: dict[str, Any] = {"title": f"Remove {user}?", "submit": "Remove member", "cancel_url": _members_url(actor)}
     return form_page(request, form, save, consequences=consequences, danger=True, **context)
 
 
@@ -189,7 +189,7 @@ def invite(request: HttpRequest, actor: Actor) -> HttpResponse:
     form = InvitationForm(post_data(request))
     form.fields["role"] = RoleField(actor)
     intro = "You get a link to pass on. With it, someone makes an account, or joins with the one that they have."
-    context = {"title": "Invite someone", "intro": intro, "cancel_url": _members_url(actor)}
+    context: dict[str, Any] = {"title": "Invite someone", "intro": intro, "cancel_url": _members_url(actor)}
     return form_page(request, form, save, submit="Create link", **context)
 
 

@@ -144,7 +144,7 @@ def new_personal(request: HttpRequest) -> HttpResponse:
         return secret_page(request, title=f"The token {token}", secret=secret, note=note, back=back)
 
     intro = "It acts as you, in every project, with the role that you have there at the time."
-    context = {"title": "New personal token", "intro": intro, "cancel_url": back}
+    context: dict[str, Any] = {"title": "New personal token", "intro": intro, "cancel_url": back}
     return form_page(request, TokenForm(post_data(request)), save, submit="Create token", **context)
 
 

@@ -151,7 +151,7 @@ def why_not_review(actor: Actor, request: ReleaseRequest) -> str:
         return "You made the token that made this request, so someone else must review it."
     if _token_maker(actor) in {request.user_id, request.token_maker_id} - {None}:
         return "Your token was made by someone who is behind this request. Use the page, or a token of your own making."
-    reviewers = {actor.user_id, _token_maker(actor)} - {None}
+    reviewers = {actor.user_id, _token_maker(actor) or actor.user_id}
     if Token.objects.filter(pk=request.token_id or 0, taken_over_by__in=reviewers).exists():
         return "You took over the token that made this request, so someone else must review it."
     is_maker_unknown = request.user_id is None and request.token_maker_id is None

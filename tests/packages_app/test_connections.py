@@ -61,7 +61,10 @@ def test_an_upload_holds_no_connection(api, client):
         stream = WatchedStream(body)
         response = client.generic(method, url.format(api=api.root), body, content_type, **{"wsgi.input": stream})
 
-        assert (response.status_code, stream.tell(), stream.held) == (status, len(body), {False}), url
+        assert response.status_code == status, url
+        # The body of a request that is refused at once is left to the server.
+        is_read = status < 400 or stream.tell()
+        assert (stream.tell(), stream.held) == ((len(body), {False}) if is_read else (0, set())), url
 
 
 def test_a_download_a_zip_and_a_preview_hold_no_connection(api, client, monkeypatch):

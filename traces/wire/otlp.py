@@ -135,7 +135,7 @@ def _merge_json(content: Any, target: Any) -> None:
     json_format.ParseDict(_json_object(content), target, ignore_unknown_fields=True)
 
 
-def _split_protobuf(body: Any) -> Iterator[tuple[list[Any], list[Any]]]:
+def _split_protobuf(document: Any) -> Iterator[tuple[list[Any], list[Any]]]:
     """Yield the resource and the spans of each batch, unparsed."""
     from google.protobuf import empty_pb2, unknown_fields
 
@@ -143,7 +143,7 @@ def _split_protobuf(body: Any) -> Iterator[tuple[list[Any], list[Any]]]:
         fields = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(content))
         return [field.data for field in fields if field.field_number == number and isinstance(field.data, bytes)]
 
-    for batch in parts(body, 1):
+    for batch in parts(document, 1):
         yield parts(batch, 1), [span for scope in parts(batch, 2) for span in parts(scope, 2)]
 
 
