@@ -107,7 +107,7 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     def stored() -> dict[str, Any]:
         return _settings_of(webhooks.lock_webhook(actor, webhook))
 
-    context = {"title": f"Edit {webhook}", "cancel_url": _url(actor, webhook)}
+    context: dict[str, Any] = {"title": f"Edit {webhook}", "cancel_url": _url(actor, webhook)}
     return form_page(request, WebhookForm(request, webhook), save, stored=stored, submit="Save", **context)
 
 

@@ -19,7 +19,7 @@ def set_instance_feature(feature: Feature, *, enabled: bool, by: User | None = N
     """
     projects = list(locked(Project.objects.order_by("pk")))
     exceptions = dict(FeatureFlag.objects.filter(name=feature).values_list("project", "enabled"))
-    was_enabled = exceptions.get(None, True)
+    was_enabled = selectors.features(None)[feature]
     FeatureFlag.objects.update_or_create(name=feature, project=None, defaults={"enabled": enabled})
     FeatureFlag.objects.filter(name=feature, enabled=True).exclude(project=None).delete()
     for project in projects:

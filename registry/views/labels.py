@@ -29,7 +29,11 @@ def set_alias(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
         moved = f" It was on version {holder.number}." if holder else ""
         return done(request, f"@{alias} now loads version {version.number}.{moved}", back)
 
-    context = {"title": f"Add an alias to {version}", "intro": _lock_notice(version, "An alias"), "cancel_url": back}
+    context: dict[str, Any] = {
+        "title": f"Add an alias to {version}",
+        "intro": _lock_notice(version, "An alias"),
+        "cancel_url": back,
+    }
     return form_page(
         request,
         AliasForm(post_data(request)),
@@ -78,7 +82,11 @@ def set_stage(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Ht
     def stored() -> dict[str, str]:
         return {"stage": versions.get_for_update(actor, version).stage}
 
-    context = {"title": f"Stage of {version}", "intro": _lock_notice(version, "A stage"), "cancel_url": back}
+    context: dict[str, Any] = {
+        "title": f"Stage of {version}",
+        "intro": _lock_notice(version, "A stage"),
+        "cancel_url": back,
+    }
     form = StageForm(post_data(request), initial={"stage": version.stage})
     return form_page(
         request,

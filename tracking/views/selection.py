@@ -110,9 +110,14 @@ def _page_context(request: HttpRequest, actor: Actor, chosen: Sequence[Candidate
         "title": f"{verb} {_count(chosen)}",
         "consequences": names + [f"and {len(chosen) - 8} more"] * (len(chosen) > 8),
         "submit": verb,
-        "check": lambda: [each.check_active() for each in chosen],
+        "check": lambda: _check_active(chosen),
         "cancel_url": _back(request, actor, chosen),
     }
+
+
+def _check_active(candidates: Sequence[Candidate]) -> None:
+    for each in candidates:
+        each.check_active()
 
 
 def _back(request: HttpRequest, actor: Actor, chosen: Sequence[Candidate]) -> str:
