@@ -84,6 +84,8 @@ def _json_fields(body: bytes, split: Callable[[bytes], msgspec.Struct]) -> Field
 
 def _not_json(body: bytes, error: Exception) -> InvalidParameter:
     cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+    if isinstance(error, UnicodeError):
+        cause = "it is not UTF-8"
     # msgspec calls one near the end "truncated".
     if _LONE_SURROGATE.search(body):
         cause = "text cannot hold a lone surrogate"

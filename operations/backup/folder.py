@@ -154,7 +154,7 @@ def read_lines(path: Path, shape: Any) -> Iterator[list[Any]]:
         while text := file.read(BATCH_BYTES) + file.readline():
             try:
                 yield decoder.decode_lines(text)
-            except msgspec.DecodeError as error:
+            except (msgspec.DecodeError, UnicodeError) as error:
                 raise damaged_error(f"{path.name} has a line that does not fit ({error})") from None
 
 
