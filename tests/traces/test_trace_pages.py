@@ -169,6 +169,15 @@ def test_a_long_document_is_cut_and_does_not_hide_the_question(actor, developer)
     assert [(part.text[:6], len(part.text)) for part in inputs.parts] == [("line\nl", 29_996), ("Why?", 4)]
 
 
+def test_a_mean_says_how_many_scores_it_left_out(actor, developer, candidate):
+    for value in (1, "unclear"):
+        assessments.log_assessment(actor, make_trace(actor, candidate).eid, Assessment("fluency", "feedback", value))
+
+    summaries = developer.get(f"{ML}/candidates/{candidate.iid}/traces").context["summaries"]
+
+    assert summaries["fluency"] == "mean 1, 1 left out"
+
+
 def test_an_evaluation_shows_each_example_with_its_own_scores(actor, developer, candidate):
     evaluation = make_trained_candidate(actor)[0]
     traces = [make_trace(actor, candidate, question) for question in ("Red?", "White?")]

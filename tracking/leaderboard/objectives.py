@@ -48,7 +48,7 @@ class Goals:
 
     @cached_property
     def metric_counts(self) -> Mapping[str, int]:
-        """How many of all its active candidates have each metric."""
+        """Every metric, with how many finished candidates have it. Others may not have reached their validation."""
         return sql.metric_counts([self.experiment.pk])[self.experiment.pk]
 
     @cached_property

@@ -39,18 +39,19 @@ def metric_keys(ids: Collection[int]) -> list[str]:
 
 
 def metric_counts(experiment_ids: Collection[int]) -> defaultdict[int, Counter[str]]:
-    """Count, by experiment, how many of its active candidates have each metric."""
+    """Count, by experiment, how many finished candidates have each metric. One that only others have counts 0."""
     active, value = _active_in(experiment_ids)
+    finished = "count(*) FILTER (WHERE c.status = 'FINISHED')"
     counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
     if _on_sqlite():
         # SQLite groups by sorting. Most candidates have the same keys, so it is faster to sort one list for each.
         own = "SELECT json_group_array(key) FROM tracking_metricseries WHERE candidate_id = c.id"
-        sql = f"SELECT c.experiment_id, ({own}), count(*) FROM tracking_candidate c WHERE {active} GROUP BY 1, 2"
+        sql = f"SELECT c.experiment_id, ({own}), {finished} FROM tracking_candidate c WHERE {active} GROUP BY 1, 2"
         for pk, keys, count in fetch(sql, [value]):
             counts[pk].update(dict.fromkeys(msgspec.json.decode(keys), count))
     else:
         joined = "tracking_candidate c JOIN tracking_metricseries s ON s.candidate_id = c.id"
-        sql = f"SELECT c.experiment_id, s.key, count(*) FROM {joined} WHERE {active} GROUP BY 1, 2"
+        sql = f"SELECT c.experiment_id, s.key, {finished} FROM {joined} WHERE {active} GROUP BY 1, 2"
         for pk, key, count in fetch(sql, [value]):
             counts[pk][key] = count
     return counts

@@ -162,6 +162,13 @@ def test_the_objective_and_the_seeds_are_judged_from_all_candidates(client, acto
     assert column(response, "Count") == ["600 candidates", "210 candidates"]
 
 
+def test_runs_that_have_not_reached_their_validation_do_not_change_the_objective(client, actor):
+    add_candidate(actor, "done", {"train_loss": 1, "val_loss": 1})
+    for status in ("RUNNING", "RUNNING", "FAILED", "FAILED"):
+        add_candidate(actor, "early", {"train_loss": 0.5}, status=status)
+    assert places(client.get(BOARD))[0] == ("★", "done")
+
+
 @pytest.mark.parametrize(
     ("times", "shown"),
     [((0, 10, 20), "0.9000"), ((6, 16, 26), "0.9000"), ((-6, 4, 14), "0.9000"), ((21, 22, 23), "<i>0.6000</i>")],
