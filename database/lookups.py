@@ -10,7 +10,7 @@ from django.db.models.lookups import In
 MAX_BOUND_VALUES = 1000
 
 
-class LongIn(In):  # type: ignore[type-arg]
+class LongIn(In):
     """Binds a long list of ids or texts as one JSON array."""
 
     def process_rhs(self, compiler: Any, connection: Any) -> Any:
@@ -21,7 +21,7 @@ class LongIn(In):  # type: ignore[type-arg]
         return sql, params
 
 
-class LongRelatedIn(RelatedIn, LongIn):  # type: ignore[misc]
+class LongRelatedIn(RelatedIn, LongIn):
     """The same for a foreign key, as in `prefetch_related`."""
 
 

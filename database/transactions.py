@@ -32,8 +32,8 @@ def write_transaction() -> Iterator[None]:
             yield
             may_be_stored = is_outermost
     except OperationalError as error:
-        # Any other commit that reports an error may still have happened.
-        if getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+        # Then SQLite's log lacks the commit. One that reports any other error may still have happened.
+        if getattr(error.__cause__, "sqlite_errorcode", None) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
             may_be_stored = False
         raise
     finally:

@@ -83,6 +83,20 @@ def test_a_full_disk(small_disk):
     assert_verify_passes(instance)
 
 
+def test_the_real_client_makes_its_run_once_after_a_full_disk(small_disk):
+    instance, full_disk = small_disk
+    project = instance.start().new_project()
+    script = "import mlflow; mlflow.MlflowClient().create_run('0', tags={'large': 'x' * 60_000})"
+    environment = clean_environment(**project.environment, MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR=1)
+
+    with full_disk():
+        client = subprocess.Popen([sys.executable, "-c", script], env=environment, cwd=instance.folder)
+        wait_until(lambda: client.poll() or "/runs/create 429" in instance.log, "the client's first try")
+
+    assert client.wait(120) == 0
+    assert len(project.api().post("runs/search", experiment_ids=["0"])["runs"]) == 1
+
+
 @pytest.mark.once
 def test_postgresql_crashes_and_comes_back(make_instance):
     with PostgreSQL() as cluster:
