@@ -7,7 +7,7 @@ from django.db import connection
 
 from protocol import limits
 from registry.models import Alias
-from tests.support.factories import make_registered_version
+from tests.support.factories import add_candidate, make_registered_version
 from traces.models import Trace
 from tracking.models import Candidate, Experiment, ExperimentTag, LoggedModel
 
@@ -70,3 +70,14 @@ def test_a_page_of_models_whose_aliases_point_at_more_than_a_thousand_versions(a
     Alias.objects.bulk_create(Alias(model=model, version=each, name=f"a{each.number}") for each in copies)
 
     assert len(api.get("registered-models/search")["registered_models"][0]["aliases"]) == 1002
+
+
+def test_a_csv_has_more_params_than_can_be_bound(actor, client, admin_user, bind_at_most):
+    params = {f"é{number}": f"value-{number}" for number in range(1100)}
+    add_candidate(actor, "wide", params=params)
+    client.force_login(admin_user)
+    bind_at_most(len(params) - 1)
+
+    row = client.get("/team/vision/-/ml/experiments/0.csv").getvalue().decode().splitlines()[1]
+
+    assert set(row.split(",")) >= set(params.values())

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 import msgspec
 from django.db import connection
 
+from database.lookups import MAX_BOUND_VALUES
 from database.statements import batches, fetch, placeholders
 from tracking.sql.metrics import VALUE_OR_NULL
 
@@ -254,6 +255,8 @@ def key_condition(column: str, keys: Collection[str]) -> tuple[str, list[str]]:
     """Return SQL that tests a column against these keys, and its parameters."""
     # No key is empty. A second one also keeps SQLite from the key-first index, which spans every project.
     listed = [*keys, ""]
+    if len(listed) > MAX_BOUND_VALUES and connection.vendor == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each(%s))", [msgspec.json.encode(listed).decode()]
     return f"{column} IN ({placeholders(listed)})", listed
 
 
