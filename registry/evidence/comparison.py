@@ -58,7 +58,7 @@ def compare(before: Version | None, after: Version | None) -> Evidence:
     """Return what is known now about two versions of a model or a prompt. Either may be missing."""
     versions = [each for each in (before, after) if each]
     if not versions or versions[0].model.is_prompt:
-        return Evidence(before and _side(before, Figures()), after and _side(after, Figures()), [])
+        return Evidence(_side(before, Figures()) if before else None, _side(after, Figures()) if after else None, [])
     sides = {each: _side(each, figures) for each, figures in zip(versions, figures_of(versions), strict=True)}
     old, new = (sides[each] if each else None for each in (before, after))
     owners = [owner for each in versions if (owner := each.candidate or each.logged_model)]

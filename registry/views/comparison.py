@@ -30,6 +30,11 @@ class MetricRow(NamedTuple):
     reason: str
     cells: list[tuple[str, list[str]]]
     """Both values, each with its notes."""
+    key: str
+
+    @property
+    def lacks_direction(self) -> bool:
+        return self.reason == Reason.NO_DIRECTION
 
 
 def evidence_context(evidence: Evidence) -> dict[str, Any]:
@@ -122,7 +127,9 @@ def _metric_row(row: Row) -> MetricRow:
     texts = format_column([old, new])
     cells = [(text, _notes(figure, with_data=not is_like)) for text, figure in zip(texts, figures, strict=True)]
     verdict = "" if row.verdict == Outcome.CANNOT_SAY else str(row.verdict)
-    return MetricRow(label, texts[0], texts[1], change, verdict, row.reason if len(present) == 2 else "", cells)
+    return MetricRow(
+        label, texts[0], texts[1], change, verdict, row.reason if len(present) == 2 else "", cells, row.key
+    )
 
 
 def _notes(figure: Figure | None, *, with_data: bool) -> list[str]:

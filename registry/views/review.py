@@ -48,6 +48,7 @@ def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> H
         **_comparison(model, shown.evidence, versions if is_whole else None),
         "asked": asked,
         "shown": shown,
+        "direction_keeper": model.default_experiment if asked.status == Status.PENDING else None,
         "introductions": _approver_introductions(asked),
         "asked_again": asked.events.filter(kind=EventKind.ASKED_AGAIN),
         "is_pending": asked.status == Status.PENDING,

@@ -85,6 +85,7 @@ def compare(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Http
         return _render_tab(request, version, "compare", {})
     choices = sorted({other, *others[:MAX_CHOICES]}, key=lambda choice: -choice.number)
     context = evidence_context(comparison.compare(other, version)) | files_context(other, version)
+    context["direction_keeper"] = version.model.default_experiment
     return _render_tab(request, version, "compare", {"other": other, "choices": choices, **context})
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import pytest
 
@@ -256,6 +257,17 @@ def test_where_there_is_no_verdict_the_record_has_the_reason(api, reviewer, deve
     assert verdict == "cannot say"
     assert reason in why
     assert f"No verdict: {why}" in cells_of(developer.get(url))[1][3]
+
+
+def test_one_click_on_a_request_says_which_way_is_better(api, developer):
+    scored(api, 0.8, key="zork")
+    scored(api, 0.9, key="zork")
+    url = ask_for(api, 2)
+    action = re.search(r'action="([^"]+)"', html_of(developer.get(url)).partition("No verdict")[2])[1]
+
+    response = developer.post(action, {"metric": "zork", "direction": "minimize", "next": url}, follow=True)
+
+    assert cells_of(response)[1][3] == "worse +0.1"
 
 
 @pytest.mark.parametrize("decision", ["approve", "reject", "withdraw"])
