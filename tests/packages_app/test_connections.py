@@ -63,8 +63,7 @@ def test_an_upload_holds_no_connection(api, client):
 
         assert response.status_code == status, url
         # The body of a request that is refused at once is left to the server.
-        is_read = status < 400 or stream.tell()
-        assert (stream.tell(), stream.held) == ((len(body), {False}) if is_read else (0, set())), url
+        assert (stream.tell(), stream.held) == ((0, set()) if status == 404 else (len(body), {False})), url
 
 
 def test_a_download_a_zip_and_a_preview_hold_no_connection(api, client, monkeypatch):
