@@ -131,4 +131,4 @@ def test_one_person_protects_and_asks_and_another_approves_on_accessible_pages(l
     page.get_by_role("region", name="On that day").get_by_role("link", name="Version 2").wait_for()
     browser.check_accessibility()
     click("Ask to roll back to version 1", role="button")
-    page.get_by_role("heading", name="Move @champion from version 2 to version 1").wait_for()
+    page.get_by_role("heading", name="Roll @champion back from version 2 to version 1").wait_for()
