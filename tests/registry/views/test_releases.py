@@ -53,7 +53,9 @@ def test_the_request_page_shows_both_versions_and_takes_an_approval(actor, versi
     fields = {"comment": "Looks right.", "evidence_id": response.context["evidence"].id}
     assert "Looks right." in submit(developer, f"{url}/requests/1", decision="approve", **fields)
     assert champion(version) == 2
-    assert "already approved" in submit(developer, f"{url}/requests/1", decision="reject")
+    too_late = submit(developer, f"{url}/requests/1", decision="reject", comment="It fails on March.")
+    assert "already approved" in too_late
+    assert "It fails on March." in too_late
 
 
 def test_a_form_that_meets_a_protection_leads_to_the_request_filled_in(actor, version, url, developer):
