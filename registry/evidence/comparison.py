@@ -10,12 +10,14 @@ from msgspec import Struct
 from registry import prompts
 from registry.evidence.figures import Figure, Figures, figures_of, params_of
 from registry.models import Version
+from tracking.leaderboard.directions import Directions
 from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.leaderboard.objectives import directions_of
-from tracking.leaderboard.verdicts import Outcome, Score, judge
+from tracking.leaderboard.verdicts import Outcome, Reason, Score, judge
 
 UNFINISHED = "a candidate has not finished"
 UNCLEAR_DATA = "a value was logged more than once, without saying for which dataset"
+DISPUTED = "the Objective menus of their experiments and of the model's Candidates tab disagree on which way is better"
 
 
 class Side(Struct, frozen=True):
@@ -64,7 +66,7 @@ def compare(before: Version | None, after: Version | None) -> Evidence:
     owners = [owner for each in versions if (owner := each.candidate or each.logged_model)]
     directions = directions_of([*(owner.experiment for owner in owners), versions[0].model.default_experiment])
     pairs = _pairs(*(side.figures.metrics if side else [] for side in (old, new)))
-    return Evidence(old, new, [_row(key, was, now, directions.higher_is_better(key)) for key, was, now in pairs])
+    return Evidence(old, new, [_row(key, was, now, directions) for key, was, now in pairs])
 
 
 def _side(version: Version, figures: Figures) -> Side:
@@ -96,8 +98,10 @@ def _pairs(before: list[Figure], after: list[Figure]) -> Iterator[tuple[str, Fig
             yield from ((key, None, figure) for figure in new)
 
 
-def _row(key: str, before: Figure | None, after: Figure | None, higher_is_better: bool | None) -> Row:
-    verdict = judge(_score(after), _score(before), higher_is_better)
+def _row(key: str, before: Figure | None, after: Figure | None, directions: Directions) -> Row:
+    verdict = judge(_score(after), _score(before), directions.higher_is_better(key))
+    if verdict.reason == Reason.NO_DIRECTION and directions.is_disputed(key):
+        return Row(key, before, after, Outcome.CANNOT_SAY, DISPUTED)
     if verdict.is_provisional:
         # A release is decided once, so it gets no verdict that may yet change.
         return Row(key, before, after, Outcome.CANNOT_SAY, UNFINISHED)

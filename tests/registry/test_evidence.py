@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from registry.evidence.comparison import UNCLEAR_DATA
+from registry.evidence.comparison import DISPUTED, UNCLEAR_DATA
 from registry.evidence.figures import figures_of
 from registry.models import ReleaseRequest, RequestEvent, Version
 from tests.support.api import pairs
@@ -403,3 +403,36 @@ def test_a_removed_alias_can_be_rolled_back_and_a_deleted_holder_is_named(api, d
     assert "Rolled @canary back" in submit(developer, f"{model_url}/aliases/roll_back", alias="canary", version=2)
     Version.objects.filter(number=1).delete()
     assert "Version 1, which had it before, was purged" in html_of(developer.get(f"{model_url}/releases"))
+
+
+def test_opposite_directions_are_named_and_no_click_is_offered_that_would_not_help(api, developer):
+    for value in (3, 5):
+        run = scored(api, value, key="zork")
+    url = ask_for(api, 2)
+    for number, direction in ((0, "maximize"), (run.version.model.default_experiment.number, "minimize")):
+        api.post(
+            "experiments/set-experiment-tag", experiment_id=number, key="shortlist.direction.zork", value=direction
+        )
+
+    assert verdicts(api) == [("cannot say", DISPUTED)]
+    assert "Higher is better" not in html_of(developer.get(url))
+
+
+def test_a_leaderboard_goes_by_the_dataset_of_each_score_and_not_by_one_that_the_runs_share(api, developer):
+    for own, accuracy, recall in (("bbb", 0.7, 0.5), ("ccc", 0.4, 0.6)):
+        run = Run(api)
+        model_id = run.log_model()
+        for digest in ("aaa", own):
+            run.use(digest, "eval")
+        run.log(recall, model_id, key="recall", on="aaa")
+        run.log(accuracy, model_id, on=own)
+        run.end()
+    pages = "/team/vision/-/ml"
+
+    def text(path):
+        return text_of(html_of(developer.get(f"{pages}/{path}")))
+
+    assert "scored on different data" in text("experiments/0?objective=accuracy")
+    assert "0.7000" not in text("experiments")
+    assert "leads by 0.1" in text("experiments/0?objective=recall")
+    assert text("candidates/compare?c=1&c=2").count("(best)") == 1

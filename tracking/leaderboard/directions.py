@@ -19,6 +19,10 @@ class Directions:
         """Return the metric's direction, or None if nobody chose one and its name does not tell."""
         return self.chosen.get(direction_tag(key), direction_from_name(key))
 
+    def is_disputed(self, key: str) -> bool:
+        """Return whether two experiments chose opposite directions for the metric."""
+        return self.chosen.get(direction_tag(key), False) is None
+
     def choosing(self, key: str, maximize: bool | None) -> "Directions":
         """Return these directions with one more choice. None changes nothing."""
         return self if maximize is None else Directions({**self.chosen, direction_tag(key): maximize})

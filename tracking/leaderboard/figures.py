@@ -101,6 +101,17 @@ def evaluation_data_of(ids: Collection[int]) -> dict[int, Data]:
     return {pk: frozenset(own) for pk, own in found.items()}
 
 
+def data_behind(key: str, values: Mapping[int, float], evaluated_on: Mapping[int, Data]) -> Mapping[int, Data]:
+    """Return the datasets that each value of a metric may be from: its candidate's, or those of them that it names."""
+    if not (several := [pk for pk, own in evaluated_on.items() if len(own) > 1 and pk in values]):
+        return evaluated_on
+    named = defaultdict(set)
+    for pk, value, name, digest in sql.points_with_data(several, key):
+        if value == values[pk] and (name, digest) in evaluated_on[pk]:
+            named[pk].add((name, digest))
+    return {**evaluated_on, **{pk: frozenset(own) for pk, own in named.items()}}
+
+
 def params_of(ids: Collection[int], keys: Collection[str]) -> defaultdict[str, dict[int, str]]:
     """Return the params' values, by key and candidate."""
     params: defaultdict[str, dict[int, str]] = defaultdict(dict)

@@ -9,9 +9,9 @@ from typing import Any
 from django.db.models import Case, F, Q, QuerySet, When
 
 from protocol.filters import Sort
-from tracking.leaderboard.figures import evaluation_data_of, values_of
+from tracking.leaderboard.figures import data_behind, evaluation_data_of, values_of
 from tracking.leaderboard.objectives import Objective
-from tracking.leaderboard.standings import Item, Standings
+from tracking.leaderboard.standings import Data, Item, Standings
 from tracking.leaderboard.verdicts import FAILED_STATUSES, UNFINISHED_STATUSES
 from tracking.models import Candidate, Experiment, Param
 from tracking.search.fields import Number, Pairs
@@ -32,20 +32,23 @@ class Ranking:
     order: list[int]
     parents: dict[int, int | None]
     standings: Standings[int]
+    evaluated_on: Mapping[int, Data]
 
     @property
     def scores(self) -> Mapping[int, float]:
         return self.standings.values
 
-    def standings_by(self, values: Mapping[int, float], higher_is_better: bool | None) -> Standings[int]:
-        """Return the standings of these candidates by any values."""
-        return Standings(self.order, values, higher_is_better, self.standings.statuses, self.standings.data)
+    def standings_by(self, key: str, values: Mapping[int, float], higher_is_better: bool | None) -> Standings[int]:
+        """Return the standings of these candidates by the values of any metric."""
+        data = data_behind(key, values, self.evaluated_on)
+        return Standings(self.order, values, higher_is_better, self.standings.statuses, data)
 
     def only(self, ids: Iterable[int]) -> "Ranking":
         """Return the ranking of some of these candidates, among themselves."""
         kept = set(ids)
-        fewer = replace(self, order=[pk for pk in self.order if pk in kept])
-        return replace(fewer, standings=fewer.standings_by(self.scores, self.standings.higher_is_better))
+        order, whole = [pk for pk in self.order if pk in kept], self.standings
+        standings = Standings(order, whole.values, whole.higher_is_better, whole.statuses, whole.data)
+        return replace(self, order=order, standings=standings)
 
     def tree_depths(self) -> dict[int, int]:
         """Return each candidate's depth, children after their parent. A family stands where its first member would."""
@@ -84,13 +87,15 @@ def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sor
     values = values_of(order, list(dict.fromkeys(keys)), objective)
     scores = values[objective.metric] if objective else {}
     statuses = {pk: status for pk, _, status in rows}
-    standings = Standings(order, scores, objective.maximize if objective else None, statuses, evaluation_data_of(order))
+    evaluated_on = evaluation_data_of(order)
+    data = data_behind(objective.metric, scores, evaluated_on) if objective else evaluated_on
+    standings = Standings(order, scores, objective.maximize if objective else None, statuses, data)
     if by_metric:
         # Not in SQL, where a metric is its last value: a column sorts by what it shows.
         order = sort_by_value(order, values[by_metric.field.key], descending=by_metric.descending)
     elif not sort:
         order = best_first(order, standings)
-    return Ranking(objective, order, {pk: parent for pk, parent, _ in rows}, standings)
+    return Ranking(objective, order, {pk: parent for pk, parent, _ in rows}, standings, evaluated_on)
 
 
 def best_first(items: Sequence[Item], standings: Standings[Item]) -> list[Item]:

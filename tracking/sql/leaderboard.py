@@ -116,6 +116,21 @@ def evaluation_data(ids: Collection[int]) -> list[tuple[int, str, str]]:
     return fetch(f"SELECT i.candidate_id, d.name, d.digest FROM {_EVALUATIONS} AND {among}", [value])
 
 
+def points_with_data(ids: Collection[int], key: str) -> list[tuple[int, float, str, str]]:
+    """Return the points that name a dataset, at the steps of the metric's last, lowest and highest value.
+
+    A row is the candidate, the value, a name and a digest. Only points that were logged for a model keep a dataset.
+    """
+    among, value = _among("c.id", ids)
+    return fetch(
+        f"""SELECT c.id, m.value, m.dataset_name, m.dataset_digest
+        FROM tracking_candidate c CROSS JOIN tracking_metricseries s CROSS JOIN tracking_loggedmodelmetric m
+        WHERE {among} AND s.candidate_id = c.id AND s.key = %s AND m.run_id = c.eid AND m.key = s.key
+          AND m.step IN (s.step, s.minimum_step, s.maximum_step) AND m.dataset_digest <> '' AND NOT m.is_nan""",
+        [value, key],
+    )
+
+
 def with_unlike_data(experiment_ids: Collection[int]) -> list[int]:
     """Return the experiments whose active candidates were evaluated on more than one dataset."""
     active, value = _active_in(experiment_ids)

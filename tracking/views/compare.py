@@ -97,7 +97,7 @@ def _metric_row(board: Board, key: str, figures: Figures, ids: Sequence[int], ba
     # Where all are last values, such as a test score that is logged once, they are alike.
     unlike = stand_ins if len(stand_ins) < len(own) else set()
     values = {pk: value for pk, (value, _) in own.items() if pk not in unlike}
-    standings = board.ranking.standings_by(values, board.directions.higher_is_better(key))
+    standings = board.ranking.standings_by(key, values, board.directions.higher_is_better(key))
     cells = []
     for pk, text in zip(ids, texts, strict=True):
         shown, delta = f"<i>{text}</i>" if pk in stand_ins else text, _delta(standings, pk, baseline)
