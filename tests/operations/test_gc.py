@@ -14,6 +14,7 @@ from artifacts.owners import owner_of
 from config import environment
 from operations.management.commands.gc import parse_age
 from operations.projects import remove_project
+from packages_app import sql
 from packages_app.models import Blob, DiscardedObject, Package
 from packages_app.selectors import Tree
 from packages_app.services import blobs
@@ -152,7 +153,7 @@ def test_a_running_download_outlasts_the_removal_of_its_file(api):
 def test_a_lock_that_is_copying_rows_keeps_their_bytes(api, actor, transactional_db, monkeypatch):
     api.new_run()
     api.upload("candidate:1/a.txt", b"kept")
-    owner, relative = Candidate.objects.get(), Tree.relative
+    owner, copy_files = Candidate.objects.get(), sql.copy_files
 
     def delete_and_collect():
         try:
@@ -164,12 +165,12 @@ def test_a_lock_that_is_copying_rows_keeps_their_bytes(api, actor, transactional
     with ThreadPoolExecutor() as threads:
         rivals = []
 
-        def between_reading_and_writing(tree, file):
+        def between_reading_and_writing(*arguments):
             rivals.append(threads.submit(delete_and_collect))
             wait(rivals, timeout=1)
-            return relative(tree, file)
+            return copy_files(*arguments)
 
-        monkeypatch.setattr(Tree, "relative", between_reading_and_writing)
+        monkeypatch.setattr(sql, "copy_files", between_reading_and_writing)
         locked = copy_read_only(actor, Tree(owner.package_id), "ranker", "1")
 
     assert [rival.result() for rival in rivals] == [0]

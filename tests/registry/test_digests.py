@@ -60,8 +60,10 @@ def test_an_open_version_has_no_digest_until_it_is_locked(api, run_id):
 
 
 def test_sha256sum_checks_the_zip_of_a_version_with_names_that_mlflows_client_would_alter(
-    api, project, run_id, tmp_path
+    api, project, run_id, tmp_path, monkeypatch
 ):
+    # Release 0.1.0 and imports made versions with such names.
+    monkeypatch.setattr("registry.services.loadable.check_names", lambda paths: None)
     for name in (" lead", "%41", "registered_model_meta", "line\u2028break"):
         api.upload(f"candidate:1/model/{name}", name.encode())
     version = register(api, source=f"runs:/{run_id}/model")
