@@ -15,12 +15,17 @@ from registry.services import promotions
 from registry.views.base import check_alias_case, listed_models
 from registry.views.forms import PromoteForm
 from tracking import selectors as tracking
-from tracking.models import Candidate, LoggedModelStatus
+from tracking.models import Candidate, LoggedModelStatus, Status
 from web.forms import done, form_page, post_data
 from web.numbers import format_count
 from web.pages import project_page
 
 MAX_OFFERED = 12
+_WARNINGS = {
+    Status.FAILED.value: "This candidate failed. ",
+    Status.KILLED.value: "This candidate was killed. ",
+    Status.RUNNING.value: "This candidate has not finished. ",
+}
 
 
 @project_page(Feature.TRACKING, Feature.REGISTRY, get=Role.DEVELOPER, post=Role.DEVELOPER)
@@ -51,7 +56,8 @@ def promote(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         PromoteForm(post_data(request), sources, models, initial=initial),
         save,
         title=f"Promote {shorten(candidate.name, 80)}",
-        intro="The version keeps these files as they are now. The candidate stays in its experiment.",
+        intro=_WARNINGS.get(candidate.status, "")
+        + "The version keeps these files as they are now. The candidate stays in its experiment.",
         submit="Promote",
         cancel_url=reverse("tracking:candidate", args=[actor.project.path, iid]),
     )

@@ -436,3 +436,10 @@ def test_a_leaderboard_goes_by_the_dataset_of_each_score_and_not_by_one_that_the
     assert "0.7000" not in text("experiments")
     assert "leads by 0.1" in text("experiments/0?objective=recall")
     assert text("candidates/compare?c=1&c=2").count("(best)") == 1
+
+
+@pytest.mark.parametrize(("status", "is_told"), [("FAILED", True), ("FINISHED", False)])
+def test_promoting_a_failed_candidate_says_that_it_failed(api, developer, status, is_told):
+    scored(api, 0.99, status=status)
+
+    assert ("This candidate failed." in html_of(developer.get("/team/vision/-/ml/candidates/1/promote"))) is is_told

@@ -112,6 +112,13 @@ def test_compare_ranks_as_the_view_that_it_came_from(client, actor):
     assert "dip leads by 0.3." in text_of(response.text)
 
 
+def test_a_group_that_leads_by_its_one_survivor_says_so(client, actor):
+    for seed, (loss, status) in enumerate([(0.3, "FINISHED"), (0.9, "FAILED"), (float("nan"), "FINISHED")]):
+        add_candidate(actor, "a", {"loss": loss}, {"lr": 1, "seed": seed}, status=status)
+    add_candidate(actor, "b", {"loss": 0.5}, {"lr": 2, "seed": 0})
+    assert "leads by 0.2. 2 of 3 failed" in text_of(client.get(BOARD, {"group": "seeds"}).text)
+
+
 def test_unfinished_members_are_counted_apart(client, actor):
     for seed, (loss, status) in enumerate([(0.30, "FINISHED"), (0.31, "FINISHED"), (2, "RUNNING")]):
         add_candidate(actor, "a", {"loss": loss}, {"lr": 1, "seed": seed}, status=status)
