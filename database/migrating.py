@@ -1,13 +1,10 @@
 """What goes around every run of Django's migrations."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from django.apps.registry import Apps
 from django.db import connection
-from django.db.migrations import Migration
-from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.state import ModelState, ProjectState
 
 from database.statistics import write_planner_statistics
@@ -33,15 +30,8 @@ def on_progress(action: str, *_: object) -> None:
         connection.check_constraints()
 
 
-def migrate_from_nothing(executor: MigrationExecutor, plan: list[tuple[Migration, bool]]) -> Apps:
-    """Apply the migrations to a database without tables, and return the models that they leave."""
-    state = executor.migrate([], plan, _GrowingState())
-    state.clear_delayed_apps_cache()
-    return state.apps
-
-
-class _GrowingState(ProjectState):
-    """Builds only one model's class after a step that cannot concern the others.
+class GrowingState(ProjectState):
+    """The state from which an empty database is migrated. A step that concerns one model builds only its class.
 
     Django would build all related ones again, which makes a first start three times as long. `is_delayed` has it
     build them all before any `RunPython`.
@@ -50,6 +40,10 @@ class _GrowingState(ProjectState):
     def add_model(self, model_state: ModelState) -> None:
         with self._building_only(model_state.app_label, model_state.name_lower):
             super().add_model(model_state)
+
+    def add_field(self, app_label: str, model_name: str, name: str, field: Any, preserve_default: bool) -> None:
+        with nullcontext() if field.primary_key else self._building_only(app_label, model_name):
+            super().add_field(app_label, model_name, name, field, preserve_default)
 
     def add_index(self, app_label: str, model_name: str, index: Any) -> None:
         with self._building_only(app_label, model_name):
@@ -64,6 +58,10 @@ class _GrowingState(ProjectState):
         apps = self.__dict__.pop("apps", None)  # Without this cached property, Django builds no class.
         yield
         if apps:
-            apps.unregister_model(app_label, model_name)
+            # The tables behind its many-to-many fields are built with it.
+            for name, model in list(apps.all_models[app_label].items()):
+                owner = model._meta.auto_created or model
+                if owner._meta.model_name == model_name:
+                    apps.unregister_model(app_label, name)
             apps.render_multiple([self.models[app_label, model_name]])
             self.apps, self.is_delayed = apps, True

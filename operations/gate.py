@@ -16,7 +16,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 
-from database import migrating, requirements, tables
+from database import requirements, tables
 from operations import nodes, upgrades
 
 Plan = list[tuple[Migration, bool]]
@@ -44,11 +44,11 @@ def require_instance(*, may_start: bool = False, may_be_older: bool = False) -> 
 def upgrade_instance(check: Callable[[], None] = lambda: None) -> None:
     """Start an instance or upgrade it, if need be. If `check` raises on the upgraded one, it stays as it was."""
     with schema_change() as plan:
-        if plan:
-            if not upgrades.applied_migrations():
-                migrating.migrate_from_nothing(MigrationExecutor(connection, migrating.on_progress), plan)
+        if plan and upgrades.applied_migrations():
             upgrades.migrate()
             check()
+        elif plan:
+            upgrades.create_tables(plan)
 
 
 @contextmanager

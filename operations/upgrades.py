@@ -8,6 +8,7 @@ from django.apps import apps
 from django.apps.registry import Apps
 from django.core.management import call_command
 from django.core.management.commands import migrate as django_migrate
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
@@ -36,6 +37,13 @@ def migrate() -> None:
     call_command(MigrateCommand(), interactive=False, verbosity=0, skip_checks=True)
 
 
+def create_tables(plan: list[tuple[Any, bool]]) -> None:
+    """Apply all migrations to an empty database."""
+    with migrating.migration_run():
+        MigrationExecutor(connection, migrating.on_progress).migrate([], plan, migrating.GrowingState())
+        emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
+
+
 def applied_migrations() -> set[Migration]:
     return set(MigrationRecorder(connection).applied_migrations())
 
@@ -62,4 +70,6 @@ def rebuild_as_of(migrations: set[Migration]) -> Apps:
     recorder.flush()
     every = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
     plan = [step for step in every if (step[0].app_label, step[0].name) in executor.loader.applied_migrations]
-    return migrating.migrate_from_nothing(executor, plan)
+    state = executor.migrate([], plan, migrating.GrowingState())
+    state.clear_delayed_apps_cache()
+    return state.apps

@@ -156,7 +156,7 @@ def test_a_maintainer_makes_tests_and_follows_a_webhook_in_the_browser(live, rec
     browser.check_accessibility()
     page.get_by_role("button", name="Create webhook").click()
     page.get_by_role("button", name="Send a test").click()
-    page.get_by_text("HTTP 200").wait_for()
+    page.get_by_text("HTTP 200", exact=True).wait_for()
     browser.check_accessibility()
     page.get_by_role("button", name="Send again").click()
     assert len({each.id for each in receiver.wait_for(2)}) == 1
