@@ -80,7 +80,9 @@ def test_one_process_runs_it_at_a_time_and_another_takes_over_from_a_killed_one(
 def test_it_goes_on_after_an_outage_of_the_database_which_is_logged_once(make_instance, start_worker, tmp_path):
     log = tmp_path / "log"
     with PostgreSQL() as cluster:
-        start_worker(make_instance(SHORTLIST_DATABASE_URL=cluster.new_database()))
+        instance = make_instance(SHORTLIST_DATABASE_URL=cluster.new_database())
+        instance.run("migrate")
+        start_worker(instance)
         wait_until(lambda: events(tmp_path), "the first call")
         cluster.stop()
         wait_until(lambda: "waits for the database" in log.read_text(), "the error")
