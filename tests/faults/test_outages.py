@@ -83,6 +83,7 @@ def test_a_full_disk(small_disk):
     assert_verify_passes(instance)
 
 
+@pytest.mark.once
 def test_the_real_client_makes_its_run_once_after_a_full_disk(small_disk):
     instance, full_disk = small_disk
     project = instance.start().new_project()
