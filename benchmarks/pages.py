@@ -52,6 +52,7 @@ PAGES = {
 def fill() -> None:
     """Log what the pages show. It runs in the instance's shell."""
     from django.db import connection
+    from tracking.sql.metrics import append_points
 
     from artifacts import files
     from artifacts.owners import owner_of
@@ -60,7 +61,6 @@ def fill() -> None:
     from packages_app.models import PackageFile
     from projects.actors import Actor
     from tracking.services import candidates, experiments
-    from tracking.sql.metrics import append_points
 
     actor = Actor.operator(create_project("bench", visibility="public"))
     sweep, single, several = (experiments.create_experiment(actor, name) for name in ("sweep", "single", "several"))

@@ -17,7 +17,8 @@ from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 
 from database import requirements, tables
-from operations import nodes, upgrades
+from operations import nodes, progress, upgrades
+from tracking.series import conversion
 
 Plan = list[tuple[Migration, bool]]
 
@@ -26,7 +27,7 @@ def require_instance(*, may_start: bool = False, may_be_older: bool = False) -> 
     """Refuse unless there is an instance of this release. With `may_start`, make one if there is none."""
     with _explained_failures():
         if has_instance():
-            if _missing_migrations() and not may_be_older:
+            if (_missing_migrations() or conversion.is_needed()) and not may_be_older:
                 raise ImproperlyConfigured(
                     f"{describe_database()} is from an older Shortlist than this one, {settings.RELEASE}. To upgrade "
                     "it, make a backup with the older one, stop its server, and run `shortlist migrate` or `serve`."
@@ -49,6 +50,16 @@ def upgrade_instance(check: Callable[[], None] = lambda: None) -> None:
             check()
         elif plan:
             upgrades.create_tables(plan)
+    convert_points()
+
+
+def convert_points() -> None:
+    """Finish an upgrade from 0.1.0. This takes long, so it is outside the migrations, and goes on where it stopped."""
+    with _explained_failures(), nodes.setup_lock():
+        if conversion.is_needed():
+            with progress.bar("Converting metrics", conversion.remaining(), " points") as bar:
+                for converted in conversion.convert():
+                    bar.update(converted)
 
 
 @contextmanager

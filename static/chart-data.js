@@ -2,18 +2,41 @@
 "use strict";
 
 const chartData = {
-  /** An exponential moving average, corrected so that it does not start from zero. */
-  smooth([xs, ys], weight) {
-    let sum = 0;
-    let total = 0;
-    const next = (y) => (sum = sum * weight + y) / (total = total * weight + 1);
-    return [xs, ys.map((y) => (y === null ? null : next(y)))];
+  /**
+   * An exponential moving average over the points, corrected so that it does not start from zero.
+   * Each y is the mean of `counts` points, and so is each result: of the average as it passes over them.
+   */
+  smooth([xs, ys], counts, weight) {
+    if (!weight) return [xs, ys];
+    let average = 0;
+    let seen = 0;
+    const next = (y, count) => {
+      // How much of the earlier average is left after so many more points.
+      const left = (points) => (weight ** points * (1 - weight ** seen)) / (1 - weight ** (seen + points));
+      const stride = Math.ceil(Math.min(count, 20 / (1 - weight)) / 64);
+      let sum = 0;
+      for (let done = 0; done < Math.min(count, 64 * stride); done += stride) {
+        const points = Math.min(stride, count - done);
+        sum += points * left(done + (points + 1) / 2);
+      }
+      const mean = y + ((average - y) * sum) / count;
+      average = y + (average - y) * left(count);
+      seen += count;
+      return mean;
+    };
+    return [xs, ys.map((y, at) => (y === null ? null : next(y, counts?.[at] ?? 1)))];
   },
 
   /** Three curves: the mean, and one standard deviation above and below it, of the members that reach each x. */
-  band(curves) {
-    const xs = [...new Set(curves.flatMap(([own]) => own))].sort((a, b) => a - b);
-    const columns = curves.map((curve) => chartData.interpolate(curve, xs));
+  band(curves, width = 0) {
+    // Within one bucket's width, members differ only in where their points happen to lie.
+    const every = [...new Set(curves.flatMap(([own]) => own))].sort((a, b) => a - b);
+    const bucketOf = (x) => (width ? Math.floor(x / width) : x);
+    const xs = every.filter((x, at) => bucketOf(x) !== bucketOf(every[at + 1]));
+    const columns = curves.map(([own, ys]) => {
+      const inBucket = new Map(own.map((x, at) => [bucketOf(x), ys[at]]));
+      return chartData.interpolate([own, ys], xs).map((y, at) => (inBucket.has(bucketOf(xs[at])) ? inBucket.get(bucketOf(xs[at])) : y));
+    });
     const lines = [[], [], []];
     xs.forEach((_, at) => {
       const ys = columns.map((column) => column[at]).filter((y) => y !== null);
@@ -22,6 +45,19 @@ const chartData = {
       [mean, mean + deviation, mean - deviation].forEach((y, line) => lines[line].push(ys.length ? y : null));
     });
     return lines.map((ys) => [xs, ys]);
+  },
+
+  /** Two curves: the highest and the lowest value that any of the server's curves has in each bucket. */
+  envelope(members, width) {
+    const buckets = new Map();
+    for (const { x, y, low = y, high = y } of members) {
+      x.forEach((place, at) => {
+        const [, top = -Infinity, bottom = Infinity] = buckets.get(Math.floor(place / width)) ?? [];
+        if (y[at] !== null) buckets.set(Math.floor(place / width), [place, Math.max(top, high[at]), Math.min(bottom, low[at])]);
+      });
+    }
+    const rows = [...buckets.values()].sort(([a], [b]) => a - b);
+    return [1, 2].map((column) => [rows.map(([place]) => place), rows.map((row) => row[column])]);
   },
 
   interpolate([xs, ys], targets) {
@@ -34,7 +70,7 @@ const chartData = {
     });
   },
 
-  /** One column of xs for all curves. Unlike uPlot.join, it keeps every point of an x that was logged twice. */
+  /** One column of xs for all curves. */
   align(curves) {
     const table = [[], ...curves.map(() => [])];
     const next = curves.map(() => 0);

@@ -15,12 +15,15 @@
   }));
   const token = (name, element = root) => getComputedStyle(element).getPropertyValue(name).trim();
   const colourOf = (line) => token("--series", line.box);
+  const isAveraged = (reply) => Object.values(reply?.curves ?? {}).some(({ n }) => n);
   const make = (tag, className, textContent = "") => Object.assign(document.createElement(tag), { className, textContent });
 
   const query = new URLSearchParams(location.search);
   controls.x.value = query.get("x") === "time" ? "time" : "step";
   controls.log.checked = query.has("log");
-  controls.smooth.value = query.get("smooth") ?? 0;
+  // The slider counts nines, since a long run needs 0.9999 where a short one needs 0.9.
+  const smoothing = () => +(1 - 10 ** -controls.smooth.value).toFixed(Math.ceil(controls.smooth.value) + 2);
+  controls.smooth.value = -Math.log10(1 - query.get("smooth")) || 0;
   controls.find.value = query.get("find") ?? "";
   for (const line of lines) line.box.checked = !query.getAll("hide").includes(line.members[0]);
   /** The axis, and the two ends on it. All charts on that axis share it. */
@@ -39,14 +42,15 @@
 
     async load() {
       this.isStale = false;
-      const members = lines.flatMap((line) => line.members);
-      const wanted = new URLSearchParams({ metric: this.figure.dataset.metric, c: members, x: controls.x.value });
+      const members = lines.filter((line) => line.box.checked).flatMap((line) => line.members);
+      const pixels = Math.max(this.area.clientWidth, 200);
+      const wanted = new URLSearchParams({ metric: this.figure.dataset.metric, c: members, x: controls.x.value, pixels });
       const get = async () => (await fetch(`${root.dataset.charts}?${wanted}`)).json();
       const turn = (this.turn = Symbol());
       this.isLoading = true;
       try {
         let reply = await get();
-        if (reply.thinned && zoom?.[0] === reply.x) {
+        if (isAveraged(reply) && zoom?.[0] === reply.x) {
           ["x", "from", "to"].forEach((name, at) => wanted.set(name, zoom[at]));
           reply = await get();
         }
@@ -65,7 +69,7 @@
 
     draw() {
       if (!this.reply) return;
-      const { curves, x, thinned } = this.reply;
+      const { curves, x, damaged } = this.reply;
       const shown = lines
         .map((line) => ({ ...line, curves: line.members.map((iid) => curves[iid]).filter(Boolean) }))
         .filter((line) => line.box.checked && line.curves.length);
@@ -73,16 +77,17 @@
       this.plot = null;
       this.area.replaceChildren();
       const all = shown.flatMap((line) => line.curves);
-      const notes = [x !== controls.x.value && "by time: it has no steps", thinned && "sampled"];
-      if (all.some(([, ys]) => ys.includes(null))) notes.push("has NaN or ∞");
-      if (controls.log.checked && all.some(([, ys]) => ys.some((y) => y !== null && y <= 0))) notes.push("≤ 0 left out");
+      const notes = [x !== controls.x.value && "by time: it has no steps", all.some(({ n }) => n) && "means, with extremes shaded"];
+      if (all.some(({ marks }) => marks)) notes.push("has NaN or ∞");
+      if (controls.log.checked && all.some(({ y, low = y }) => low.some((each) => each !== null && each <= 0))) notes.push("≤ 0 left out");
+      if (damaged.length) notes.push(`damaged in #${damaged.join(", #")}`);
       this.note.textContent = notes.filter(Boolean).join(" · ");
-      if (!zoom && all.every(([xs]) => xs.length === 1)) this.drawBars(shown);
+      if (!zoom && all.every(({ x, n }) => x.length === 1 && !n)) this.drawBars(shown);
       else this.drawLines(shown);
     }
 
     drawBars(shown) {
-      const means = shown.map((line) => chartData.band(line.curves.map(([, ys]) => [[0], ys]))[0][1][0]);
+      const means = shown.map((line) => chartData.band(line.curves.map(({ y }) => [[0], y]))[0][1][0]);
       const longest = Math.max(...means.map(Math.abs));
       const bars = Object.assign(make("div", "bars"), { tabIndex: 0 });
       chartData.format(means, { isColumn: true }).forEach((text, at) => {
@@ -94,7 +99,7 @@
     }
 
     drawLines(shown) {
-      const [weight, isLog, byTime] = [+controls.smooth.value, controls.log.checked, this.reply.x === "time"];
+      const [weight, isLog, byTime] = [smoothing(), controls.log.checked, this.reply.x === "time"];
       const [curves, series, bands, leading] = [[], [{}], [], []];
       const add = ([xs, ys], options) => {
         curves.push([xs, isLog ? ys.map((y) => (y > 0 ? y : null)) : ys]);
@@ -102,14 +107,22 @@
       };
       for (const line of shown) {
         const stroke = colourOf(line);
-        const smoothed = line.curves.map((curve) => chartData.smooth(curve, weight));
+        const shade = (edges, fill) => bands.push({ series: edges.map((edge) => add(edge, { stroke: "transparent" })), fill });
+        const smoothed = line.curves.map(({ x, y, n }) => chartData.smooth([x, y], n, weight));
         let [main] = smoothed;
+        if (line.curves.some(({ n }) => n)) {
+          const [top, bottom] = chartData.envelope(line.curves, this.reply.width);
+          // On a log scale, the shade ends at the mean where the values reach zero.
+          if (isLog) bottom[1] = bottom[1].map((y, at) => (y > 0 ? y : chartData.interpolate(main, [bottom[0][at]])[0]));
+          const edge = { stroke: `${stroke}${smoothed.length > 1 ? "20" : "40"}`, width: 0.5 };
+          bands.push({ series: [add(top, edge), add(bottom, edge)], fill: `${stroke}${smoothed.length > 1 ? "0a" : "1c"}` });
+        } else if (weight && smoothed.length === 1) {
+          add([line.curves[0].x, line.curves[0].y], { stroke: `${stroke}38` });
+        }
         if (smoothed.length > 1) {
-          const [mean, ...edges] = chartData.band(smoothed);
-          bands.push({ series: edges.map((edge) => add(edge, { stroke: "transparent" })), fill: `${stroke}22` });
+          const [mean, ...edges] = chartData.band(smoothed, this.reply.width);
+          shade(edges, `${stroke}30`);
           main = mean;
-        } else if (weight) {
-          add(line.curves[0], { stroke: `${stroke}38` });
         }
         const points = { show: main[0].length < 12, size: 5, fill: stroke };
         leading.push({ line, index: add(main, { stroke, width: 1.6, dash: line.dash, points }) });
@@ -140,6 +153,7 @@
           bind: { dblclick: () => () => zoomTo() },
         },
         hooks: {
+          draw: [(plot) => this.drawMarks(plot, shown)],
           setCursor: [(plot) => this.showValues(plot, leading)],
           setSelect: [
             (plot) => {
@@ -154,6 +168,24 @@
       this.plot = new uPlot(options, chartData.align(curves), this.area);
       this.plot.over.append(this.tip);
       Object.assign(this.plot.ctx.canvas, { role: "img", ariaLabel: `A chart of ${this.figure.dataset.metric}` });
+    }
+
+    /** A small triangle at the top, wherever a line has NaN or infinity. */
+    drawMarks(plot, shown) {
+      const { ctx, bbox } = plot;
+      const size = 4 * devicePixelRatio;
+      for (const line of shown) {
+        ctx.beginPath();
+        for (const x of line.curves.flatMap(({ marks }) => marks ?? [])) {
+          const left = plot.valToPos(x, "x", true);
+          if (left < bbox.left - 1 || left > bbox.left + bbox.width + 1) continue;
+          ctx.moveTo(left - size, bbox.top - 1.5 * size);
+          ctx.lineTo(left + size, bbox.top - 1.5 * size);
+          ctx.lineTo(left, bbox.top);
+        }
+        ctx.fillStyle = colourOf(line);
+        ctx.fill();
+      }
     }
 
     showValues({ cursor, data, over }, leading) {
@@ -191,6 +223,7 @@
       if (chart.isStale && chart.isInView) chart.load();
     }
     resetZoom.hidden = !zoom;
+    form.querySelector("output").value = smoothing();
   }
 
   function remember() {
@@ -198,7 +231,7 @@
     const settings = {
       x: controls.x.value === "time" && "time",
       log: controls.log.checked && 1,
-      smooth: +controls.smooth.value,
+      smooth: smoothing(),
       find: controls.find.value,
       zoom: zoom?.join("~"),
     };
@@ -229,7 +262,7 @@
   });
   for (const figure of charts.keys()) [inView, resized].forEach((observer) => observer.observe(figure));
 
-  root.addEventListener("input", ({ target }) => (target === controls.x ? zoomTo() : update()));
+  root.addEventListener("input", ({ target }) => (target === controls.x ? zoomTo() : update(() => target.matches(".legend *"))));
   root.addEventListener("change", remember);
   form.addEventListener("submit", (event) => event.preventDefault());
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => update());

@@ -1,4 +1,4 @@
-"""The admin of experiment tracking. Metric points, of which there are many millions, have none."""
+"""The admin of experiment tracking."""
 
 from django.contrib import admin
 
@@ -33,10 +33,18 @@ class MetricSeriesAdmin(ReadOnlyAdmin):
     search_help_text = "A whole key."
 
 
-@admin.register(models.MetricLandmark)
-class MetricLandmarkAdmin(ReadOnlyAdmin):
+@admin.register(models.MetricFrame)
+class MetricFrameAdmin(ReadOnlyAdmin):
+    project_field = "candidate__project"
+    list_display = ["id", "candidate", "size", "first_step", "last_step"]
+    search_fields = ["candidate__eid__exact"]
+    search_help_text = "A run id."
+
+
+@admin.register(models.MetricChunk)
+class MetricChunkAdmin(ReadOnlyAdmin):
     project_field = "series__candidate__project"
-    list_display = ["number", "step", "kind", "block", "series"]
+    list_display = ["id", "series", "size", "first_step", "last_step", "mean"]
     search_fields = ["series__key__exact"]
     search_help_text = "A whole key."
 

@@ -65,6 +65,7 @@ def restore_backup(root: Path) -> Manifest:
             Fact.objects.filter(name=Fact.SECRET_KEY).delete()
             identity.save()
             pause_after_restore()
+        gate.convert_points()
     return manifest
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection, connections, models
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Length
 
 Rows = Sequence[Sequence[Any]]
 
@@ -71,7 +71,7 @@ class Codec:
     def _batch_size(self) -> int:
         """Choose fewer rows where they are long: a dataset's profile alone may have 16 MB."""
         lengths = [
-            models.Max(models.functions.Length(Cast(field.attname, models.TextField())))
+            models.Max(Length(field.attname if kind is bytes else Cast(field.attname, models.TextField())))
             for field, kind in zip(self._fields, self._types, strict=True)
             if kind in (str, bytes) and not field.max_length
         ]

@@ -1,9 +1,8 @@
 """Works out again each value that is stored only for speed, and compares."""
 
-import math
 from collections.abc import Iterator
 
-from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, Subquery, Value
+from django.db.models import Count, Exists, F, Max, OuterRef, Subquery, Value
 from django.db.models.functions import Coalesce
 
 from operations.verify.references import finding
@@ -12,75 +11,18 @@ from registry.models import Model, ReleaseRequest, Version
 from traces import records, values
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceTag
 from traces.services import assessments
-from tracking.models import (
-    Candidate,
-    DatasetInput,
-    Experiment,
-    LoggedModelParam,
-    MetricLandmark,
-    MetricPoint,
-    MetricSeries,
-    Param,
-)
+from tracking.models import Candidate, DatasetInput, Experiment, LoggedModelParam, MetricFrame, MetricSeries, Param
 from tracking.models.base import as_number
-from tracking.sql.downsampling import BLOCK_SIZE, LONG_SERIES
-
-_POINT = ("series", "timestamp", "step", "value", "is_nan")
-_IS_NUMBER = Q(points__is_nan=False)
-_AT_STEP = Q(points__step=F("step"))
-_AT_TIME = _AT_STEP & Q(points__timestamp=F("timestamp"))
-_IS_LATEST = _AT_TIME & Q(points__value=F("value"), points__is_nan=F("is_nan"))
-_IS_LATER = (
-    Q(points__step__gt=F("step"))
-    | _AT_STEP & Q(points__timestamp__gt=F("timestamp"))
-    | _AT_TIME & Q(points__value__gt=F("value"))
-)
-_SUMMARY = {
-    "count": Count("points__step"),
-    "minimum": Min("points__value", filter=_IS_NUMBER),
-    "maximum": Max("points__value", filter=_IS_NUMBER),
-    "minimum_step": Min("points__step", filter=_IS_NUMBER & Q(points__value=F("minimum"))),
-    "maximum_step": Min("points__step", filter=_IS_NUMBER & Q(points__value=F("maximum"))),
-}
+from tracking.series import check
 
 
-def series_summaries() -> Iterator[str]:
-    """Check each series' latest value, extremes and count, in one pass over the points."""
-    rows = MetricSeries.objects.values("pk", *_SUMMARY).annotate(
-        **{f"true_{name}": figure for name, figure in _SUMMARY.items()},
-        latest=Count("points__step", filter=_IS_LATEST),
-        later=Count("points__step", filter=_IS_LATER),
-    )
-    for row in rows.iterator():
-        faults = [
-            f"its {name.replace('_', ' ')} is {row[name]}, but its points give {row[f'true_{name}']}"
-            for name in _SUMMARY
-            if row[name] != row[f"true_{name}"]
-        ]
-        if row["later"] or not row["latest"]:
-            faults.append("its latest value is not that of its latest point")
-        if faults:
-            yield _in_run(MetricSeries.objects.get(pk=row["pk"]), faults[0])
-
-
-def block_extremes() -> Iterator[str]:
-    """Check all that holds for any order of the points. Blocks are in the order of arrival, which is not stored."""
-    logged = MetricPoint.objects.filter(**{name: OuterRef(name) for name in _POINT})
-    rows = MetricSeries.objects.filter(Q(count__gte=LONG_SERIES) | Q(pk__in=MetricLandmark.objects.values("series")))
-    for series in rows.iterator():
-        kept = series.landmarks.aggregate(
-            blocks=Count("pk", filter=Q(kind=MetricLandmark.Kind.FIRST, block__lt=series.count / BLOCK_SIZE)),
-            minimum=Min("value", filter=Q(kind=MetricLandmark.Kind.LOWEST)),
-            maximum=Max("value", filter=Q(kind=MetricLandmark.Kind.HIGHEST)),
-        )
-        if series.landmarks.exclude(Exists(logged)).exists():
-            yield _in_run(series, "its chart shows a point that was not logged")
-        elif kept != {
-            "blocks": math.ceil(series.count / BLOCK_SIZE),
-            "minimum": series.minimum,
-            "maximum": series.maximum,
-        }:
-            yield _in_run(series, "its chart lacks some of its landmarks")
+def series() -> Iterator[str]:
+    """Check each frame and chunk of metrics, and each series' figures against its points."""
+    for table, faults in ((MetricFrame, check.frame_faults()), (MetricSeries, check.series_faults())):
+        for pk, fault in faults:
+            row = table.objects.get(pk=pk)
+            run_id = Candidate.objects.filter(pk=row.candidate_id).values_list("eid", flat=True).first()
+            yield finding(row, f"in run {run_id}, {fault}")
 
 
 def counters() -> Iterator[str]:
@@ -136,11 +78,6 @@ def trace_values() -> Iterator[str]:
         for column, value in assessments.search_columns(assessment.value, assessment.metadata).items():
             if getattr(assessment, column) != value:
                 yield finding(assessment, f"searches read its {column} as {getattr(assessment, column)!r}")
-
-
-def _in_run(series: MetricSeries, fault: str) -> str:
-    run_id = Candidate.objects.filter(pk=series.candidate_id).values_list("eid", flat=True).first()
-    return finding(series, f"in run {run_id}, {fault}")
 
 
 def _is_json(text: str) -> bool:

@@ -19,6 +19,7 @@ from registry.models import Version
 from tracking.datasets import DatasetUse, datasets_used
 from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.models import Candidate, MetricSeries, Status
+from tracking.series.summaries import exact_series
 
 _TRAINING = re.compile(r"(?<![a-z])train", re.IGNORECASE)
 
@@ -116,8 +117,9 @@ class _Reader:
         self.statuses = {each.eid: each.status for each in runs}
         self.datasets = {self.run_ids[pk]: used for pk, used in datasets_used(self.run_ids).items()}
         self.series: SeriesByRun = defaultdict(dict)
-        for each in MetricSeries.objects.filter(candidate__in=self.run_ids).exclude(key__startswith=SYSTEM_PREFIX):
-            self.series[self.run_ids[each.candidate_id]][each.key] = each
+        for each in exact_series(self.run_ids):
+            if not each.key.startswith(SYSTEM_PREFIX):
+                self.series[self.run_ids[each.candidate_id]][each.key] = each
 
     def figures(self, version: Version) -> Figures:
         model_id, run_id = self.model_ids[version.pk], self.run_ids.get(version.candidate_id or 0, "")

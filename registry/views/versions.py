@@ -22,6 +22,7 @@ from registry.views.comparison import evidence_context, files_context
 from registry.views.forms import NewVersionForm, VersionCardForm
 from registry.views.mlmodel import read_mlmodel
 from registry.views.releases import redirect_if_protected
+from tracking.series.summaries import exact_series
 from tracking.views.charts import charts_context, lines_of
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count
@@ -56,9 +57,8 @@ def performance(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> 
     version = get_version(actor, pk, public_id)
     [found] = figures_of([version])
     keys = {figure.key for figure in found.metrics if figure.origin == "run"}
-    series = (
-        {each.key: each for each in version.candidate.metrics.all() if each.key in keys} if version.candidate else {}
-    )
+    own = exact_series([version.candidate_id]) if version.candidate_id else []
+    series = {each.key: each for each in own if each.key in keys}
     context: dict[str, Any] = {
         "figures": found,
         "own": [figure for figure in found.metrics if figure.origin == "model"],

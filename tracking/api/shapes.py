@@ -11,6 +11,7 @@ from protocol.errors import missing_value
 from protocol.messages import SPELLED_NUMBERS, Pair, Reply, enum_name, reply
 from tracking.models import DatasetInput, ModelLink
 from tracking.selectors import Scope
+from tracking.series import summaries
 from tracking.sql import runs as sql
 
 _VIEW_TYPES = {"ACTIVE_ONLY": Scope.ACTIVE, "DELETED_ONLY": Scope.DELETED, "ALL": Scope.ALL}
@@ -53,7 +54,7 @@ class WireData(Struct, gc=False, omit_defaults=True):
 def render_runs(rows: Sequence[sql.Row]) -> list[Reply]:
     """Return the candidates as MLflow's runs, each with its latest metrics, inputs and outputs."""
     metrics, as_json = defaultdict(list), SPELLED_NUMBERS.get
-    for pk, key, value, timestamp, step in sql.latest_metrics([row.info.id for row in rows]):
+    for pk, key, value, timestamp, step in summaries.latest([row.info.id for row in rows]):
         metrics[pk].append(WireMetric(key, as_json(value, value), timestamp, step))
     inputs, outputs = _inputs_and_outputs([row.info.id for row in rows if row.has_inputs_or_outputs])
     return [

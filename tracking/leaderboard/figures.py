@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from tracking.leaderboard.best_point import at_best_point
 from tracking.leaderboard.metric_names import is_device_metric, sort_by_relevance
 from tracking.leaderboard.objectives import Objective
 from tracking.leaderboard.standings import Data
 from tracking.sql import leaderboard as sql
-from tracking.sql import moments
 
 _SEED = re.compile(r"(?:(?<![a-zA-Z])(?i:seeds?|random_state|seed_everything)|[a-z]Seed)$")
 
@@ -74,8 +74,7 @@ def figures_of(ids: Collection[int], keys: Collection[str], objective: Objective
     else:
         rows += sql.summaries(ids, [objective.metric], objective.summary) if objective.metric in keys else []
         if others := set(keys) - {objective.metric}:
-            rows += sql.at_best_step(ids, others, objective.metric, objective.summary)
-            rows += moments.beside_best(ids, others, objective.metric, objective.summary)
+            rows += at_best_point(ids, others, objective.metric, objective.summary)
     figures: Figures = defaultdict(dict)
     for pk, key, value, step in rows:
         figures[key][pk] = (value, step)
@@ -85,10 +84,10 @@ def figures_of(ids: Collection[int], keys: Collection[str], objective: Objective
 def values_of(ids: Collection[int], keys: Sequence[str], objective: Objective | None) -> dict[str, dict[int, float]]:
     """Return what `figures_of` does without the steps, which is much faster for many candidates."""
     if objective is None or objective.summary == "last":
-        return sql.values(ids, keys, "", "last")
-    values = sql.values(ids, keys, objective.metric, objective.summary)
+        return {key: sql.values(ids, key, "last") for key in keys}
+    values = {key: sql.values(ids, key, objective.summary) if key == objective.metric else {} for key in keys}
     if others := set(keys) - {objective.metric}:
-        for pk, key, value, _ in moments.beside_best(ids, others, objective.metric, objective.summary):
+        for pk, key, value, _ in at_best_point(ids, others, objective.metric, objective.summary):
             values[key][pk] = value
     return values
 

@@ -1,6 +1,10 @@
-"""Puts candidates in order. Of each it holds only an id, a parent, a status and a score, so all of them fit."""
+"""Puts candidates in order. Of each it holds only an id, a parent, a status and a score.
+
+For a page near the top, the database first picks those that can be on it.
+"""
 
 import math
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,13 +13,15 @@ from typing import Any
 from django.db.models import Case, F, Q, QuerySet, When
 
 from protocol.filters import Sort
+from tracking.leaderboard.best_scores import best_scored
 from tracking.leaderboard.figures import data_behind, evaluation_data_of, values_of
 from tracking.leaderboard.objectives import Objective
 from tracking.leaderboard.standings import Data, Item, Standings
-from tracking.leaderboard.verdicts import FAILED_STATUSES, UNFINISHED_STATUSES
-from tracking.models import Candidate, Experiment, Param
+from tracking.leaderboard.verdicts import UNFINISHED_STATUSES
+from tracking.models import Candidate, Experiment, Param, Status
 from tracking.search.fields import Number, Pairs
 from tracking.search.schemas import CANDIDATES
+from tracking.series.summaries import with_frames
 from tracking.sql import leaderboard as sql
 
 SCHEMA = replace(
@@ -81,12 +87,13 @@ def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sor
     """Score the candidates by the objective, and order them by `sort` or else best first."""
     by_metric = sort if sort and sort.field.family == "metrics" else None
     ordered = SCHEMA.order(candidates, [sort] if sort and not by_metric else [])
-    rows = list(ordered.values_list("pk", "parent", "status"))
-    order = [pk for pk, _, _ in rows]
+    parents, statuses = {}, {}
+    for pk, parent, status in ordered.values_list("pk", "parent", "status"):
+        parents[pk], statuses[pk] = parent, sys.intern(status)
+    order = list(statuses)
     keys = [each for each in (objective and objective.metric, by_metric and by_metric.field.key) if each]
     values = values_of(order, list(dict.fromkeys(keys)), objective)
     scores = values[objective.metric] if objective else {}
-    statuses = {pk: status for pk, _, status in rows}
     evaluated_on = evaluation_data_of(order)
     data = data_behind(objective.metric, scores, evaluated_on) if objective else evaluated_on
     standings = Standings(order, scores, objective.maximize if objective else None, statuses, data)
@@ -95,7 +102,31 @@ def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sor
         order = sort_by_value(order, values[by_metric.field.key], descending=by_metric.descending)
     elif not sort:
         order = best_first(order, standings)
-    return Ranking(objective, order, {pk: parent for pk, parent, _ in rows}, standings, evaluated_on)
+    return Ranking(objective, order, parents, standings, evaluated_on)
+
+
+def rank_first(
+    experiment: Experiment, candidates: QuerySet[Candidate], total: int, objective: Objective | None, count: int
+) -> Ranking:
+    """Rank some of an experiment's `total` candidates, so that the first `count` and their places are those of `rank`.
+
+    It includes the best one that has finished.
+    """
+    if total <= count or sql.with_unlike_data([experiment.pk]):
+        return rank(candidates, objective)
+    logging = with_frames(candidates)
+    settled = candidates.exclude(pk__in=logging)
+    if objective is None or objective.maximize is None:
+        newest = SCHEMA.order(candidates, []).values_list("pk", flat=True)[:count]
+        # One with a value, if there is any.
+        chosen = [*newest, *(best_scored(settled, total, objective, 1)[:1] if objective else ())]
+    else:
+        chosen = best_scored(settled, total, objective, count)
+        if len(chosen) < count:
+            return rank(candidates, objective)
+        if not Candidate.objects.filter(pk__in=chosen, status=Status.FINISHED).exists():
+            chosen += best_scored(settled.filter(status=Status.FINISHED), total, objective, 1)
+    return rank(Candidate.objects.filter(pk__in=[*chosen, *logging]), objective)
 
 
 def best_first(items: Sequence[Item], standings: Standings[Item]) -> list[Item]:
@@ -105,21 +136,6 @@ def best_first(items: Sequence[Item], standings: Standings[Item]) -> list[Item]:
     contending = set(standings.contenders)
     rest = [item for item in items if item not in contending]
     return standings.contenders + sort_by_value(rest, standings.values, descending=standings.higher_is_better)
-
-
-def leaders(objectives: Mapping[Experiment, Objective]) -> dict[int, tuple[int, float]]:
-    """Return, by experiment, the first candidate of its leaderboard and its score. One with no winner is left out."""
-    directed = {
-        each.pk: (objective.metric, objective.summary, objective.maximize)
-        for each, objective in objectives.items()
-        if objective.maximize is not None
-    }
-    # The database finds the first of those without a flaw, which saves reading every score out of it.
-    found, doubtful = sql.best_scores(directed, sorted(FAILED_STATUSES)), sql.with_unlike_data(directed)
-    for each, objective in objectives.items():
-        if each.pk in doubtful and rank(each.candidates.filter(deleted_at=None), objective).standings.obstacle:
-            found.pop(each.pk, None)
-    return found
 
 
 def sort_by_value(items: Sequence[Item], values: Mapping[Item, float], *, descending: bool) -> list[Item]:

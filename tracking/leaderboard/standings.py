@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from tracking.leaderboard.verdicts import UNFINISHED_STATUSES, Outcome, Reason, Score, flaw, judge
@@ -27,7 +28,6 @@ class Standings(Generic[Item]):
         """Those with a usable value, the best first if the direction is known."""
         if higher_is_better is not None:
             self.contenders.sort(key=values.__getitem__, reverse=higher_is_better)
-        self._contending = set(self.contenders)
         known = {data[item] for item in self.contenders if data.get(item)} if data else set()
         self.obstacle: Reason | None = None
         """Why none of them has a place."""
@@ -35,6 +35,10 @@ class Standings(Generic[Item]):
             self.obstacle = Reason.NO_DIRECTION
         elif known and not frozenset.intersection(*known):
             self.obstacle = Reason.UNLIKE_DATA
+
+    @cached_property
+    def _contending(self) -> set[Item]:
+        return set(self.contenders)
 
     def score(self, item: Item) -> Score:
         """Return what `judge` needs to know of the item."""

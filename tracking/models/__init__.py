@@ -11,7 +11,7 @@ from tracking.models.logged_models import (
     LoggedModelStatus,
     LoggedModelTag,
 )
-from tracking.models.metrics import MetricLandmark, MetricPoint, MetricSeries
+from tracking.models.metrics import MetricChunk, MetricFrame, MetricPoint, MetricSeries
 
 __all__ = [
     "Candidate",
@@ -28,7 +28,8 @@ __all__ = [
     "LoggedModelParam",
     "LoggedModelStatus",
     "LoggedModelTag",
-    "MetricLandmark",
+    "MetricChunk",
+    "MetricFrame",
     "MetricPoint",
     "MetricSeries",
     "ModelLink",

@@ -65,7 +65,10 @@ class Candidate(models.Model):
             models.UniqueConstraint(fields=["project", "eid"], name="candidate_eid_unique"),
             models.UniqueConstraint(fields=["project", "iid"], name="candidate_iid_unique"),
         ]
-        indexes = [models.Index(fields=["experiment", "-start_time", "eid"], name="candidate_newest_first")]
+        indexes = [
+            models.Index(fields=["experiment", "-start_time", "eid"], name="candidate_newest_first"),
+            models.Index(fields=["experiment", "deleted_at", "status", "last_activity_at"], name="candidate_counts"),
+        ]
 
     def __str__(self) -> str:
         return self.name

@@ -4,21 +4,26 @@ As in MLflow, a row that lacks a key matches no comparison on it, not even `!=`;
 directions the order is values, then NaN, then missing.
 """
 
+import operator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 from django.db.models import F, FilteredRelation, OrderBy, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.lookups import In
 
 from database.fields import Head, parse_id
+from database.overrides import overridden
 from database.patterns import like
 from protocol import limits
 from protocol.errors import shorten
 from protocol.filters import Term
 from tracking.models import DatasetInput, KeyValue, KeyValueNumber, LoggedModelMetric, MetricSeries
+from tracking.series.summaries import unfolded_figures, with_frames
 
 _LOOKUPS = {"=": "exact", "!=": "exact", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte", "IN": "in", "NOT IN": "in"}
 _NEGATIONS = ("!=", "NOT IN")
+_INEQUALITIES = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 PRESENCE = ("IS NULL", "IS NOT NULL")
 
 
@@ -102,14 +107,35 @@ class Pairs:
 
 
 class CandidateMetrics:
-    """A candidate's metrics, each compared by its latest value."""
+    """A candidate's metrics, each compared by its latest value. For those `among` with frames, that is read here."""
+
+    def __init__(self, among: QuerySet[Any] | None = None) -> None:
+        self.among = among
+        self._unfolded: dict[str, dict[int, float]] = {}
 
     def condition(self, key: str, term: Term) -> Related:
-        return Related(MetricSeries.objects.filter(_compare_metric(term), key=key), "candidate")
+        matches = _compare_metric(term)
+        if term.operator not in PRESENCE and (latest := self._latest(key)):
+            matching = [pk for pk, value in latest.items() if _matches(term, value)]
+            matches = matches & ~Q(candidate__in=list(latest)) | Q(candidate__in=matching)
+        return Related(MetricSeries.objects.filter(matches, key=key), "candidate")
 
     def order(self, key: str, descending: bool, joins: dict[str, Any], alias: str) -> list[OrderBy]:
         joins[alias] = FilteredRelation("metrics", condition=Q(metrics__key=key))
-        return [F(f"{alias}__is_nan").asc(nulls_last=True), *_missing_last(descending, F(f"{alias}__value"))]
+        latest = self._latest(key)
+        is_nan = overridden(f"{alias}__is_nan", {pk: value != value for pk, value in latest.items()})
+        number = overridden(f"{alias}__value", {pk: value if value == value else 0.0 for pk, value in latest.items()})
+        return [*_missing_last(False, is_nan), *_missing_last(descending, number)]
+
+    def _latest(self, key: str) -> dict[int, float]:
+        if key not in self._unfolded:
+            figures = unfolded_figures(self._with_frames, [key], "last")
+            self._unfolded[key] = {pk: value for (pk, _), (value, _) in figures.items()}
+        return self._unfolded[key]
+
+    @cached_property
+    def _with_frames(self) -> list[int]:
+        return [] if self.among is None else with_frames(self.among)
 
 
 @dataclass(frozen=True)
@@ -147,7 +173,7 @@ class Datasets:
         raise UnsupportedSearch("A run can have many datasets, so they cannot order it.")
 
 
-def _missing_last(descending: bool, *expressions: F | Subquery) -> list[OrderBy]:
+def _missing_last(descending: bool, *expressions: Any) -> list[OrderBy]:
     return [OrderBy(expression, descending=descending, nulls_last=True) for expression in expressions]
 
 
@@ -156,6 +182,13 @@ def _compare_metric(term: Term) -> Q:
         return Q()
     comparison = _compare_number("value", term)
     return comparison | Q(is_nan=True) if term.operator in _NEGATIONS else comparison & Q(is_nan=Value(False))
+
+
+def _matches(term: Term, value: float) -> bool:
+    """Say of one value what `_compare_metric` has the database say."""
+    if term.operator in _INEQUALITIES:
+        return bool(_INEQUALITIES[term.operator](value, term.values[0]))
+    return (value in term.values) != (term.operator in _NEGATIONS)
 
 
 def _compare_number(column: str, term: Term) -> Q:

@@ -1,9 +1,11 @@
 """What experiments, candidates and logged models can be searched by."""
 
-from django.db.models import Q
+from collections.abc import Sequence
+
+from django.db.models import Q, QuerySet
 
 from tracking.models import CandidateTag, ExperimentTag, LoggedModelParam, LoggedModelTag, Param
-from tracking.search.compiler import Schema
+from tracking.search.compiler import Row, Schema, SortKey
 from tracking.search.fields import CandidateMetrics, Datasets, LoggedModelMetrics, Number, Pairs, Text
 
 EXPERIMENTS = Schema(
@@ -25,7 +27,24 @@ EXPERIMENTS = Schema(
     },
 )
 
-CANDIDATES = Schema(
+
+class CandidateSchema(Schema):
+    """Tells the metrics which candidates are searched, since those that are logging have points outside SQL's reach."""
+
+    def search(self, rows: QuerySet[Row], filter: str = "", order_by: Sequence[SortKey] = ()) -> QuerySet[Row]:
+        return Schema.search(self._among(rows), rows, filter, order_by)
+
+    def filter(self, rows: QuerySet[Row], text: str) -> QuerySet[Row]:
+        return Schema.filter(self._among(rows), rows, text)
+
+    def order(self, rows: QuerySet[Row], order_by: Sequence[SortKey]) -> QuerySet[Row]:
+        return Schema.order(self._among(rows), rows, order_by)
+
+    def _among(self, rows: QuerySet[Row]) -> Schema:
+        return Schema(**vars(self) | {"families": {**self.families, "metrics": CandidateMetrics(rows)}})
+
+
+CANDIDATES = CandidateSchema(
     attributes={
         "run_id": Text("eid"),
         "run_name": Text("name"),

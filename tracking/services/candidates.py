@@ -10,6 +10,7 @@ from django.utils import timezone
 from database.fields import now_ms
 from database.statements import batches
 from database.transactions import locked, write_transaction
+from jobs.registry import wake_on_commit
 from projects.actors import Actor
 from projects.models import Role
 from projects.sql import next_number
@@ -17,6 +18,7 @@ from protocol import addresses, limits
 from protocol.errors import InvalidParameter, NotFound, shorten
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, Experiment, Status
+from tracking.series.rows import has_frames
 from tracking.services import datasets, experiments, pairs
 from tracking.services.names import random_name
 from tracking.sql import candidates as sql
@@ -70,6 +72,8 @@ def update_candidate(
     pk = lock_for_update(actor, run_id, status=status, end_time=end_time, is_activity=not is_rename)
     if name:
         write_tags(actor, pk, {Candidate.NAME_TAG: name})
+    if status not in (None, Status.RUNNING) and has_frames(pk):
+        wake_on_commit("fold_frames")
 
 
 @write_transaction()

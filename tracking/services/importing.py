@@ -18,8 +18,8 @@ from protocol import addresses
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, Experiment, KeyValueNumber, LoggedModel, LoggedModelParam, Param
 from tracking.records import Edit, Point, Provenance
+from tracking.series.store import store_points
 from tracking.services import candidates, experiments, logged_models, logging, pairs
-from tracking.sql import metrics as metrics_sql
 
 
 def create_experiment(actor: Actor, edit: Edit, provenance: Provenance) -> Experiment:
@@ -61,7 +61,7 @@ def update_candidate(actor: Actor, candidate: Candidate, edit: Edit, active_at: 
 def append_points(actor: Actor, candidate: Candidate, by_key: Mapping[str, list[Point]]) -> int:
     """Store points whose keys `logging.check_metric_key` has passed, and return how many were new."""
     actor.require(Role.DEVELOPER)
-    return metrics_sql.append_points(candidate.pk, by_key) if by_key else 0
+    return store_points(candidate.pk, by_key) if by_key else 0
 
 
 def create_logged_model(

@@ -11,10 +11,10 @@ from protocol import limits
 from protocol.errors import invalid_value
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, Param
-from tracking.records import Metric, Point, points_by_key
+from tracking.records import Metric, points_by_key
+from tracking.series import append, frames
 from tracking.services import candidates, pairs
 from tracking.services.datasets import check_inputs, link_inputs
-from tracking.sql import metrics as metrics_sql
 
 MODEL_HISTORY_TAG = "mlflow.log-model.history"
 # The server writes this tag, and it grows with every model, so it gets more room than a client's.
@@ -39,14 +39,17 @@ def log_batch(
     tags: Mapping[str, str] | None = None,
 ) -> None:
     """Record metrics, params and tags of a candidate. A param that it has cannot get another value."""
-    points = _checked_points(metrics)
+    frame = _checked_frame(metrics) if metrics else None
+    of_models = [metric for metric in metrics if metric.model_id]
     with write_transaction():
         pk = candidates.lock_for_update(actor, run_id, is_activity=bool(metrics or params))
         pairs.add_params(Param, pk, params, of=f"run ID='{run_id}'")
         candidates.write_tags(actor, pk, tags or {})
-        new_points = metrics_sql.append_points(pk, points) if points else 0
-        if of_models := [metric for metric in metrics if metric.model_id]:
-            link_metrics(actor, run_id, of_models, is_copy=not new_points)
+        is_copy = bool(of_models) and append.has_all(pk, metrics)
+        if frame and not is_copy:
+            append.append(pk, metrics, frame)
+        if of_models:
+            link_metrics(actor, run_id, of_models, is_copy=is_copy)
 
 
 def log_inputs(
@@ -90,15 +93,18 @@ def check_metric_key(key: str) -> str:
     return limits.check_name("Metric name", key, limits.KEY)
 
 
-def _checked_points(metrics: Sequence[Metric]) -> dict[str, list[Point]]:
-    by_key = points_by_key(metrics)
-    for key in by_key:
-        check_metric_key(key)
-    for metric in metrics:
-        if metric.timestamp < 0:
-            rule = "Timestamp must be a nonnegative long (64-bit integer)"
-            raise invalid_value("timestamp", metric.timestamp, f"metric '{metric.key}' (value={metric.value}). {rule}")
-    return by_key
+def _checked_frame(metrics: Sequence[Metric]) -> frames.Frame:
+    keys = [metric.key for metric in metrics]
+    # One test of all keys together passes nearly every call, and is many times cheaper.
+    if not (all(keys) and "".join(keys).isprintable() and max(map(len, keys)) <= limits.KEY):
+        for key in keys:
+            check_metric_key(key)
+    frame = frames.encode(metrics)
+    if frame.first_time < 0:
+        metric = next(metric for metric in metrics if metric.timestamp < 0)
+        rule = "Timestamp must be a nonnegative long (64-bit integer)"
+        raise invalid_value("timestamp", metric.timestamp, f"metric '{metric.key}' (value={metric.value}). {rule}")
+    return frame
 
 
 def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric], *, is_copy: bool | None = None) -> None:

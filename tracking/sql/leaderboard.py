@@ -6,10 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
 from django.db import connection
+from django.db.models import Exists, OuterRef
 
-from database.lookups import MAX_BOUND_VALUES
+from database.fields import Head
+from database.lists import among, ids_table, key_condition, pairs_table
 from database.statements import batches, fetch, placeholders
-from tracking.sql.metrics import VALUE_OR_NULL
+from tracking.models import Candidate, CandidateTag
+from tracking.series.summaries import VALUE_OR_NULL, unfolded_figures
 
 _NEWEST_AND_OLDEST = " UNION ".join(
     f"""SELECT * FROM (
@@ -24,9 +27,12 @@ _EVALUATIONS = """tracking_datasetinput i, tracking_dataset d WHERE d.id = i.dat
     OR i.context = '' AND EXISTS (SELECT 1 FROM tracking_candidatetag t
         WHERE t.owner_id = i.candidate_id AND t.key IN ('mlflow.datasets', 'mlflow.runType')))"""
 
+MANY_CANDIDATES = 20_000
+"""Above this, a page does not look at each candidate of an experiment."""
+
 COLUMNS = {"last": ("value", "step"), "min": ("minimum", "minimum_step"), "max": ("maximum", "maximum_step")}
-# SQLite joins at most 64 tables, and PostgreSQL plans many slowly.
-_KEYS_PER_STATEMENT = 12
+# SQLite has no NaN, and gives text that float() reads.
+_OR_NAN = "coalesce(s.number, 'NaN')"
 
 
 def newest_and_oldest(experiment_id: int) -> list[int]:
@@ -35,47 +41,59 @@ def newest_and_oldest(experiment_id: int) -> list[int]:
 
 
 def metric_keys(ids: Collection[int]) -> list[str]:
-    among, value = _among("candidate_id", ids)
-    return [key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_metricseries WHERE {among}", [value])]
+    of_ids, value = among("candidate_id", ids)
+    return [key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_metricseries WHERE {of_ids}", [value])]
 
 
 def metric_counts(experiment_ids: Collection[int]) -> defaultdict[int, Counter[str]]:
-    """Count, by experiment, how many finished candidates have each metric. One that only others have counts 0."""
-    active, value = _active_in(experiment_ids)
+    """Count, by experiment, how many finished candidates have each metric. One that only others have counts 0.
+
+    Of more than MANY_CANDIDATES, the newest count.
+    """
+    table, value = ids_table(experiment_ids)
+    newest = f"""SELECT id FROM tracking_candidate WHERE experiment_id = ids.value AND deleted_at IS NULL
+        ORDER BY start_time DESC, eid LIMIT {MANY_CANDIDATES}"""
     finished = "count(*) FILTER (WHERE c.status = 'FINISHED')"
     counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
     if _on_sqlite():
         # SQLite groups by sorting. Most candidates have the same keys, so it is faster to sort one list for each.
         own = "SELECT json_group_array(key) FROM tracking_metricseries WHERE candidate_id = c.id"
-        sql = f"SELECT c.experiment_id, ({own}), {finished} FROM tracking_candidate c WHERE {active} GROUP BY 1, 2"
-        for pk, keys, count in fetch(sql, [value]):
+        joined = f"{table} CROSS JOIN tracking_candidate c WHERE c.id IN ({newest})"
+        for pk, keys, count in fetch(f"SELECT ids.value, ({own}), {finished} FROM {joined} GROUP BY 1, 2", [value]):
             counts[pk].update(dict.fromkeys(msgspec.json.decode(keys), count))
     else:
-        joined = "tracking_candidate c JOIN tracking_metricseries s ON s.candidate_id = c.id"
-        sql = f"SELECT c.experiment_id, s.key, {finished} FROM {joined} WHERE {active} GROUP BY 1, 2"
-        for pk, key, count in fetch(sql, [value]):
+        joined = f"""{table}, LATERAL ({newest.replace("id", "id, status", 1)}) c
+            JOIN tracking_metricseries s ON s.candidate_id = c.id"""
+        for pk, key, count in fetch(f"SELECT ids.value, s.key, {finished} FROM {joined} GROUP BY 1, 2", [value]):
             counts[pk][key] = count
     return counts
 
 
 def param_keys(ids: Collection[int]) -> list[tuple[str, int, bool]]:
     """Return each param's key, how many of these candidates have it, and whether their values differ."""
-    among, value = _among("owner_id", ids)
+    of_ids, value = among("owner_id", ids)
     return fetch(
-        f"SELECT key, count(*), min(value) <> max(value) FROM tracking_param WHERE {among} GROUP BY 1", [value]
+        f"SELECT key, count(*), min(value) <> max(value) FROM tracking_param WHERE {of_ids} GROUP BY 1", [value]
     )
 
 
 def tag_values(experiment_ids: Collection[int], key: str) -> defaultdict[int, list[str]]:
-    """Return, by experiment, the distinct values that its active candidates have for the tag."""
-    active, value = _active_in(experiment_ids)
-    values = defaultdict(list)
+    """Return, by experiment, the distinct values that its active candidates have for a tag that has few values."""
+    values: defaultdict[int, list[str]] = defaultdict(list)
+    large = _with_many_candidates(experiment_ids)
+    active, value = _active_in(set(experiment_ids) - set(large))
     for pk, text in fetch(
         "SELECT DISTINCT c.experiment_id, t.value FROM tracking_candidate c CROSS JOIN tracking_candidatetag t "
         f"WHERE {active} AND t.owner_id = c.id AND t.key = %s",
         [value, key],
     ):
         values[pk].append(text)
+    # The tag's index gives the values of the whole server, and for each the search ends at the first that has it.
+    tags = CandidateTag.objects.filter(key=key).annotate(head=Head("value")).order_by()
+    for head in tags.values_list("head", flat=True).distinct() if large else ():
+        for pk in large:
+            owner = Candidate.objects.filter(pk=OuterRef("owner"), experiment=pk, deleted_at=None)
+            values[pk] += tags.filter(Exists(owner), head=head).values_list("value", flat=True)[:1]
     return values
 
 
@@ -86,8 +104,8 @@ def distinct_param_keys(ids: Collection[int]) -> set[str]:
         own = "SELECT json_group_array(key) FROM tracking_param WHERE owner_id = ids.value"
         lists = fetch(f"SELECT DISTINCT ({own}) FROM {table}", [value])
         return {key for (keys,) in lists for key in msgspec.json.decode(keys)}
-    among, value = _among("owner_id", ids)
-    return {key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_param WHERE {among}", [value])}
+    of_ids, value = among("owner_id", ids)
+    return {key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_param WHERE {of_ids}", [value])}
 
 
 def best_scores(
@@ -95,7 +113,8 @@ def best_scores(
 ) -> dict[int, tuple[int, float]]:
     """Return, by experiment, the candidate with the best finite score, and that score.
 
-    An objective is a key, a summary and `maximize`. Candidates with an `excluded` status are left out.
+    An objective is a key, a summary and `maximize`. Candidates with an `excluded` status are left out. No candidate
+    of these experiments may have frames.
     """
     parts, params = [], []
     for experiment_id, (key, summary, maximize) in objectives.items():
@@ -112,8 +131,8 @@ def best_scores(
 
 def evaluation_data(ids: Collection[int]) -> list[tuple[int, str, str]]:
     """Return the datasets that these candidates were evaluated on. A row is the candidate, a name and a digest."""
-    among, value = _among("i.candidate_id", ids)
-    return fetch(f"SELECT i.candidate_id, d.name, d.digest FROM {_EVALUATIONS} AND {among}", [value])
+    of_ids, value = among("i.candidate_id", ids)
+    return fetch(f"SELECT i.candidate_id, d.name, d.digest FROM {_EVALUATIONS} AND {of_ids}", [value])
 
 
 def points_with_data(ids: Collection[int], key: str) -> list[tuple[int, float, str, str]]:
@@ -121,85 +140,61 @@ def points_with_data(ids: Collection[int], key: str) -> list[tuple[int, float, s
 
     A row is the candidate, the value, a name and a digest. Only points that were logged for a model keep a dataset.
     """
-    among, value = _among("c.id", ids)
-    return fetch(
-        f"""SELECT c.id, m.value, m.dataset_name, m.dataset_digest
-        FROM tracking_candidate c CROSS JOIN tracking_metricseries s CROSS JOIN tracking_loggedmodelmetric m
-        WHERE {among} AND s.candidate_id = c.id AND s.key = %s AND m.run_id = c.eid AND m.key = s.key
-          AND m.step IN (s.step, s.minimum_step, s.maximum_step) AND m.dataset_digest <> '' AND NOT m.is_nan""",
-        [value, key],
-    )
+    steps = {(pk, step) for each in COLUMNS for pk, _, _, step in summaries(ids, [key], each) if step is not None}
+    found = []
+    for batch in batches(sorted(steps)):
+        table, pairs = pairs_table(batch)
+        found += fetch(
+            f"""SELECT c.id, m.value, m.dataset_name, m.dataset_digest
+            FROM {table} CROSS JOIN tracking_candidate c CROSS JOIN tracking_loggedmodelmetric m
+            WHERE c.id = pairs.first AND m.run_id = c.eid AND m.step = pairs.second AND m.key = %s
+              AND m.dataset_digest <> '' AND NOT m.is_nan""",
+            [*pairs, key],
+        )
+    return found
 
 
 def with_unlike_data(experiment_ids: Collection[int]) -> list[int]:
     """Return the experiments whose active candidates were evaluated on more than one dataset."""
-    active, value = _active_in(experiment_ids)
-    rows = fetch(
-        f"""SELECT c.experiment_id FROM tracking_candidate c, {_EVALUATIONS} AND i.candidate_id = c.id AND {active}
-        GROUP BY 1 HAVING min(d.name) <> max(d.name) OR min(d.digest) <> max(d.digest)""",
-        [value],
-    )
-    return [pk for (pk,) in rows]
+    differ = "GROUP BY 1 HAVING min(d.name) <> max(d.name) OR min(d.digest) <> max(d.digest)"
+    of_ids, value = among("experiment_id", experiment_ids)
+    if not (several := fetch(f"SELECT experiment_id FROM tracking_dataset d WHERE {of_ids} {differ}", [value])):
+        return []
+    active, value = _active_in([pk for (pk,) in several])
+    evaluated = f"tracking_candidate c, {_EVALUATIONS} AND i.candidate_id = c.id AND {active}"
+    return [pk for (pk,) in fetch(f"SELECT c.experiment_id FROM {evaluated} {differ}", [value])]
 
 
 def summaries(ids: Collection[int], keys: Collection[str], summary: str) -> list[tuple[int, str, float, int]]:
     """Return the last, min or max of these metrics. A row is the candidate, the key, the value and the step."""
-    among, value = _among("candidate_id", ids)
-    among_keys, key_list = key_condition("key", keys)
-    sql = f"SELECT candidate_id, key, {_or_nan('s')}, step FROM ({_series(summary)}) s WHERE {among} AND {among_keys}"
-    return [(pk, key, float(number), step) for pk, key, number, step in fetch(sql, [value, *key_list])]
-
-
-def at_best_step(
-    ids: Collection[int], keys: Collection[str], objective: str, summary: str
-) -> list[tuple[int, str, float, int]]:
-    """Return rows as `summaries` does, at the objective's best step. A series with no point there gives its last."""
-    among, value = _among("s.candidate_id", ids)
-    among_keys, key_list = key_condition("s.key", keys)
-    rows = fetch(
-        f"""
-        SELECT s.candidate_id, s.key, {_or_nan("s")}, s.step, {_at_best_step("s")}, best.step FROM ({_series("last")}) s
-        LEFT JOIN ({_series(summary)}) best ON best.candidate_id = s.candidate_id AND best.key = %s
-        WHERE {among} AND {among_keys}
-        """,
-        [objective, value, *key_list],
-    )
+    unfolded = unfolded_figures(ids, keys, summary)
+    of_candidates, value = among("candidate_id", ids)
+    of_keys, key_list = key_condition("key", keys)
+    sql = f"SELECT candidate_id, key, {_OR_NAN}, step FROM ({_series(summary)}) s WHERE {of_candidates} AND {of_keys}"
     return [
-        (pk, key, float(last), step) if then is None else (pk, key, float(then), best_step)
-        for pk, key, last, step, then, best_step in rows
+        (pk, key, *(unfolded.get((pk, key)) or (float(number), step)))
+        for pk, key, number, step in fetch(sql, [value, *key_list])
     ]
 
 
-def values(ids: Collection[int], keys: Sequence[str], objective: str, summary: str) -> dict[str, dict[int, float]]:
-    """Return, by key and candidate, the values of `summaries` for the objective and of `at_best_step` for other keys.
-
-    One row for each candidate takes half the time of one for each value.
-    """
+def values(ids: Collection[int], key: str, summary: str) -> dict[int, float]:
+    """Return, by candidate, the values of `summaries` for one metric. That takes half the time."""
+    unfolded = unfolded_figures(ids, [key], summary)
     table, value = ids_table(ids)
-    found = {}
-    for batch in batches(keys, _KEYS_PER_STATEMENT):
-        columns, joined = [], {} if summary == "last" else {"best": (summary, objective)}
-        for at, key in enumerate(batch):
-            name = "best" if key == objective and summary != "last" else f"s{at}"
-            joined.setdefault(name, ("last", key))
-            then = _at_best_step(name) if key != objective and summary != "last" else "NULL"
-            columns.append(f"CASE WHEN {name}.id IS NOT NULL THEN coalesce({then}, {_or_nan(name)}) END")
-        joins = " ".join(
-            f"LEFT JOIN ({_series(kind)}) {name} ON {name}.candidate_id = ids.value AND {name}.key = %s"
-            for name, (kind, _) in joined.items()
-        )
-        sql = f"SELECT ids.value, {', '.join(columns)} FROM {table} {joins}"
-        rows = fetch(sql, [value, *(key for _, key in joined.values())])
-        for at, key in enumerate(batch, 1):
-            found[key] = {row[0]: float(row[at]) for row in rows if row[at] is not None}
+    own = f"({_series(summary)}) s WHERE s.candidate_id = ids.value AND s.key = %s"
+    found = {
+        pk: float(number)
+        for pk, number in fetch(f"SELECT ids.value, {_OR_NAN} FROM {table} CROSS JOIN {own}", [value, key])
+    }
+    found.update({pk: number for (pk, _), (number, _) in unfolded.items()})
     return found
 
 
 def params(ids: Collection[int], keys: Collection[str]) -> list[tuple[int, str, str]]:
     """Return the params with these keys. A row is the candidate, the key and the value."""
-    among, value = _among("owner_id", ids)
-    among_keys, key_list = key_condition("key", keys)
-    return fetch(f"SELECT owner_id, key, value FROM tracking_param WHERE {among} AND {among_keys}", [value, *key_list])
+    of_ids, value = among("owner_id", ids)
+    of_keys, key_list = key_condition("key", keys)
+    return fetch(f"SELECT owner_id, key, value FROM tracking_param WHERE {of_ids} AND {of_keys}", [value, *key_list])
 
 
 def param_signatures(ids: Collection[int], keys: Collection[str], *, without: bool) -> dict[int, object]:
@@ -222,9 +217,9 @@ def param_signatures(ids: Collection[int], keys: Collection[str], *, without: bo
         own = f"SELECT json_group_object(key, value) FROM tracking_param WHERE owner_id = ids.value AND {wanted}"
         return dict(fetch(f"SELECT ids.value, nullif(({own}), '{{}}') FROM {table}", [*key_list, value]))
     # A hash of 64 bits that ignores the order. Sorting each candidate's params takes three times as long.
-    among, value = _among("owner_id", ids)
+    of_ids, value = among("owner_id", ids)
     digest = "bit_xor(hashtextextended(value, hashtextextended(key, 0)))"
-    sql = f"SELECT owner_id, {digest} FROM tracking_param WHERE {among} AND {wanted} GROUP BY 1"
+    sql = f"SELECT owner_id, {digest} FROM tracking_param WHERE {of_ids} AND {wanted} GROUP BY 1"
     return dict(fetch(sql, [value, *key_list]))
 
 
@@ -235,44 +230,17 @@ def _series(summary: str) -> str:
     return f"SELECT id, candidate_id, key, {number}, {step} AS step FROM tracking_metricseries"
 
 
-def _at_best_step(series: str) -> str:
-    """Return SQL for the series' latest value at the step of `best`: NULL if there is none, or it ends there."""
-    return f"""(SELECT {_or_nan("p")} FROM (
-        SELECT {VALUE_OR_NULL} FROM tracking_metricpoint
-        WHERE series_id = {series}.id AND step = best.step AND {series}.step > best.step
-        ORDER BY timestamp DESC, step DESC, value DESC LIMIT 1) p)"""
-
-
-def _or_nan(table: str) -> str:
-    """Return SQL that gives NaN for NULL, which is then free to mean missing. SQLite gives text that float() reads."""
-    return f"coalesce({table}.number, 'NaN')"
-
-
-def ids_table(ids: Collection[int]) -> tuple[str, str]:
-    """Return SQL for a table `ids` with the column `value`, and its one parameter."""
-    listed = msgspec.json.encode(sorted(ids)).decode()
-    return ("json_each(%s) ids", listed) if _on_sqlite() else ("unnest(%s::int8[]) ids(value)", f"{{{listed[1:-1]}}}")
-
-
-def _among(column: str, ids: Collection[int]) -> tuple[str, str]:
-    """Return SQL that tests a column against any number of ids, and its one parameter."""
-    table, value = ids_table(ids)
-    return f"{column} IN (SELECT value FROM {table})" if _on_sqlite() else f"{column} = ANY(%s::int8[])", value
+def _with_many_candidates(experiment_ids: Collection[int]) -> list[int]:
+    table, value = ids_table(experiment_ids)
+    own = "SELECT 1 FROM tracking_candidate WHERE experiment_id = ids.value AND deleted_at IS NULL"
+    sql = f"SELECT ids.value FROM {table} WHERE ({own} LIMIT 1 OFFSET {MANY_CANDIDATES}) IS NOT NULL"
+    return [pk for (pk,) in fetch(sql, [value])]
 
 
 def _active_in(experiment_ids: Collection[int]) -> tuple[str, str]:
     """Return SQL that tests whether `c` is an active candidate of these experiments, and its one parameter."""
-    among, value = _among("c.experiment_id", experiment_ids)
-    return f"{among} AND c.deleted_at IS NULL", value
-
-
-def key_condition(column: str, keys: Collection[str]) -> tuple[str, list[str]]:
-    """Return SQL that tests a column against these keys, and its parameters."""
-    # No key is empty. A second one also keeps SQLite from the key-first index, which spans every project.
-    listed = [*keys, ""]
-    if len(listed) > MAX_BOUND_VALUES and connection.vendor == "sqlite":
-        return f"{column} IN (SELECT value FROM json_each(%s))", [msgspec.json.encode(listed).decode()]
-    return f"{column} IN ({placeholders(listed)})", listed
+    of_ids, value = among("c.experiment_id", experiment_ids)
+    return f"{of_ids} AND c.deleted_at IS NULL", value
 
 
 def _on_sqlite() -> bool:

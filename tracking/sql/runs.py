@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from django.db import connection
 
 from database.statements import batches, fetch, placeholders
-from tracking.sql.metrics import VALUE_OR_NULL
 
 
 class Info(NamedTuple):
@@ -57,16 +56,6 @@ def load(ids: Sequence[int]) -> list[Row]:
         for row in fetch(f"{_select(connection.vendor)} WHERE c.id IN ({placeholders(batch)})", batch)
     }
     return [rows[pk] for pk in ids if pk in rows]
-
-
-def latest_metrics(ids: Sequence[int]) -> list[tuple[int, str, float | None, int, int]]:
-    """Return candidate, key, value (None for NaN), timestamp and step. SQLite's JSON would round to 15 digits."""
-    sql = f"SELECT candidate_id, key, {VALUE_OR_NULL}, timestamp, step FROM tracking_metricseries"
-    found = []
-    for batch in batches(ids):
-        among = f"WHERE candidate_id IN ({placeholders(batch)}) ORDER BY candidate_id, key"
-        found += fetch(f"{sql} {among}", batch, prepare=len(batch) == 1)
-    return found
 
 
 def _row(columns: tuple[Any, ...]) -> Row:

@@ -24,7 +24,7 @@ from tracking.leaderboard.figures import Keys, keys_of, params_of, sort_params, 
 from tracking.leaderboard.groups import Group
 from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.leaderboard.objectives import SUMMARIES, Goals, Objective, goals_for
-from tracking.leaderboard.ranking import Ranking, best_first, descendants, rank
+from tracking.leaderboard.ranking import Ranking, best_first, descendants, rank, rank_first
 from tracking.leaderboard.repeats import Configurations, configurations_of
 from tracking.leaderboard.standings import Standings
 from tracking.models import Candidate, Experiment
@@ -33,6 +33,7 @@ from tracking.sql import leaderboard as sql
 from tracking.views import filter_box
 
 PAGE_SIZE = 50
+MIN_RANKED = 500
 DEFAULT_METRIC_COLUMNS, DEFAULT_PARAM_COLUMNS = 4, 8
 SORTABLE = ("run_name", "status", "start_time", "duration")
 LAYOUTS = {
@@ -46,8 +47,15 @@ LAYOUTS = {
 
 class Board:
     def __init__(
-        self, request: HttpRequest, experiment: Experiment, candidates: QuerySet[Candidate] | None = None
+        self,
+        request: HttpRequest,
+        experiment: Experiment,
+        candidates: QuerySet[Candidate] | None = None,
+        *,
+        is_paged: bool = False,
     ) -> None:
+        """With `is_paged`, the ranking may end after the page in view, or after the first MIN_RANKED rows."""
+        self.is_paged = is_paged
         self.query = request.GET
         self.experiment = experiment
         self.is_whole = candidates is None
@@ -109,7 +117,26 @@ class Board:
 
     @cached_property
     def _ranking(self) -> Ranking:
-        return rank(self.matching, self.objective, self.sort)
+        if not self._ranks_first_rows:
+            return rank(self.matching, self.objective, self.sort)
+        count = max(self._page_of(range(self.row_count)).end_index(), MIN_RANKED)
+        return rank_first(self.experiment, self.matching, self.row_count, self.objective, count)
+
+    @property
+    def _ranks_first_rows(self) -> bool:
+        return self.is_paged and not (self.sort or self.layout)
+
+    @cached_property
+    def total(self) -> int:
+        """The number of candidates without the filter."""
+        return self.candidates.count()
+
+    @cached_property
+    def row_count(self) -> int:
+        """The number of candidates that the filter, and an opened group, let through."""
+        if not self._ranks_first_rows:
+            return len(self.ranking.order)
+        return self.matching.count() if self.filter else self.total
 
     @cached_property
     def configurations(self) -> Configurations:
@@ -168,8 +195,13 @@ class Board:
     @cached_property
     def page(self) -> Page[int]:
         """The page in view. It holds candidates' primary keys, or positions in `groups`."""
-        rows = range(len(self.groups)) or self.row_order
-        return Paginator(rows, PAGE_SIZE).get_page(self.query.get("page"))
+        page = self._page_of(range(len(self.groups) or self.row_count))
+        if not self.groups:
+            page.object_list = self.row_order[max(page.start_index() - 1, 0) : page.end_index()]
+        return page
+
+    def _page_of(self, positions: range) -> Page[int]:
+        return Paginator(positions, PAGE_SIZE).get_page(self.query.get("page"))
 
     @cached_property
     def keys(self) -> Keys:
@@ -177,7 +209,7 @@ class Board:
         surveyed = keys_of(sql.newest_and_oldest(self.experiment.pk) if self.is_whole else self._ranking.order[:200])
         shown = keys_of(self._ids_in_view)
         objective = [self.objective.metric] if self.objective else []
-        rest = self.goals.metric_counts if self.is_whole else sql.metric_keys(self._ranking.order)
+        rest = {*self.goals.metric_counts, *shown.metrics} if self.is_whole else sql.metric_keys(self._ranking.order)
         return Keys(
             metrics=list(dict.fromkeys([*objective, *sort_by_relevance(rest)])),
             params=sorted({*surveyed.params, *shown.params}),

@@ -15,6 +15,7 @@ from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.leaderboard.objectives import Goals
 from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
+from tracking.series.summaries import exact_series
 from tracking.services import candidates as services
 from tracking.views.board import children_board
 from tracking.views.charts import charts_context, lines_of
@@ -114,7 +115,7 @@ def _name_and_notes(found: Candidate) -> dict[str, str]:
 
 def _metrics(found: Candidate, goals: Goals) -> list[dict[str, Any]]:
     objective = goals.objective
-    series = {each.key: each for each in found.metrics.all()}
+    series = {each.key: each for each in exact_series([found.pk])}
     rows = []
     for key in sorted(sort_by_relevance(series), key=lambda key: not objective or key != objective.metric):
         each = series[key]

@@ -1,10 +1,8 @@
-"""The Charts tab, what other pages need to draw curves, and the points that static/charts.js asks for."""
+"""The Charts tab, and what other pages need to draw curves."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -13,24 +11,19 @@ from django.shortcuts import render
 from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature
-from protocol.errors import InvalidParameter
-from tracking import selectors
-from tracking.leaderboard import curves
-from tracking.leaderboard.curves import Curve, Window
 from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.leaderboard.objectives import Objective
 from tracking.models import Candidate, Status
 from tracking.sql import leaderboard as sql
-from tracking.views.board import Board
+from tracking.views.board import MIN_RANKED, Board
 from tracking.views.cells import shorten_apart
+from tracking.views.curves import MAX_CURVES
 from tracking.views.experiments import experiment_context
 from tracking.views.scatter import scatter_context
-from web.api.responses import json_response
 from web.pages import project_page
 
 LINE_COUNTS = (5, 10, 20, 50)
-MAX_CURVES = 200
-MAX_DOTS = 500
+MAX_DOTS = MIN_RANKED
 LABEL_WIDTH = 50
 # With ten colours, these tell fifty lines apart.
 DASHES = ("", "6 3", "2 2", "9 3 2 3", "12 5")
@@ -84,50 +77,9 @@ def experiment_charts(request: HttpRequest, actor: Actor, number: int) -> HttpRe
         lines = lines_of(found[pk] for pk in board.ranking.order[:count] if pk in found)
     context |= charts_context(lines, board.objective)
     context |= scatter_context(request, actor.project, board.ranking.order[:MAX_DOTS], board.keys, board.ranking)
-    context |= {"count": count, "line_counts": LINE_COUNTS, "available": len(board.groups or board.ranking.order)}
+    context |= {"count": count, "line_counts": LINE_COUNTS, "available": len(board.groups) or board.row_count}
     context["are_best"] = not board.sort and not board.standings.obstacle and len(board.standings.contenders) >= count
     return render(request, "tracking/experiment_charts.html", context)
-
-
-@project_page(Feature.TRACKING)
-def curve_points(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """Answer with one metric's sampled points, as JSON, for the candidates in `?c=`."""
-    iids = [parse_id(iid) for iid in request.GET.get("c", "").split(",")]
-    if len(iids) > MAX_CURVES:
-        raise InvalidParameter(f"A chart holds at most {MAX_CURVES} candidates.")
-    candidates = selectors.candidates(actor.project).filter(iid__in=iids)
-    by_time = request.GET.get("x") == "time"
-    sampled = curves.sample(candidates, request.GET.get("metric", ""), _window(request, by_time))
-    # A script that gives no step logs everything at step 0.
-    stepless = all(len({point.step for point in curve.points}) <= 1 for curve in sampled)
-    if stepless and "from" not in request.GET and any(len(curve.points) > 1 for curve in sampled):
-        by_time = True
-    return json_response(
-        {
-            "x": "time" if by_time else "step",
-            "running": candidates.filter(status=Status.RUNNING).exists(),
-            "thinned": any(curve.is_thinned for curve in sampled),
-            "curves": {str(curve.iid): _columns(curve, by_time) for curve in sampled},
-        }
-    )
-
-
-def _window(request: HttpRequest, by_time: bool) -> Window | None:
-    if "from" not in request.GET:
-        return None
-    try:
-        low, high = (float(request.GET.get(name, "")) * (1000 if by_time else 1) for name in ("from", "to"))
-        bounds = [min(max(bound, -(2**62)), 2**62) for bound in (math.floor(low), math.ceil(high))]
-    except (ValueError, OverflowError):
-        raise InvalidParameter("'from' and 'to' must be numbers.") from None
-    return Window(by_time, *bounds)
-
-
-def _columns(curve: Curve, by_time: bool) -> tuple[list[float], list[float | None]]:
-    """Return the xs and the ys. JSON has no NaN or infinity: they go out as null, and leave a gap."""
-    points = curve.points if by_time else sorted(curve.points, key=attrgetter("step"))
-    xs = [(timestamp - curve.began_ms) / 1000 if by_time else step for step, timestamp, _, _ in points]
-    return xs, [None if is_nan else float(f"{value:.7g}") for _, _, value, is_nan in points]
 
 
 def _group_lines(board: Board, count: int) -> list[Line]:

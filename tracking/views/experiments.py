@@ -1,9 +1,9 @@
 """The list of experiments, an experiment's leaderboard, and making, changing and deleting one."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -14,8 +14,8 @@ from projects.models import Feature, Role
 from protocol.errors import shorten
 from tracking import selectors
 from tracking.leaderboard.objectives import objectives_of
-from tracking.leaderboard.ranking import leaders
-from tracking.models import Candidate, Experiment, Status
+from tracking.leaderboard.overview import activity_of, leaders
+from tracking.models import Candidate, Experiment
 from tracking.services import experiments as services
 from tracking.services.objectives import set_direction, set_experiment_objective
 from tracking.views.board import Board
@@ -25,7 +25,8 @@ from web.numbers import format_count
 from web.pages import next_url, project_page, search_text
 
 PAGE_SIZE = 20
-_ORDERS: dict[str, Any] = {"activity": F("last_activity").desc(nulls_last=True), "name": "name", "count": "-total"}
+_ORDERS = ("activity", "name", "count")
+_NEVER = datetime.min.replace(tzinfo=UTC)
 
 developer_form = project_page(Feature.TRACKING, get=Role.DEVELOPER, post=Role.DEVELOPER)
 
@@ -35,25 +36,26 @@ def experiment_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     query = search_text(request)
     sort = request.GET.get("sort", "") if request.GET.get("sort") in _ORDERS else "activity"
     found = selectors.listed_experiments(actor.project).filter(contains("name", query))
-    active = Q(candidates__deleted_at=None)
-    with_counts = found.annotate(
-        total=Count("candidates", filter=active),
-        running=Count("candidates", filter=active & Q(candidates__status=Status.RUNNING)),
-        failed=Count("candidates", filter=active & Q(candidates__status=Status.FAILED)),
-        last_activity=Max("candidates__last_activity_at", filter=active),
-    )
-    paginator = Paginator(with_counts.order_by(_ORDERS[sort], "-number"), PAGE_SIZE)
-    paginator.count = found.count()
-    page = paginator.get_page(request.GET.get("page"))
-    objectives = objectives_of(list(page))
-    best = leaders(objectives)
+    names = {pk: (number, name) for pk, number, name in found.values_list("pk", "number", "name")}
+    activity = activity_of(names)
+    ids = sorted(names, key=names.__getitem__, reverse=True)
+    if sort == "name":
+        ids.sort(key=lambda pk: names[pk][1])
+    else:
+        ids.sort(key=lambda pk: activity[pk].total if sort == "count" else activity[pk].last_at or _NEVER, reverse=True)
+    page = Paginator(ids, PAGE_SIZE).get_page(request.GET.get("page"))
+    shown = sorted(found.filter(pk__in=page.object_list), key=lambda each: page.index(each.pk))
+    objectives = objectives_of(shown)
+    best = leaders(objectives, {pk: own.total for pk, own in activity.items()})
     winners = Candidate.objects.only("iid", "status").in_bulk([pk for pk, _ in best.values()])
     best_of = {owner: (winners.get(pk), score) for owner, (pk, score) in best.items()}
     context = {
         "query": query,
         "sort": sort,
         "page": page,
-        "rows": [(each, objectives.get(each), *best_of.get(each.pk, (None, None))) for each in page],
+        "rows": [
+            (each, activity[each.pk], objectives.get(each), *best_of.get(each.pk, (None, None))) for each in shown
+        ],
         "is_new": not selectors.candidates(actor.project).exists(),
     }
     return render(request, "tracking/experiments.html", context)
@@ -67,8 +69,8 @@ def experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
 def experiment_context(request: HttpRequest, actor: Actor, number: int) -> dict[str, Any]:
     """Return the context of the header that the experiment's tabs share."""
     found = selectors.get_experiment(actor.project, number)
-    board = Board(request, found)
-    return {"experiment": found, "board": board, "total": board.candidates.count(), "notes": _notes(found)}
+    board = Board(request, found, is_paged=True)
+    return {"experiment": found, "board": board, "total": board.total, "notes": _notes(found)}
 
 
 @developer_form

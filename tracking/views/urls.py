@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from tracking.views import candidates, charts, compare, experiments, export, selection
+from tracking.views import candidates, charts, compare, curves, experiments, export, selection
 
 pages = [
     path("experiments", experiments.experiment_list, name="experiments"),
@@ -17,7 +17,7 @@ pages = [
     path("candidates/<int:iid>/edit", candidates.edit_candidate, name="edit_candidate"),
     path("candidates/<int:iid>/remove_tag", candidates.remove_tag, name="remove_tag"),
     path("candidates/compare", compare.compare, name="compare"),
-    path("candidates/curves", charts.curve_points, name="curves"),
+    path("candidates/curves", curves.curves, name="curves"),
     path("candidates/tag", selection.tag_candidates, name="tag_candidates"),
     path("candidates/move", selection.move_candidates, name="move_candidates"),
     path("candidates/delete", selection.delete_candidates, name="delete_candidates"),

@@ -1,23 +1,41 @@
 """JSON replies, and the one place where an exception becomes MLflow's error JSON."""
 
 import logging
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import msgspec
 from django.db import IntegrityError, InterfaceError, OperationalError
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
 
 from database.connections import drop_pooled_connections
 from protocol.errors import Conflict, InternalError, MethodNotAllowed, Refusal, Unauthorized, Unavailable
 from protocol.messages import reply
 
+MAX_UNSTREAMED_BYTES = 2 * 1024**2
+_JSON_HEADERS = {"Content-Type": "application/json", "X-Content-Type-Options": "nosniff"}
+
 logger = logging.getLogger("shortlist.api")
 
 
 def json_response(content: object, status: int = 200) -> HttpResponse:
-    body = msgspec.json.encode(content)
-    headers = {"Content-Type": "application/json", "Content-Length": len(body), "X-Content-Type-Options": "nosniff"}
-    return HttpResponse(body, status=status, headers=headers)
+    return _whole_response(msgspec.json.encode(content), status)
+
+
+def streamed_json_response(pieces: Iterator[bytes]) -> HttpResponseBase:
+    """Send JSON as it is made. Its start is made first, so that an error there gets its status. A later one cuts it off."""
+    start, size = [], 0
+    for piece in pieces:
+        start.append(piece)
+        if (size := size + len(piece)) > MAX_UNSTREAMED_BYTES:
+            return StreamingHttpResponse(chain(start, pieces), headers=_JSON_HEADERS)
+    return _whole_response(b"".join(start), 200)
+
+
+def _whole_response(body: bytes, status: int) -> HttpResponse:
+    return HttpResponse(body, status=status, headers={**_JSON_HEADERS, "Content-Length": len(body)})
 
 
 def error_response(error: Exception) -> HttpResponse:

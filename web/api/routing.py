@@ -3,16 +3,17 @@
 @routes.post("runs/delete")
 def delete_run(actor: Actor, request: RunRequest) -> None: ...
 
-The annotation of `request` is the shape of the arguments. The function returns the reply, or None for `{}`.
+The annotation of `request` is the shape of the arguments. The function returns the reply, or None for `{}`. One
+whose reply may be very large yields its JSON in pieces.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar, get_type_hints
 
 import msgspec
-from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from django.urls import URLPattern, path
 from rest_framework.request import Request
 
@@ -23,9 +24,9 @@ from protocol.errors import TooManyRequests, Unavailable
 from protocol.messages import Reply
 from protocol.retries import REPEATED_POSTS
 from web.api.base import ProjectAPIView
-from web.api.responses import json_response
+from web.api.responses import json_response, streamed_json_response
 
-Handler = Callable[[Actor, Any], Reply | None]
+Handler = Callable[[Actor, Any], Reply | Iterator[bytes] | None]
 SomeHandler = TypeVar("SomeHandler", bound=Handler)
 
 
@@ -46,11 +47,12 @@ class EndpointView(ProjectAPIView):
     endpoints: ClassVar[dict[str, Endpoint]]
     _commits_before: int | None = None
 
-    def respond(self, request: Request, **kwargs: str) -> HttpResponse:
+    def respond(self, request: Request, **kwargs: str) -> HttpResponseBase:
         endpoint = self.endpoints[self.method]
         arguments = self.parse(endpoint.shape)
         self._commits_before = possible_commits()
-        return json_response(endpoint.handler(self.actor, arguments) or {})
+        answer = endpoint.handler(self.actor, arguments) or {}
+        return json_response(answer) if isinstance(answer, dict) else streamed_json_response(answer)
 
     get = post = patch = delete = respond
 

@@ -18,6 +18,8 @@ class Command(MigrateCommand):
         with gate.schema_change() as plan:
             is_upgrade = plan and gate.has_instance() and not options["app_label"]
             super().handle(*args, **options)
+        if not options["app_label"]:
+            gate.convert_points()
         with suppress(StorageOutage):
             if is_upgrade and (ownership := settle_ownership()) is not Ownership.OWNED:
                 self.stderr.write(ownership.explain())

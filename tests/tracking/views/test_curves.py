@@ -5,6 +5,7 @@ from math import inf, nan
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from tracking.sql.downsampling import first_and_extremes
 
 from database.statements import batches
 from projects.models import Role
@@ -16,7 +17,6 @@ from tracking.models import MetricSeries
 from tracking.records import Metric
 from tracking.services.logging import log_batch
 from tracking.sql import curves as sql
-from tracking.sql.downsampling import first_and_extremes
 
 ML = "/team/vision/-/ml"
 
