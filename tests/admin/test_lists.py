@@ -22,6 +22,8 @@ from tests.support.factories import make_registered_version, make_release_reques
 from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import make_webhook
 from tracking.models import Candidate, MetricPoint
+from tracking.records import Metric
+from tracking.series.fold import fold_all
 from tracking.services import experiments, logging
 from web.admin import ProjectFilter, admin_url
 
@@ -48,7 +50,8 @@ def fill(actor, name):
     experiments.create_experiment(actor, name, tags={"a": "b"})
     origin = Origin.objects.create(project=actor.project, kind="version", key=name, version=version)
     origin.files.create(path="a.txt")
-    version.candidate.metrics.first().landmarks.create(block=0, kind=0, step=0, timestamp=0, value=0)
+    fold_all()
+    logging.log_batch(actor, version.run_id, metrics=[Metric("loss", 0.0, 1)])
     make_trace(actor, version.candidate)
     Fact.objects.create(name=name, value={})
     DiscardedObject.objects.create(key=name)

@@ -12,7 +12,7 @@ from projects.services import tokens
 from registry.models import Model, Version
 from tests.support.factories import make_registered_version, make_trained_candidate
 from tests.support.pages import html_of, person
-from tracking.models import Candidate, Experiment, LoggedModel, MetricPoint
+from tracking.models import Candidate, Experiment, LoggedModel, MetricSeries
 from web.admin import admin_url
 
 
@@ -138,7 +138,7 @@ def test_a_project_is_removed_whole_once_its_path_is_typed(browse, actor):
     act(browse, "remove", actor.project, confirmed="yes", path="team/vision")
     assert Project.objects.get() == other
     assert Version.objects.get().project == other
-    assert (Package.objects.count(), PackageFile.objects.count(), MetricPoint.objects.count()) == (3, 7, 2)
+    assert (Package.objects.count(), PackageFile.objects.count(), MetricSeries.objects.count()) == (3, 7, 2)
 
 
 def test_someone_who_is_locked_out_is_let_in_again(browse):

@@ -72,9 +72,8 @@ def test_threads_that_log_the_same_keys_in_any_order_lose_nothing(live):
     together(live, 8, log)
 
     assert [metric["value"] for metric in api.run(run_id)["data"]["metrics"]] == [7] * 600
-    count = (
-        f"from tracking.models import *; print(MetricPoint.objects.filter(series__candidate__eid='{run_id}').count())"
-    )
+    count = f"""from tracking.models import Candidate; from tracking.series.summaries import exact_series
+print(sum(each.count for each in exact_series([Candidate.objects.get(eid='{run_id}').pk])))"""
     assert live.instance.shell(count) == "4800"
 
 

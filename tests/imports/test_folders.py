@@ -11,7 +11,7 @@ from tests.support.api import as_dict
 from tests.support.importing import files, history, run_import, version_files
 from tests.support.mlruns import Mlruns, edit, write
 from tracking.models import Candidate, MetricSeries
-from tracking.sql import metrics as metrics_sql
+from tracking.services import importing
 
 LOSS = [[0, 10, "0.5"], [1, 11, "0.4"]]
 
@@ -115,14 +115,19 @@ def test_every_form_of_a_metric_line_is_read(api, project, source):
 
 def test_a_long_history_comes_in_several_transactions(project, source, monkeypatch):
     sizes = []
-    append = metrics_sql.append_points
-    monkeypatch.setattr(metrics_sql, "append_points", lambda pk, by: sizes.append(len(by["loss"])) or append(pk, by))
+    append = importing.store_points
+    monkeypatch.setattr(importing, "store_points", lambda pk, by: sizes.append(len(by["loss"])) or append(pk, by))
     write(source.run, contents={"metrics/loss": "".join(f"{10**12 + i} {i}.5 {i}\n" for i in range(50_000))})
 
     run_import(project, source.path).assert_problems()
 
     series = MetricSeries.objects.get()
-    assert (series.count, series.points.count(), series.value, series.minimum) == (50_000, 50_000, 49_999.5, 0.5)
+    assert (series.count, sum(chunk.size for chunk in series.chunks.all()), series.value, series.minimum) == (
+        50_000,
+        50_000,
+        49_999.5,
+        0.5,
+    )
     assert max(sizes) < 35_000
 
 

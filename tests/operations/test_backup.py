@@ -67,7 +67,7 @@ def test_a_backup_ends_with_counts_and_only_its_owner_can_read_it(source):
     assert {path.stat().st_mode & 0o077 for path in (source.backup, *source.backup.rglob("*"))} == {0}
     subprocess.run(["sha256sum", "--check", "--quiet", "manifest.sha256"], cwd=source.backup, check=True)
     assert not re.search("axes|sessions|django_session", (source.backup / "manifest.json").read_text())
-    assert [row[0] for row in rows_of(source.backup, "tracking_metricpoint")][:2] == ["inf", "-inf"]
+    assert {"inf", "-inf"} < {str(cell) for row in rows_of(source.backup, "tracking_metricseries") for cell in row}
 
 
 def test_a_restore_after_a_first_start_brings_back_everything_with_tokens_and_passwords(source, make_instance):
@@ -254,7 +254,7 @@ with unittest.mock.patch.object(create, "_write_table", with_a_write):
 
     before, now = manifest_of(source.backup)["tables"], manifest_of(tmp_path / "backup")["tables"]
     assert len(project.api().run(run)["data"]["metrics"]) == len(now)
-    for table in ("tracking_metricseries", "tracking_metricpoint"):
+    for table in ("tracking_metricseries", "tracking_metricchunk"):
         assert now[table]["sha256"] == before[table]["sha256"]
 
 

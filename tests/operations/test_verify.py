@@ -14,14 +14,17 @@ from tests.support import history
 from tests.support.commands import command
 from tests.support.factories import add_candidate, make_trace, make_trained_candidate
 from traces.models import Assessment, Span, SpanAttribute, Trace
-from tracking.models import Candidate, DatasetInput, Experiment, MetricLandmark, MetricPoint, MetricSeries, Param
+from tracking.models import Candidate, DatasetInput, Experiment, MetricChunk, MetricFrame, MetricSeries, Param
 from tracking.records import Metric
+from tracking.series.fold import fold_all
 from tracking.services.logging import log_batch
 
 
 @pytest.fixture
 def run(api):
-    return history.fill(api)
+    run_id = history.fill(api)
+    fold_all()
+    return run_id
 
 
 def findings():
@@ -47,23 +50,31 @@ def test_a_damaged_file_is_named_in_each_place_that_has_it(run, tmp_path, conten
     assert words in in_run
 
 
-def test_wrong_landmarks_are_found(actor):
+def test_wrong_chunks_and_frames_are_found(actor):
     values = [nan if 300 < step < 900 else step % 97 + step / 10**4 for step in range(4200)]
     made = add_candidate(actor, "long", {"loss": values})
     log_batch(actor, made.eid, metrics=[Metric("loss", -1.0, 5, 5), *[Metric("loss", 0.0, 0, 0)] * 300])
+    fold_all()
+    log_batch(actor, made.eid, metrics=[Metric("new", 0.0, 5, 5)])
     assert command("verify")["problems"] == 0
-    landmarks = MetricLandmark.objects
+    first, last = MetricChunk.objects.filter(first_step=0), MetricChunk.objects.filter(last_step=4199)
     for rows, change, words in (
-        (landmarks.filter(block=5), {"step": 1}, "shows a point that was not logged"),
-        (landmarks.filter(block=5), None, "lacks some of its landmarks"),
-        (landmarks.filter(value=-1), None, "lacks some of its landmarks"),
-        (landmarks.all(), None, "lacks some of its landmarks"),
+        (first, {"mean": 1}, "does not match its summary"),
+        (first, {"non_finite": 0}, "does not match its summary"),
+        (first, {"blocks": b""}, "does not match its summary"),
+        (first, {"data": last.get().data}, "does not match its summary"),
+        (last, {name: value for name, value in first.values().get().items() if name != "id"}, "has a point twice"),
+        (MetricSeries.objects.all(), {"may_repeat_steps": False}, "several points at a step"),
+        (MetricFrame.objects.all(), {"last_step": 4}, "its range of steps or times"),
+        (MetricFrame.objects.all(), None, "it has no points"),
+        (MetricSeries.objects.filter(key="new"), None, "its metric 'new' has no series"),
     ):
         with transaction.atomic():
             rows.update(**change) if change else rows.delete()
             [finding] = findings()
             transaction.set_rollback(True)
-        assert f"in run {made.eid}, its chart {words}" in finding
+        assert f"in run {made.eid}, " in finding
+        assert words in finding
 
 
 def test_each_kind_of_wrong_row_is_found(run, other_api):
@@ -77,7 +88,7 @@ def test_each_kind_of_wrong_row_is_found(run, other_api):
         (series, {"maximum_step": 3}, "its maximum step is 3"),
         (series, {"value": 4}, "its latest value"),
         (series, {"value": 0, "is_nan": True, "step": 0, "timestamp": 2**62 + 2}, "its latest value"),
-        (MetricPoint.objects.filter(is_nan=True), None, "its count is 7, but its points give 6"),
+        (MetricChunk.objects.filter(series__in=series), None, "its count is 7, but its points give 0"),
         (Counter.objects.filter(name="candidate"), {"value": 1}, "candidate counter stands at 1, but 2"),
         (Counter.objects.filter(name="experiment", value__gt=0), {"value": 0}, "experiment counter stands at 0"),
         (Counter.objects.filter(name="version"), None, "version counter stands at None"),

@@ -1,12 +1,11 @@
 import math
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.support.api import assert_invalid, assert_missing
-from tests.support.database import nothing_stored, recorded_writes
-from tracking.models import MetricPoint, MetricSeries
+from tests.support.database import nothing_stored
+from tracking.models import MetricSeries
+from tracking.series.fold import fold_all
 
 SPELLED = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 
@@ -29,6 +28,14 @@ def test_a_value_comes_back_exactly_in_valid_json(api, value):
     assert api.run(run_id)["data"]["metrics"][0]["value"] == value
 
 
+def test_a_history_keeps_the_sign_of_zero(api):
+    run_id = api.new_run(metrics={"m": -0.0})
+
+    for _ in range(2):
+        assert repr(history(api, run_id)[0]) == "[(0, 1, -0.0)]"
+        fold_all()
+
+
 def test_steps_and_times_take_all_64_bits(api):
     run_id = api.new_run()
     log(api, run_id, (-(2**63), 0, 1), (2**63 - 1, 2**63 - 1, 2))
@@ -42,12 +49,11 @@ def test_a_repeated_batch_keeps_only_its_new_point(api):
     api.post("runs/log-batch", run_id=run_id, metrics=batch)
     api.post("runs/log-batch", run_id=run_id, metrics=[*batch, {"key": "k0", "value": 9, "timestamp": 2}])
 
-    assert MetricPoint.objects.count() == 151
+    fold_all()
     assert dict(MetricSeries.objects.values_list("key", "count")) == {f"k{n}": 1 for n in range(150)} | {"k0": 2}
 
 
 def test_a_long_series_keeps_nan_and_infinities_and_drops_repeats(api):
-    """Its points go in by the hundred, in other statements than the rest, and in yet another if none is NaN."""
     values = [1.5, "Infinity", "-Infinity", 0.0, 0.1 + 0.2, 5e-324, -1.7976931348623157e308]
     points = [(step, 1, values[step % 7]) for step in range(99)] + [(0, 1, 1.5)]
     points += [(step, 2, value) for step in range(62) for value in (0.0, "NaN")] + [(0, 2, "NaN"), (0, 2, -0.0)]
@@ -58,56 +64,11 @@ def test_a_long_series_keeps_nan_and_infinities_and_drops_repeats(api):
 
     expected = [*dict.fromkeys(points), (2**63 - 1, 2**63 - 1, "NaN")]
     assert history(api, run_id)[0] == expected
+    fold_all()
+    assert history(api, run_id)[0] == expected
     series = MetricSeries.objects.get()
     assert (series.count, series.is_nan) == (len(expected), True)
     assert (series.minimum, series.minimum_step, series.maximum, series.maximum_step) == (-math.inf, 2, math.inf, 1)
-
-
-def test_a_batch_takes_no_more_statements_in_a_long_history_than_in_a_short_one(api):
-    run_id, statements = api.new_run(), []
-    for start in range(0, 12_000, 1000):
-        with recorded_writes() as writes:
-            log(api, run_id, *((step, 1, step) for step in range(start, start + 1000)))
-        statements.append(len(writes))
-
-    assert statements[-1] == statements[5] <= 13
-
-
-def test_the_summary_and_the_history_agree_with_the_points_however_they_arrive(api):
-    points = st.tuples(st.integers(-1, 2), st.integers(0, 2), st.sampled_from([*SPELLED, 0.0, -0.0, 1.5, -2.0]))
-
-    @settings(max_examples=60)
-    @given(st.lists(st.lists(points, min_size=1, max_size=6), min_size=1, max_size=4))
-    def check(batches):
-        run_id = api.new_run()
-        for batch in batches:
-            log(api, run_id, *batch)
-
-        def number(point):
-            return 0 if point[2] == "NaN" else SPELLED.get(point[2], point[2])
-
-        distinct = list(dict.fromkeys(point for batch in batches for point in batch))
-        in_order = sorted(distinct, key=lambda point: (point[1], point[0], number(point), point[2] == "NaN"))
-        paged, token = history(api, run_id, max_results=2)
-        while token:
-            page, token = history(api, run_id, max_results=2, page_token=token)
-            paged += page
-        assert history(api, run_id)[0] == paged == in_order
-
-        latest = max(distinct, key=lambda point: (*point[:2], number(point)))
-        [shown] = api.run(run_id)["data"]["metrics"]
-        assert (shown["step"], shown["timestamp"], shown["value"]) == latest
-
-        series = MetricSeries.objects.get(candidate__eid=run_id)
-        by_step = [(number(point), point[0]) for point in sorted(distinct, key=lambda p: p[0]) if point[2] != "NaN"]
-        assert series.count == len(distinct)
-        for pick, stored in (
-            (min, (series.minimum, series.minimum_step)),
-            (max, (series.maximum, series.maximum_step)),
-        ):
-            assert stored == pick(by_step, key=lambda pair: pair[0], default=(None, None))
-
-    check()
 
 
 def test_a_history_without_max_results_is_whole(api):

@@ -1,7 +1,7 @@
 """Reads other metrics at the point where the objective was best.
 
 That is the best step. Where a step holds several values, as when a script gives no step or a run is resumed, the time
-tells which value of another metric belongs to the best. If the best itself is repeated at its step, its last time counts.
+tells which value of another metric belongs to the best. If the best is repeated at its step, its last time counts.
 """
 
 import math

@@ -20,7 +20,7 @@ def best_scored(candidates: QuerySet[Candidate], total: int, objective: Objectiv
     It may return more than that, in no order. `total` is about how many candidates there are.
     """
     column, descending = COLUMNS[objective.summary][0], bool(objective.maximize)
-    usable = {f"{column}__range": (-sys.float_info.max, sys.float_info.max), "key": objective.metric}
+    usable: dict[str, object] = {f"{column}__range": (-sys.float_info.max, sys.float_info.max), "key": objective.metric}
     if objective.summary == "last":
         usable["is_nan"] = Value(False)
     contenders = candidates.exclude(status__in=sorted(FAILED_STATUSES)).order_by()

@@ -87,7 +87,8 @@ def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sor
     """Score the candidates by the objective, and order them by `sort` or else best first."""
     by_metric = sort if sort and sort.field.family == "metrics" else None
     ordered = SCHEMA.order(candidates, [sort] if sort and not by_metric else [])
-    parents, statuses = {}, {}
+    parents: dict[int, int | None] = {}
+    statuses = {}
     for pk, parent, status in ordered.values_list("pk", "parent", "status"):
         parents[pk], statuses[pk] = parent, sys.intern(status)
     order = list(statuses)

@@ -1,6 +1,7 @@
 """What experiments, candidates and logged models can be searched by."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.db.models import Q, QuerySet
 
@@ -41,7 +42,7 @@ class CandidateSchema(Schema):
         return Schema.order(self._among(rows), rows, order_by)
 
     def _among(self, rows: QuerySet[Row]) -> Schema:
-        return Schema(**vars(self) | {"families": {**self.families, "metrics": CandidateMetrics(rows)}})
+        return replace(Schema(**vars(self)), families={**self.families, "metrics": CandidateMetrics(rows)})
 
 
 CANDIDATES = CandidateSchema(

@@ -56,7 +56,7 @@ def encode_all(points: Points) -> Iterator[Chunk]:
 
 
 def encode(points: Points) -> bytes:
-    steps, times, values = map(column_bytes, (points.steps, points.times, points.values))
+    steps, times, values = column_bytes(points.steps), column_bytes(points.times), column_bytes(points.values)
     if len(points) > MAX_PLAIN_POINTS:
         try:
             steps, times = _pack_differences(steps), _pack_differences(times)

@@ -123,7 +123,7 @@ def series_of(candidate_ids: Collection[int], keys: Collection[str] | None = Non
 
 def series_where(condition: str, params: Sequence[Any]) -> list[Series]:
     rows = fetch(f"{_SERIES} FROM tracking_metricseries WHERE {condition}", params)
-    return [Series(*row[:5], Summary._make(row[5:])) for row in rows]
+    return [Series._make((*row[:5], Summary._make(row[5:]))) for row in rows]
 
 
 def chunks_of(series: Sequence[Series], condition: str = "TRUE") -> dict[int, list[ChunkRow]]:
@@ -171,9 +171,9 @@ def not_in_chunks(series: Series, points: Points, stored: Sequence[ChunkRow]) ->
     for chunk in stored:
         whole = chunk.whole
         near = points[bisect_left(points.steps, whole.first_step) : bisect_right(points.steps, whole.last_step)]
-        if any(whole.first_time <= time <= whole.last_time for time in near.times):
-            if held := readable_points(series, chunk):
-                repeated |= set(near.rows()).intersection(held.rows())
+        may_hold_some = any(whole.first_time <= time <= whole.last_time for time in near.times)
+        if may_hold_some and (held := readable_points(series, chunk)):
+            repeated |= set(near.rows()).intersection(held.rows())
     return Points.from_rows([row for row in points.rows() if row not in repeated]) if repeated else points
 
 

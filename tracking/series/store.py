@@ -74,7 +74,7 @@ def plan(additions: Sequence[tuple[Series, Points]]) -> Iterator[Change]:
 def still_hold(changes: Sequence[Change]) -> bool:
     """Say whether the series are as they were planned with. The caller holds their candidates' locks."""
     condition, ids = among("id", [change.before.id for change in changes])
-    counts = dict(fetch(f"SELECT id, count FROM tracking_metricseries WHERE {condition}", [ids]))
+    counts: dict[int, int] = dict(fetch(f"SELECT id, count FROM tracking_metricseries WHERE {condition}", [ids]))
     return all(counts.get(change.before.id) == change.before.folded for change in changes)
 
 
@@ -97,7 +97,7 @@ def apply(changes: Sequence[Change]) -> None:
 
 
 def _to_merge(small: list[ChunkRow], new_points: int) -> list[ChunkRow]:
-    """Choose the chunks that are not much larger than what joins them, so that a point is rewritten only a few times."""
+    """Choose the chunks that are not much larger than what joins them, so that a point is seldom rewritten."""
     merged = []
     for chunk in sorted(small, key=lambda chunk: chunk.whole.size):
         if chunk.whole.size > max(2 * new_points, BLOCK_POINTS):

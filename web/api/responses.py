@@ -25,7 +25,7 @@ def json_response(content: object, status: int = 200) -> HttpResponse:
 
 
 def streamed_json_response(pieces: Iterator[bytes]) -> HttpResponseBase:
-    """Send JSON as it is made. Its start is made first, so that an error there gets its status. A later one cuts it off."""
+    """Send JSON as it is made. An error near its start gets its own status, and a later one cuts the reply off."""
     start, size = [], 0
     for piece in pieces:
         start.append(piece)

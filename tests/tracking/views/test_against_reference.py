@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from projects.models import Role
 from tests.support.pages import cells_of, column, signed_in
 from tracking.records import Metric
+from tracking.series.fold import fold
 from tracking.services import candidates, experiments, logging
 from web.numbers import MISSING
 
@@ -92,7 +93,10 @@ def log(actor, experiment, at, run, metric):
         for delay, (key, value) in enumerate(zip((metric, "other"), pair, strict=True))
     ]
     params = {"lr": str(run.lr), "seed": str(at), "output_dir": f"out/{at}"}
-    logging.log_batch(actor, made.eid, metrics=points, params=params)
+    # Some of the points are in chunks, and some in frames.
+    logging.log_batch(actor, made.eid, metrics=points[: 2 * (at % 5)], params=params)
+    list(fold([made.pk]))
+    logging.log_batch(actor, made.eid, metrics=points[2 * (at % 5) :])
     if run.was_resumed:
         candidates.update_candidate(actor, made.eid, status="KILLED", end_time=66_000)
     candidates.update_candidate(actor, made.eid, status=run.status)

@@ -1,22 +1,18 @@
 import random
-from itertools import pairwise
-from math import inf, nan
+from bisect import bisect_left
+from math import inf, isfinite, nan
+from statistics import fmean
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-from tracking.sql.downsampling import first_and_extremes
 
-from database.statements import batches
 from projects.models import Role
 from tests.support.api import ok
 from tests.support.factories import add_candidate
 from tests.support.pages import signed_in, text_of
-from tracking.leaderboard import curves
-from tracking.models import MetricSeries
 from tracking.records import Metric
+from tracking.series import chunks
+from tracking.series.fold import fold_all
 from tracking.services.logging import log_batch
-from tracking.sql import curves as sql
 
 ML = "/team/vision/-/ml"
 
@@ -41,74 +37,80 @@ def noise(steps):
     return [(random.Random(step).randrange(1, 100) / 100, 10 * step, step) for step in steps]
 
 
-def test_a_sample_has_only_logged_points_and_every_spike(client, log):
-    spikes = {1234: 50.0, 1301: -3.0, 4000: 9.0}
-    points = [(spikes.get(step, value), time, step) for value, time, step in noise(range(5000))]
-    log(points)
+def skewed(step):
+    spikes = {1234: 500.0, 4096: -30.0, 149_999: 90.0, 20_001: nan, 77_777: inf}
+    return spikes.get(step, (step * 7919 % 1009 / 1009) ** 8)
+
+
+def test_each_bucket_has_the_figures_of_all_its_points_at_every_zoom(client, log):
+    values = list(map(skewed, range(150_000)))
+    points = [(value, 10 * step, step) for step, value in enumerate(values)]
+    late = points.pop(1234)
+    for part in points[:3000], points[2990:140_000], [late]:
+        log(part)
+        fold_all()
+    log(points[139_000:])
+
+    for window in {}, {"from": 500, "to": 90_000}, {"from": 19_000, "to": 23_000}, {"from": 1100, "to": 1300}:
+        reply = chart(client, pixels=400, **window)
+        curve, width = reply["curves"]["1"], int(reply["width"])
+        low, high = window.get("from", 0), window.get("to", 149_999)
+        shown = range(bisect_left(curve["x"], low), bisect_left(curve["x"], high))
+        assert 195 <= len(shown) <= 400
+        assert len(curve["x"]) < len(shown) + 150
+        assert sum(curve["n"]) == 149_998
+        for at in shown:
+            own = values[curve["x"][at] // width * width :][:width]
+            finite = list(filter(isfinite, own))
+            figures = [curve[name][at] for name in ("n", "y", "low", "high")]
+            assert figures == pytest.approx([len(finite), fmean(finite), min(finite), max(finite)], rel=1e-4)
+            assert (curve["x"][at] in curve["marks"]) == (finite != own)
+
+
+@pytest.mark.parametrize("axis", ["step", "time"])
+def test_a_long_series_is_drawn_without_reading_its_points(client, log, monkeypatch, axis):
+    log([(float(step % 100 < 95), 10 * step, step) for step in range(70_000)])
+    fold_all()
+    monkeypatch.setattr(chunks, "decode", None)
+
+    curve = chart(client, x=axis, pixels=100)["curves"]["1"]
+
+    assert (len(curve["x"]) > 50, sum(curve["n"]), set(curve["low"]), set(curve["high"])) == (True, 70_000, {0}, {1})
+    assert curve["y"] == pytest.approx([0.95] * len(curve["x"]), abs=0.01)
+
+
+def test_a_series_without_steps_is_drawn_by_time(client, log):
+    log([(99.0 if at == 17_777 else at / 30_000, at, 0) for at in range(30_000)])
+    fold_all()
     reply = chart(client)
-    sample = dict(zip(*reply["curves"]["1"], strict=True))
-    assert reply["thinned"]
-    assert spikes.items() <= sample.items() <= {(step, value) for value, _, step in points}
-    assert (min(sample), max(sample)) == (0, 4999)
-    assert len(sample) <= 3 * curves.MAX_BLOCKS + 1
-
-
-@pytest.mark.parametrize("pace", [1, 0])
-def test_30000_points_at_step_0_are_sampled_whole(client, log, pace):
-    log([(99.0 if at == 17_777 else at / 30_000, at * pace, 0) for at in range(30_000)])
-    reply = chart(client)
-    seconds, values = reply["curves"]["1"]
-    assert (reply["x"], seconds[0], seconds[-1]) == ("time", 0, 29.999 * pace)
-    assert seconds[values.index(99)] == 17.777 * pace
-
-
-@pytest.mark.parametrize("window", [{}, {"from": 500, "to": 49_000}, {"x": "time", "from": 5, "to": 490}])
-def test_a_long_series_keeps_its_spikes_however_they_arrived_without_being_read(client, log, window):
-    spikes = {600: 50.0, 4096: -3.0, 20_001: 9.0, 44_444: -7.0}
-    points = [(spikes.get(step, step % 7 / 10), 10 * step, step) for step in range(50_000)]
-    late, ends = points.pop(20_001), [0, 3000, 4095, 4096, 4097, 4500, 30_000, 44_442, 44_443, 44_444, 50_000]
-    for start, end in pairwise(ends):
-        log(points[max(start - 2, 0) : end])
-    log([late])
-
-    with CaptureQueriesContext(connection) as queries:
-        reply = chart(client, **window)
-
-    values = reply["curves"]["1"][1]
-    assert [value for value in values if not 0 <= value < 1] == list(spikes.values())
-    assert reply["thinned"]
-    assert 200 < len(values) <= 3 * curves.MAX_BLOCKS + 1
-    assert all("LIMIT 1" in query["sql"] for query in queries if "tracking_metricpoint" in query["sql"])
-    assert not any("RECURSIVE" in query["sql"] for query in queries)
+    curve = reply["curves"]["1"]
+    assert (reply["x"], sum(curve["n"])) == ("time", 30_000)
+    assert curve["x"][curve["high"].index(99)] == pytest.approx(17.777, abs=reply["width"])
 
 
 @pytest.mark.parametrize("window", [{"from": 100, "to": 200}, {"x": "time", "from": 1, "to": 2}])
 def test_zooming_in_gives_every_point(client, log, window):
     log(noise(range(3000)))
-    assert chart(client, **window)["curves"]["1"][1] == [value for value, _, _ in noise(range(100, 201))]
-    assert chart(client, **{**window, "from": 1e30, "to": 1e31})["curves"]["1"] == [[], []]
+    curve = chart(client, **window)["curves"]["1"]
+    shown = [y for x, y in zip(curve["x"], curve["y"], strict=True) if window["from"] <= x <= window["to"]]
+    assert shown == [value for value, _, _ in noise(range(100, 201))]
+    assert sum(chart(client, **{**window, "from": 1e30, "to": 1e31})["curves"]["1"]["n"]) == 3000
     assert client.get(f"{ML}/candidates/curves?from=nan&to=1").status_code == 400
 
 
-def test_the_database_picks_from_a_block_what_python_does(log):
-    log([(nan if 90 < step < 200 else random.Random(step).random(), step, step) for step in range(500)])
-    pk = MetricSeries.objects.get().pk
-    points = sorted(sql.all_points([pk])[pk], key=sql.BY_TIME)
-    expected = [point for block in batches(points, 64) for point in first_and_extremes(block)]
-    assert sorted(sql.compute_extremes(sql.SeriesRange(pk), points[0], 64)) == sorted(expected)
+def test_a_step_that_was_run_twice_has_the_mean_and_both_values(client, log):
+    log([(float(turn), turn * 100 + step, step) for turn in (1, 2) for step in range(turn - 1, 2)])
+    assert chart(client)["curves"]["1"] == {"x": [0, 1], "y": [1, 1.5], "n": [1, 2], "low": [1, 1], "high": [1, 2]}
 
 
-def test_a_zoom_into_steps_that_were_run_twice_shows_both_times_to_both_ends(client, log):
-    log([(float(turn), turn * 10**6 + step, step) for turn in (1, 2) for step in range(20_000)])
-    steps, values = chart(client, **{"from": 5003, "to": 9001})["curves"]["1"]
-    assert (steps[0], steps[-1], set(values)) == (5003, 9001, {1, 2})
+def test_a_curve_far_from_zero_keeps_its_shape(client, log):
+    log([(1e9 + step / 1000, step, step) for step in range(2000)])
+    assert len(set(means := chart(client)["curves"]["1"]["y"])) == len(means)
 
 
-def test_nan_and_infinity_leave_gaps(client, log):
+def test_nan_and_infinity_leave_gaps_and_marks(client, log):
     log([(value, step, step) for step, value in enumerate([1.0, nan, inf, 2.0])])
-    assert chart(client)["curves"]["1"] == [[0, 1, 2, 3], [1, None, None, 2]]
-    log([(nan, step, step) for step in range(4, 2000)])
-    assert set(chart(client)["curves"]["1"][1]) == {1, None}
+    assert chart(client)["curves"]["1"] == {"x": [0, 1, 2, 3], "y": [1, None, None, 2], "marks": [1, 2]}
 
 
 def test_another_projects_candidate_has_no_curve(client, other_api):

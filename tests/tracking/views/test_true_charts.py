@@ -1,0 +1,90 @@
+"""What Chromium draws agrees with the same figures from all points, to a pixel."""
+
+import random
+import statistics
+from bisect import bisect_left
+from itertools import accumulate
+
+import pytest
+
+pytestmark = pytest.mark.once
+
+STEPS = 100_000
+SERIES = """
+import random
+def values(key, seed):
+    chance = random.Random(f"{key}{seed}")
+    if key == "hit":
+        return [float(chance.random() < (0.05, 0.95)[(step // 30_000 + seed) % 2]) for step in range(100_000)]
+    return [float("nan") if step % 20_000 == 777 else chance.expovariate(1 + seed / 4 + step / 50_000) for step in range(100_000)]
+"""
+SEED = """
+from projects.actors import Actor
+from projects.selectors import get_project
+from tests.support.factories import add_candidate
+from tracking.series.fold import fold_all
+for seed in range(3):
+    add_candidate(Actor.operator(get_project(%d)), f"seed {seed}", {key: values(key, seed) for key in ("hit", "loss")}, {"seed": seed})
+fold_all()
+"""
+# Keeps each plot, with what it was given.
+SPY = """
+Object.defineProperty(window, "plots", { value: {} });
+document.addEventListener("DOMContentLoaded", () => {
+  uPlot = new Proxy(uPlot, { construct: (Plot, given) => (plots[given[2].parentElement.dataset.metric] = new Plot(...given)) });
+}, { capture: true });
+"""
+DRAWN = """(key) => {
+  const { data, series, bands, scales, over } = plots[key];
+  const curve = (at) => data[0].map((x, n) => [x, data[at][n]]).filter(([x, y]) => y != null && x >= scales.x.min && x <= scales.x.max);
+  return {
+    lines: series.flatMap((each, at) => (each.width === 1.6 ? [curve(at)] : [])),
+    bands: bands.map((band) => band.series.map(curve)),
+    pixel: (scales.y.max - scales.y.min) / over.clientHeight,
+    stepsPerPixel: (scales.x.max - scales.x.min) / over.clientWidth,
+  };
+}"""
+
+
+def smoothed(values, weight):
+    """Return the steps that have a number, and the moving average at each."""
+    steps = [step for step, value in enumerate(values) if value == value]
+    sums = accumulate((values[step] for step in steps), lambda total, value: total * weight + value)
+    return steps, [total * (1 - weight) / (1 - weight**count) for count, total in enumerate(sums, 1)]
+
+
+def around(curve, x, width):
+    steps, values = curve
+    start = int(x) // width * width
+    return values[bisect_left(steps, start) : bisect_left(steps, start + width)]
+
+
+def test_the_line_the_smoothing_the_band_and_the_extremes_are_true_at_every_zoom(live, browser):
+    live.instance.shell(SERIES + SEED % live.id)
+    exec(SERIES, made := {"random": random})
+    every = {key: [made["values"](key, seed) for seed in range(3)] for key in ("hit", "loss")}
+    page = browser.page
+    browser.sign_in(live.instance.url)
+    page.add_init_script(SPY)
+
+    for weight in (0, 0.9, 0.99, 0.9999):
+        true = {key: [smoothed(values, weight) for values in members] for key, members in every.items()}
+        for zoom in ("", "step~25000~41000", "step~59900~60100"):
+            page.goto(
+                f"{live.instance.url}/{live.path}/-/ml/experiments/0/charts?group=seeds&smooth={weight}&zoom={zoom}"
+            )
+            page.wait_for_function("() => plots.hit && plots.loss")
+            for key, curves in true.items():
+                drawn = page.evaluate(DRAWN, key)
+                [line], [*envelope, (upper, _)] = drawn["lines"], drawn["bands"]
+                width = round(line[2][0] - line[1][0])
+                assert width <= max(2 * drawn["stepsPerPixel"], 1)
+                means = [[statistics.fmean(around(curve, x, width)) for curve in curves] for x, _ in line]
+                assert [y for _, y in line] == pytest.approx(list(map(statistics.fmean, means)), abs=drawn["pixel"])
+                deviations = [top - y for (_, top), (_, y) in zip(upper, line, strict=True)]
+                assert deviations == pytest.approx(list(map(statistics.stdev, means)), abs=drawn["pixel"])
+                for edge, pick in zip(*envelope, (max, min), strict=True):
+                    raw = [(range(STEPS), values) for values in every[key]]
+                    extremes = [pick(v for curve in raw for v in around(curve, x, width) if v == v) for x, _ in edge]
+                    assert [y for _, y in edge] == pytest.approx(extremes, abs=drawn["pixel"])
+    assert "has NaN or ∞" in page.locator("[data-metric=loss] figcaption").inner_text()
