@@ -24,8 +24,8 @@ Figures = dict[str, dict[str, float]]
 class Row(NamedTuple):
     title: str
     more_is_better: bool = False
-    # The least that Shortlist's lead may be: on SQLite over MLflow and FastTrackML, on PostgreSQL over MLflow.
-    targets: tuple[float | None, float | None, float | None] = (None, None, None)
+    targets: tuple[float | None, ...] = (None,) * 4
+    """The least that Shortlist's lead may be: over MLflow and FastTrackML on SQLite, and then on PostgreSQL."""
     ceiling: float | None = None
 
     def lead(self, ours: float, theirs: float) -> float:
@@ -33,17 +33,18 @@ class Row(NamedTuple):
 
 
 ROWS = {
-    "metric_1": Row("`log-metric`, 1 client, calls/s", True, (5, 0.6, 3)),
-    "metric_8": Row("`log-metric`, 8 clients, calls/s", True, (4.5, 0.5, 3)),
-    "batch": Row("`log-batch` of 1,000, points/s", True, (20, 5, 10)),
-    "history": Row("History of 100,000 points, ms", False, (20, 5, 10)),
-    "runs": Row("Whole runs a second", True, (8, 1.5, 3)),
-    "top_10": Row("Top 10 of 3,000 runs, ms", False, (15, 1.5, 1.5)),
-    "top_1000": Row("The same, 1,000 runs returned, ms", False, (40, 3, 10)),
-    "upload": Row("1 GB up, s", False, (1, None, None)),
-    "download": Row("1 GB down, s", False, (1, None, None)),
+    "metric_1": Row("`log-metric`, 1 client, calls/s", True, (5, 1.2, 3, 1)),
+    "metric_8": Row("`log-metric`, 8 clients, calls/s", True, (4.5, 1.2, 3, 1)),
+    "wide": Row("Wide batches, points/s", True, (20, 15, 10, 8)),
+    "batch": Row("`log-batch` of one key, points/s", True, (20, 12, 10, 1)),
+    "history": Row("History of 100,000 points, ms", False, (20, 15, 10, 1)),
+    "runs": Row("Whole runs a second", True, (8, 2.5, 3, 1)),
+    "top_10": Row("Top 10 of 3,000 runs, ms", False, (15, 3, 1.5, 1)),
+    "top_1000": Row("The same, 1,000 runs returned, ms", False, (40, 5, 10, 1)),
+    "upload": Row("1 GB up, s", False, (1, None, None, None)),
+    "download": Row("1 GB down, s", False, (1, None, None, None)),
     "transfer_memory": Row("Memory added by that, MB", ceiling=50),
-    "idle": Row("Idle memory, MB", ceiling=200),
+    "idle": Row("Idle memory, MB", ceiling=110),
     "ready": Row("First start until ready, s", ceiling=3),
     "restart": Row("Any later start, s", ceiling=3),
 }
@@ -99,7 +100,7 @@ def missed_targets(figures: Figures, database: str) -> Iterator[str]:
     ours = figures.get(f"shortlist {database}", {})
     for key, figure in ours.items():
         row = ROWS[key]
-        targets = row.targets[:2] if database == "sqlite" else (row.targets[2], None)
+        targets = row.targets[:2] if database == "sqlite" else row.targets[2:]
         for name, target in zip(SERVERS[1:], targets, strict=True):
             peer = figures.get(f"{name} {database}", {}).get(key)
             if target and peer and (lead := row.lead(figure, peer)) < target:

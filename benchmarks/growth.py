@@ -20,6 +20,8 @@ SIZES = [10_000, 100_000]
 # Each candidate gets 10 params, 2 tags and 5 metrics of 20 points. Through the API that would take an hour.
 FILL = """
 from django.db import connection, transaction
+from benchmarks.seeding import fill_series
+from tracking.models import MetricSeries
 numbers = "WITH RECURSIVE n(i) AS (SELECT {0} UNION ALL SELECT i + 1 FROM n WHERE i < {1})".format
 new = "c.iid BETWEEN 1000000 + FIRST AND 1000000 + LAST"
 score = "((c.iid * 7919 + i * 104729) % 1000003) / 1000003.0"
@@ -35,11 +37,9 @@ with transaction.atomic(), connection.cursor() as cursor:
         SELECT c.id, 't' || i, 'tag' FROM tracking_candidate c CROSS JOIN n WHERE {new} ORDER BY 1''')
     cursor.execute(f'''{numbers(0, 4)} INSERT INTO tracking_metricseries (candidate_id, key, value, is_nan, step,
         timestamp, minimum, minimum_step, maximum, maximum_step, count)
-        SELECT c.id, 'm' || i, {score}, FALSE, 19, 1, {score}, 0, {score}, 0, 20
+        SELECT c.id, 'm' || i, {score}, FALSE, 19, 1, {score}, 0, {score}, 0, 0
         FROM tracking_candidate c CROSS JOIN n WHERE {new} ORDER BY 1''')
-    cursor.execute(f'''{numbers(0, 19)} INSERT INTO tracking_metricpoint (series_id, step, timestamp, value, is_nan)
-        SELECT s.id, i, 1, s.value, FALSE FROM tracking_candidate c
-        JOIN tracking_metricseries s ON s.candidate_id = c.id CROSS JOIN n WHERE {new}''')
+    fill_series(MetricSeries.objects.filter(count=0, candidate__experiment=2), lambda value: [value] * 20)
 """
 # What autovacuum would soon do.
 VACUUM = "from django.db import connection; connection.cursor().execute('VACUUM ANALYZE')"

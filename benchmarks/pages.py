@@ -52,14 +52,16 @@ PAGES = {
 def fill() -> None:
     """Log what the pages show. It runs in the instance's shell."""
     from django.db import connection
-    from tracking.sql.metrics import append_points
 
     from artifacts import files
     from artifacts.owners import owner_of
+    from benchmarks.seeding import fill_series
     from database.transactions import write_transaction
     from operations.projects import create_project
     from packages_app.models import PackageFile
     from projects.actors import Actor
+    from tracking.models import MetricSeries
+    from tracking.series.store import store_points
     from tracking.services import candidates, experiments
 
     actor = Actor.operator(create_project("bench", visibility="public"))
@@ -73,13 +75,16 @@ def fill() -> None:
             made = candidates.create_candidate(actor, experiment)
             for start in range(0, length, 10_000):
                 points = [(step, 10 * step, chance.random(), False) for step in range(start, start + 10_000)]
-                append_points(made.pk, {"loss": points})
+                store_points(made.pk, {"loss": points})
         owner = several.candidates.get(iid=2)
         files.upload(actor, owner_of(owner), "sample-0.txt", [b"x"])
         shared = PackageFile.objects.values("package_id", "blob_id").get()
         PackageFile.objects.bulk_create(PackageFile(path=f"sample-{at}.txt", **shared) for at in range(1, FILES))
         for statement in sweep_statements(actor.project.pk, sweep.pk):
             cursor.execute(statement)
+        fill_series(
+            MetricSeries.objects.filter(candidate__experiment=sweep), lambda each: (each + 0.75, each - 0.25, each)
+        )
     if connection.vendor == "postgresql":
         # What autovacuum does within a minute.
         connection.cursor().execute("VACUUM ANALYZE")
@@ -105,10 +110,7 @@ def sweep_statements(project: int, experiment: int) -> list[str]:
         f"""{numbers(METRICS)} INSERT INTO tracking_metricseries (candidate_id, key, value, is_nan, step, timestamp,
             minimum, minimum_step, maximum, maximum_step, count)
         SELECT c.id, CASE i WHEN 0 THEN 'val/loss' ELSE 'train/m' || i END, {score} + 0.25, FALSE, 2, 2,
-            {score}, 1, {score} + 1, 0, 3 {each} ORDER BY 1""",
-        f"""{numbers(3)} INSERT INTO tracking_metricpoint (series_id, step, timestamp, value, is_nan)
-        SELECT s.id, i, i, CASE i WHEN 0 THEN s.maximum WHEN 1 THEN s.minimum ELSE s.value END, FALSE
-        FROM tracking_metricseries s CROSS JOIN n WHERE s.candidate_id >= {FIRST} ORDER BY 1, 2""",
+            NULL, NULL, NULL, NULL, 0 {each} ORDER BY 1""",
     ]
 
 

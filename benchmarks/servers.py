@@ -2,6 +2,7 @@
 
 import compileall
 import http.client
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
+import psycopg
 
 from tests.support.instance import Instance
 from tests.support.postgresql import PostgreSQL
@@ -33,6 +35,20 @@ class Server:
     ready_seconds: float = 0
     restart_seconds: float | None = None
     instance: Any = None
+    database: Any = None
+    """A connection to its database, if it is today's Shortlist."""
+
+    def frames(self) -> int:
+        """Return how many calls it has not folded yet."""
+        return (
+            int(self.database.execute("SELECT count(*) FROM tracking_metricframe").fetchone()[0])
+            if self.database
+            else 0
+        )
+
+    def wait_until_folded(self) -> None:
+        while self.frames():
+            time.sleep(0.002)
 
     def memory_mb(self) -> float:
         """Return the memory of all its processes, with shared pages counted once (PSS)."""
@@ -102,7 +118,14 @@ def _shortlist(stack: ExitStack, folder: Path, url: str, commit: str = "") -> Se
         "Authorization": "Bearer " + instance.run("create_token", "--project=1", "--role=maintainer").stdout.strip()
     }
     again = start()
-    return Server(instance.port, instance.process.pid, "/api/v4/projects/1/ml/mlflow", headers, first, again, instance)
+    server = Server(
+        instance.port, instance.process.pid, "/api/v4/projects/1/ml/mlflow", headers, first, again, instance
+    )
+    if not commit:
+        file = instance.data_dir / "shortlist.sqlite3"
+        server.database = psycopg.connect(url, autocommit=True) if url else sqlite3.connect(file, isolation_level=None)
+        stack.callback(server.database.close)
+    return server
 
 
 def _mlflow(stack: ExitStack, folder: Path, url: str) -> Server:

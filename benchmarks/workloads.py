@@ -7,6 +7,7 @@ import statistics
 import tempfile
 import threading
 import time
+from array import array
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -17,10 +18,11 @@ import msgspec
 
 from benchmarks.servers import Client, Server
 
-SECONDS = 3
-ROUNDS = 3
+SECONDS = 1
+ROUNDS = 7
 RUNS = 3000
 HISTORY = 100_000
+WIDE_KEYS, WIDE_STEPS = 1000, 300
 FILE_MEGABYTES = 1000
 
 Steps = Iterator[tuple[str, float] | None]
@@ -40,6 +42,7 @@ def measure_all(server: Server, *, files: bool) -> Steps:
         yield "metric_1", log_metric(server, 1)
         yield "metric_8", log_metric(server, 8)
     yield from batches_and_history(server)
+    yield from wide_batches(server)
     yield from runs_and_searches(server)
     if files:
         yield from large_file(server)
@@ -59,6 +62,7 @@ def log_metric(server: Server, clients: int, seconds: float = SECONDS) -> float:
 
     with ThreadPoolExecutor(clients) as pool:
         sent = list(pool.map(log, runs))
+    finish(server, *runs)
     rate = sum(sent) / (time.perf_counter() - started)
     for run_id, steps in zip(runs, sent, strict=True):
         check_history(history(Client(server), run_id), steps)
@@ -66,44 +70,84 @@ def log_metric(server: Server, clients: int, seconds: float = SECONDS) -> float:
 
 
 def batches_and_history(server: Server) -> Steps:
-    run_id = new_run(Client(server))
     points = [{"key": "loss", "value": step / 7, "timestamp": step + 1, "step": step} for step in range(HISTORY)]
-    bodies = [msgspec.json.encode({"run_id": run_id, "metrics": points[n : n + 1000]}) for n in range(0, HISTORY, 1000)]
-    size = -(-len(bodies) // ROUNDS)
-    for part in (bodies[n : n + size] for n in range(0, len(bodies), size)):
-        client, started = Client(server), time.perf_counter()
-        for body in part:
-            client.send("runs/log-batch", body)
-        yield "batch", 1000 * len(part) / (time.perf_counter() - started)
-
-    for _ in range(ROUNDS):
+    for _ in range(3):
+        run_id = new_run(Client(server))
+        yield from log_batches(server, "batch", run_id, [points[n : n + 1000] for n in range(0, HISTORY, 1000)])
+    for _ in range(3):
         milliseconds, answer = median_time(partial(history, Client(server), run_id))
         check_history(answer, HISTORY)
         yield "history", milliseconds
+
+
+def wide_batches(server: Server) -> Steps:
+    run_id, calls = new_run(Client(server)), list(map(wide_call, range(WIDE_STEPS)))
+    yield from log_batches(server, "wide", run_id, calls)
+    for at in (0, WIDE_KEYS - 1):
+        answer = Client(server).get("metrics/get-history", run_id=run_id, metric_key=calls[0][at]["key"])
+        found = sorted((point.get("step", 0), point["value"]) for point in answer["metrics"])
+        expect(found == [(step, call[at]["value"]) for step, call in enumerate(calls)], "a wide run's history")
+
+
+def wide_call(step: int, keys: int = WIDE_KEYS) -> list[dict[str, Any]]:
+    """Return one step of a training run: float32 values that drift with noise, about four times a second."""
+    chance = random.Random(step)
+    timestamp = 1_800_000_000_000 + 250 * step + chance.randrange(40)
+    values = array("f", [(1 + key % 7) / (1 + step / 100) + chance.gauss(0, 0.1) for key in range(keys)])
+    return [
+        {"key": f"gradients/layer{key}.weight", "value": value, "timestamp": timestamp, "step": step}
+        for key, value in enumerate(values)
+    ]
+
+
+def log_batches(server: Server, name: str, run_id: str, calls: list[list[dict[str, Any]]]) -> Steps:
+    """Send the calls in five turns, and finish the run. The figure is the points a second, folding included."""
+    bodies = [msgspec.json.encode({"run_id": run_id, "metrics": metrics}) for metrics in calls]
+    size, seconds, frames = len(bodies) // 5, 0.0, server.frames()
+    for start in range(0, len(bodies), size):
+        yield None
+        expect(server.frames() == frames, "the clock, by folding in another server's turn,")
+        client, started = Client(server), time.perf_counter()
+        for body in bodies[start : start + size]:
+            client.send("runs/log-batch", body)
+        if start + size >= len(bodies):
+            finish(server, run_id)
+        seconds += time.perf_counter() - started
+        frames = server.frames()
+    yield name, sum(map(len, calls)) / seconds
+
+
+def finish(server: Server, *run_ids: str) -> None:
+    client = Client(server)
+    for run_id in run_ids:
+        client.post("runs/update", run_id=run_id, status="FINISHED", end_time=2)
+    server.wait_until_folded()
 
 
 def runs_and_searches(server: Server) -> Steps:
     experiment = Client(server).post("experiments/create", name="sweep")["experiment_id"]
     numbers = iter(range(RUNS))
 
-    def log_runs(most: int, seconds: float) -> float:
+    def log_runs(most: int, seconds: float) -> int:
         client, started, logged = Client(server), time.perf_counter(), 0
         for n in islice(numbers, most):
             whole_run(client, experiment, n)
             logged += 1
             if time.perf_counter() - started > seconds:
                 break
-        return logged / (time.perf_counter() - started)
+        return logged
 
     for _ in range(ROUNDS):
-        yield "runs", log_runs(RUNS // ROUNDS, SECONDS)
+        started, logged = time.perf_counter(), log_runs(RUNS // ROUNDS, SECONDS)
+        server.wait_until_folded()
+        yield "runs", logged / (time.perf_counter() - started)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: log_runs(RUNS, math.inf), range(4)))
     yield None
 
     matching = [n for n in range(RUNS) if n % 2 == 0 and run_metrics(n)["m1"] > 0.2]
     best = [f"run-{n}" for n in sorted(matching, key=lambda n: -run_metrics(n)["m0"])]
-    for name, size in [("top_10", 10), ("top_1000", 1000)] * ROUNDS:
+    for name, size in [("top_10", 10), ("top_1000", 1000)] * 3:
         search = {"experiment_ids": [experiment], "max_results": size, "order_by": ["metrics.m0 DESC"]}
         body = msgspec.json.encode(search | {"filter": "metrics.m1 > 0.2 AND params.p0 = 'v0'"})
         milliseconds, answer = median_time(partial(Client(server).send, "runs/search", body))

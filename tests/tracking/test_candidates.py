@@ -8,6 +8,7 @@ from tests.support.api import as_dict, assert_invalid, assert_missing, pairs
 from tests.support.database import nothing_stored, stored_rows
 from tracking import selectors
 from tracking.models import Candidate
+from tracking.series.fold import fold_all
 from tracking.services import candidates
 
 DATASET = {"name": "wine", "digest": "d1", "source_type": "local", "source": "{}"}
@@ -115,6 +116,7 @@ def test_the_calls_that_mlflow_3_replays_are_safe_to_repeat(api):
     model = json.dumps({**run, "artifact_path": "m", "flavors": {}, "utc_time_created": "now"})
 
     def without_times():
+        fold_all()
         return {table: [re.sub(r"datetime\(.*?\)", "", row) for row in rows] for table, rows in stored_rows().items()}
 
     for route, arguments in [

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from database.shared_commits import write_together
 from database.statements import insert
 from database.transactions import write_transaction
 from projects.actors import Actor
@@ -41,7 +42,8 @@ def log_batch(
     """Record metrics, params and tags of a candidate. A param that it has cannot get another value."""
     frame = _checked_frame(metrics) if metrics else None
     of_models = [metric for metric in metrics if metric.model_id]
-    with write_transaction():
+
+    def store() -> None:
         pk = candidates.lock_for_update(actor, run_id, is_activity=bool(metrics or params))
         pairs.add_params(Param, pk, params, of=f"run ID='{run_id}'")
         candidates.write_tags(actor, pk, tags or {})
@@ -50,6 +52,8 @@ def log_batch(
             append.append(pk, metrics, frame)
         if of_models:
             link_metrics(actor, run_id, of_models, is_copy=is_copy)
+
+    write_together(store)
 
 
 def log_inputs(

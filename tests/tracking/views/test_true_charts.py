@@ -13,10 +13,10 @@ STEPS = 100_000
 SERIES = """
 import random
 def values(key, seed):
-    chance = random.Random(f"{key}{seed}")
+    chance, steps = random.Random(f"{key}{seed}"), range(100_000)
     if key == "hit":
-        return [float(chance.random() < (0.05, 0.95)[(step // 30_000 + seed) % 2]) for step in range(100_000)]
-    return [float("nan") if step % 20_000 == 777 else chance.expovariate(1 + seed / 4 + step / 50_000) for step in range(100_000)]
+        return [float(chance.random() < (0.05, 0.95)[(step // 30_000 + seed) % 2]) for step in steps]
+    return [float("nan") if step % 20_000 == 777 else chance.expovariate(1 + seed + step / 50_000) for step in steps]
 """
 SEED = """
 from projects.actors import Actor
@@ -24,19 +24,22 @@ from projects.selectors import get_project
 from tests.support.factories import add_candidate
 from tracking.series.fold import fold_all
 for seed in range(3):
-    add_candidate(Actor.operator(get_project(%d)), f"seed {seed}", {key: values(key, seed) for key in ("hit", "loss")}, {"seed": seed})
+    metrics = {key: values(key, seed) for key in ("hit", "loss")}
+    add_candidate(Actor.operator(get_project(%d)), f"seed {seed}", metrics, {"seed": seed})
 fold_all()
 """
 # Keeps each plot, with what it was given.
 SPY = """
 Object.defineProperty(window, "plots", { value: {} });
 document.addEventListener("DOMContentLoaded", () => {
-  uPlot = new Proxy(uPlot, { construct: (Plot, given) => (plots[given[2].parentElement.dataset.metric] = new Plot(...given)) });
+  const construct = (Plot, given) => (plots[given[2].parentElement.dataset.metric] = new Plot(...given));
+  uPlot = new Proxy(uPlot, { construct });
 }, { capture: true });
 """
 DRAWN = """(key) => {
   const { data, series, bands, scales, over } = plots[key];
-  const curve = (at) => data[0].map((x, n) => [x, data[at][n]]).filter(([x, y]) => y != null && x >= scales.x.min && x <= scales.x.max);
+  const isShown = ([x, y]) => y != null && x >= scales.x.min && x <= scales.x.max;
+  const curve = (at) => data[0].map((x, n) => [x, data[at][n]]).filter(isShown);
   return {
     lines: series.flatMap((each, at) => (each.width === 1.6 ? [curve(at)] : [])),
     bands: bands.map((band) => band.series.map(curve)),
