@@ -87,8 +87,8 @@ def statements(runs: int) -> list[str]:
         SELECT c.id, 'p' || (i - 1), 'v' || (c.iid % (10 * i + 1)) {each}""",
         f"""{numbers(3)} INSERT INTO tracking_metricseries (candidate_id, key, value, is_nan, step, timestamp, minimum,
             minimum_step, maximum, maximum_step, count)
-        SELECT c.id, CASE i WHEN 1 THEN 'val_loss' ELSE 'other' || i END, {score}, FALSE, 0, 1, {score}, 0, {score}, 0, 1
-        {each}""",
+        SELECT c.id, CASE i WHEN 1 THEN 'val_loss' ELSE 'other' || i END, {score}, FALSE, 0, 1,
+            {score}, 0, {score}, 0, 1 {each}""",
     ]
 
 

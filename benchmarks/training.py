@@ -22,12 +22,13 @@ MAX_BYTES_PER_POINT, MAX_LOCK_MS = 8, 50
 _SIZE = {
     "sqlite": "SELECT (page_count - freelist_count) * page_size "
     "FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
-    "postgresql": "SELECT pg_total_relation_size('tracking_metricchunk') + pg_total_relation_size('tracking_metricseries')",
+    "postgresql": "SELECT pg_total_relation_size('tracking_metricchunk') "
+    "+ pg_total_relation_size('tracking_metricseries')",
 }
 
 
 def calls_a_second(nodes: list[Server], keys: int, *, reads_run: bool) -> float:
-    """Return how many steps the nodes take in a second, folding included. `mlflow.log_metrics` reads its run first."""
+    """Return how many steps the nodes take in a second, folding included. Given a `run_id`, `log_metrics` reads it first."""
     runs = [new_run(Client(nodes[0])) for _ in range(CLIENTS)]
     templates = [
         msgspec.json.encode({"run_id": "RUN", "metrics": [each | {"step": -1} for each in wide_call(n, keys)]})

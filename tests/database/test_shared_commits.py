@@ -20,7 +20,7 @@ def write_at_once(names, monkeypatch):
     def call(name):
         def work():
             Fact.objects.create(name=name, value=1)
-            transaction.on_commit(lambda thread=threading.get_ident(): commits.append(thread))
+            transaction.on_commit(lambda: commits.append(threading.get_ident()))
             if not leading.is_set():
                 leading.set()
                 wait_until(lambda: len(shared_commits._waiting) == len(names) - 1, "the other writes")
