@@ -28,7 +28,10 @@ _SIZE = {
 
 
 def calls_a_second(nodes: list[Server], keys: int, *, reads_run: bool) -> float:
-    """Return how many steps the nodes take in a second, folding included. Given a `run_id`, `log_metrics` reads it first."""
+    """Return how many steps the nodes take in a second, folding included.
+
+    Given a `run_id`, the client's `log_metrics` reads the run first, which `reads_run` stands for.
+    """
     runs = [new_run(Client(nodes[0])) for _ in range(CLIENTS)]
     templates = [
         msgspec.json.encode({"run_id": "RUN", "metrics": [each | {"step": -1} for each in wide_call(n, keys)]})

@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import parse_qs
 
 import msgspec
@@ -28,11 +28,19 @@ class _Layout(NamedTuple):
     lists: frozenset[str]
     split: Callable[[bytes], msgspec.Struct]
     """Takes a JSON object apart. Values stay raw and unknown ones are skipped, so a huge wrong one is never built."""
+    decode_plain: Callable[[bytes], Any]
+    """Decodes a body that has nothing but the shape's own fields, in their own names and types."""
 
 
 def parse(shape: type[Message], *, query: bytes, body: bytes, content_type: str, path: Mapping[str, str]) -> Message:
     """Decode a request into `shape`. The path wins over the body, and the body over the query string."""
-    spellings, lists, split = _layout(shape)
+    spellings, lists, split, decode_plain = _layout(shape)
+    if not (query or path) and len(body) <= limits.BODY_FIELDS and b"\\u0000" not in body:
+        # That is what the stock clients send, and it takes one pass instead of three.
+        try:
+            return cast(Message, decode_plain(body))
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            pass
     given = _form_fields(query, lists) if query else {}
     if body:
         # `curl -d '{...}'` labels JSON as a form.
@@ -66,7 +74,8 @@ def _layout(shape: type[msgspec.Struct]) -> _Layout:
     spellings |= {re.sub("_(.)", lambda match: match[1].upper(), name): name for name in spellings}
     lists = frozenset(field.name for field in info.fields if isinstance(field.type, msgspec.inspect.ListType))
     raw = msgspec.defstruct("RawFields", [(name, msgspec.Raw, _NULL) for name in spellings])
-    return _Layout(spellings, lists, msgspec.json.Decoder(raw).decode)
+    plain = msgspec.defstruct(shape.__name__, [], bases=(shape,), forbid_unknown_fields=True)
+    return _Layout(spellings, lists, msgspec.json.Decoder(raw).decode, msgspec.json.Decoder(plain, strict=False).decode)
 
 
 def _raw(value: object) -> msgspec.Raw:

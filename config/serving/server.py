@@ -19,6 +19,7 @@ from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 
 from config.serving.refusals import adapt_gunicorn, check_path
+from config.serving.shortcuts import take_shortcuts
 from config.serving.worker import block_stop_signals_during_fork
 from packages_app.storage import blob_storage
 from protocol import limits
@@ -64,6 +65,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         get_resolver().check()  # Imports every view, and compiles every route, before the fork.
         _warm_page_caches()
         close_connections()
+        take_shortcuts(self.cfg)
         # A collection would walk all the loaded code, over and over in a large reply, and unshare its memory.
         gc.freeze()
         block_stop_signals_during_fork()

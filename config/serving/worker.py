@@ -92,6 +92,10 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             if not (client.has_bytes(NEXT_REQUEST_WAIT_SECONDS) and client.receive()):
                 return keep_alive
 
+    def _keepalive_after(self, conn: TConn, keep_alive: bool) -> bool:
+        """Leave the body alone: `with_client` has seen to what was left of it."""
+        return keep_alive
+
     def notify(self) -> None:
         """Once a second, touch the heartbeat file and look for stalled replies. gunicorn calls this on every turn."""
         if time.monotonic() >= self._next_heartbeat:

@@ -15,6 +15,7 @@ from registry.services import promotions
 from registry.views.base import check_alias_case, listed_models
 from registry.views.forms import PromoteForm
 from tracking import selectors as tracking
+from tracking.leaderboard.verdicts import UNFINISHED_STATUSES
 from tracking.models import Candidate, LoggedModelStatus, Status
 from web.forms import done, form_page, post_data
 from web.numbers import format_count
@@ -24,7 +25,7 @@ MAX_OFFERED = 12
 _WARNINGS = {
     Status.FAILED.value: "This candidate failed. ",
     Status.KILLED.value: "This candidate was killed. ",
-    Status.RUNNING.value: "This candidate has not finished. ",
+    **dict.fromkeys(UNFINISHED_STATUSES, "This candidate has not finished. "),
 }
 
 

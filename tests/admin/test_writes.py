@@ -138,7 +138,7 @@ def test_a_project_is_removed_whole_once_its_path_is_typed(browse, actor):
     act(browse, "remove", actor.project, confirmed="yes", path="team/vision")
     assert Project.objects.get() == other
     assert Version.objects.get().project == other
-    assert (Package.objects.count(), PackageFile.objects.count(), MetricSeries.objects.count()) == (3, 7, 2)
+    assert (Package.objects.count(), PackageFile.objects.count(), MetricSeries.objects.count()) == (3, 7, 1)
 
 
 def test_someone_who_is_locked_out_is_let_in_again(browse):

@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from projects.actors import Actor
 from projects.models import User
 from projects.services.members import set_member
+from tracking.series.fold import fold_all
 
 PASSWORD = "a long enough phrase"
 
@@ -39,6 +40,7 @@ def html_of(response, status=200):
 
 
 def query_count(client, url):
+    fold_all()  # A candidate that is logging takes a query of its own.
     with CaptureQueriesContext(connection) as captured:
         html_of(client.get(url))
     return len(captured)

@@ -10,6 +10,7 @@ from tracking import selectors
 from tracking.models import Candidate
 from tracking.series.fold import fold_all
 from tracking.services import candidates
+from tracking.sql.candidates import ACTIVITY_PRECISION
 
 DATASET = {"name": "wine", "digest": "d1", "source_type": "local", "source": "{}"}
 
@@ -103,6 +104,7 @@ def test_lineage_tags_are_kept(api):
 def test_a_write_moves_the_last_activity(api):
     run_id = api.new_run()
     before = Candidate.objects.get().last_activity_at
+    Candidate.objects.update(last_activity_at=before - ACTIVITY_PRECISION)
     api.post("runs/log-metric", run_id=run_id, key="m", value=1, timestamp=1)
 
     assert Candidate.objects.get().last_activity_at > before

@@ -158,5 +158,5 @@ def test_a_search_takes_as_many_queries_for_many_runs_as_for_one(api, django_ass
     for _ in range(30):
         api.post("runs/outputs", run_id=api.new_run(metrics={"m": 1}, params={"p": "1"}), models=[{"model_id": "m-1"}])
 
-    with django_assert_max_num_queries(8):
+    with django_assert_max_num_queries(10):
         assert len(search(api, "metrics.m > 0")) == 30

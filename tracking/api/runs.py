@@ -8,7 +8,7 @@ from projects.actors import Actor
 from protocol.messages import Id, Ids, Int64, Pairs, Reply, Required, Search, as_tags, enum_name, reply
 from tracking import selectors
 from tracking.api.experiments import render_experiment
-from tracking.api.shapes import RunRequest, render_info, render_runs, view_type
+from tracking.api.shapes import RunRequest, render_info, render_new_run, render_runs, view_type
 from tracking.models import Experiment, Status
 from tracking.search.schemas import CANDIDATES, EXPERIMENTS
 from tracking.services import candidates
@@ -50,21 +50,24 @@ class ListRuns(SearchRuns):
 
 @routes.get("runs/get")
 def get_run(actor: Actor, request: RunRequest) -> Reply:
-    return _run_reply(actor, request.eid)
+    if not (row := sql.find(actor.project.pk, request.eid)):
+        raise selectors.candidate_not_found(request.eid)
+    return {"run": render_runs([row])[0]}
 
 
 @routes.post("runs/create")
 def create_run(actor: Actor, request: CreateRun) -> Reply:
     experiment = active_experiment(actor.project.pk, parse_id(request.experiment_id))
+    tags = as_tags(request.tags)
     candidate = candidates.create_candidate(
         actor,
         experiment or selectors.get_experiment(actor.project, request.experiment_id),
         name=request.run_name,
         user_id=request.user_id,
         start_time=request.start_time,
-        tags=as_tags(request.tags),
+        tags=tags,
     )
-    return _run_reply(actor, candidate.eid)
+    return {"run": render_new_run(candidate, tags)}
 
 
 @routes.post("runs/update")
@@ -111,12 +114,6 @@ def list_runs(actor: Actor, request: ListRuns) -> Reply:
     listed = EXPERIMENTS.search(selectors.listed_experiments(actor.project)).prefetch_related("tags")
     runs = _search(actor, request, selectors.experiments(actor.project))
     return {"runs": [], **runs, "experiments": [render_experiment(experiment) for experiment in listed]}
-
-
-def _run_reply(actor: Actor, run_id: str) -> Reply:
-    if not (row := sql.find(actor.project.pk, run_id)):
-        raise selectors.candidate_not_found(run_id)
-    return {"run": render_runs([row])[0]}
 
 
 def _search(actor: Actor, request: SearchRuns, experiments: QuerySet[Experiment]) -> Reply:

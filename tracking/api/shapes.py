@@ -1,7 +1,7 @@
 """How requests name a candidate, and how replies show it: as MLflow's run."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Raw, Struct
 
@@ -9,7 +9,7 @@ from database.statements import batches
 from protocol import limits
 from protocol.errors import missing_value
 from protocol.messages import SPELLED_NUMBERS, Pair, Reply, enum_name, reply
-from tracking.models import DatasetInput, ModelLink
+from tracking.models import Candidate, DatasetInput, ModelLink
 from tracking.selectors import Scope
 from tracking.series import summaries
 from tracking.sql import runs as sql
@@ -66,6 +66,14 @@ def render_runs(rows: Sequence[sql.Row]) -> list[Reply]:
         }
         for info, _, params, tags in rows
     ]
+
+
+def render_new_run(candidate: Candidate, tags: Mapping[str, str]) -> Reply:
+    """Return a candidate that has just been made with these tags, without reading it back."""
+    own = candidate.pk, candidate.eid, candidate.iid, candidate.name, candidate.experiment.number, candidate.user_id
+    info = sql.Info(*own, candidate.status, candidate.start_time, None, candidate.artifact_uri, False)
+    pairs = [Pair(*tag) for tag in sorted({**tags, Candidate.NAME_TAG: candidate.name}.items())]
+    return {"info": render_info(info), "data": {"tags": pairs}, "inputs": {}, "outputs": {}}
 
 
 def render_info(info: sql.Info) -> Reply:

@@ -13,8 +13,6 @@ VERSION = 1
 class Damaged(InternalError):
     """Stored points do not match their checksum."""
 
-    code = "DATA_LOSS"
-
 
 def seal(*parts: bytes) -> bytes:
     """Join the parts behind their checksum and the format's version."""

@@ -73,7 +73,9 @@ def candidates_with_frames() -> list[int]:
 
 
 def has_frames(candidate_id: int) -> bool:
-    return bool(fetch("SELECT 1 FROM tracking_metricframe WHERE candidate_id = %s LIMIT 1", [candidate_id]))
+    return bool(
+        fetch("SELECT 1 FROM tracking_metricframe WHERE candidate_id = %s LIMIT 1", [candidate_id], prepare=True)
+    )
 
 
 def frames_of(

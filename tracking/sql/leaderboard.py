@@ -148,7 +148,8 @@ def points_with_data(ids: Collection[int], key: str) -> list[tuple[int, float, s
             f"""SELECT c.id, m.value, m.dataset_name, m.dataset_digest
             FROM {table} CROSS JOIN tracking_candidate c CROSS JOIN tracking_loggedmodelmetric m
             WHERE c.id = pairs.first AND m.run_id = c.eid AND m.step = pairs.second AND m.key = %s
-              AND m.dataset_digest <> '' AND NOT m.is_nan""",
+              AND m.dataset_digest <> '' AND NOT m.is_nan
+              AND c.project_id = (SELECT project_id FROM tracking_loggedmodel WHERE id = m.logged_model_id)""",
             [*pairs, key],
         )
     return found

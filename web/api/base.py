@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar, cast
 import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
+from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -20,6 +21,8 @@ from web.api.responses import error_response
 
 Message = TypeVar("Message", bound=msgspec.Struct)
 
+_AUTHENTICATORS, _NEGOTIATOR = [TokenAuthentication()], BaseContentNegotiation()
+
 
 class ProjectAPIView(APIView):
     """A route under /api/v4/projects/<project>. It checks the token, `features` and `roles` before it reads a body."""
@@ -27,7 +30,6 @@ class ProjectAPIView(APIView):
     roles: ClassVar[Mapping[str, Role]] = {}
     features: ClassVar[tuple[Feature, ...]] = ()
 
-    authentication_classes = [TokenAuthentication]
     permission_classes = [FeaturesAreEnabled, HasRoleForMethod]
     # Views call `parse` and `json_response` instead. Of the instructions of a log-metric, `request.data` would add 4%
     # and a negotiated, rendered `Response` 6%, with msgspec inside both. DRF also takes a chunked body for none.
@@ -49,6 +51,12 @@ class ProjectAPIView(APIView):
         # A view refers to itself, so it lives until a collection. Its reply may be large, and must not wait for that.
         del self.response
         return response
+
+    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
+        """Wrap the request, with no parser and no negotiation."""
+        return Request(
+            request, authenticators=_AUTHENTICATORS, negotiator=_NEGOTIATOR, parser_context={"kwargs": kwargs}
+        )
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """Run DRF's checks. There is no renderer to negotiate, and no version or throttle."""

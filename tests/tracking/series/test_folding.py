@@ -101,7 +101,9 @@ def test_a_damaged_chunk_is_reported_and_spoils_no_other_series(api, project, ca
     log(api, run_id, range(90, 120), ["a", "b"])
     fold.fold_all()
 
-    assert_refused(api.call("GET", "metrics/get-history", run_id=run_id, metric_key="a"), 500, "DATA_LOSS", "verify")
+    assert_refused(
+        api.call("GET", "metrics/get-history", run_id=run_id, metric_key="a"), 500, "INTERNAL_ERROR", "verify"
+    )
     assert len(history(api, run_id, "b")) == 120
     assert [metric["value"] for metric in api.run(run_id)["data"]["metrics"]] == [119.5, 119.5]
     chart = ok(signed_in(project, Role.GUEST).get("/team/vision/-/ml/candidates/curves", {"metric": "a", "c": 1}))

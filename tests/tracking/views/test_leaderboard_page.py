@@ -12,6 +12,7 @@ from projects.models import Role
 from tests.support.factories import add_candidate
 from tests.support.pages import cells_of, column, signed_in, text_of
 from tracking.models import Candidate, ExperimentTag
+from tracking.series.fold import fold_all
 from web.numbers import MISSING
 
 ML = "/team/vision/-/ml"
@@ -266,6 +267,7 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(client, actor, api):
             add_candidate(actor, "c", {"loss": row}, number=api.new_experiment(f"{rows}-{row}"))
         every = "&".join(f"c={each.iid}" for each in parent.children.all())
         counts = []
+        fold_all()
         for page in [*PAGES, f"candidates/compare?{every}"]:
             with CaptureQueriesContext(connection) as queries:
                 assert client.get(f"{ML}/{page}").status_code == 200
