@@ -29,8 +29,8 @@ def test_a_get_takes_thousands_of_run_ids(live):
         (head("GET", f"/api/{'x' * 9000}"), 414, "path 8190"),
         (head("GET", "/api/v4/projects/1", f"Authorization: Bearer {'x' * 9000}"), 431, "header"),
         (head("GET", "/api/v4/projects/my project"), 400, "Invalid"),
-        (head("POST", "/api/v4/projects/1", "Content-Length: many"), 400, "CONTENT-LENGTH"),
-        (head("POST", "/api/v4/projects/1", "Transfer-Encoding: zip"), 501, "zip"),
+        (head("POST", "/api/v4/projects/1", "Content-Length: many"), 400, "Content-Length"),
+        (head("POST", "/api/v4/projects/1", "Transfer-Encoding: zip"), 501, "transfer coding"),
     ],
     ids=["query", "huge query", "path", "header", "space", "length", "encoding"],
 )

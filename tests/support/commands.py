@@ -1,5 +1,7 @@
 """Runs the maintenance commands, and reads the counts that they end with."""
 
+import gzip
+import json
 import re
 import signal
 from io import StringIO
@@ -44,3 +46,9 @@ with unittest.mock.patch({at!r}, deadly):
 """
     result = instance.run("shell", "--verbosity=0", "-c", code, check=False)
     assert result.returncode == -signal.SIGKILL, result.stderr
+
+
+def rows_of(backup, table):
+    """With JSON columns parsed, since PostgreSQL reorders their keys."""
+    with gzip.open(backup / f"tables/{table}.jsonl.gz") as lines:
+        return [[json.loads(cell) if str(cell)[:2] == '{"' else cell for cell in json.loads(line)] for line in lines]

@@ -13,6 +13,15 @@ def store_uncompressed(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
         editor.execute("ALTER TABLE tracking_metricchunk ALTER data SET STORAGE EXTERNAL")
 
 
+def forget_landmarks_and_counts(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+    """A series counts the points in its chunks. `tracking.series.conversion` moves them there."""
+    editor.execute("UPDATE tracking_metricseries SET count = 0")
+    apps.get_model("contenttypes", "ContentType").objects.filter(app_label="tracking", model="metriclandmark").delete()
+    if editor.connection.vendor == "postgresql":
+        # It alters no table whose rows still await a deferred check.
+        editor.connection.check_constraints()
+
+
 def point_range() -> list[tuple[str, models.Field]]:
     return [
         ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -23,14 +32,15 @@ def point_range() -> list[tuple[str, models.Field]]:
 
 class Migration(migrations.Migration):
     dependencies = [
+        ("auth", "0012_alter_user_first_name_max_length"),
+        ("contenttypes", "0002_remove_content_type_name"),
         ("tracking", "0004_deleted_by"),
     ]
 
     operations = [
         migrations.DeleteModel(name="MetricLandmark"),
         migrations.RemoveIndex(model_name="metricseries", name="metric_series_search"),
-        # A series counts the points in its chunks. `tracking.series.conversion` moves them there.
-        migrations.RunSQL("UPDATE tracking_metricseries SET count = 0"),
+        migrations.RunPython(forget_landmarks_and_counts),
         migrations.AddField(
             model_name="metricseries", name="may_repeat_steps", field=models.BooleanField(db_default=False)
         ),

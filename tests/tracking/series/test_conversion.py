@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from tests.support.commands import assert_fails, assert_verify_passes, run_until_killed
+from tests.support.commands import assert_fails, assert_verify_passes, rows_of, run_until_killed
 from tests.support.released import as_release_left_it
 from tests.support.series import history
 from tracking.models import Candidate, MetricPoint, MetricSeries
@@ -44,7 +44,7 @@ def test_rows_become_chunks_in_steps_that_end_anywhere(api, monkeypatch):
 @pytest.mark.parametrize("command", ["migrate", "restore"])
 def test_an_upgrade_that_is_killed_halfway_goes_on_at_the_next_start(make_instance, command):
     instance = old = as_release_left_it(make_instance(empty=True))
-    points = old.shell("from tracking.models import MetricPoint; print(MetricPoint.objects.count())")
+    points = len(rows_of(old.folder / "release/backup", "tracking_metricpoint"))
     arguments = [command]
     if command == "restore":
         instance, arguments = make_instance(empty=True), [command, old.folder / "release/backup"]

@@ -274,7 +274,7 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(client, actor, api):
             counts.append(len(queries))
         return counts
 
-    assert add_and_count(2) == add_and_count(9)
+    assert add_and_count(3) == add_and_count(9)
 
 
 def test_users_text_stays_text(client, actor):

@@ -62,6 +62,13 @@ def around(curve, x, width):
     return values[bisect_left(steps, start) : bisect_left(steps, start + width)]
 
 
+def assert_within_a_pixel(shown, true, drawn, width):
+    """Up or down by one pixel, or sideways by half of one, which on a cliff is far more."""
+    for at, (y, true_y) in enumerate(zip(shown, true, strict=True)):
+        slope = max(abs(other - true_y) for other in true[max(at - 1, 0) : at + 2]) / width
+        assert abs(y - true_y) <= max(drawn["pixel"], slope * drawn["stepsPerPixel"] / 2), at
+
+
 def test_the_line_the_smoothing_the_band_and_the_extremes_are_true_at_every_zoom(live, browser):
     live.instance.shell(SERIES + SEED % live.id)
     exec(SERIES, made := {"random": random})
@@ -83,9 +90,9 @@ def test_the_line_the_smoothing_the_band_and_the_extremes_are_true_at_every_zoom
                 width = round(line[2][0] - line[1][0])
                 assert width <= max(2 * drawn["stepsPerPixel"], 1)
                 means = [[statistics.fmean(around(curve, x, width)) for curve in curves] for x, _ in line]
-                assert [y for _, y in line] == pytest.approx(list(map(statistics.fmean, means)), abs=drawn["pixel"])
+                assert_within_a_pixel([y for _, y in line], list(map(statistics.fmean, means)), drawn, width)
                 deviations = [top - y for (_, top), (_, y) in zip(upper, line, strict=True)]
-                assert deviations == pytest.approx(list(map(statistics.stdev, means)), abs=drawn["pixel"])
+                assert_within_a_pixel(deviations, list(map(statistics.stdev, means)), drawn, width)
                 for edge, pick in zip(*envelope, (max, min), strict=True):
                     raw = [(range(STEPS), values) for values in every[key]]
                     extremes = [pick(v for curve in raw for v in around(curve, x, width) if v == v) for x, _ in edge]
