@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import signal
+import sys
 from io import StringIO
 
 from django.core.management import call_command
@@ -34,17 +35,22 @@ def assert_fails(result, words):
 def run_until_killed(instance, *arguments, at, call):
     """Run a command, and send it SIGKILL just as it makes its `call`th call of the function `at`."""
     code = f"""
-import itertools, os, pkgutil, unittest.mock
-from django.core.management import call_command
+import itertools, os, pkgutil, sys, unittest.mock
+import django
+from config import cli
+os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+django.setup()
 real, calls = pkgutil.resolve_name({at!r}), itertools.count(1)
 def deadly(*args, **kwargs):
     if next(calls) == {call}:
         os.kill(os.getpid(), 9)
     return real(*args, **kwargs)
 with unittest.mock.patch({at!r}, deadly):
-    call_command(*{list(map(str, arguments))!r})
+    cli.run("shortlist", sys.argv[1:])
 """
-    result = instance.run("shell", "--verbosity=0", "-c", code, check=False)
+    program, instance.program = instance.program, [sys.executable, "-c", code]
+    result = instance.run(*arguments, check=False)
+    instance.program = program
     assert result.returncode == -signal.SIGKILL, result.stderr
 
 

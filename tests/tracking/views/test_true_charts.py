@@ -1,10 +1,11 @@
 """What Chromium draws agrees with the same figures from all points, to a pixel."""
 
 import random
-import statistics
 from bisect import bisect_left
+from functools import partial
 from itertools import accumulate
 
+import numpy as np
 import pytest
 
 pytestmark = pytest.mark.once
@@ -62,11 +63,15 @@ def around(curve, x, width):
     return values[bisect_left(steps, start) : bisect_left(steps, start + width)]
 
 
-def assert_within_a_pixel(shown, true, drawn, width):
-    """Up or down by one pixel, or sideways by half of one, which on a cliff is far more."""
-    for at, (y, true_y) in enumerate(zip(shown, true, strict=True)):
-        slope = max(abs(other - true_y) for other in true[max(at - 1, 0) : at + 2]) / width
-        assert abs(y - true_y) <= max(drawn["pixel"], slope * drawn["stepsPerPixel"] / 2), at
+def assert_within_a_pixel(drawn, figure, curves, width, pixel, is_smoothed):
+    """Each point has the figure of the members' means in its bucket.
+
+    A moving average also depends on the order within a bucket. There it may be any value that the true line takes in it.
+    """
+    for x, y in drawn:
+        members = np.array([around(curve, x, width) for curve in curves])
+        true = [figure(members.mean(axis=1)), *(figure(members) if is_smoothed else ())]
+        assert min(true) - pixel <= y <= max(true) + pixel, x
 
 
 def test_the_line_the_smoothing_the_band_and_the_extremes_are_true_at_every_zoom(live, browser):
@@ -89,10 +94,9 @@ def test_the_line_the_smoothing_the_band_and_the_extremes_are_true_at_every_zoom
                 [line], [*envelope, (upper, _)] = drawn["lines"], drawn["bands"]
                 width = round(line[2][0] - line[1][0])
                 assert width <= max(2 * drawn["stepsPerPixel"], 1)
-                means = [[statistics.fmean(around(curve, x, width)) for curve in curves] for x, _ in line]
-                assert_within_a_pixel([y for _, y in line], list(map(statistics.fmean, means)), drawn, width)
-                deviations = [top - y for (_, top), (_, y) in zip(upper, line, strict=True)]
-                assert_within_a_pixel(deviations, list(map(statistics.stdev, means)), drawn, width)
+                deviations = [(x, top - y) for (_, top), (x, y) in zip(upper, line, strict=True)]
+                for shown, figure in (line, partial(np.mean, axis=0)), (deviations, partial(np.std, axis=0, ddof=1)):
+                    assert_within_a_pixel(shown, figure, curves, width, drawn["pixel"], weight > 0)
                 for edge, pick in zip(*envelope, (max, min), strict=True):
                     raw = [(range(STEPS), values) for values in every[key]]
                     extremes = [pick(v for curve in raw for v in around(curve, x, width) if v == v) for x, _ in edge]
