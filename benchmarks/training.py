@@ -78,6 +78,8 @@ def bytes_per_point(server: Server, database: str, keys: int, steps: int) -> flo
 def print_longest_locks() -> None:
     """Print the longest that a call and a fold held the write lock, in ms. It runs in the instance's shell."""
     from database import transactions
+    from jobs.runner import run_jobs
+    from operations.jobs import checkpoint_log
     from projects.actors import Actor
     from projects.selectors import get_project
     from tracking.records import Metric
@@ -97,18 +99,19 @@ def print_longest_locks() -> None:
     vars(transactions)["sqlite_write_lock"] = timed_lock
     longest = {"call": 0.0, "fold": 0.0}
     wide, long = (candidates.create_candidate(actor, get_experiment(actor.project, 0)).eid for _ in range(2))
-    for start in range(0, 5000, 250):
-        times.clear()
-        for step in range(start, start + 250):
-            metrics = msgspec.convert(wide_call(step), list[Metric])
-            logging.log_batch(actor, wide, metrics=metrics)
-            logging.log_batch(
-                actor, long, metrics=[Metric("loss", m.value, step, 1000 * step + n) for n, m in enumerate(metrics)]
-            )
-        longest["call"] = max(longest["call"], *times)
-        times.clear()
-        fold_all()
-        longest["fold"] = max(longest["fold"], *times)
+    with run_jobs([checkpoint_log]):
+        for start in range(0, 5000, 250):
+            times.clear()
+            for step in range(start, start + 250):
+                metrics = msgspec.convert(wide_call(step), list[Metric])
+                logging.log_batch(actor, wide, metrics=metrics)
+                logging.log_batch(
+                    actor, long, metrics=[Metric("loss", m.value, step, 1000 * step + n) for n, m in enumerate(metrics)]
+                )
+            longest["call"] = max(longest["call"], *times)
+            times.clear()
+            fold_all()
+            longest["fold"] = max(longest["fold"], *times)
     print(*longest.values())
 
 

@@ -115,6 +115,8 @@ def _sqlite(path: Path) -> dict[str, Any]:
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864;"
             # Without it, a commit on macOS stops at the drive's cache. Other systems ignore it.
             "PRAGMA fullfsync=ON;"
+            # Debian's build would write zeros over each freed page, and so write every frame of metrics twice.
+            "PRAGMA secure_delete=FAST;"
             # Rarer checkpoints copy a busy page once for many commits. The cache is 8 MB at most, per thread.
             "PRAGMA wal_autocheckpoint=4000; PRAGMA cache_size=-8000"
         ),

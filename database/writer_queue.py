@@ -17,7 +17,11 @@ from functools import cache
 TURN_SECONDS = 0.05
 # Two bytes of one file, each a lock: for the process that is next, and for the one that writes.
 _NEXT, _WRITING = 0, 1
+# Writing for so long adds a few megabytes to SQLite's log at most.
+CHECKPOINT_AFTER_SECONDS = 0.1
 
+checkpoint_is_due = threading.Event()
+_seconds_written = 0.0
 _writer = threading.Lock()
 _queue: set[int] = set()
 _turn_ends: float | None = None
@@ -26,7 +30,7 @@ _turn_ends: float | None = None
 @contextmanager
 def sqlite_write_lock(database: str) -> Iterator[None]:
     """Wait for the writers that asked before, and keep the later ones waiting during the block."""
-    global _turn_ends
+    global _turn_ends, _seconds_written
     file, thread = _lock_file(database), threading.get_ident()
     _queue.add(thread)
     with _writer:
@@ -38,7 +42,11 @@ def sqlite_write_lock(database: str) -> Iterator[None]:
                 fcntl.lockf(file, fcntl.LOCK_EX, 1, _WRITING)
                 fcntl.lockf(file, fcntl.LOCK_UN, 1, _NEXT)
                 _turn_ends = time.monotonic() + min((time.monotonic() - asked) / 2, TURN_SECONDS)
+            started = time.monotonic()
             yield
+            if (_seconds_written := _seconds_written + time.monotonic() - started) > CHECKPOINT_AFTER_SECONDS:
+                _seconds_written = 0
+                checkpoint_is_due.set()
         finally:
             if not _queue or _turn_ends is None or time.monotonic() > _turn_ends:
                 _turn_ends = None

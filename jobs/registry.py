@@ -29,12 +29,17 @@ JOBS: dict[str, Job] = {}
 
 
 def job(
-    *, every: float, exclusive: bool = True, on_stop: Callable[[], None] | None = None
+    *,
+    every: float,
+    exclusive: bool = True,
+    on_stop: Callable[[], None] | None = None,
+    woken: threading.Event | None = None,
 ) -> Callable[[Callable[[], float | None]], Job]:
     """Register a function that each worker calls when it starts, when woken, and after `every` seconds at most.
 
     The function may return a shorter wait: long work does one batch and returns 0. An `exclusive` job runs in one
     process at a time, on all nodes; any other claims its work itself. `on_stop` runs last, in the job's thread.
+    `woken` is for code below this app, which cannot wake a job by its name.
 
     PostgreSQL drops the lock if it restarts, and the holder is not told, so each transaction must be safe by itself.
     """
@@ -42,7 +47,7 @@ def job(
     def register(run: Callable[[], float | None]) -> Job:
         if (name := run.__name__) in JOBS:
             raise ImproperlyConfigured(f"Two jobs are named {name}.")
-        JOBS[name] = Job(name, run, every, exclusive, on_stop)
+        JOBS[name] = Job(name, run, every, exclusive, on_stop, woken or threading.Event())
         return JOBS[name]
 
     return register

@@ -27,8 +27,8 @@ MAX_PLAIN_POINTS = 16
 # The number of points, and the lengths in bytes of the packed steps and times. Plain columns have 0 for both.
 _HEADER = struct.Struct("<HII")
 _BLOCK = struct.Struct("<qqqqHHddd")
-# SQLite gives a row of this size a page of 4 KB to itself.
-_WASTEFUL_BYTES = range(1900, 2900)
+# Of such rows, a page of SQLite's holds only two, or one, and is left a third empty. Their halves fill it.
+_WASTEFUL_BYTES = {*range(1270, 1500), *range(1900, 2900)}
 
 
 class Chunk(NamedTuple):

@@ -20,7 +20,7 @@ from tracking.series import frames, rows, store
 MAX_FRAMES, MAX_POINTS = 1000, 250_000
 IDLE_AFTER = timedelta(minutes=5)
 # What one transaction writes at most, unless a single series brings more.
-MAX_SERIES_WRITTEN, MAX_BYTES_WRITTEN, MAX_FRAMES_DELETED = 200, 500_000, 100
+MAX_SERIES_WRITTEN, MAX_BYTES_WRITTEN, MAX_FRAMES_DELETED = 100, 250_000, 100
 _FOLDED_TOGETHER = 100
 
 _DUE = """

@@ -66,7 +66,7 @@ def around(curve, x, width):
 def assert_within_a_pixel(drawn, figure, curves, width, pixel, is_smoothed):
     """Each point has the figure of the members' means in its bucket.
 
-    A moving average also depends on the order within a bucket. There it may be any value that the true line takes in it.
+    A moving average also depends on the order within a bucket. It may be any value of the true line in there.
     """
     for x, y in drawn:
         members = np.array([around(curve, x, width) for curve in curves])
