@@ -30,7 +30,11 @@ PAGES = {
     "The same, zoomed to a hundredth": "candidates/curves?metric=loss&c={long}&from=5000000&to=5100000",
     "A chart of 20 with 10,000 each": "candidates/curves?metric=m0&c={wide}",
 }
-SLOW_PAGES = {"The leaderboard, sorted by a param": "experiments/1?sort=params.p0", "Its CSV": "experiments/1.csv"}
+SLOW_PAGES = {
+    "The leaderboard, sorted by a param": ("experiments/1?sort=params.p0", 0),
+    "The CSV of a tenth of it": (f"experiments/1.csv?filter=iid%3E{FIRST + CANDIDATES * 9 // 10}", CANDIDATES // 10),
+    "The CSV of all": ("experiments/1.csv", CANDIDATES),
+}
 
 
 def fill() -> None:
@@ -136,9 +140,9 @@ def reads(server: Server) -> Iterator[tuple[str, float, float | None]]:
     yield "A history of 10,000,000 points, s", time.perf_counter() - started, None
     yield "The memory added by that, MB", max(peak - before, 0), 50
 
-    for name, path in SLOW_PAGES.items():
+    for name, (path, lines) in SLOW_PAGES.items():
         milliseconds, answer = median_time(partial(load, path))
-        expect(answer.count(b"\n") > CANDIDATES if path.endswith("csv") else b"val_loss" in answer, name)
+        expect(answer.count(b"\n") > lines and b"val_loss" in answer, name)
         yield f"{name}, s", milliseconds / 1000, None
 
 

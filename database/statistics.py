@@ -12,7 +12,7 @@ from database.transactions import write_transaction
 TABLE_ROWS = 1_000_000
 # Into how many groups a column splits its table. Any other column is taken to leave ten rows.
 # None is an expression. As the first column, it is the block of a SearchIndex.
-GROUPS = {None: 100, "project_id": 2, "experiment_id": 1000, "key": 50, "is_nan": 1}
+GROUPS = {None: 100, "project_id": 2, "experiment_id": 1000, "key": 50, "is_nan": 1, "deleted_at": 1, "status": 2}
 
 
 def write_planner_statistics() -> None:

@@ -55,6 +55,16 @@ class Standings(Generic[Item]):
 
         return bisect_left(self.contenders, True, key=is_no_better) + 1
 
+    def places(self) -> dict[Item, int]:
+        """Return every `place`, in one pass."""
+        found, better = {}, 0
+        scores = [] if self.obstacle else list(map(self.score, self.contenders))
+        for at, own in enumerate(scores):
+            while better < at and judge(scores[better], own, self.higher_is_better).outcome == Outcome.BETTER:
+                better += 1
+            found[self.contenders[at]] = better + 1
+        return found
+
     def is_provisional(self, item: Item) -> bool:
         """Return whether the item's value may still change."""
         return self.statuses[item] in UNFINISHED_STATUSES

@@ -15,12 +15,14 @@ from projects.models import Feature
 from protocol.errors import InvalidParameter
 from tracking import selectors
 from tracking.leaderboard.figures import figures_of, keys_of, params_of, values_of
+from tracking.leaderboard.verdicts import UNFINISHED_STATUSES
 from tracking.models import Candidate
 from tracking.models.base import as_number
 from tracking.views.board import Board, children_board
 from web.numbers import as_datetime
 from web.pages import project_page
 
+_READ = ["pk", "iid", "eid", "name", "parent__eid", "status", "start_time", "end_time"]
 _FIXED = ["iid", "run_id", "name", "parent_run_id", "status", "start_time", "end_time", "place", "objective_step"]
 
 
@@ -50,8 +52,10 @@ def _candidate_chunks(board: Board) -> Iterator[str]:
     keys = keys_of(ranking.order)
     headings = [*_FIXED, *(f"metrics.{key}" for key in keys.metrics), *(f"params.{key}" for key in keys.params)]
     yield _lines([[*headings, "depth"] if board.depths else headings])
+    places = ranking.standings.places()
     for ids in batches(board.row_order):
-        found = Candidate.objects.select_related("parent").in_bulk(ids)
+        rows = Candidate.objects.filter(pk__in=ids).values_list(*_READ, named=True)
+        found = {each.pk: each for each in rows}
         figures, params = figures_of(ids, keys.metrics, objective), params_of(ids, keys.params)
         scores = figures[objective.metric] if objective else {}
         # The reader may be slow.
@@ -61,11 +65,11 @@ def _candidate_chunks(board: Board) -> Iterator[str]:
                 each.iid,
                 each.eid,
                 _escape_formula(each.name),
-                each.parent and each.parent.eid,
+                each.parent__eid,
                 each.status,
                 _iso_time(each.start_time),
-                _iso_time(each.ended_at),
-                ranking.standings.place(pk),
+                None if each.status in UNFINISHED_STATUSES else _iso_time(each.end_time),
+                places.get(pk),
                 scores[pk][1] if pk in scores else None,
                 *(figures[key][pk][0] if pk in figures[key] else None for key in keys.metrics),
                 *(_escape_formula(params[key].get(pk, "")) for key in keys.params),
