@@ -33,7 +33,9 @@ def upload(
     with blobs.receive(chunks, sha256=sha256) as blob:
         holder, folder = _lock_destination(actor, owner)
         with served_files.unchanged(holder.version_source()):
-            return packages.put_file(actor, holder.ensure_package(actor, package_type), join(folder, path), blob)
+            file = packages.put_file(actor, holder.ensure_package(actor, package_type), join(folder, path), blob)
+        holder.received(file)
+        return file
 
 
 @write_transaction()

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from artifacts.span_file import SpanFile
 from packages_app import selectors as packages_selectors
-from packages_app.models import HasPackage, Package, PackageType
+from packages_app.models import HasPackage, Package, PackageFile, PackageType
 from packages_app.selectors import Tree
 from packages_app.services import packages
 from projects.actors import Actor
@@ -22,7 +22,7 @@ from traces.models import Trace
 from traces.services import locks
 from tracking import selectors as tracking
 from tracking.models import Candidate, LoggedModel
-from tracking.services import candidates, experiments, logged_models
+from tracking.services import candidates, experiments, logged_models, media
 
 Row = TypeVar("Row")
 
@@ -66,6 +66,9 @@ class FileOwner(Generic[Row]):
         """Return the id of a locked destination's package, making it if need be."""
         return packages.ensure_package(actor, cast(HasPackage, self.row), type)
 
+    def received(self, file: PackageFile) -> None:
+        """Take note of a new file, in the transaction that stores it."""
+
 
 class CandidateFiles(FileOwner[Candidate]):
     model = Candidate
@@ -88,6 +91,9 @@ class CandidateFiles(FileOwner[Candidate]):
         # A run logs its files with a token. What a person does to them on the pages is no sign that it lives.
         pk = candidates.lock_for_update(actor, self.row.eid, is_activity=actor.token_id is not None)
         return type(self)(Candidate.objects.select_related("experiment").get(pk=pk))
+
+    def received(self, file: PackageFile) -> None:
+        media.index_file(self.row, file)
 
 
 class LoggedModelFiles(FileOwner[LoggedModel]):

@@ -16,7 +16,7 @@ from registry.services import changes, models, versions
 from traces.models import TraceLink
 from tracking.models import Candidate, Experiment, LoggedModel
 from tracking.selectors import deleted_with
-from tracking.services import candidates, experiments, logged_models
+from tracking.services import candidates, experiments, logged_models, reports
 
 Thing = TypeVar("Thing", bound=Purgeable)
 
@@ -70,6 +70,7 @@ class Experiments(TrashKind[Experiment]):
         return {"experiments": project.experiments.filter(model=None)}
 
     def purge(self, actor: Actor, thing: Experiment, plan: Plan) -> int:
+        reports.drop_frozen_panels(thing)
         thing.delete()
         return 1
 
@@ -137,6 +138,8 @@ class Models(TrashKind[Model]):
     def purge(self, actor: Actor, thing: Model, plan: Plan) -> int:
         own_experiments = list(locked(plan.experiments.filter(model=thing)))
         changes.record(actor, Action.MODEL_PURGED, thing)
+        for experiment in own_experiments:
+            reports.drop_frozen_panels(experiment)
         for row in (thing, *own_experiments):
             row.delete()
         return 1 + len(own_experiments)

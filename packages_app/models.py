@@ -46,6 +46,10 @@ class Blob(models.Model):
         default=timezone.now, help_text="When its bytes last arrived, or a file last let go of it."
     )
 
+    HEAD_BYTES = 64 * 1024
+    head = b""
+    """Its first bytes, in the request that has received it."""
+
     objects = BlobQuerySet.as_manager()
 
     class Meta:

@@ -64,3 +64,8 @@ def _problem(path: str, segments: list[str], cleaned: str) -> str | None:
     if any(len(segment) > limits.PATH_SEGMENT_BYTES for segment in encoded.split(b"/")):
         return f"a name in it is longer than {limits.PATH_SEGMENT_BYTES} bytes"
     return None
+
+
+def natural_sort_key(name: str) -> tuple[str, str]:
+    """Return a key that sorts epoch_2 before epoch_10."""
+    return re.sub("[0-9]+", lambda number: number[0].zfill(20), name.lower()), name

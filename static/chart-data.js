@@ -49,6 +49,14 @@ const chartData = {
 
   /** Two curves: the highest and the lowest value that any of the server's curves has in each bucket. */
   envelope(members, width) {
+    if (!width) {
+      const xs = [...new Set(members.flatMap(({ x }) => x))].sort((a, b) => a - b);
+      return Object.entries({ high: Math.max, low: Math.min }).map(([name, pick]) => {
+        const columns = members.map((member) => chartData.interpolate([member.x, member[name] ?? member.y], xs));
+        const at = (n) => columns.map((column) => column[n]).filter((y) => y !== null);
+        return [xs, xs.map((_, n) => (at(n).length ? pick(...at(n)) : null))];
+      });
+    }
     const buckets = new Map();
     for (const { x, y, low = y, high = y } of members) {
       x.forEach((place, at) => {
@@ -89,6 +97,34 @@ const chartData = {
     while (after < xs.length && column[after] === undefined) after++;
     if (before < 0 || after === xs.length) return null;
     return xs[at] - xs[before] <= xs[after] - xs[at] ? before : after;
+  },
+
+  /** The range of y that holds each curve but for its outliers: what lies far outside its middle eight tenths. */
+  usualRange(columns) {
+    const ends = columns.flatMap((ys) => {
+      const sorted = ys.toSorted((a, b) => a - b);
+      const [low, high] = [Math.ceil(0.1 * (ys.length - 1)), Math.floor(0.9 * (ys.length - 1))].map((at) => sorted[at]);
+      const usual = ys.length < 5 ? sorted : sorted.filter((y) => y >= low - (high - low) / 2 && y <= high + (high - low) / 2);
+      return usual.length ? [usual[0], usual.at(-1)] : [];
+    });
+    return ends.length ? [Math.min(...ends), Math.max(...ends)] : [];
+  },
+
+  WHOLE_STEPS: Array.from({ length: 57 }, (_, at) => [1, 2, 5][at % 3] * 10 ** Math.floor(at / 3)),
+  TIME_STEPS: [0.001, 0.01, 0.1, 0.5, ...[1, 60].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((each) => each * unit)), ...[1, 2, 6, 12, 24, 48, 240, 2400, 24e3, 24e5, 24e7].map((each) => each * 3600)],
+
+  /** Ticks of steps or tokens, which get long: 20k and 1.5B, where that is exact. */
+  counts(ticks) {
+    const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
+    const isRound = ticks.some((tick) => tick >= 1e5) && ticks.every((tick) => tick == null || (+tick.toPrecision(4) === tick && tick < 1e15));
+    return isRound ? ticks.map((tick) => (tick == null ? "" : short.format(tick))) : chartData.format(ticks);
+  },
+
+  /** Seconds, in the largest unit that suits them all. */
+  durations(seconds) {
+    const span = seconds.length > 1 ? Math.max(...seconds) - Math.min(...seconds) : seconds[0];
+    const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([each]) => span >= 3 * each) ?? [1, "s"];
+    return chartData.format(seconds.map((each) => (each == null ? null : each / size))).map((text) => text && `${text} ${unit}`);
   },
 
   /** As few digits as keep these numbers apart. In a column they keep their zeros and all their whole digits. */

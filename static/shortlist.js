@@ -1,10 +1,13 @@
 // Conveniences for every page. Tables, forms and links work without them.
 "use strict";
 
-for (const element of document.querySelectorAll("[data-needs-script]")) element.hidden = false;
-
-// The server writes UTC, since it does not know the reader's time zone.
-for (const time of document.querySelectorAll("time[datetime]")) time.title = new Date(time.dateTime).toLocaleString();
+/** Ready what the server has sent: this page, or later a part of it. */
+function prepare(root) {
+  for (const element of root.querySelectorAll("[data-needs-script]")) element.hidden = false;
+  // The server writes UTC, since it does not know the reader's time zone.
+  for (const time of root.querySelectorAll("time[datetime]")) time.title = new Date(time.dateTime).toLocaleString();
+}
+prepare(document);
 
 // On a phone, the open tab may lie beyond the edge.
 for (const tab of document.querySelectorAll(".tabs [aria-current]")) tab.parentElement.scrollLeft = tab.offsetLeft - 120;

@@ -87,3 +87,47 @@ class ModelLinkAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "is_output"]
     search_fields = ["model_id__exact", "candidate__eid__exact"]
     search_help_text = "A model id, or a run id."
+
+
+@admin.register(models.Media)
+class MediaAdmin(ReadOnlyAdmin):
+    project_field = "candidate__project"
+    list_display = ["key", "candidate", "kind", "step"]
+    list_filter = [ProjectFilter, "kind"]
+    search_fields = ["key__exact", "candidate__eid__exact"]
+    search_help_text = "A whole key, or a run id."
+
+
+@admin.register(models.ConsoleLine)
+class ConsoleLineAdmin(ReadOnlyAdmin):
+    project_field = "candidate__project"
+    list_display = ["number", "candidate"]
+    search_fields = ["candidate__eid__exact"]
+    search_help_text = "A run id."
+
+
+@admin.register(models.SavedView)
+class SavedViewAdmin(ReadOnlyAdmin):
+    project_field = "experiment__project"
+    list_display = ["name", "experiment", "owner", "is_default", "updated_at"]
+    search_fields = ["name"]
+
+
+@admin.register(models.Report)
+class ReportAdmin(ReadOnlyAdmin):
+    list_display = ["title", "project", "author", "updated_at", "frozen_at"]
+    search_fields = ["title"]
+
+
+@admin.register(models.FrozenPanel)
+class FrozenPanelAdmin(ReadOnlyAdmin):
+    project_field = "report__project"
+    list_display = ["id", "report", "position"]
+    search_fields = ["report__title"]
+
+
+@admin.register(models.FrozenFile)
+class FrozenFileAdmin(ReadOnlyAdmin):
+    project_field = "panel__report__project"
+    list_display = ["name", "panel", "blob"]
+    search_fields = ["name"]

@@ -8,9 +8,10 @@ from django.db.models.functions import Left
 
 from database.fields import parse_id
 from database.statements import batches
+from projects.actors import Actor
 from projects.models import Project
 from protocol.errors import NotFound, shorten
-from tracking.models import Candidate, Experiment, LoggedModel
+from tracking.models import Candidate, Experiment, LoggedModel, Report, SavedView
 from tracking.models.candidates import CandidateQuerySet
 
 
@@ -148,3 +149,23 @@ def newest_logged_model(candidate: Candidate, name: str) -> LoggedModel | None:
 def logged_model_not_found(model_id: str) -> NotFound:
     refusal = NotFound(f"Logged model with ID '{shorten(model_id)}' not found.")
     return refusal.on_pages(f"There is no logged model {shorten(model_id)}. It may be in the trash.")
+
+
+def saved_views(actor: Actor, experiment: Experiment) -> QuerySet[SavedView]:
+    """Return the project's views of the experiment, and the actor's own."""
+    visible = Q(owner=None) | Q(owner=actor.user_id or 0)
+    return SavedView.objects.filter(visible, experiment=experiment, experiment__project=actor.project)
+
+
+def reports(project: Project) -> QuerySet[Report]:
+    return Report.objects.filter(project=project)
+
+
+def get_report(project: Project, pk: int | str) -> Report:
+    if (found := reports(project).filter(pk=parse_id(pk)).first()) is None:
+        raise report_not_found()
+    return found
+
+
+def report_not_found() -> NotFound:
+    return NotFound("This project has no such report. It may have been deleted.")

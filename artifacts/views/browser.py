@@ -10,13 +10,13 @@ from django.shortcuts import redirect, render
 
 from artifacts.views import downloads, reports
 from artifacts.views.artifact_roots import ArtifactRoot
-from artifacts.views.outline import natural_sort_key, outline
+from artifacts.views.outline import outline
 from artifacts.views.previews import preview
 from packages_app.api.transfers import download
 from packages_app.models import PackageFile
 from packages_app.selectors import Entry
 from protocol.errors import NotFound, shorten
-from protocol.paths import clean_path, join
+from protocol.paths import clean_path, join, natural_sort_key
 from tracking.models import LoggedModel
 from web.pages import paginate
 

@@ -13,7 +13,13 @@ from artifacts.views.previews import EMBEDDED_TYPES, suffix_of
 from packages_app.api.transfers import download, transfer
 from packages_app.models import PackageFile
 from packages_app.storage import blob_storage
+from projects.actors import Actor
+from projects.models import Feature
+from protocol.errors import NotFound
+from tracking.models import FrozenFile
+from tracking.selectors import get_report
 from web.api.bodies import CHUNK_BYTES
+from web.pages import project_page
 
 
 def embedded(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
@@ -24,6 +30,15 @@ def embedded(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
     if media_type and request.headers.get("Sec-Fetch-Dest") != "document":
         return sandboxed(response, media_type)
     return response
+
+
+@project_page(Feature.TRACKING)
+def frozen_file(request: HttpRequest, actor: Actor, pk: int, position: int, name: str) -> HttpResponseBase:
+    """Send a file that a frozen report has kept."""
+    kept = FrozenFile.objects.filter(panel__report=get_report(actor.project, pk), panel__position=position, name=name)
+    if (found := kept.select_related("blob").first()) is None:
+        raise NotFound("This report has kept no such file.")
+    return embedded(request, PackageFile(path=found.name, blob=found.blob))
 
 
 def sandboxed(response: HttpResponseBase, media_type: str, sources: str = "") -> HttpResponseBase:

@@ -1,19 +1,17 @@
 """The tree beside the artifact browser: each folder on the way to the open one, with its neighbours."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from artifacts.views.artifact_roots import ArtifactRoot
 from packages_app.selectors import Entry
-from protocol.paths import join
+from protocol.paths import join, natural_sort_key
 from tracking.models import LoggedModel
 
 MAX_NEIGHBOURS = 12
 """On each side. The folder's own page lists all."""
 MAX_UNFOLDED = 500
 """A folder with more files stays folded on its own page, which lists them anyway."""
-_NUMBER = re.compile("[0-9]+")
 
 
 @dataclass(frozen=True)
@@ -54,11 +52,6 @@ def outline(root: ArtifactRoot, path: str, listed: Sequence[Entry] = ()) -> list
     if (models or listed) and len(paths) <= MAX_UNFOLDED:
         levels.append(_level(root, folder, models, [(not entry.is_dir, entry.name) for entry in listed], None))
     return levels
-
-
-def natural_sort_key(name: str) -> tuple[str, str]:
-    """Return a key that sorts epoch_2 before epoch_10."""
-    return _NUMBER.sub(lambda number: number[0].zfill(20), name.lower()), name
 
 
 def _paths(root: ArtifactRoot) -> list[str]:

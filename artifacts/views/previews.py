@@ -9,10 +9,10 @@ from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any
 
-from artifacts.views.delimited import read_table
 from packages_app.api.transfers import read_first_bytes
 from packages_app.models import PackageFile
 from protocol.errors import Refusal, shorten
+from tracking.media.delimited import read_table
 
 TEXT_BYTES = 256 * 1024
 MARKDOWN_BYTES = 64 * 1024
@@ -32,6 +32,17 @@ EMBEDDED_TYPES = {
     ".png": "image/png",
     ".svg": "image/svg+xml",
     ".webp": "image/webp",
+    ".flac": "audio/flac",
+    ".m4a": "audio/mp4",
+    ".mp3": "audio/mpeg",
+    ".oga": "audio/ogg",
+    ".ogg": "audio/ogg",
+    ".opus": "audio/ogg",
+    ".wav": "audio/wav",
+    ".mov": "video/mp4",
+    ".mp4": "video/mp4",
+    ".ogv": "video/ogg",
+    ".webm": "video/webm",
     ".htm": "text/html; charset=utf-8",
     ".html": "text/html; charset=utf-8",
 }
@@ -40,7 +51,7 @@ EMBEDDED_TYPES = {
 @dataclass
 class Preview:
     kind: str
-    """image, html, markdown, table, text or none"""
+    """image, audio, video, html, markdown, table, text or none"""
     text: str = ""
     rows: list[list[str]] = field(default_factory=list)
     """The header first."""
@@ -61,6 +72,8 @@ def preview(file: PackageFile, *, as_source: bool = False) -> Preview:
     if not size:
         return Preview("none", notes=["This file is empty."])
     if media_type := EMBEDDED_TYPES.get(suffix):
+        if media_type.startswith(("audio/", "video/")):
+            return Preview(media_type.partition("/")[0])
         if size > EMBEDDED_BYTES:
             return Preview("none", notes=[f"A preview takes at most {EMBEDDED_BYTES // 1024**2} MB."])
         kind = "image" if media_type.startswith("image/") else "html"

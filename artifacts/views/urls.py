@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django.urls import URLPattern, path
 from django.views.decorators.csrf import csrf_exempt
 
-from artifacts.views import browser, file_changes, reports
+from artifacts.views import browser, downloads, file_changes, reports
 from artifacts.views.artifact_roots import candidate_page, version_page
 from projects.models import Role
 from registry.views.urls import VERSION
@@ -30,4 +30,5 @@ app_name = "artifacts"
 urlpatterns = [
     *_browser("candidate", "<project:project>/-/ml/candidates/<int:iid>", candidate_page),
     *_browser("version", VERSION, version_page),
+    path("<project:project>/-/ml/reports/<int:pk>/panels/<int:position>/<name>", downloads.frozen_file),
 ]

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from importlib.util import find_spec
+from urllib.parse import urlencode
 
 from django.conf import settings
 from django.utils import timezone
@@ -18,13 +19,23 @@ from django.utils import timezone
 from config.serving import server
 from projects.actors import Actor
 from projects.services import tokens
+from tracking import selectors
+from tracking.services import reports
 
 SCRIPT = settings.BASE_DIR / "examples" / "sweep.py"
+REPORT_TITLE = "What matters for reading digits"
+REPORT = [
+    ("We tried three learning rates and two widths, each with three seeds.", "group=seeds&", '{"kind":"leaderboard"}'),
+    ("## What mattered", "", '{"kind":"importance"}'),
+    ("## How they learned", "group=seeds&log=1&", '{"kind":"lines","metrics":["val/loss"]}'),
+    ("Move the slider to see the hidden units form.", "lines=20&", '{"kind":"media","key":"hidden units"}'),
+    ("## Where the winner is wrong", "", '{"kind":"table","key":"mistakes.json","sort":"-confidence"}'),
+]
 
 
 def missing_modules() -> list[str]:
     """Return the modules that the sweep needs and that are not installed."""
-    return [name for name in ("mlflow", "pandas", "sklearn", "skops") if find_spec(name) is None]
+    return [name for name in ("mlflow", "pandas", "PIL", "sklearn", "skops") if find_spec(name) is None]
 
 
 def run_sweep(actor: Actor) -> bool:
@@ -47,6 +58,16 @@ def run_sweep(actor: Actor) -> bool:
             return subprocess.run(command, env=environment, cwd=folder, stdout=sys.stderr).returncode == 0
     finally:
         tokens.revoke_project_token(actor, token)
+
+
+def write_report(actor: Actor) -> None:
+    """Write a report on the sweep, which the MLflow client has no call for."""
+    experiment = selectors.get_experiment_by_name(actor.project, "digits")
+    if selectors.reports(actor.project).filter(title=REPORT_TITLE).exists():
+        return
+    report = reports.create_report(actor, REPORT_TITLE)
+    for words, view, panel in REPORT:
+        reports.add_panel(actor, report, f"experiment={experiment.number}&{view}{urlencode({'show': panel})}", words)
 
 
 @contextmanager

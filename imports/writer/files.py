@@ -13,6 +13,7 @@ from packages_app.selectors import Tree
 from packages_app.services import blobs, packages
 from protocol.paths import clean_path
 from registry.services import served_files
+from tracking.services import media
 
 LockPackage = Callable[[], int]
 """Inside a transaction, it locks the files' owner and gives the id of its package, which it makes if need be."""
@@ -92,7 +93,9 @@ def _put(
     if here == blob.sha256:
         return "unchanged"
     with served_files.unchanged(origin.candidate or origin.logged_model):
-        packages.put_file(context.actor, package_id, path, blob)
+        file = packages.put_file(context.actor, package_id, path, blob)
+    if origin.candidate:
+        media.index_file(origin.candidate, file)
     return "updated" if here else "new"
 
 

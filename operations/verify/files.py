@@ -7,6 +7,7 @@ from django.db.models import Count, Sum
 from operations.blobs import BlobChecker, BlobInfo, files_lock, used_blobs
 from packages_app.models import Blob, PackageFile
 from packages_app.storage import blob_storage
+from tracking.models import FrozenFile
 
 
 def check_files(report: Callable[[str], None]) -> tuple[int, int]:
@@ -28,5 +29,10 @@ def describe_damage(blob: BlobInfo, fault: str) -> Iterator[str]:
     files = PackageFile.objects.filter(blob__key=blob.key).order_by("pk").values_list(*columns)
     for project, name, version, run_id, path in files:
         yield f"{project}: {path} in {f'run {run_id}' if run_id else f'package {name} {version}'}: {fault}"
-    if not files:
+    frozen = FrozenFile.objects.filter(blob__key=blob.key).values_list(
+        "panel__report__project__path", "panel__report__title"
+    )
+    for project, title in frozen:
+        yield f"{project}: a file of the frozen report {title}: {fault}"
+    if not files and not frozen:
         yield fault

@@ -84,8 +84,14 @@ def download(request: HttpRequest, file: PackageFile) -> HttpResponseBase:
 
 def read_first_bytes(blob: Blob, limit: int) -> bytes:
     """Return the blob's first bytes, for a page that shows them."""
-    with closing(_BlobReader(blob, range(min(blob.size, limit)))) as source:
-        return b"".join(iter(lambda: source.read(limit), b""))
+    return read_bytes(blob, 0, min(blob.size, limit))
+
+
+def read_bytes(blob: Blob, start: int, end: int) -> bytes:
+    if start >= end:
+        return b""
+    with closing(_BlobReader(blob, range(start, end))) as source:
+        return b"".join(iter(lambda: source.read(end - start), b""))
 
 
 def _requested_range(request: HttpRequest, size: int, etag: str) -> range | None:

@@ -75,6 +75,8 @@ def _hash_chunks(chunks: Iterable[bytes], blob: Blob) -> Iterator[bytes]:
                 _pending(blob).update(last_used_at=timezone.now())
             release_connection()
         digest.update(chunk)
+        if blob.size < Blob.HEAD_BYTES:
+            blob.head += chunk[: Blob.HEAD_BYTES - blob.size]
         blob.size += len(chunk)
         yield chunk
     blob.sha256 = digest.hexdigest()

@@ -82,7 +82,7 @@ def delete_files(actor: Actor, package_id: int, path: str) -> int:
     files = _lock_writable(actor, package_id).files.all()
     files = files.filter(Q(path=path) | selectors.in_folder(path)) if path else files
     blobs.start_grace_period(files)
-    return files.delete()[0]
+    return files.only("pk").delete()[1].get(PackageFile._meta.label, 0)
 
 
 @write_transaction()

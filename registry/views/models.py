@@ -34,7 +34,9 @@ from tracking import selectors as tracking
 from tracking.leaderboard.objectives import goals_for
 from tracking.selectors import Scope
 from tracking.views.board import Board
-from tracking.views.export import csv_response
+from tracking.views.export import board_rows
+from tracking.workspace.view import View
+from web.csv_files import csv_response
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count
 from web.pages import paginate, project_page, search_text
@@ -85,7 +87,7 @@ def candidate_list(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 @project_page(Feature.TRACKING, Feature.REGISTRY)
 def export_candidates(request: HttpRequest, actor: Actor, pk: int) -> HttpResponseBase:
     model = get_model(actor, pk)
-    return csv_response(_board(request, actor, model), model.name)
+    return csv_response(board_rows(_board(request, actor, model)), model.name)
 
 
 @developer_form
@@ -161,7 +163,7 @@ def _board(request: HttpRequest, actor: Actor, model: Model) -> Board:
         raise NotFound(f"{model} has no experiment of its own.")
     versions = versions_of(actor, model).exclude(candidate=None)
     own = Q(experiment=experiment) | Q(pk__in=versions.values("candidate"))
-    board = Board(request, experiment, tracking.candidates(actor.project, Scope.ACTIVE).filter(own))
+    board = Board(View.parse(request.GET), experiment, tracking.candidates(actor.project, Scope.ACTIVE).filter(own))
     if board.saved_objective is None:
         # The model's own experiment is often empty, so rank as the experiment of its newest version does.
         elsewhere = versions.exclude(candidate__experiment=experiment).values("candidate__experiment")

@@ -23,7 +23,9 @@ from registry.views.forms import NewVersionForm, VersionCardForm
 from registry.views.mlmodel import read_mlmodel
 from registry.views.releases import redirect_if_protected
 from tracking.series.summaries import exact_series
-from tracking.views.charts import charts_context, lines_of
+from tracking.views.source import Source
+from tracking.views.workspace import Workspace
+from tracking.workspace.view import View
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count
 
@@ -66,8 +68,9 @@ def performance(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> 
         "params": params_of(version).items(),
     }
     if version.candidate and Feature.TRACKING not in actor.disabled_features:
-        curves = curves_of(version)
-        context |= charts_context(lines_of([version.candidate]), None, only=curves)
+        if curves := curves_of(version):
+            source = Source.of(actor, View.parse(request.GET), [version.candidate])
+            context["workspace"] = Workspace(request, source, None, only=curves)
         context["candidate"] = version.candidate
     return _render_tab(request, version, "performance", context)
 

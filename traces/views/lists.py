@@ -23,8 +23,9 @@ from traces.views import assessments
 from traces.views.excerpts import Excerpt, excerpt, excerpt_source, one_line, truncated
 from traces.views.tags import STATES
 from tracking import selectors as tracking
-from tracking.views.experiments import developer_form, experiment_context
+from tracking.views.experiments import experiment_header
 from tracking.views.filter_box import explain
+from tracking.views.forms import developer_form
 from tracking.views.search_box import SearchBox
 from web.forms import confirm, done
 from web.numbers import format_count
@@ -53,7 +54,7 @@ _INPUTS_AND_OUTPUTS = (records.INPUTS, records.OUTPUTS)
 
 @project_page(Feature.TRACKING)
 def experiment_traces(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
-    context = experiment_context(request, actor, number)
+    context = experiment_header(tracking.get_experiment(actor.project, number))
     context |= _listing(request, selectors.traces_in([context["experiment"]]), "newest")
     traces = list(context["page"])
     usage = TraceMetadata.objects.filter(owner__in=traces, key=records.TRACE_USAGE)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from tracking.leaderboard.best_point import at_best_point
-from tracking.leaderboard.metric_names import is_device_metric, sort_by_relevance
+from tracking.leaderboard.metric_names import MAX_READ_NAMES, is_device_metric, sort_by_relevance
 from tracking.leaderboard.objectives import Objective
 from tracking.leaderboard.standings import Data
 from tracking.sql import leaderboard as sql
@@ -26,7 +26,7 @@ class Keys:
 
     @property
     def main_metrics(self) -> list[str]:
-        return [key for key in self.metrics if not is_device_metric(key)]
+        return [key for key in self.metrics[:MAX_READ_NAMES] if not is_device_metric(key)]
 
     @property
     def seeds(self) -> list[str]:

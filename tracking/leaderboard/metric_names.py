@@ -5,8 +5,12 @@ evaluators and scorers log. A name that could go either way has no direction.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from functools import lru_cache
+
+MAX_READ_NAMES = 500
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 def _any_word(words: str) -> re.Pattern[str]:
@@ -95,11 +99,33 @@ def is_result(key: str) -> bool:
     return not any(_relevance(key)[:2])
 
 
+def is_loss(key: str) -> bool:
+    return bool(_LOSS.search(_words(key)))
+
+
+def without_split(key: str) -> str:
+    """Return what train/loss, val_loss and loss have in common."""
+    words = _words(key)
+    for split in _SPLITS:
+        words = split.sub("", words)
+    return " ".join(words.split())
+
+
 def sort_by_relevance(keys: Collection[str]) -> list[str]:
-    """Sort metric keys: scores first, validation before test before training, and the machine's own figures last."""
-    return sorted(keys, key=_relevance)
+    """Sort metric keys: scores first, validation before test before training, and the machine's own figures last.
+
+    Of very many, only MAX_READ_NAMES are read: the shortest of those with the fewest siblings. The rest follow.
+    """
+    if len(keys) <= MAX_READ_NAMES:
+        return sorted(keys, key=_relevance)
+    families = defaultdict(list)
+    for key in sorted(keys):
+        families[(key.rpartition("/")[0] or key).translate(_NO_DIGITS)].append(key)
+    listed = [key for own in sorted(families.values(), key=len) for key in sorted(own, key=len)]
+    return sorted(listed[:MAX_READ_NAMES], key=_relevance) + listed[MAX_READ_NAMES:]
 
 
+@lru_cache(maxsize=4096)
 def _relevance(key: str) -> tuple[bool, bool, bool, int, int, str]:
     words = _words(key)
     is_score = direction_from_name(key) is not None

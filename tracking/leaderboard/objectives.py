@@ -8,7 +8,7 @@ from functools import cached_property
 from django.db.models import Q
 
 from tracking.leaderboard.directions import TAG_PREFIX, Directions, direction_word, parse_direction
-from tracking.leaderboard.metric_names import direction_from_name, is_result, sort_by_relevance
+from tracking.leaderboard.metric_names import MAX_READ_NAMES, direction_from_name, is_result, sort_by_relevance
 from tracking.models import Experiment, ExperimentTag
 from tracking.sql import leaderboard as sql
 
@@ -98,7 +98,7 @@ class Goals:
 
     def _guess(self) -> str | None:
         counts, wanted = self.metric_counts, self._study if self._stated is None else self._stated
-        eligible = [key for key in sort_by_relevance(counts) if is_result(key)]
+        eligible = [key for key in sort_by_relevance(counts)[:MAX_READ_NAMES] if is_result(key)]
         usual = max((counts[key] for key in eligible), default=0) / 2
 
         def unlikeliness(key: str) -> tuple[bool, bool, bool]:

@@ -11,6 +11,7 @@ from tracking.leaderboard.ranking import rank_first
 from tracking.leaderboard.verdicts import FAILED_STATUSES
 from tracking.models import Candidate, Experiment, Status
 from tracking.series.rows import candidates_with_frames
+from tracking.series.summaries import going_back
 from tracking.sql import leaderboard as sql
 
 
@@ -41,7 +42,8 @@ def activity_of(experiment_ids: Collection[int]) -> dict[int, Activity]:
 def leaders(objectives: Mapping[Experiment, Objective], totals: Mapping[int, int]) -> dict[int, tuple[int, float]]:
     """Return, by experiment, the first candidate of its leaderboard and its score. One with no winner is left out."""
     directed = {each: objective for each, objective in objectives.items() if objective.maximize is not None}
-    logging = Candidate.objects.filter(pk__in=candidates_with_frames()).values_list("experiment", flat=True)
+    unsettled = going_back({objective.metric for objective in directed.values()}).union(candidates_with_frames())
+    logging = Candidate.objects.filter(pk__in=unsettled).values_list("experiment", flat=True)
     intricate = {*logging, *sql.with_unlike_data([each.pk for each in directed])}
     plain, found = {}, {}
     for each, objective in directed.items():

@@ -19,15 +19,19 @@ from tracking.leaderboard.objectives import Objective
 from tracking.leaderboard.standings import Data, Item, Standings
 from tracking.leaderboard.verdicts import UNFINISHED_STATUSES
 from tracking.models import Candidate, Experiment, Param, Status
-from tracking.search.fields import Number, Pairs
+from tracking.search.fields import CountingMetrics, Number, Pairs
 from tracking.search.schemas import CANDIDATES
-from tracking.series.summaries import with_frames
+from tracking.series.summaries import going_back, with_frames
 from tracking.sql import leaderboard as sql
 
 SCHEMA = replace(
     CANDIDATES,
     attributes={**CANDIDATES.attributes, "duration": Number("duration")},
-    families={**CANDIDATES.families, "params": Pairs(Param, "params", sort_as_numbers=True)},
+    families={
+        **CANDIDATES.families,
+        "metrics": CountingMetrics(),
+        "params": Pairs(Param, "params", sort_as_numbers=True),
+    },
     computed={"duration": Case(When(~Q(status__in=sorted(UNFINISHED_STATUSES)), then=F("end_time") - F("start_time")))},
 )
 
@@ -115,7 +119,10 @@ def rank_first(
     """
     if total <= count or sql.with_unlike_data([experiment.pk]):
         return rank(candidates, objective)
+    # The database does not know the scores of those that are logging, or were resumed.
     logging = with_frames(candidates)
+    if objective and (resumed := going_back([objective.metric])):
+        logging += candidates.filter(pk__in=resumed).order_by().values_list("pk", flat=True)
     settled = candidates.exclude(pk__in=logging)
     if objective is None or objective.maximize is None:
         newest = SCHEMA.order(candidates, []).values_list("pk", flat=True)[:count]

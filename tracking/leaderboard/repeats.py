@@ -36,6 +36,11 @@ class Configurations:
     """By key and candidate, the names that count as part of a configuration."""
 
 
+def tells_repeats_apart(key: str) -> bool:
+    """Say whether the param is named like a seed, or like a run's own name or place."""
+    return is_seed(key) or bool(_CIRCUMSTANCE.search(key) or _LABEL.search(key))
+
+
 def configurations_of(ids: Collection[int]) -> Configurations:
     """Work out which of these candidates repeat one configuration."""
     keys = sorted(sql.distinct_param_keys(ids))

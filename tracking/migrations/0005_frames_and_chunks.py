@@ -44,6 +44,17 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="metricseries", name="may_repeat_steps", field=models.BooleanField(db_default=False)
         ),
+        migrations.AddField(
+            model_name="metricseries",
+            name="may_go_back",
+            field=models.BooleanField(db_default=False, help_text="A later point may have a lower step."),
+        ),
+        migrations.AddIndex(
+            model_name="metricseries",
+            index=models.Index(
+                fields=["key", "candidate"], condition=models.Q(may_go_back=True), name="metrics_that_go_back"
+            ),
+        ),
         migrations.AddIndex(
             model_name="metricseries",
             index=database.indexes.SearchIndex(

@@ -11,15 +11,20 @@ from tracking.models.logged_models import (
     LoggedModelStatus,
     LoggedModelTag,
 )
+from tracking.models.media import ConsoleLine, Media, MediaKind
 from tracking.models.metrics import MetricChunk, MetricFrame, MetricPoint, MetricSeries
+from tracking.models.workspace import FrozenFile, FrozenPanel, Report, SavedView
 
 __all__ = [
     "Candidate",
     "CandidateTag",
+    "ConsoleLine",
     "Dataset",
     "DatasetInput",
     "Experiment",
     "ExperimentTag",
+    "FrozenFile",
+    "FrozenPanel",
     "KeyValue",
     "KeyValueNumber",
     "Lifecycle",
@@ -28,11 +33,15 @@ __all__ = [
     "LoggedModelParam",
     "LoggedModelStatus",
     "LoggedModelTag",
+    "Media",
+    "MediaKind",
     "MetricChunk",
     "MetricFrame",
     "MetricPoint",
     "MetricSeries",
     "ModelLink",
     "Param",
+    "Report",
+    "SavedView",
     "Status",
 ]

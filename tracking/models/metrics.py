@@ -6,7 +6,7 @@ SQLite would store NaN as NULL, so on both databases a column holds it as 0, wit
 import math
 
 from django.db import models
-from django.db.models import F
+from django.db.models import F, Q
 
 from database.fields import ByteOrderedText
 from database.indexes import SearchIndex
@@ -43,12 +43,14 @@ class MetricSeries(Measurement):
     maximum_step = models.BigIntegerField(null=True, blank=True)
     count = models.BigIntegerField()
     may_repeat_steps = models.BooleanField(db_default=False)
+    may_go_back = models.BooleanField(db_default=False, help_text="A later point may have a lower step.")
 
     class Meta:
         verbose_name_plural = "metric series"
         constraints = [models.UniqueConstraint(fields=["candidate", "key"], name="metric_series_unique")]
         indexes = [
-            SearchIndex(*map(F, ["key", "is_nan", "value", "minimum", "maximum", "candidate"]), name="metric_search")
+            SearchIndex(*map(F, ["key", "is_nan", "value", "minimum", "maximum", "candidate"]), name="metric_search"),
+            models.Index(fields=["key", "candidate"], condition=Q(may_go_back=True), name="metrics_that_go_back"),
         ]
 
     def __str__(self) -> str:

@@ -5,6 +5,7 @@ directions the order is values, then NaN, then missing.
 """
 
 import operator
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -19,7 +20,7 @@ from protocol import limits
 from protocol.errors import shorten
 from protocol.filters import Term
 from tracking.models import DatasetInput, KeyValue, KeyValueNumber, LoggedModelMetric, MetricSeries
-from tracking.series.summaries import unfolded_figures, with_frames
+from tracking.series.summaries import counting_figures, going_back, unfolded_figures, with_frames
 
 _LOOKUPS = {"=": "exact", "!=": "exact", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte", "IN": "in", "NOT IN": "in"}
 _NEGATIONS = ("!=", "NOT IN")
@@ -129,13 +130,25 @@ class CandidateMetrics:
 
     def _latest(self, key: str) -> dict[int, float]:
         if key not in self._unfolded:
-            figures = unfolded_figures(self._with_frames, [key], "last")
-            self._unfolded[key] = {pk: value for (pk, _), (value, _) in figures.items()}
+            self._unfolded[key] = {pk: figure[0] for (pk, _), figure in self._figures(key).items() if figure}
         return self._unfolded[key]
+
+    def _figures(self, key: str) -> Mapping[tuple[int, str], tuple[float, int] | None]:
+        return unfolded_figures(self._with_frames, [key], "last")
 
     @cached_property
     def _with_frames(self) -> list[int]:
         return [] if self.among is None else with_frames(self.among)
+
+
+class CountingMetrics(CandidateMetrics):
+    """For the pages: of a resumed run, the last value is that of the attempt that went on."""
+
+    def _figures(self, key: str) -> Mapping[tuple[int, str], tuple[float, int] | None]:
+        ids = self._with_frames
+        if self.among is not None and (resumed := going_back([key])):
+            ids = [*ids, *self.among.filter(pk__in=resumed).order_by().values_list("pk", flat=True)]
+        return counting_figures(ids, [key], "last") if ids else {}
 
 
 @dataclass(frozen=True)

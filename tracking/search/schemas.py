@@ -42,7 +42,9 @@ class CandidateSchema(Schema):
         return Schema.order(self._among(rows), rows, order_by)
 
     def _among(self, rows: QuerySet[Row]) -> Schema:
-        return replace(Schema(**vars(self)), families={**self.families, "metrics": CandidateMetrics(rows)})
+        metrics = self.families["metrics"]
+        assert isinstance(metrics, CandidateMetrics)
+        return replace(Schema(**vars(self)), families={**self.families, "metrics": type(metrics)(rows)})
 
 
 CANDIDATES = CandidateSchema(

@@ -6,7 +6,7 @@ from functools import reduce
 from database.statements import fetch
 from tracking.series import chunks, frames, rows
 from tracking.series.formats import Damaged
-from tracking.series.points import Block, Points, Summary, in_order, is_rising
+from tracking.series.points import Block, Points, Summary, in_order, is_rising, is_sorted
 from tracking.series.rows import ChunkRow, Series
 
 _SERIES_PER_QUERY = 500
@@ -50,7 +50,7 @@ def series_faults() -> Iterator[tuple[int, str]]:
 
 def _fault(series: Series, stored: Sequence[ChunkRow]) -> str | None:
     found = [Summary.of(rows.own_point(series))] if series.is_its_own_point else []
-    count, repeats_steps = len(found), False
+    count, repeats_steps, goes_back = len(found), False, False
     reaching: list[ChunkRow] = []
     for chunk in stored:
         whole = chunk.whole
@@ -67,10 +67,13 @@ def _fault(series: Series, stored: Sequence[ChunkRow]) -> str | None:
         reaching.append(chunk)
         found.append(Summary.of(points))
         count, repeats_steps = count + len(points), repeats_steps or not is_rising(points.steps)
+        goes_back |= not is_sorted(points.times)
     if count != series.folded:
         return f"its count is {series.folded}, but its points give {count}"
     if repeats_steps and not series.may_repeat_steps:
         return "it has several points at a step, which the leaderboard does not expect"
+    if goes_back and not series.may_go_back:
+        return "it goes back to earlier steps, which the pages do not expect"
     true = reduce(Summary.merged, found)
     if series.summary[:4] != true[:4]:
         return "its latest value is not that of its latest point"

@@ -34,6 +34,10 @@ class Points:
     def __getitem__(self, part: slice) -> "Points":
         return Points(self.steps[part], self.times[part], self.values[part])
 
+    def where(self, is_kept: Sequence[bool]) -> "Points":
+        steps, times = (array("q", compress(column, is_kept)) for column in (self.steps, self.times))
+        return Points(steps, times, array("d", compress(self.values, is_kept)))
+
     def rows(self) -> list[Point]:
         return [
             (step, time, value, False) if value == value else (step, time, 0.0, True)
@@ -68,6 +72,10 @@ def is_rising(column: "array[int]") -> bool:
 def _is_rising(raw: bytes) -> bool:
     numbers = array("q", raw).tolist()
     return all(map(lt, numbers, numbers[1:]))
+
+
+def is_sorted(column: "array[int]") -> bool:
+    return (numbers := column.tolist()) == sorted(numbers)
 
 
 class Summary(NamedTuple):

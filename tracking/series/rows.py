@@ -16,7 +16,7 @@ from database.statements import batches, fetch, placeholders
 from tracking.records import Point
 from tracking.series import chunks, frames
 from tracking.series.formats import Damaged
-from tracking.series.points import Block, Points, Summary
+from tracking.series.points import Block, Points, Summary, is_sorted
 
 logger = logging.getLogger("shortlist.series")
 
@@ -40,7 +40,7 @@ _LATEST_FRAMES = """
       AND f.candidate_id = l.candidate_id AND f.layout = l.layout
       AND (f.last_step, f.last_time) >= (newest.first_step, newest.first_time)
 """
-_SERIES = f"SELECT id, candidate_id, key, count, may_repeat_steps, {', '.join(Summary._fields)}"
+_SERIES = f"SELECT id, candidate_id, key, count, may_repeat_steps, may_go_back, {', '.join(Summary._fields)}"
 _CHUNK = f"SELECT series_id, id, {', '.join(Block._fields)} FROM tracking_metricchunk"
 
 
@@ -52,12 +52,19 @@ class Series(NamedTuple):
     key: str
     folded: int
     may_repeat_steps: bool
+    may_go_back: bool
     summary: Summary
 
     @property
     def is_its_own_point(self) -> bool:
         """Whether this row is all that is stored, which spares most of a sweep's metrics a frame and a chunk."""
         return self.folded == 1 and fits_in_row(self.summary.number)
+
+    def goes_back_with(self, points: Points) -> bool:
+        """Say whether, with these points, a later one may have a lower step than an earlier one."""
+        latest = self.summary
+        is_after = not self.folded or (points.steps[0] >= latest.step and points.times[0] >= latest.timestamp)
+        return not (is_after and is_sorted(points.times))
 
 
 class ChunkRow(NamedTuple):
@@ -97,6 +104,16 @@ def frames_of(
             yield candidate_id, readable_frames(own).values()
 
 
+def newest_frames(candidate_ids: Collection[int]) -> Iterator[tuple[int, frames.Content]]:
+    """Yield, with its candidate, the frame of each layout that came last."""
+    of_ids, ids = among("candidate_id", candidate_ids)
+    newest = f"SELECT max(id) FROM tracking_metricframe WHERE {of_ids} GROUP BY candidate_id, layout"
+    for candidate_id, pk, data in fetch(
+        f"SELECT candidate_id, id, data FROM tracking_metricframe WHERE id IN ({newest})", [ids]
+    ):
+        yield from ((candidate_id, frame) for frame in readable_frames([(pk, data)]).values())
+
+
 def unfolded_points(candidate_ids: Collection[int], keys: Collection[str] | None) -> dict[tuple[int, str], Points]:
     """Return the points in frames, by candidate and key. Some of them may be in chunks too."""
     return {
@@ -125,7 +142,7 @@ def series_of(candidate_ids: Collection[int], keys: Collection[str] | None = Non
 
 def series_where(condition: str, params: Sequence[Any]) -> list[Series]:
     rows = fetch(f"{_SERIES} FROM tracking_metricseries WHERE {condition}", params)
-    return [Series._make((*row[:5], Summary._make(row[5:]))) for row in rows]
+    return [Series._make((*row[:6], Summary._make(row[6:]))) for row in rows]
 
 
 def chunks_of(series: Sequence[Series], condition: str = "TRUE") -> dict[int, list[ChunkRow]]:

@@ -6,18 +6,23 @@ from collections.abc import Collection, Iterator, Sequence
 
 from database.lists import pairs_table
 from database.statements import batches, fetch
+from database.tables import snapshot
 from tracking.records import Point
 from tracking.series import rows
+from tracking.series.attempts import Rewind
 from tracking.series.points import Points, Summary, is_rising
 from tracking.series.rows import Series
+from tracking.series.summaries import resumed_among
 
 
 class SeriesSet:
-    """Some metrics of some candidates, with their unfolded points."""
+    """Some metrics of some candidates, with their unfolded points and without those that were abandoned."""
 
     def __init__(self, candidate_ids: Collection[int], keys: Collection[str]) -> None:
-        unfolded = rows.unfolded_points(candidate_ids, keys)
-        self._stored = rows.series_of(candidate_ids, keys)
+        with snapshot():
+            unfolded = rows.unfolded_points(candidate_ids, keys)
+            self._stored = rows.series_of(candidate_ids, keys)
+            self._resumed = {each.id: own for each, own in resumed_among(self._stored, unfolded).items()}
         self._unfolded = {
             each.id: points for each in self._stored if (points := unfolded.get((each.candidate_id, each.key)))
         }
@@ -26,8 +31,13 @@ class SeriesSet:
         return iter(self._stored)
 
     def summary(self, series: Series) -> Summary:
+        if series.id in self._resumed:
+            return self._resumed[series.id].summary
         points = self._unfolded.get(series.id)
         return series.summary.merged(Summary.of(points)) if points else series.summary
+
+    def rewinds(self, series: Series) -> list[Rewind]:
+        return self._resumed[series.id].rewinds if series.id in self._resumed else []
 
     def may_repeat_steps(self, series: Series) -> bool:
         """Say whether a step may hold several of its points."""
@@ -42,6 +52,8 @@ class SeriesSet:
         def take(pk: int, step: int, points: Points | None) -> None:
             if points:
                 there = points[bisect_left(points.steps, step) : bisect_right(points.steps, step)].rows()
+                for rewind in self._resumed[pk].rewinds if pk in self._resumed else ():
+                    there = [point for point in there if not rewind.abandons(*point[:2])]
                 found[pk] = sorted({*found[pk], *there}) if pk in found else there
 
         for series, step in wanted:

@@ -17,7 +17,7 @@ from tracking.series.rows import ChunkRow, Series
 
 SERIES_PER_PLAN = 100
 
-_COLUMNS = ["count", "may_repeat_steps", *Summary._fields]
+_COLUMNS = ["count", "may_repeat_steps", "may_go_back", *Summary._fields]
 _UPSERT_SERIES = f"""
     INSERT INTO tracking_metricseries (candidate_id, key, {", ".join(_COLUMNS)}) VALUES {{rows}}
     ON CONFLICT (candidate_id, key) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _COLUMNS)}
@@ -33,6 +33,7 @@ class Change(NamedTuple):
     before: Series
     added: int
     may_repeat_steps: bool
+    may_go_back: bool
     summary: Summary
     replaced: list[int]
     written: list[Chunk]
@@ -48,7 +49,8 @@ def store_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
     ordered = {key: in_order([Points.from_rows(points)]) for key, points in by_key.items()}
     known = {each.key for each in rows.series_of([candidate_id], ordered)}
     insert(
-        _UPSERT_SERIES, [(candidate_id, k, 0, False, *Summary.of(ordered[k][:1])) for k in ordered if k not in known]
+        _UPSERT_SERIES,
+        [(candidate_id, k, 0, False, False, *Summary.of(ordered[k][:1])) for k in ordered if k not in known],
     )
     changes = list(plan([(each, ordered[each.key]) for each in rows.series_of([candidate_id], ordered)]))
     apply(changes)
@@ -90,8 +92,8 @@ def apply(changes: Sequence[Change]) -> None:
     insert(
         _UPSERT_SERIES,
         [
-            (series.candidate_id, series.key, series.folded + added, may_repeat_steps, *summary)
-            for series, added, may_repeat_steps, summary, _, _ in changes
+            (series.candidate_id, series.key, series.folded + added, may_repeat_steps, may_go_back, *summary)
+            for series, added, may_repeat_steps, may_go_back, summary, _, _ in changes
         ],
     )
 
@@ -113,7 +115,7 @@ def _change(series: Series, fresh: Points, merged: list[ChunkRow], data: Mapping
         summary = series.summary.merged(summary)
         may_repeat_steps |= series.may_repeat_steps or fresh.steps[0] <= series.summary.step
     elif len(fresh) == 1 and rows.fits_in_row(summary.number):
-        return Change(series, 1, False, summary, [], [])
+        return Change(series, 1, False, False, summary, [], [])
     parts, replaced = [], []
     for chunk in merged:
         if chunk.id is None:
@@ -122,4 +124,5 @@ def _change(series: Series, fresh: Points, merged: list[ChunkRow], data: Mapping
             parts.append(points)
             replaced.append(chunk.id)
     written = list(chunks.encode_all(in_order([*parts, fresh])))
-    return Change(series, len(fresh), may_repeat_steps, summary, replaced, written)
+    may_go_back = bool(series.may_go_back) or series.goes_back_with(fresh)
+    return Change(series, len(fresh), may_repeat_steps, may_go_back, summary, replaced, written)

@@ -1,9 +1,10 @@
 """The latest value, the extremes and the count of series, exact from the moment that a call is answered.
 
 A series' row tells of its folded points. These functions add the frames to that in memory, so a read never writes.
+The API tells of all points, as MLflow's does. What the pages show *counts* only the attempt that went on.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from django.db.models import QuerySet
 
@@ -11,7 +12,9 @@ from database.statements import batches, fetch, placeholders
 from database.tables import snapshot
 from tracking.models import Candidate, MetricSeries
 from tracking.series import frames, rows
-from tracking.series.points import Summary
+from tracking.series.attempts import Resumed, resumed
+from tracking.series.points import Points, Summary
+from tracking.series.rows import Series
 
 VALUE_OR_NULL = "CASE WHEN NOT is_nan THEN value END AS number"
 
@@ -57,11 +60,50 @@ def unfolded_figures(
     }
 
 
-def exact_series(candidate_ids: Collection[int]) -> list[MetricSeries]:
-    """Return all series of these candidates as they will be once they are folded. They are not for saving."""
+def going_back(keys: Collection[str]) -> set[int]:
+    """Return the candidates, of any project, whose folded points of these metrics may hold an abandoned attempt."""
+    sql = "SELECT candidate_id FROM tracking_metricseries WHERE may_go_back AND key IN ({})"
+    return {pk for batch in batches(list(keys)) for (pk,) in fetch(sql.format(placeholders(batch)), batch)}
+
+
+def counting_figures(
+    candidate_ids: Collection[int], keys: Collection[str], which: str
+) -> dict[tuple[int, str], tuple[float, int] | None]:
+    """Return `unfolded_figures`, with those of the attempt that went on. None stands for extremes that it lacks."""
+    found: dict[tuple[int, str], tuple[float, int] | None] = {**unfolded_figures(candidate_ids, keys, which)}
+    suspects = {pk for pk, _ in found}
+    if which == "last" and suspects:
+        # The last value is another only while the points that come are behind the highest step.
+        suspects = {
+            pk
+            for pk, frame in rows.newest_frames(suspects)
+            for key, points in frames.by_key([frame], keys).items()
+            if (figure := found.get((pk, key))) and points.steps[0] < figure[1]
+        }
+    if suspects := suspects | going_back(keys).intersection(candidate_ids):
+        with snapshot():
+            unfolded = rows.unfolded_points(suspects, keys)
+            for each, own in resumed_among(rows.series_of(suspects, keys), unfolded).items():
+                found[each.candidate_id, each.key] = own.summary.figure(which)
+    return found
+
+
+def resumed_among(series: Sequence[Series], unfolded: Mapping[tuple[int, str], Points]) -> dict[Series, Resumed]:
+    """Return those of the series that were rewound. Call it in the snapshot in which they were read."""
+    suspects = [
+        (each, points)
+        for each in series
+        if ((points := unfolded.get((each.candidate_id, each.key))) and each.goes_back_with(points)) or each.may_go_back
+    ]
+    stored = rows.chunks_of([each for each, _ in suspects])
+    return {each: own for each, points in suspects if (own := resumed(each, stored[each.id], points))}
+
+
+def exact_series(candidate_ids: Collection[int], keys: Collection[str] | None = None) -> list[MetricSeries]:
+    """Return the series of these candidates with the figures that count. They are not for saving."""
     with snapshot():
-        unfolded = rows.unfolded_points(candidate_ids, None)
-        series = rows.series_of(candidate_ids)
+        unfolded = rows.unfolded_points(candidate_ids, keys)
+        series = rows.series_of(candidate_ids, keys)
         behind = [(each, unfolded[name]) for each in series if (name := (each.candidate_id, each.key)) in unfolded]
         stored = rows.chunks_of([each for each, points in behind if points.steps[0] <= each.summary.step])
         exact = {
@@ -71,7 +113,9 @@ def exact_series(candidate_ids: Collection[int]) -> list[MetricSeries]:
             )
             for each, points in behind
         }
+        for each, own in resumed_among(series, unfolded).items():
+            exact[each.id] = exact.get(each.id, each)._replace(summary=own.summary)
     return [
-        MetricSeries(id=pk, candidate_id=candidate_id, key=key, count=count, **summary._asdict())
-        for pk, candidate_id, key, count, _, summary in (exact.get(each.id, each) for each in series)
+        MetricSeries(id=own.id, candidate_id=own.candidate_id, key=own.key, count=own.folded, **own.summary._asdict())
+        for own in (exact.get(each.id, each) for each in series)
     ]

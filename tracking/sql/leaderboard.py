@@ -1,5 +1,6 @@
 """Reads a few figures of very many candidates. The callers have found the candidates within one project."""
 
+import math
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -12,7 +13,8 @@ from database.fields import Head
 from database.lists import among, ids_table, key_condition, pairs_table
 from database.statements import batches, fetch, placeholders
 from tracking.models import Candidate, CandidateTag
-from tracking.series.summaries import VALUE_OR_NULL, unfolded_figures
+from tracking.series.rows import has_frames
+from tracking.series.summaries import VALUE_OR_NULL, counting_figures
 
 _NEWEST_AND_OLDEST = " UNION ".join(
     f"""SELECT * FROM (
@@ -29,6 +31,7 @@ _EVALUATIONS = """tracking_datasetinput i, tracking_dataset d WHERE d.id = i.dat
 
 MANY_CANDIDATES = 20_000
 """Above this, a page does not look at each candidate of an experiment."""
+MAX_SURVEYED = 1000
 
 COLUMNS = {"last": ("value", "step"), "min": ("minimum", "minimum_step"), "max": ("maximum", "maximum_step")}
 # SQLite has no NaN, and gives text that float() reads.
@@ -48,11 +51,11 @@ def metric_keys(ids: Collection[int]) -> list[str]:
 def metric_counts(experiment_ids: Collection[int]) -> defaultdict[int, Counter[str]]:
     """Count, by experiment, how many finished candidates have each metric. One that only others have counts 0.
 
-    Of more than MANY_CANDIDATES, the newest count.
+    Of more than MAX_SURVEYED, the newest count.
     """
     table, value = ids_table(experiment_ids)
     newest = f"""SELECT id FROM tracking_candidate WHERE experiment_id = ids.value AND deleted_at IS NULL
-        ORDER BY start_time DESC, eid LIMIT {MANY_CANDIDATES}"""
+        ORDER BY start_time DESC, eid LIMIT {MAX_SURVEYED}"""
     finished = "count(*) FILTER (WHERE c.status = 'FINISHED')"
     counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
     if _on_sqlite():
@@ -67,6 +70,15 @@ def metric_counts(experiment_ids: Collection[int]) -> defaultdict[int, Counter[s
         for pk, key, count in fetch(f"SELECT ids.value, s.key, {finished} FROM {joined} GROUP BY 1, 2", [value]):
             counts[pk][key] = count
     return counts
+
+
+def charted_keys(candidate_id: int) -> list[str]:
+    """Return the candidate's metrics that have several points. While it has frames, that may be any."""
+    several = "" if has_frames(candidate_id) else "AND count > 1"
+    return [
+        key
+        for (key,) in fetch(f"SELECT key FROM tracking_metricseries WHERE candidate_id = %s {several}", [candidate_id])
+    ]
 
 
 def param_keys(ids: Collection[int]) -> list[tuple[str, int, bool]]:
@@ -166,28 +178,28 @@ def with_unlike_data(experiment_ids: Collection[int]) -> list[int]:
     return [pk for (pk,) in fetch(f"SELECT c.experiment_id FROM {evaluated} {differ}", [value])]
 
 
-def summaries(ids: Collection[int], keys: Collection[str], summary: str) -> list[tuple[int, str, float, int]]:
+def summaries(ids: Collection[int], keys: Collection[str], summary: str) -> list[tuple[int, str, float, int | None]]:
     """Return the last, min or max of these metrics. A row is the candidate, the key, the value and the step."""
-    unfolded = unfolded_figures(ids, keys, summary)
+    counting = counting_figures(ids, keys, summary)
     of_candidates, value = among("candidate_id", ids)
     of_keys, key_list = key_condition("key", keys)
     sql = f"SELECT candidate_id, key, {_OR_NAN}, step FROM ({_series(summary)}) s WHERE {of_candidates} AND {of_keys}"
     return [
-        (pk, key, *(unfolded.get((pk, key)) or (float(number), step)))
+        (pk, key, *(counting.get((pk, key), (float(number), step)) or (math.nan, None)))
         for pk, key, number, step in fetch(sql, [value, *key_list])
     ]
 
 
 def values(ids: Collection[int], key: str, summary: str) -> dict[int, float]:
     """Return, by candidate, the values of `summaries` for one metric. That takes half the time."""
-    unfolded = unfolded_figures(ids, [key], summary)
+    counting = counting_figures(ids, [key], summary)
     table, value = ids_table(ids)
     own = f"({_series(summary)}) s WHERE s.candidate_id = ids.value AND s.key = %s"
     found = {
         pk: float(number)
         for pk, number in fetch(f"SELECT ids.value, {_OR_NAN} FROM {table} CROSS JOIN {own}", [value, key])
     }
-    found.update({pk: number for (pk, _), (number, _) in unfolded.items()})
+    found.update({pk: figure[0] if figure else math.nan for (pk, _), figure in counting.items()})
     return found
 
 

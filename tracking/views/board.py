@@ -1,6 +1,6 @@
-"""A leaderboard as the query string asks for it: filter, objective, sort, groups and columns.
+"""A leaderboard as a view asks for it: filter, objective, sort, groups and columns.
 
-Put `Board(request, experiment, candidates)` in a template's context as `board`, and include
+Put `Board(view, experiment, candidates)` in a template's context as `board`, and include
 tracking/parts/leaderboard.html. With `row_actions=True`, each row also links to Artifacts and Promote.
 """
 
@@ -11,14 +11,13 @@ from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest
 
 from database.fields import parse_id
-from protocol import limits
 from protocol.errors import InvalidParameter
 from protocol.filters import Field, Sort
 from tracking import selectors
 from tracking.leaderboard import groups
+from tracking.leaderboard.brushes import parse_brushes
 from tracking.leaderboard.directions import Directions, parse_direction
 from tracking.leaderboard.figures import Keys, keys_of, params_of, sort_params, telling_apart
 from tracking.leaderboard.groups import Group
@@ -31,9 +30,11 @@ from tracking.models import Candidate, Experiment
 from tracking.selectors import Scope
 from tracking.sql import leaderboard as sql
 from tracking.views import filter_box
+from tracking.workspace.view import View
 
 PAGE_SIZE = 50
 MIN_RANKED = 500
+MAX_LISTED_METRICS = 300
 DEFAULT_METRIC_COLUMNS, DEFAULT_PARAM_COLUMNS = 4, 8
 SORTABLE = ("run_name", "status", "start_time", "duration")
 LAYOUTS = {
@@ -48,7 +49,7 @@ LAYOUTS = {
 class Board:
     def __init__(
         self,
-        request: HttpRequest,
+        view: View,
         experiment: Experiment,
         candidates: QuerySet[Candidate] | None = None,
         *,
@@ -56,20 +57,36 @@ class Board:
     ) -> None:
         """With `is_paged`, the ranking may end after the page in view, or after the first MIN_RANKED rows."""
         self.is_paged = is_paged
-        self.query = request.GET
+        self.view = view
         self.experiment = experiment
         self.is_whole = candidates is None
         self.candidates = experiment.candidates.filter(deleted_at=None) if candidates is None else candidates
-        self.filter = self.query.get("filter", "").strip()
-        self.layout = self.query.get("group", "") if self.query.get("group") in LAYOUTS else ""
-        self.group_by = self.query.getlist("by")[: limits.FILTER_TERMS]
+        self.filter, self.brushes = view.filter, parse_brushes(view.brush)
+        self.layout, self.group_by = view.group if view.group in LAYOUTS else "", list(view.by)
         if self.layout == "params" and not self.group_by:
             self.layout = ""
         self.problem = ""
         try:
-            self.matching = filter_box.matching(self.filter, self.candidates)
+            self._filtered = filter_box.matching(self.filter, self.candidates)
         except InvalidParameter as error:
-            self.matching, self.problem = self.candidates.none(), filter_box.explain(self.filter, error)
+            self._filtered, self.problem = self.candidates.none(), filter_box.explain(self.filter, error)
+
+    @cached_property
+    def matching(self) -> QuerySet[Candidate]:
+        if not self.brushes:
+            return self._filtered
+        ids = set(self._filtered.order_by().values_list("pk", flat=True))
+        for brush in self.brushes:
+            ids = brush.among(ids, self.objective)
+        return Candidate.objects.filter(pk__in=ids)
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.filter or self.brushes)
+
+    def brush_chips(self) -> list[tuple[str, list[str]]]:
+        """Return each brush in words, with the others."""
+        return [(brush.words, [other.spec for other in self.brushes if other != brush]) for brush in self.brushes]
 
     @cached_property
     def goals(self) -> Goals:
@@ -85,15 +102,15 @@ class Board:
 
     @cached_property
     def objective(self) -> Objective | None:
-        """The objective of this view. A direction belongs to its metric, unless the query string gives another."""
-        saved = None if self.query.get("objective") else self.saved_objective
-        if not (metric := saved.metric if saved else self.query.get("objective")):
+        """The objective of this view. A direction belongs to its metric, unless the view gives another."""
+        saved = None if self.view.objective else self.saved_objective
+        if not (metric := saved.metric if saved else self.view.objective):
             return None
-        chosen = None if saved else parse_direction(self.query.get("direction", ""))
+        chosen = None if saved else parse_direction(self.view.direction)
         maximize = self.saved_directions.choosing(metric, chosen).higher_is_better(metric)
         if saved:
             return replace(saved, maximize=maximize)
-        summary = self.query.get("summary", "")
+        summary = self.view.summary
         if summary == "best" and maximize is not None:
             summary = "max" if maximize else "min"
         return Objective(metric, maximize, summary if summary in SUMMARIES else "last")
@@ -105,13 +122,13 @@ class Board:
 
     @property
     def has_own_objective(self) -> bool:
-        """Whether the query string asks for another objective than everyone else sees."""
+        """Whether the view has another objective than everyone else sees."""
         saved = self.saved_objective
         return self.objective != saved and self.objective != (saved and replace(saved, is_guess=False))
 
     @cached_property
     def sort(self) -> Sort | None:
-        text = self.query.get("sort", "")
+        text = self.view.sort
         field = as_field(text.removeprefix("-"))
         return Sort(field, descending=text.startswith("-")) if field else None
 
@@ -136,7 +153,7 @@ class Board:
         """The number of candidates that the filter, and an opened group, let through."""
         if not self._ranks_first_rows:
             return len(self.ranking.order)
-        return self.matching.count() if self.filter else self.total
+        return self.matching.count() if self.is_narrowed else self.total
 
     @cached_property
     def configurations(self) -> Configurations:
@@ -156,9 +173,9 @@ class Board:
     @cached_property
     def opened_group(self) -> Group | None:
         """The group of the candidate that `within` names: its members are shown in place of the groups."""
-        if "within" not in self.query:
+        if not self.view.within:
             return None
-        pk = self.candidates.filter(iid=parse_id(self.query["within"])).values_list("pk", flat=True).first()
+        pk = self.candidates.filter(iid=parse_id(self.view.within)).values_list("pk", flat=True).first()
         return next((group for group in self._groups if pk in group.members), None)
 
     @cached_property
@@ -201,7 +218,7 @@ class Board:
         return page
 
     def _page_of(self, positions: range) -> Page[int]:
-        return Paginator(positions, PAGE_SIZE).get_page(self.query.get("page"))
+        return Paginator(positions, PAGE_SIZE).get_page(self.view.page)
 
     @cached_property
     def keys(self) -> Keys:
@@ -229,7 +246,7 @@ class Board:
 
     @cached_property
     def chosen_columns(self) -> list[Field]:
-        chosen = [field for name in self.query.getlist("column") if (field := as_field(name)) and field.family]
+        chosen = [field for name in self.view.column if (field := as_field(name)) and field.family]
         if chosen:
             return list(dict.fromkeys(chosen))
         # One candidate has nothing to differ from.
@@ -239,7 +256,7 @@ class Board:
     @cached_property
     def columns(self) -> list[Field]:
         """The columns to show. The objective always has one, the first."""
-        columns = _fields(self.keys.metrics, self.keys.params) if "all" in self.query else self.chosen_columns
+        columns = _fields(self.listed_metrics, self.keys.params) if self.view.all else self.chosen_columns
         return list(dict.fromkeys([*_fields([self.objective.metric] if self.objective else [], []), *columns]))
 
     @cached_property
@@ -253,7 +270,7 @@ class Board:
         params = self.configuration_params(some, sort_params(differing))
         differing = [key for key, values in params.items() if len({values.get(pk) for pk in ids}) > 1]
         first = differing[:DEFAULT_PARAM_COLUMNS]
-        if "all" in self.query or "column" in self.query:
+        if self.view.all or self.view.column:
             params |= (chosen := self.configuration_params(some, self.param_columns))
             first = list(chosen)
         return telling_apart(ids, first, differing, params)
@@ -272,6 +289,11 @@ class Board:
         return [{key: own[group.first] for key, own in params.items() if group.first in own} for group in some]
 
     @property
+    def listed_metrics(self) -> list[str]:
+        """The metrics that menus offer."""
+        return self.keys.metrics[:MAX_LISTED_METRICS]
+
+    @property
     def metric_columns(self) -> list[str]:
         return _keys_of(self.columns, "metrics")
 
@@ -281,7 +303,7 @@ class Board:
 
     def column_choices(self) -> list[tuple[str, list[tuple[str, str, bool]]]]:
         chosen = set(self.chosen_columns)
-        fields = dict.fromkeys([*_fields(self.keys.metrics, self.keys.params), *self.chosen_columns])
+        fields = dict.fromkeys([*_fields(self.listed_metrics, self.keys.params), *self.chosen_columns])
         return [
             (family, [(f"{family}.{each.key}", each.key, each in chosen) for each in fields if each.family == family])
             for family in ("metrics", "params")
@@ -297,12 +319,14 @@ class Board:
         return filter_box.examples(self.ranking, self.page[:1], self.keys.varying[:DEFAULT_PARAM_COLUMNS])
 
     def hints(self) -> list[tuple[str, str]]:
+        if not self.filter:
+            return []
         return filter_box.hints(self.filter, self.candidates, _fields(self.keys.metrics, self.keys.params))
 
 
-def children_board(request: HttpRequest, parent: Candidate) -> Board:
+def children_board(view: View, parent: Candidate) -> Board:
     active = selectors.candidates(parent.project, Scope.ACTIVE)
-    return Board(request, parent.experiment, active.filter(pk__in=descendants([parent.pk])))
+    return Board(view, parent.experiment, active.filter(pk__in=descendants([parent.pk])))
 
 
 def as_field(name: str) -> Field | None:

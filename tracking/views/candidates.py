@@ -1,5 +1,7 @@
 """A candidate's page, and changing its name, notes and tags."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -17,33 +19,42 @@ from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
 from tracking.series.summaries import exact_series
 from tracking.services import candidates as services
+from tracking.sql import leaderboard as sql
 from tracking.views.board import children_board
-from tracking.views.charts import charts_context, lines_of
-from tracking.views.experiments import developer_form
-from tracking.views.forms import NOTES_TAG, NameAndNotesForm
+from tracking.views.forms import NOTES_TAG, NameAndNotesForm, developer_form
 from tracking.views.lineage import lineage
+from tracking.views.pulse import watching
+from tracking.views.source import Source
+from tracking.views.workspace import Workspace
+from tracking.workspace.view import View
 from web.forms import confirm, form_page, post_data
 from web.numbers import format_column
-from web.pages import project_page
+from web.pages import paginate, project_page
 
-MAX_LISTED = 20
+MAX_LISTED, MAX_METRICS = 20, 100
 
 
 @project_page(Feature.TRACKING)
 def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
     tags = dict(found.tags.values_list("key", "value"))
-    board = children_board(request, found)
-    metrics = _metrics(found, board.goals)
-    curves = {metric["series"].key for metric in metrics if metric["series"].count > 1}
+    view, live = View.parse(request.GET), watching(actor, iids=[found.iid])
+    board = children_board(view, found)
+    workspace = Workspace(request, Source.of(actor, view, [found]), board.saved_objective)
+    # Its own links keep what the table of its children has in the address.
+    workspace.view = replace(view, panel=workspace.view.panel)
+    keys = _metric_keys(found, workspace)
+    page = paginate(request, keys, "metrics_page", MAX_METRICS)
     inputs = found.model_links.filter(is_output=False).values("model_id")
     context = {
-        **charts_context(lines_of([found]), board.saved_objective, only=curves),
+        "workspace": workspace,
+        "live": live,
         "candidate": found,
         "tab": "overview",
         "is_silent": not found.is_deleted and find_silent([found]),
         "duration": found.duration_ms,
-        "metrics": metrics,
+        "metrics": _metrics(found, list(page), board.goals),
+        "metrics_page": page,
         "params": list(found.params.values_list("key", "value")),
         "notes": tags.get(NOTES_TAG, ""),
         "tags": [(key, value) for key, value in tags.items() if not key.startswith("mlflow.")],
@@ -113,11 +124,19 @@ def _name_and_notes(found: Candidate) -> dict[str, str]:
     return {"name": found.name, "notes": found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first() or ""}
 
 
-def _metrics(found: Candidate, goals: Goals) -> list[dict[str, Any]]:
-    objective = goals.objective
-    series = {each.key: each for each in exact_series([found.pk])}
+def _metric_keys(found: Candidate, workspace: Workspace) -> list[str]:
+    """Return the keys that the search lets through: the objective, those that are pinned, and the rest by relevance."""
+    keys = sql.metric_keys([found.pk])
+    keys = workspace.ordered_metrics if len(keys) == len(workspace.metrics) else sort_by_relevance(keys)
+    first = [*([workspace.objective.metric] if workspace.objective else []), *workspace.pinned_metrics]
+    keys = list(dict.fromkeys([*(key for key in first if key in keys), *keys]))
+    return list(filter(workspace.pattern.matches, keys)) if workspace.pattern else keys
+
+
+def _metrics(found: Candidate, keys: Sequence[str], goals: Goals) -> list[dict[str, Any]]:
+    series = {each.key: each for each in exact_series([found.pk], keys)}
     rows = []
-    for key in sorted(sort_by_relevance(series), key=lambda key: not objective or key != objective.metric):
+    for key in filter(series.__contains__, keys):
         each = series[key]
         last, lowest, highest = format_column([each.number, each.minimum, each.maximum])
         maximize = goals.directions.higher_is_better(key)

@@ -8,6 +8,12 @@ from os.path import commonprefix
 from web.numbers import MISSING
 
 TEXT_WIDTH, NAME_WIDTH = 28, 36
+COLOURS = 20
+
+
+def colour_of(iid: int) -> int:
+    """Return the number of a candidate's colour, which is the same on every page."""
+    return (iid - 1) % COLOURS
 
 
 def shorten_apart(texts: Sequence[str], width: int = TEXT_WIDTH) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -11,19 +11,23 @@ from django.utils.safestring import SafeString, mark_safe
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.floats import nearly_equal
-from tracking.leaderboard.figures import Figures, figures_of, keys_of, params_of
-from tracking.leaderboard.objectives import directions_of
+from tracking.leaderboard.figures import Figures, figures_of, keys_of, params_of, sort_params
 from tracking.leaderboard.standings import Standings
 from tracking.leaderboard.verdicts import Outcome, judge
 from tracking.models import Candidate
 from tracking.views.board import Board
 from tracking.views.cells import NAME_WIDTH, shorten_apart, stand_in_cell, text_cells
-from tracking.views.charts import charts_context, lines_of
-from tracking.views.scatter import scatter_context
+from tracking.views.circumstances import Facts, code_of, data_of, requirements_of
+from tracking.views.panels.scatter import Scatter
+from tracking.views.pulse import watching
 from tracking.views.selection import selected
+from tracking.views.source import Source
+from tracking.views.workspace import Workspace
+from tracking.workspace.view import View
 from web.numbers import format_column, format_number
 from web.pages import project_page
 
+MAX_METRICS = 100
 _TONES = {Outcome.BETTER: "good", Outcome.WORSE: "bad"}
 
 
@@ -46,23 +50,35 @@ class Row:
 
 @project_page(Feature.TRACKING)
 def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
-    chosen = selected(request, actor)
-    ids = [each.pk for each in chosen]
+    chosen = selected(request.GET, actor)
+    ids, live = [each.pk for each in chosen], watching(actor, iids=[each.iid for each in chosen])
     baseline = next((at for at, each in enumerate(chosen) if str(each.iid) == request.GET.get("baseline")), 0)
-    board = Board(request, chosen[0].experiment, Candidate.objects.filter(pk__in=ids))
-    # The chosen candidates are compared, whatever filter or groups the address names.
-    board.matching, board.filter, board.layout = board.candidates, "", ""
-    if is_mixed := len({each.experiment_id for each in chosen}) > 1:
-        board.saved_directions = directions_of(each.experiment for each in chosen)
+    source = Source.of(actor, replace(View.parse(request.GET), brush=()), chosen)
+    board = source.board
     objective, keys, standings = board.objective, keys_of(ids), board.ranking.standings
-    figures, params = figures_of(ids, keys.metrics, objective), params_of(ids, keys.params)
-    metric_rows = [
-        _metric_row(board, key, figures, ids, ids[baseline])
-        for key in sorted(keys.metrics, key=lambda key: not objective or key != objective.metric)
-    ]
+    workspace = Workspace(request, source, objective)
+    first = [*([objective.metric] if objective else []), *workspace.pinned_metrics]
+    first = [key for key in dict.fromkeys(first) if key in keys.metrics]
+    others = [key for key in keys.metrics if key not in first]
+    others = list(filter(workspace.pattern.matches, others)) if workspace.pattern else others
+    figures = figures_of(ids, [*first, *others[:MAX_METRICS]], objective)
+
+    def metric_rows(own: Sequence[str]) -> list[Row]:
+        return [_metric_row(board, key, figures, ids, ids[baseline]) for key in own]
+
+    def text_rows(facts: Facts) -> list[Row]:
+        return [_param_row(name, [own.get(pk) for pk in ids], baseline) for name, own in facts.items()]
+
+    params = params_of(ids, keys.params)
+    kinds = (
+        ("Params", text_rows({key: params[key] for key in sort_params(keys.params)})),
+        ("Objective and pinned" if len(first) > 1 else "Objective", metric_rows(first)),
+        ("Code", text_rows(code_of(chosen))),
+        ("Data", text_rows(data_of(chosen))),
+        ("Requirements", text_rows(requirements_of(chosen))),
+        ("Other metrics", metric_rows(others[:MAX_METRICS])),
+    )
     names = shorten_apart([each.name for each in chosen], NAME_WIDTH)
-    param_rows = [_param_row(key, [params[key].get(pk) for pk in ids], baseline) for key in keys.params]
-    kinds = (("Metrics", metric_rows), ("Params", param_rows))
     context = {
         "board": board,
         "experiment": chosen[0].experiment,
@@ -77,11 +93,13 @@ def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
             for each, name in zip(chosen, names, strict=True)
         ],
         "baseline": chosen[baseline],
-        "is_mixed": is_mixed,
+        "is_mixed": len(source.experiments) > 1,
+        "more_metrics": max(len(others) - MAX_METRICS, 0),
+        "live": live,
         "different": [(kind, [row for row in rows if row.differs or len(ids) == 1]) for kind, rows in kinds],
         "same": [row for _, rows in kinds for row in rows if not row.differs and len(ids) > 1],
-        **charts_context(lines_of(chosen), objective),
-        **scatter_context(request, actor.project, ids, keys, board.ranking),
+        "workspace": workspace,
+        "scatter": workspace.card(Scatter()) if len(ids) > 2 and keys.varying else None,
     }
     return render(request, "tracking/compare.html", context)
 

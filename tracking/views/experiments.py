@@ -1,5 +1,6 @@
 """The list of experiments, an experiment's leaderboard, and making, changing and deleting one."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,8 +19,13 @@ from tracking.leaderboard.overview import activity_of, leaders
 from tracking.models import Candidate, Experiment
 from tracking.services import experiments as services
 from tracking.services.objectives import set_direction, set_experiment_objective
-from tracking.views.board import Board
-from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm
+from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm, developer_form
+from tracking.views.panels.leaderboard import Leaderboard
+from tracking.views.pulse import watching
+from tracking.views.saved_views import address_of
+from tracking.views.source import Source
+from tracking.views.workspace import panel_query, report_action
+from tracking.workspace.view import View
 from web.forms import confirm, done, form_page, post_button, post_data
 from web.numbers import format_count
 from web.pages import next_url, project_page, search_text
@@ -27,8 +33,6 @@ from web.pages import next_url, project_page, search_text
 PAGE_SIZE = 20
 _ORDERS = ("activity", "name", "count")
 _NEVER = datetime.min.replace(tzinfo=UTC)
-
-developer_form = project_page(Feature.TRACKING, get=Role.DEVELOPER, post=Role.DEVELOPER)
 
 
 @project_page(Feature.TRACKING)
@@ -63,14 +67,48 @@ def experiment_list(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @project_page(Feature.TRACKING)
 def experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
-    return render(request, "tracking/experiment.html", experiment_context(request, actor, number))
+    page = ExperimentPage(request, actor, number)
+    return page.to_default_view() or page.render("tracking/experiment.html")
 
 
-def experiment_context(request: HttpRequest, actor: Actor, number: int) -> dict[str, Any]:
-    """Return the context of the header that the experiment's tabs share."""
-    found = selectors.get_experiment(actor.project, number)
-    board = Board(request, found, is_paged=True)
-    return {"experiment": found, "board": board, "total": board.total, "notes": _notes(found)}
+class ExperimentPage:
+    """What an experiment's tabs share: its header, its view, and the views that were saved."""
+
+    def __init__(self, request: HttpRequest, actor: Actor, number: int) -> None:
+        found = selectors.get_experiment(actor.project, number)
+        self.request, self.source = request, Source(actor, View.parse(request.GET), found)
+        self.saved = list(selectors.saved_views(actor, found).order_by("-is_default", "name"))
+        self.live = watching(actor, [found.number])
+        self.tab = str(request.resolver_match and request.resolver_match.url_name)
+
+    def to_default_view(self) -> HttpResponse | None:
+        """Lead a bare address to the same tab in the default view, if there is one."""
+        if not self.request.GET and self.saved and self.saved[0].is_default:
+            return redirect(address_of(self.source.actor, self.saved[0], self.tab))
+        return None
+
+    def render(self, template: str, **context: Any) -> HttpResponse:
+        source = self.source
+        opened = next((each for each in self.saved if str(each.pk) == self.request.GET.get("view")), None)
+        context |= {
+            **experiment_header(source.experiment, source.board.total),
+            "board": source.board,
+            "live": self.live,
+            "views": {
+                "saved": self.saved,
+                "opened": opened,
+                "is_changed": opened and opened.query != replace(source.view, page="").query,
+                "tab": self.tab,
+            },
+            "report_actions": report_action(source, panel_query(source, Leaderboard())),
+        }
+        return render(self.request, template, context)
+
+
+def experiment_header(found: Experiment, total: int | None = None) -> dict[str, Any]:
+    """Return the context of the header above an experiment's tabs."""
+    total = found.candidates.filter(deleted_at=None).count() if total is None else total
+    return {"experiment": found, "total": total, "notes": _notes(found)}
 
 
 @developer_form

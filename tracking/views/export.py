@@ -1,14 +1,9 @@
 """A leaderboard as CSV, streamed, with every param and metric."""
 
-import csv
-import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from django.http import HttpRequest, StreamingHttpResponse
-from django.utils.http import content_disposition_header
-from django.utils.text import slugify
 
-from database.connections import release_connection
 from database.statements import batches
 from projects.actors import Actor
 from projects.models import Feature
@@ -17,8 +12,9 @@ from tracking import selectors
 from tracking.leaderboard.figures import figures_of, keys_of, params_of, values_of
 from tracking.leaderboard.verdicts import UNFINISHED_STATUSES
 from tracking.models import Candidate
-from tracking.models.base import as_number
 from tracking.views.board import Board, children_board
+from tracking.workspace.view import View
+from web.csv_files import csv_response
 from web.numbers import as_datetime
 from web.pages import project_page
 
@@ -28,43 +24,37 @@ _FIXED = ["iid", "run_id", "name", "parent_run_id", "status", "start_time", "end
 
 @project_page(Feature.TRACKING)
 def export(request: HttpRequest, actor: Actor, number: int) -> StreamingHttpResponse:
+    view = View.parse(request.GET)
     if parent := request.GET.get("children_of"):
-        board = children_board(request, selectors.get_candidate_by_iid(actor.project, parent))
+        board = children_board(view, selectors.get_candidate_by_iid(actor.project, parent))
     else:
-        board = Board(request, selectors.get_experiment(actor.project, number))
-    return csv_response(board, board.experiment.name)
+        board = Board(view, selectors.get_experiment(actor.project, number))
+    return csv_response(board_rows(board), board.experiment.name)
 
 
-def csv_response(board: Board, title: str) -> StreamingHttpResponse:
+def board_rows(board: Board) -> Iterator[Sequence[object]]:
     if board.problem:
         raise InvalidParameter(board.problem)
-    name = f"{slugify(title)[:100] or 'candidates'}.csv"
-    return StreamingHttpResponse(
-        _group_chunks(board) if board.groups else _candidate_chunks(board),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": str(content_disposition_header(True, name))},
-    )
+    return _group_rows(board) if board.groups else _candidate_rows(board)
 
 
-def _candidate_chunks(board: Board) -> Iterator[str]:
+def _candidate_rows(board: Board) -> Iterator[Sequence[object]]:
     """Yield a row for each candidate, in the order of the page. A tree's rows end with their depth."""
     ranking, objective = board.ranking, board.objective
     keys = keys_of(ranking.order)
     headings = [*_FIXED, *(f"metrics.{key}" for key in keys.metrics), *(f"params.{key}" for key in keys.params)]
-    yield _lines([[*headings, "depth"] if board.depths else headings])
+    yield [*headings, "depth"] if board.depths else headings
     places = ranking.standings.places()
     for ids in batches(board.row_order):
         rows = Candidate.objects.filter(pk__in=ids).values_list(*_READ, named=True)
         found = {each.pk: each for each in rows}
         figures, params = figures_of(ids, keys.metrics, objective), params_of(ids, keys.params)
         scores = figures[objective.metric] if objective else {}
-        # The reader may be slow.
-        release_connection()
-        yield _lines(
+        yield from (
             [
                 each.iid,
                 each.eid,
-                _escape_formula(each.name),
+                each.name,
                 each.parent__eid,
                 each.status,
                 _iso_time(each.start_time),
@@ -72,7 +62,7 @@ def _candidate_chunks(board: Board) -> Iterator[str]:
                 places.get(pk),
                 scores[pk][1] if pk in scores else None,
                 *(figures[key][pk][0] if pk in figures[key] else None for key in keys.metrics),
-                *(_escape_formula(params[key].get(pk, "")) for key in keys.params),
+                *(params[key].get(pk, "") for key in keys.params),
                 *([board.depths[pk]] if board.depths else []),
             ]
             for pk in ids
@@ -80,7 +70,7 @@ def _candidate_chunks(board: Board) -> Iterator[str]:
         )
 
 
-def _group_chunks(board: Board) -> Iterator[str]:
+def _group_rows(board: Board) -> Iterator[Sequence[object]]:
     """Yield a row for each group, in the order of the page, with each metric's mean, deviation and count."""
     metrics = keys_of(board.ranking.order).metrics
     keys = board.group_by if board.layout == "params" else []
@@ -93,17 +83,16 @@ def _group_chunks(board: Board) -> Iterator[str]:
         *(f"params.{key}" for key in keys),
         *(f"metrics.{key}.{figure}" for key in metrics for figure in ("mean", "deviation", "count")),
     ]
-    yield _lines([headings])
+    yield headings
     for some in batches(board.groups):
         parents = Candidate.objects.only("eid", "name").in_bulk([group.parent for group in some if group.parent])
         params = board.configuration_params(some, keys)
         values = values_of([pk for group in some for pk in group.successful], metrics, board.objective)
-        release_connection()
-        yield _lines(
+        yield from (
             [
                 *(board.group_standings.place(group), len(group.members), group.unfinished, group.failures),
                 *(_parent_cells(parents.get(group.parent)) if has_parent else ()),
-                *(_escape_formula(params[key].get(group.first, "")) for key in keys),
+                *(params[key].get(group.first, "") for key in keys),
                 *(figure for key in metrics for figure in group.spread(values[key]) or (None, None, 0)),
             ]
             for group in some
@@ -111,19 +100,7 @@ def _group_chunks(board: Board) -> Iterator[str]:
 
 
 def _parent_cells(parent: Candidate | None) -> tuple[str, str]:
-    return (parent.eid, _escape_formula(parent.name)) if parent else ("", "")
-
-
-def _lines(rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue()
-
-
-def _escape_formula(text: str) -> str:
-    """Put a quote before text that a spreadsheet would run as a formula."""
-    is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula and as_number(text) is None else text
+    return (parent.eid, parent.name) if parent else ("", "")
 
 
 def _iso_time(milliseconds: int | None) -> str | int | None:

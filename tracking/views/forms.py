@@ -4,10 +4,14 @@ from typing import Any
 
 from django import forms
 
+from projects.models import Feature, Role
 from tracking.leaderboard.objectives import SUMMARIES
 from tracking.models import Experiment
+from web.pages import project_page
 
 NOTES_TAG = "mlflow.note.content"
+
+developer_form = project_page(Feature.TRACKING, get=Role.DEVELOPER, post=Role.DEVELOPER)
 
 
 class NameAndNotesForm(forms.Form):

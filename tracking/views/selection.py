@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.urls import reverse
 
 from database.fields import parse_id
@@ -15,8 +15,7 @@ from tracking import selectors
 from tracking.models import Candidate, Experiment
 from tracking.selectors import Scope
 from tracking.services import candidates as services
-from tracking.views.experiments import developer_form
-from tracking.views.forms import MoveForm, WithChildrenForm
+from tracking.views.forms import MoveForm, WithChildrenForm, developer_form
 from web.forms import TagForm, done, form_page, post_data
 from web.numbers import format_count
 from web.pages import next_url
@@ -24,9 +23,9 @@ from web.pages import next_url
 MAX_SELECTED = 50
 
 
-def selected(request: HttpRequest, actor: Actor) -> list[Candidate]:
+def selected(query: QueryDict, actor: Actor) -> list[Candidate]:
     """Return the candidates that `c` names in the query string, in that order."""
-    iids = list(dict.fromkeys(request.GET.getlist("c")))
+    iids = list(dict.fromkeys(query.getlist("c")))
     if not 0 < len(iids) <= MAX_SELECTED:
         raise InvalidParameter(f"Select from 1 to {MAX_SELECTED} candidates on a leaderboard first.")
     rows = selectors.candidates(actor.project).filter(iid__in=map(parse_id, iids)).select_related("experiment")
@@ -38,7 +37,7 @@ def selected(request: HttpRequest, actor: Actor) -> list[Candidate]:
 
 @developer_form
 def tag_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
-    chosen = selected(request, actor)
+    chosen = selected(request.GET, actor)
 
     def save(key: str, value: str) -> HttpResponse:
         with write_transaction():
@@ -51,7 +50,7 @@ def tag_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @developer_form
 def move_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
-    chosen = selected(request, actor)
+    chosen = selected(request.GET, actor)
     below = _descendants(actor, chosen)
     form = MoveForm(post_data(request), len(below))
     targets = selectors.experiments(actor.project, Scope.ACTIVE).order_by("name")
@@ -73,7 +72,7 @@ def move_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @developer_form
 def delete_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
-    chosen = selected(request, actor)
+    chosen = selected(request.GET, actor)
     below = _descendants(actor, chosen)
     form = WithChildrenForm(post_data(request), len(below))
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tracking.leaderboard.figures import params_of
+from tracking.analysis.lead import lead_of
+from tracking.leaderboard.figures import is_seed, params_of
 from tracking.leaderboard.groups import Group
 from tracking.leaderboard.silence import find_silent
 from tracking.leaderboard.verdicts import Outcome, Reason, judge
@@ -27,8 +28,12 @@ class Winner:
     params: Sequence[tuple[str, str, str]] = ()
     """Each a key, its value, and that value cut to fit."""
     deviation: str = ""
-    is_close: bool = False
-    """The lead is smaller than the spread between repeats."""
+    interval: Sequence[str] = ()
+    """The ends of the lead's confidence interval, if both groups have repeats."""
+    is_clear: bool = False
+    """The interval lies above zero."""
+    has_seeds: bool = False
+    """The rows are candidates, and some differ in a seed."""
     provisional: str = ""
     """Why the verdict may still change."""
     finished: Candidate | None = None
@@ -75,6 +80,7 @@ def _describe_candidate(winner: Winner, board: Board, top: Sequence[int]) -> Non
     own = params_of(top, keys)
     winner.params = _params([{key: own[key][pk] for key in keys if pk in own[key]} for pk in top])
     winner.candidate = Candidate.objects.filter(pk=top[0]).first()
+    winner.has_seeds = not board.opened_group and any(map(is_seed, board.keys.varying))
     if winner.candidate and standings.is_provisional(top[0]):
         is_silent = find_silent([winner.candidate])
         winner.provisional = "It never finished, and has gone silent." if is_silent else "It has not finished."
@@ -89,7 +95,8 @@ def _describe_group(winner: Winner, board: Board, top: Sequence[Group]) -> None:
     winner.candidate = Candidate.objects.filter(pk=best.parent).first() if best.parent else None
     winner.params = _params(board.shared_params(top))
     winner.deviation = "" if spreads[0].deviation is None else format_number(spreads[0].deviation, 2)
-    winner.is_close = abs(spreads[0].mean - spreads[-1].mean) < max(spread.deviation or 0 for spread in spreads)
+    if winner.lead and (lead := lead_of(*spreads)):
+        winner.interval, winner.is_clear = [format_number(end, 2) for end in (lead.low, lead.high)], lead.is_clear
     if best.unfinished:
         winner.provisional = f"Its mean leaves out {format_count(best.unfinished, 'unfinished member')}."
 

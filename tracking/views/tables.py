@@ -12,7 +12,7 @@ from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
 from tracking.models.base import as_number
 from tracking.views.board import Board
-from tracking.views.cells import NAME_WIDTH, shorten_apart, stand_in_cell, text_cells
+from tracking.views.cells import NAME_WIDTH, colour_of, shorten_apart, stand_in_cell, text_cells
 from web.numbers import format_column, format_number
 
 
@@ -42,6 +42,10 @@ class Row:
     def html(self) -> SafeString:
         """The cells' HTML. They are not templates, which would take most of a second for 300 columns."""
         return mark_safe("".join(self.cells))
+
+    @property
+    def colour(self) -> int | None:
+        return None if self.group else colour_of(self.candidate.iid)
 
     @property
     def name(self) -> str:

@@ -6,9 +6,15 @@ from django.utils.safestring import SafeString
 
 from tracking.views import summary, tables
 from tracking.views.board import Board
+from tracking.views.cells import colour_of
+from tracking.views.panels import KINDS
+from tracking.workspace.view import View
+
+_HIDDEN = '<input type="hidden" name="{}" value="{}">'
 
 register = template.Library()
 register.simple_tag(summary.summary_of)
+register.filter("colour", colour_of)
 
 
 @register.simple_tag
@@ -21,4 +27,16 @@ def keep_query(context: template.Context, *replaced: str) -> SafeString:
     """Write hidden fields that carry the rest of the query string through a GET form, without the page number."""
     query = context["request"].GET
     pairs = [(name, value) for name, values in query.lists() if name not in {*replaced, "page"} for value in values]
-    return format_html_join("", '<input type="hidden" name="{}" value="{}">', pairs)
+    return format_html_join("", _HIDDEN, pairs)
+
+
+@register.simple_tag
+def panel_scripts() -> list[str]:
+    return [f"panels/{name}.js" for name, kind in KINDS.items() if kind.has_script]
+
+
+@register.simple_tag
+def keep_chart_settings(view: View) -> SafeString:
+    """Write hidden fields that carry a view's panels, and how they are drawn, to a page of other candidates."""
+    kept = ("x", "log", "log_x", "ignore_outliers", "smooth", "panel", "open", "closed")
+    return format_html_join("", _HIDDEN, [pair for pair in view.pairs() if pair[0] in kept])

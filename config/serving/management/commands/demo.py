@@ -38,4 +38,5 @@ class Command(ShortlistCommand):
             raise CommandError("The sweep failed. Its own message is above.")
         self.say("While `serve` runs (at its default address, unless you chose another), see:")
         path = reverse("tracking:experiments", args=[actor.project.path]).removeprefix(settings.PATH_PREFIX)
+        demo.write_report(actor)
         self.stdout.write(links.site_url("http://127.0.0.1:8000") + path)

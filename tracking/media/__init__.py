@@ -1,0 +1,1 @@
+"""Reads what candidates log besides numbers: images, sounds, tables, histograms and logs."""

@@ -1,0 +1,1 @@
+"""What a page of charts shows, apart from how it is drawn."""
