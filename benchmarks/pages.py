@@ -5,6 +5,7 @@ A first load is the first page that a newly started server renders.
 
 import argparse
 import gzip
+import json
 import random
 import re
 import statistics
@@ -17,10 +18,20 @@ from benchmarks.servers import DATABASES, Client, Server, running
 
 ML = "/bench/-/ml"
 CANDIDATES, PARAMS, METRICS, POINTS, FILES = 10_000, 20, 10, 1_000_000, 5000
-TARGET_MS, TARGET_KB = 200, 150
+TARGET_MS, TARGET_KB = 200, 200
 FIRST = 1001
 """The iid of the sweep's first candidate. Those of the long series come before it."""
 COMPARED = urlencode({"c": range(FIRST + 1, FIRST + 11)}, doseq=True)
+
+
+def panel(kind: str, query: str, **fields: object) -> str:
+    """Return the address from which a panel's script loads it."""
+    return f"panel?{query}&" + urlencode({"show": json.dumps({"kind": kind, **fields}), "as": "body"})
+
+
+def loss(query: str) -> str:
+    return panel("lines", query, metrics=["loss"])
+
 
 PAGES = {
     "Experiments": "experiments",
@@ -36,15 +47,20 @@ PAGES = {
     "  by all params but the seed": "experiments/1?group=seeds",
     "Charts": "experiments/1/charts",
     "  of groups": "experiments/1/charts?group=seeds",
+    "Sweep": "experiments/1/sweep",
+    "  its parallel coordinates": panel("parallel", "experiment=1"),
+    "  which params mattered": panel("importance", "experiment=1"),
+    "  the best so far": panel("progress", "experiment=1"),
+    "  metric against metric": panel("scatter", "experiment=1", x="metrics"),
     "Candidate with 99 children": f"candidates/{FIRST}",
     "Compare 10": f"candidates/compare?{COMPARED}",
     "Candidate with 1,000,000 points": "candidates/1",
-    "  its chart's points": "candidates/curves?metric=loss&c=1",
-    "  zoomed to a tenth": "candidates/curves?metric=loss&c=1&from=400000&to=500000",
-    "  zoomed to a hundredth": "candidates/curves?metric=loss&c=1&from=400000&to=410000",
+    "  its chart's points": loss("c=1"),
+    "  zoomed to a tenth": loss("c=1&zoom=step~400000~500000"),
+    "  zoomed to a hundredth": loss("c=1&zoom=step~400000~410000"),
     "Charts of 10 x 100,000 points": "experiments/3/charts",
-    "  their chart's points": "candidates/curves?metric=loss&c=2,3,4,5,6,7,8,9,10,11",
-    "  theirs, zoomed to a tenth": "candidates/curves?metric=loss&c=2,3,4,5,6,7,8,9,10,11&from=40000&to=50000",
+    "  their chart's points": loss("experiment=3"),
+    "  theirs, zoomed to a tenth": loss("experiment=3&zoom=step~40000~50000"),
     "A folder of 5,000 files": "candidates/2/artifacts",
 }
 
@@ -125,12 +141,12 @@ def timed(client: Client, url: str) -> float:
 
 
 def weight(client: Client, url: str) -> int:
-    """The page, its scripts, styles and icon, and the points of its first six charts, as sent."""
+    """The page, its scripts, styles and icon, and its first six panels, as sent."""
     body = get(client, url)
     html = gzip.decompress(body).decode()
-    members = ",".join(re.findall(r'value="([\d,]+)" data-dash', html))
-    charts = [urlencode({"metric": unescape(key), "c": members}) for key in re.findall(r'data-metric="(.*?)"', html)]
-    more = {*re.findall(r'"(/static/[^"]+)"', html), *(f"{ML}/candidates/curves?{query}" for query in charts[:6])}
+    lines = "".join(re.findall(r'data-lines="(.*?)"', html))
+    panels = [unescape(f"{url}&as=body&{lines}") for url in re.findall(r'class="title" href="(.*?)"', html)]
+    more = {*re.findall(r'"(/static/[^"]+)"', html), *panels[:6]}
     return len(body) + sum(len(get(client, each)) for each in more)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from benchmarks.compare import shown
+from benchmarks.pages import panel
 from benchmarks.servers import DATABASES, Client, Server, running
 from benchmarks.workloads import expect, finish, log_batches, median_time, new_run, whole_run, wide_call
 
@@ -21,14 +22,15 @@ WIDE_RUNS, WIDE_KEYS, WIDE_STEPS = 800, 100, 10_000
 FIRST = 1_000_000
 """The iid before the first seeded candidate."""
 ML = "/default/-/ml"
+LONG, WIDE = ("&".join(f"c={FIRST + start + n}" for n in range(1, 21)) for start in (0, LONG_RUNS))
 PAGES = {
     "The list of experiments": "experiments",
     "The leaderboard's first page": "experiments/1",
     "The same, by the lowest value": "experiments/1?objective=val_loss&summary=min",
     "Its Charts tab": "experiments/1/charts",
-    "A chart of 20 candidates with 10,000,000 points each": "candidates/curves?metric=loss&c={long}",
-    "The same, zoomed to a hundredth": "candidates/curves?metric=loss&c={long}&from=5000000&to=5100000",
-    "A chart of 20 with 10,000 each": "candidates/curves?metric=m0&c={wide}",
+    "A chart of 20 candidates with 10,000,000 points each": panel("lines", LONG, metrics=["loss"]),
+    "The same, zoomed to a hundredth": panel("lines", f"{LONG}&zoom=step~5000000~5100000", metrics=["loss"]),
+    "A chart of 20 with 10,000 each": panel("lines", WIDE, metrics=["m0"]),
 }
 SLOW_PAGES = {
     "The leaderboard, sorted by a param": ("experiments/1?sort=params.p0", 0),
@@ -118,17 +120,13 @@ def writes(server: Server) -> dict[str, float]:
 def reads(server: Server) -> Iterator[tuple[str, float, float | None]]:
     """Yield each read's name, its figure, and what that must stay under."""
     client = Client(Server(server.port, server.pid))
-    iids = {
-        name: ",".join(str(FIRST + start + n) for n in range(1, 21))
-        for name, start in (("long", 0), ("wide", LONG_RUNS))
-    }
 
     def load(path: str) -> bytes:
-        return client.open("GET", f"{ML}/{path.format(**iids)}").read()
+        return client.open("GET", f"{ML}/{path}").read()
 
     for name, path in PAGES.items():
         milliseconds, answer = median_time(partial(load, path))
-        expect(answer.count(b'"y":') == 20 if "curves" in path else b"val_loss" in answer, name)
+        expect(answer.count(b'"y":') == 20 if "panel" in path else b"val_loss" in answer, name)
         yield f"{name}, ms", milliseconds, 1000
 
     before, peak, points, started = server.memory_mb(), 0.0, 0, time.perf_counter()

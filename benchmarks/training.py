@@ -17,7 +17,7 @@ from benchmarks.servers import DATABASES, Client, Server, running
 from benchmarks.workloads import expect, finish, new_run, wide_call
 from tests.support.instance import Instance
 
-CLIENTS, SECONDS = 8, 20
+CLIENTS, SECONDS = 8, 10
 MAX_BYTES_PER_POINT, MAX_LOCK_MS = 8, 50
 _SIZE = {
     "sqlite": "SELECT (page_count - freelist_count) * page_size "

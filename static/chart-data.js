@@ -113,6 +113,17 @@ const chartData = {
   WHOLE_STEPS: Array.from({ length: 57 }, (_, at) => [1, 2, 5][at % 3] * 10 ** Math.floor(at / 3)),
   TIME_STEPS: [0.001, 0.01, 0.1, 0.5, ...[1, 60].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((each) => each * unit)), ...[1, 2, 6, 12, 24, 48, 240, 2400, 24e3, 24e5, 24e7].map((each) => each * 3600)],
 
+  /** Up to eight round numbers on a log axis. */
+  logTicks(low, high) {
+    const first = Math.floor(Math.log10(low));
+    const powers = Array.from({ length: Math.floor(Math.log10(high)) - first + 1 }, (_, at) => first + at);
+    const ticks = (factors) => powers.flatMap((power) => factors.map((factor) => +`${factor}e${power}`)).filter((tick) => low <= tick && tick <= high);
+    const fitting = [[1, 2, 3, 4, 5, 6, 7, 8, 9], [1, 2, 5], [1]].map(ticks).find((each) => each.length <= 8);
+    if (!fitting) return ticks([1]).filter((_, at) => at % Math.ceil(powers.length / 8) === 0);
+    const digits = 2 - Math.floor(Math.log10((high - low) / high));
+    return fitting.length > 2 ? fitting : [0.1, 0.5, 0.9].map((share) => +(low + share * (high - low)).toPrecision(Math.min(digits, 15)));
+  },
+
   /** Ticks of steps or tokens, which get long: 20k and 1.5B, where that is exact. */
   counts(ticks) {
     const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });

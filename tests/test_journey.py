@@ -1,6 +1,7 @@
 """From an empty instance to a model with an alias, in a real browser, with no console error and no axe violation."""
 
 import re
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -52,7 +53,7 @@ def test_a_sweep_is_filtered_grouped_compared_and_promoted(demo, browser):
     expect(rows).to_have_count(3)
     browser.check_accessibility()
     follow(page, "Charts")
-    expect(page.locator("canvas")).to_have_count(3)
+    expect(page.locator(".panel", has_text="val/loss, train/loss").locator("canvas")).to_be_visible()
     in_a_column = page.evaluate("chartData.format([0.836, 1234567.8, 1e-9, 0], { isColumn: true })")
     assert in_a_column == ["0.8360", "1,234,568", "1.000e-9", "0"]
     browser.check_accessibility()
@@ -123,11 +124,135 @@ def test_a_printed_link_leads_through_sign_in_to_a_chart_that_follows_the_run(de
     page.mouse.down()
     page.mouse.move(area["x"] + area["width"] * 5 / 19, area["y"] + 100, steps=3)
     page.mouse.up()
-    page.get_by_label("Log scale").check()
-    expect(page).to_have_url(re.compile(r"log=1&zoom=step"))
+    page.get_by_label("Log y").check()
+    expect(page).to_have_url(re.compile(r"zoom=step.*&log=1"))
     page.reload()
     hover_at_the_end()
     expect(page.locator(".tip b")).to_have_text(re.compile("Step [45]$"))
+
+
+def panel(page, title):
+    return page.locator(".panel").filter(has=page.get_by_role("link", name=title, exact=True)).first
+
+
+def choose(page, title, action):
+    own = panel(page, title)
+    own.locator("summary").click()
+    own.get_by_text(action, exact=True).click()
+
+
+def test_a_view_is_arranged_saved_and_put_into_a_report_that_is_frozen(demo, browser):
+    page = browser.page
+    browser.sign_in(demo.instance.url)
+    page.goto(f"{demo.instance.url}/demo/-/ml/experiments/1/charts")
+    page.get_by_role("searchbox", name="Find panels").fill("norm layer\\d")
+    expect(page.locator(".panel")).to_have_count(2)
+    follow(page, "Pin as one panel")
+    page.get_by_label("Smoothing").fill("1")
+    page.get_by_label("lr0.005-w64-s1").uncheck()
+    page.get_by_role("combobox", name="X", exact=True).select_option("metrics.samples_seen")
+    expect(page.locator("#pinned .plot-notes")).to_contain_text("samples_seen")
+    page.get_by_role("link", name="Histograms").click()
+    expect(page.locator("[data-kind=histogram]")).to_have_count(0)
+    images = panel(page, "hidden units")
+    images.scroll_into_view_if_needed()
+    images.get_by_role("slider").press("Home")
+    expect(images.get_by_role("img").first).to_have_attribute("alt", re.compile("at step 0$"))
+    browser.check_accessibility()
+
+    follow(page, "Leaderboard")
+    follow(page, "Charts")
+    menu(page, "View")
+    follow(page, "Save this view")
+    page.get_by_label("Name", exact=True).fill("norms")
+    page.get_by_label("Everyone in the project").check()
+    browser.check_accessibility()
+    page.get_by_role("button", name="Save").click()
+    page.goto(f"{demo.instance.url}/demo/-/ml/experiments/1")
+    menu(page, "View")
+    page.get_by_role("link", name="norms").click()
+    query = parse_qs(urlsplit(page.url).query)
+    assert {name: query[name] for name in ("smooth", "x", "closed", "step")} == {
+        "smooth": ["0.9"], "x": ["metrics.samples_seen"], "closed": ["Histograms"], "step": ["0"]
+    }  # fmt: skip
+    expect(page.get_by_label("lr0.005-w64-s1")).not_to_be_checked()
+    expect(page.locator("#pinned canvas")).to_be_visible()
+
+    for kind, start in ("SVG", b"<svg"), ("PNG", b"\x89PNG"), ("CSV", b"candidate,name,metric"):
+        with page.expect_download() as download:
+            choose(page, "val/loss, train/loss", f"Download {kind}")
+        assert download.value.path().read_bytes().startswith(start)
+        assert download.value.path().stat().st_size > 5000
+        page.keyboard.press("Escape")
+
+    choose(page, "hidden units", "Add to a report")
+    page.get_by_label("Title of the new report").fill("At the start")
+    page.get_by_role("button", name="Add").click()
+    follow(page, "Freeze")
+    page.get_by_role("button", name="Freeze").click()
+    expect(page.locator(".panel img").first).to_have_attribute("src", re.compile("/reports/"))
+    expect(page.locator(".panel img").first).to_have_js_property("naturalWidth", 36)
+    browser.check_accessibility()
+
+
+def test_brushing_a_sweep_filters_its_table_and_two_tables_are_joined(demo, browser):
+    page, rows = browser.page, browser.page.locator(".board tbody tr")
+    browser.sign_in(demo.instance.url)
+    page.goto(f"{demo.instance.url}/demo/-/ml/experiments/1/sweep")
+    expect(page.locator(".importance tbody tr").first).to_contain_text(re.compile(r"lr.*matters\s*0\.005", re.DOTALL))
+    browser.check_accessibility()
+    grip = page.locator("[data-axis='params.lr'] .grip").bounding_box()
+    page.mouse.move(grip["x"] + 12, grip["y"] + 0.4 * grip["height"])
+    page.mouse.down()
+    page.mouse.move(grip["x"] + 12, grip["y"] + 0.7 * grip["height"], steps=3)
+    page.mouse.up()
+    expect(rows).to_have_count(6)
+    expect(page.locator("path.shade-out")).to_have_count(12)
+    page.get_by_role("link", name=re.compile("Let go of lr")).click()
+    expect(rows).to_have_count(19)
+
+    follow(page, "Charts")
+    table = panel(page, "mistakes.json")
+    table.scroll_into_view_if_needed()
+    table.get_by_label("Join with").select_option(index=1)
+    expect(table.get_by_role("columnheader", name="predicted")).to_have_count(2)
+    expect(table.get_by_role("combobox", name="on", exact=True)).to_have_value("example")
+    page.emulate_media(color_scheme="dark")
+    browser.check_accessibility()
+    follow(page, "mistakes.json")
+    expect(page.get_by_role("columnheader", name="predicted")).to_have_count(2)
+    browser.check_accessibility()
+
+    follow(page, "Reports")
+    follow(page, "What matters for reading digits")
+    expect(page.get_by_text("The seeds tell the first two apart")).to_be_visible()
+    browser.check_accessibility()
+
+
+def test_pages_that_were_opened_before_anything_was_logged_follow_the_run(live, browser):
+    api, page = live.api(), browser.page
+    browser.sign_in(live.instance.url)
+    page.goto(f"{live.instance.url}/{live.path}/-/ml/experiments/0")
+    run_id = api.new_run()
+    tabs = {}
+    for name in ("candidates/1", "candidates/1/logs"):
+        tabs[name] = page.context.new_page()
+        tabs[name].goto(f"{live.instance.url}/{live.path}/-/ml/{name}")
+    page.get_by_role("checkbox", name=re.compile("Select (?!all)")).check()
+
+    points = [{"key": "loss", "value": 1 / (1 + step), "timestamp": step, "step": step} for step in range(4)]
+    api.post("runs/log-batch", run_id=run_id, metrics=points)
+    api.upload("candidate:1/samples/step_1.png", b"no image")
+    api.upload("candidate:1/train.log", b"10%\r100%\n\x1b[31m<done>\x1b[0m\n")
+    api.post("runs/update", run_id=run_id, status="FINISHED")
+
+    expect(page.locator(".board tbody tr")).to_contain_text(re.compile("0.25.*Finished", re.DOTALL))
+    expect(page.get_by_text("1 selected")).to_be_visible()
+    expect(tabs["candidates/1"].locator("canvas")).to_be_visible()
+    expect(tabs["candidates/1"].get_by_text("This image cannot be shown")).to_be_visible()
+    expect(tabs["candidates/1/logs"].get_by_role("region", name="Log")).to_have_text("100% <done>")
+    browser.page = tabs["candidates/1/logs"]
+    browser.check_accessibility()
 
 
 def test_the_leaderboard_works_without_script_on_a_phone(demo):
@@ -147,5 +272,11 @@ def test_the_leaderboard_works_without_script_on_a_phone(demo):
         for row in (0, 1):
             page.locator("[name=c]").nth(row).check()
         page.get_by_role("button", name="Compare").click()
-        expect(page.locator(".scatter circle")).to_have_count(2)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        follow(page, "mistakes.json")
+        page.get_by_label("Filter the rows").fill("label = 9")
+        page.get_by_role("button", name="Show").click()
+        follow(page, "confidence")
+        labels, confidences = (page.locator(f"td:nth-child({n})").all_inner_texts() for n in (3, 5))
+        assert (set(labels), confidences) == ({"9"}, sorted(confidences))
         assert page.evaluate("document.documentElement.scrollWidth") == 390

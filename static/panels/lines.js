@@ -85,9 +85,9 @@ Panel.kinds.lines = class extends Panel {
     const isCut = (values) => values.some((each) => each !== null && each <= 0);
     const notes = [
       ...this.reply.notes,
-      all.some(({ n }) => n) && "means, with extremes shaded",
+      all.some(({ n }) => n) && "means and extremes",
       all.some(({ marks }) => marks) && "has NaN or ∞",
-      all.some(({ abandoned }) => abandoned) && "resumed: the abandoned part is faint",
+      all.some(({ abandoned }) => abandoned) && "abandoned part faint",
       all.some(({ x, y, low = y }) => (settings.log && isCut(low)) || (settings.logX && isCut(x))) && "≤ 0 left out",
     ];
     this.area = make("div", "plot");
@@ -103,7 +103,7 @@ Panel.kinds.lines = class extends Panel {
   key(traces) {
     const { lines, metrics } = this.reply;
     const entry = (label, colour, dash) => {
-      const item = make("span", "entry");
+      const item = make("span", "sample");
       item.innerHTML = '<svg width="20" height="4" aria-hidden="true"><path d="M0 2h20" stroke-width="2"/></svg>';
       Object.assign(item.querySelector("path").style, { stroke: colour, strokeDasharray: dash });
       item.append(label);
@@ -169,12 +169,14 @@ Panel.kinds.lines = class extends Panel {
     const usual = settings.ignoreOutliers ? chartData.usualRange(mains) : [];
     const yRange = (_, ...found) => {
       const [low, high] = found.map((end, at) => usual[at] ?? end);
-      const padded = low === null ? [1, 10] : log ? uPlot.rangeLog(low, high, 10, false) : uPlot.rangeNum(low, high, 0.1, true);
+      const logRoom = (high / low) ** 0.05 === 1 ? 2 : (high / low) ** 0.05;
+      const padded = low === null ? [1, 10] : log ? [low / logRoom, high * logRoom] : uPlot.rangeNum(low, high, 0.1, true);
       const wanted = padded.map((end, at) => (settings.range[at] > 0 || !log ? (settings.range[at] ?? end) : end));
       return wanted[0] < wanted[1] ? wanted : padded;
     };
     const axis = { stroke: this.token("--muted"), font: `11px ${this.token("--sans")}`, ticks: { show: false }, gap: 5 };
     axis.grid = { stroke: this.token("--line"), width: 1 };
+    const logAxis = { splits: (_, __, low, high) => chartData.logTicks(low, high), filter: (_, ticks) => ticks };
     const isLeading = (index) => leading.some((each) => each.index === index);
     const xAxis = {
       clock: {},
@@ -191,8 +193,8 @@ Panel.kinds.lines = class extends Panel {
         y: { range: yRange, ...(log && { distr: 3 }) },
       },
       axes: [
-        { ...axis, size: this.reply.x === "clock" ? 38 : 24, space: logX ? 30 : 70, ...xAxis },
-        { ...axis, size: 54, values: (_, ticks) => chartData.format(ticks) },
+        { ...axis, size: this.reply.x === "clock" ? 38 : 24, space: 70, ...xAxis, ...(logX && logAxis) },
+        { ...axis, size: 54, values: (_, ticks) => chartData.counts(ticks), ...(log && logAxis) },
       ],
       cursor: {
         y: false,

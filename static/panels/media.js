@@ -24,7 +24,7 @@
 
   function explain(element) {
     const what = { IMG: "image", AUDIO: "sound", VIDEO: "video" }[element.tagName];
-    element.replaceWith(make("span", "broken", `This ${what} is broken, or of a kind that this browser cannot show.`));
+    element.replaceWith(make("span", "broken", `This ${what} cannot be shown.`));
   }
   // Neither event bubbles.
   document.addEventListener("error", ({ target }) => target.matches?.(".panel :is(img, audio, video)") && explain(target), true);

@@ -13,10 +13,11 @@ from projects.models import Role, Scope, Token, User
 from projects.services import invitations, members, tokens
 from registry.models import Kind
 from registry.services import aliases, models, protections, release_requests, versions
-from tests.support.factories import make_trace
+from tests.support.factories import make_frozen_report, make_trace
 from tests.support.webhooks import make_webhook
 from tracking.records import Metric
-from tracking.services import candidates, experiments, logged_models, logging
+from tracking.services import candidates, experiments, logged_models, logging, reports, saved_views
+from tracking.workspace.view import View
 
 
 @dataclass
@@ -65,6 +66,9 @@ def fill(actor):
     trace = make_trace(actor, candidate)
     files.upload(actor, owner_of(trace), "attachments/a", [b"a"])
     return {
+        "view_pk": saved_views.save_view(actor, experiment, "all", View(), tab="charts", is_shared=True).pk,
+        "report_pk": reports.create_report(actor, "live").pk,
+        "frozen_report_pk": make_frozen_report(actor, experiment, file.blob).pk,
         "trace": trace.eid,
         "assessment": trace.assessments.get(kind="feedback").eid,
         "id": actor.project.pk,

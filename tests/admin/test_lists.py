@@ -18,13 +18,21 @@ from packages_app.models import DiscardedObject
 from projects.actors import Actor
 from projects.models import Feature, Role, User
 from projects.services import features, invitations, tokens
-from tests.support.factories import make_registered_version, make_release_request, make_trace, make_trained_candidate
+from tests.support.factories import (
+    make_frozen_report,
+    make_registered_version,
+    make_release_request,
+    make_trace,
+    make_trained_candidate,
+    upload_files,
+)
 from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import make_webhook
 from tracking.models import Candidate, MetricPoint
 from tracking.records import Metric
 from tracking.series.fold import fold_all
-from tracking.services import experiments, logging
+from tracking.services import experiments, logging, media, saved_views
+from tracking.workspace.view import View
 from web.admin import ProjectFilter, admin_url
 
 APPS = ("operations", "imports", "registry", "traces", "tracking", "notifications", "packages_app", "projects")
@@ -53,6 +61,10 @@ def fill(actor, name):
     fold_all()
     logging.log_batch(actor, version.run_id, metrics=[Metric("loss", 0.0, 1)])
     make_trace(actor, version.candidate)
+    image = upload_files(actor, version.candidate, {"a.png": b"x"}).media.get().file
+    media.log_console(actor, version.run_id, 0, [name])
+    make_frozen_report(actor, version.candidate.experiment, image.blob)
+    saved_views.save_view(actor, version.candidate.experiment, name, View(), tab="charts", is_shared=True)
     Fact.objects.create(name=name, value={})
     DiscardedObject.objects.create(key=name)
     dataset = {"name": name, "digest": "d", "source_type": "local", "source": "x", "schema": "", "profile": ""}

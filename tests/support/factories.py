@@ -11,7 +11,7 @@ from traces.services import infos, spans
 from tracking import selectors
 from tracking.models import Candidate, LoggedModelStatus
 from tracking.records import Metric
-from tracking.services import candidates, logged_models, logging
+from tracking.services import candidates, logged_models, logging, reports
 
 MLMODEL = b"""flavors:
   python_function: {loader_module: mlflow.sklearn, python_version: 3.11.7}
@@ -100,3 +100,11 @@ def add_candidate(actor, name, metrics=None, params=None, *, tags=None, parent=N
     logging.log_batch(actor, made.eid, metrics=points, params={k: str(v) for k, v in (params or {}).items()})
     candidates.update_candidate(actor, made.eid, status=status)
     return made
+
+
+def make_frozen_report(actor, experiment, blob):
+    """Make a report whose one panel has kept a table of one cell, and this blob as a.png."""
+    report = reports.create_report(actor, "frozen", "```panel\nexperiment=0\n```")
+    data = '{"kind": "importance", "heading": "Params", "data": {"csv": [["a"]], "size": "1 run", "needed": "9 runs"}}'
+    reports.freeze(actor, report, [reports.Snapshot(data, [experiment.pk], {"a.png": blob})])
+    return report

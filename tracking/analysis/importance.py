@@ -18,7 +18,7 @@ from tracking.models.base import as_number
 SIGNIFICANCE = 0.05
 MIN_FREEDOM = 6
 """How many more results than fitted effects it takes to know the noise."""
-MAX_LEVELS, MAX_TEXT_LEVELS = 5, 8
+MAX_RANGES, MAX_VALUES = 5, 8
 MISSING, RARE = "(not set)", "(others)"
 
 
@@ -58,13 +58,13 @@ def analyse(keys: Sequence[str], trials: Sequence[Trial]) -> Analysis:
     for trial, rank in zip(trials, _ranks([trial.loss for trial in trials]), strict=True):
         repeats[trial.params].append(rank)
     distinct = [len({params[at] for params in repeats}) for at in range(len(keys))]
-    is_grid = math.prod(distinct) == len(repeats) and max(distinct, default=0) <= MAX_LEVELS
+    is_grid = math.prod(distinct) == len(repeats) and max(distinct, default=0) <= MAX_VALUES
     if is_grid:
         rows = [(params, rank) for params, ranks in repeats.items() for rank in ranks]
     else:
         rows = [(params, math.fsum(ranks) / len(ranks)) for params, ranks in repeats.items()]
     by_configuration, ranks = len(rows) < len(trials), [rank for _, rank in rows]
-    count = MAX_LEVELS if is_grid else min(max(len(rows) // (3 * len(keys) or 1), 3), MAX_LEVELS)
+    count = MAX_VALUES if is_grid else min(max(len(rows) // (3 * len(keys) or 1), 3), MAX_RANGES)
     levels = [_levels([params[at] for params, _ in rows], count) for at in range(len(keys))]
 
     model = _Model(levels, ranks)
@@ -144,7 +144,7 @@ def _levels(texts: Sequence[str | None], count: int) -> list[str]:
             names |= dict.fromkeys(own, f"{low if low == high else f'{low} to {high}'}\0{min(own)}")
     others = Counter(text for text in texts if text not in names).most_common()
     for at, (other, _) in enumerate(others):
-        names[other] = RARE if at >= MAX_TEXT_LEVELS else MISSING if other is None else other
+        names[other] = RARE if at >= MAX_VALUES else MISSING if other is None else other
     return [names[text] for text in texts]
 
 

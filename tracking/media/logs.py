@@ -14,7 +14,7 @@ from tracking.models import Candidate
 from tracking.workspace.patterns import Pattern
 
 WINDOW_BYTES, WINDOW_LINES = 128 * 1024, 1000
-SEARCH_BYTES, SEARCH_LINES = 4 * 1024**2, 20_000
+SEARCH_BYTES, SEARCH_LINES = 4 * 1024**2, 5000
 SEARCH_SECONDS, MAX_MATCHES = 2, 200
 
 

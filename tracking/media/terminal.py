@@ -32,6 +32,7 @@ class _Screen:
 
     def __init__(self) -> None:
         self.lines: list[Line] = []
+        self.lengths: list[int] = []
         self.row, self.column = -1, 0
         self.colour, self.is_bold = "", False
 
@@ -39,22 +40,24 @@ class _Screen:
         self.row, self.column = self.row + 1, 0
         if self.row == len(self.lines):
             self.lines.append(Line(position, []))
+            self.lengths.append(0)
 
     def write(self, text: str) -> None:
         if text and self.column < MAX_LINE:
             self.erase()
             text = text if self.column + len(text) <= MAX_LINE else f"{text[: MAX_LINE - self.column]}…"
             self.lines[self.row].spans.append(Span(text, self.colour, self.is_bold))
-            self.column += len(text)
+            self.column = self.lengths[self.row] = self.lengths[self.row] + len(text)
 
     def erase(self) -> None:
         """Drop what lies at and after the cursor."""
-        spans, room = self.lines[self.row].spans, self.column
-        for at, span in enumerate(spans):
-            if len(span.text) > room:
-                spans[at:] = [span._replace(text=span.text[:room])] if room else []
-                return
-            room -= len(span.text)
+        spans, length = self.lines[self.row].spans, self.lengths[self.row]
+        while length > self.column:
+            last = spans.pop()
+            if (length := length - len(last.text)) < self.column:
+                spans.append(last._replace(text=last.text[: self.column - length]))
+                length = self.column
+        self.lengths[self.row] = length
 
     def obey(self, command: str, arguments: str) -> None:
         numbers = [int(each) if each.isdecimal() else 0 for each in arguments.split(";")]

@@ -6,8 +6,8 @@ from database.fields import now_ms
 from database.transactions import write_transaction
 from packages_app.models import PackageFile
 from projects.actors import Actor
-from protocol import limits
 from tracking.media import histograms, names
+from tracking.media.terminal import MAX_LINE
 from tracking.models import Candidate, ConsoleLine, Media, MediaKind
 from tracking.services import candidates
 
@@ -43,5 +43,5 @@ def log_console(actor: Actor, run_id: str, first: int, lines: Sequence[str]) -> 
 
 
 def _storable(text: str) -> str:
-    """Return a line without what no database holds. Of a very long one, the end has a progress bar's last state."""
-    return text[-limits.VALUE :].replace("\0", "").encode(errors="replace").decode()
+    """Return a line without what no database holds. A long one is cut, and a progress bar keeps its last state."""
+    return (text[-MAX_LINE:] if "\r" in text else text[:MAX_LINE]).replace("\0", "").encode(errors="replace").decode()

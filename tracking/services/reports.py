@@ -16,7 +16,7 @@ from tracking import selectors
 from tracking.models import Experiment, FrozenFile, FrozenPanel, Report
 from tracking.workspace.report_text import MAX_PANELS, panel_block, panel_queries
 
-MAX_TEXT = 1_000_000
+MAX_TEXT = 200_000
 
 
 class Snapshot(NamedTuple):

@@ -27,7 +27,7 @@ from tracking.workspace.view import View
 from web.numbers import format_column, format_number
 from web.pages import project_page
 
-MAX_METRICS = 100
+MAX_METRICS = 50
 _TONES = {Outcome.BETTER: "good", Outcome.WORSE: "bad"}
 
 

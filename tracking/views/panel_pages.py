@@ -125,7 +125,7 @@ def answer(actor: Actor, kind: type[Panel], data: Data, query: str | None = None
     """Answer a script: with HTML, or for a kind that draws itself, with its data or a message's HTML in JSON."""
     if not kind.draws_itself:
         return HttpResponse(body_of(actor, kind, data, query))
-    return json_response({"html": body_of(actor, kind, data)} if data.keys() & {"empty", "problem"} else data)
+    return json_response({"html": "".join(body_of(actor, kind, data))} if data.keys() & {"empty", "problem"} else data)
 
 
 def csv_of(rows: Rows, name: str) -> HttpResponseBase:

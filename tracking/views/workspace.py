@@ -66,7 +66,7 @@ class Shelf:
 
     @property
     def is_wide(self) -> bool:
-        return any(card.panel and card.panel.is_wide for card in self.cards or ())
+        return any(item.kind != "metric" for item in self.section.items[:2])
 
 
 class Workspace:

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from protocol.paths import natural_sort_key
-from tracking.leaderboard.metric_names import MAX_READ_NAMES, is_device_metric, is_loss, is_result, without_split
+from tracking.leaderboard.metric_names import (
+    MAX_READ_NAMES,
+    direction_from_name,
+    is_device_metric,
+    is_loss,
+    is_result,
+    without_split,
+)
 
 MAIN, MEDIA, TABLES, OTHERS, FOUND = "Main", "Media", "Tables", "Other metrics", "Found"
 MAX_MAIN_PANELS, MAX_MAIN_KEYS = 6, 60
@@ -68,7 +75,7 @@ def found(metrics: Sequence[str], media: Collection[tuple[str, str]]) -> list[Se
 
 def counters_first(keys: Sequence[str]) -> list[str]:
     """Sort keys for the choice of an x axis."""
-    return sorted(keys[:MAX_READ_NAMES], key=lambda key: not _COUNTER.search(key))
+    return sorted(keys[:MAX_READ_NAMES], key=lambda key: not _is_counter(key))
 
 
 def in_natural_order(items: Sequence[Item]) -> list[Item]:
@@ -80,11 +87,15 @@ def _main(keys: Sequence[str], objective: str | None) -> list[Item]:
     """Return the objective, the losses and the other results, each with the same figure of the other splits."""
     alike = defaultdict(list)
     for key in dict.fromkeys([*([objective] if objective else []), *keys]):
-        if key == objective or is_result(key):
+        if key == objective or (is_result(key) and not _is_counter(key)):
             alike[without_split(key)].append(key)
     groups = sorted(alike.values(), key=lambda own: (own[0] != objective, not is_loss(own[0])))
     telling = [own for own in groups if own[0] == objective or is_loss(own[0]) or len(own) > 1 or len(groups) <= 4]
     return [Item("metric", tuple(own[:4])) for own in telling[:MAX_MAIN_PANELS]]
+
+
+def _is_counter(key: str) -> bool:
+    return bool(_COUNTER.search(key)) and direction_from_name(key) is None
 
 
 def _prefix(key: str) -> str:

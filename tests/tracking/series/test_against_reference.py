@@ -49,13 +49,15 @@ def fold_and_die(transactions):
         fold.fold_all()
 
 
+# All points count here. test_attempts.py has those that do not.
+@mock.patch("tracking.series.attempts.MAX_REWINDS", 0)
 def assert_summaries_agree(reference, run_id):
     pk = Candidate.objects.get(eid=run_id).pk
     found = {s.key: [s.count, s.minimum, s.minimum_step, s.maximum, s.maximum_step] for s in exact_series([pk])}
     assert found == {key: [len(own), *reference.extremes(run_id, key)] for key, own in reference.runs[run_id].items()}
     for key, own in reference.runs[run_id].items():
-        [curve] = samples.sample([pk], key, by_time=False, window=samples.Window(-99, 99), buckets=20).curves.values()
-        for bucket in curve:
+        drawn = samples.sample([pk], [key], axis="step", window=samples.Window("step", -99, 99), buckets=20)
+        for bucket in drawn.curves[pk, key].buckets if drawn.axis == "step" else ():
             values = [number(value) for step, _, value in own if bucket.first <= step <= bucket.last]
             finite = list(filter(math.isfinite, values)) or [0]
             assert bucket[2:4] == (len(values), sum(not math.isfinite(value) for value in values))

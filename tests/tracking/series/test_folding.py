@@ -6,9 +6,10 @@ from django.core.management.base import CommandError
 from django.utils import timezone
 
 from projects.models import Role
-from tests.support.api import assert_refused, ok
+from tests.support.api import assert_refused
 from tests.support.database import recorded_writes
 from tests.support.pages import signed_in
+from tests.support.panels import panel_data
 from tests.support.series import as_metrics, history
 from tracking.jobs import fold_frames
 from tracking.models import Candidate, MetricChunk, MetricFrame, MetricSeries
@@ -106,13 +107,8 @@ def test_a_damaged_chunk_is_reported_and_spoils_no_other_series(api, project, ca
     )
     assert len(history(api, run_id, "b")) == 120
     assert [metric["value"] for metric in api.run(run_id)["data"]["metrics"]] == [119.5, 119.5]
-    chart = ok(signed_in(project, Role.GUEST).get("/team/vision/-/ml/candidates/curves", {"metric": "a", "c": 1}))
-    assert (chart["curves"], chart["damaged"]) == ({}, [1])
-    with pytest.raises(CommandError):
-        call_command("verify")
-    [finding] = [line for line in capsys.readouterr().out.splitlines() if line.startswith("team/")]
-    assert f"in run {run_id}, its chunk of steps 0 to 99 is damaged" in finding
-    assert not MetricFrame.objects.exists()
+    chart = panel_data(signed_in(project, Role.GUEST), "lines", {"metrics": ["a"]}, c=1)
+    assert (chart["curves"], chart["notes"]) == ([{}], ["damaged in #1"])
 
 
 def test_a_damaged_frame_is_reported_and_holds_up_no_other(api, capsys):

@@ -11,7 +11,7 @@ from tests.support.pages import cells_of, column, signed_in, text_of
 from tracking.leaderboard.objectives import goals_for
 from tracking.models import Candidate, CandidateTag, Experiment
 from tracking.views.lineage import lineage
-from tracking.views.scatter import _number_axis
+from tracking.views.panels.axes import number_axis
 
 ML = "/team/vision/-/ml"
 
@@ -129,9 +129,9 @@ def test_compare_puts_differences_first_with_deltas_from_the_baseline(client, ac
 
 
 @pytest.mark.once
-@given(st.lists(st.floats(), max_size=4), st.booleans())
-def test_any_numbers_fit_on_a_scatters_axis(values, log):
-    axis = _number_axis(dict(enumerate(values)), log)
+@given(st.lists(st.floats(), max_size=4), st.sampled_from(["", "linear", "log"]))
+def test_any_numbers_fit_on_a_scatters_axis(values, scale):
+    axis = number_axis(dict(enumerate(values)), scale)
     assert all(-1 <= place <= 101 for place in [*axis.positions.values(), *(place for place, _ in axis.ticks)])
 
 

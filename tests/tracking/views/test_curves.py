@@ -1,20 +1,19 @@
 import random
 from bisect import bisect_left
+from itertools import pairwise
 from math import inf, isfinite, nan
 from statistics import fmean
 
 import pytest
 
 from projects.models import Role
-from tests.support.api import ok
 from tests.support.factories import add_candidate
-from tests.support.pages import signed_in, text_of
+from tests.support.pages import signed_in
+from tests.support.panels import panel_data
 from tracking.records import Metric
 from tracking.series import chunks
 from tracking.series.fold import fold_all
 from tracking.services.logging import log_batch
-
-ML = "/team/vision/-/ml"
 
 
 @pytest.fixture
@@ -29,8 +28,11 @@ def log(actor):
     return lambda points: log_batch(actor, run_id, metrics=[Metric("loss", *point) for point in points])
 
 
-def chart(client, **query):
-    return ok(client.get(f"{ML}/candidates/curves", {"metric": "loss", "c": 1, **query}))
+def chart(client, zoom=None, **query):
+    """Return the loss of candidate 1, as its panel's script gets it."""
+    zoomed = {"zoom": "~".join(map(str, [query.get("x", "step"), *zoom]))} if zoom else {}
+    reply = panel_data(client, "lines", {"metrics": ["loss"]}, c=1, **query, **zoomed)
+    return reply | {"curves": reply["curves"][0]}
 
 
 def noise(steps):
@@ -51,10 +53,10 @@ def test_each_bucket_has_the_figures_of_all_its_points_at_every_zoom(client, log
         fold_all()
     log(points[139_000:])
 
-    for window in {}, {"from": 500, "to": 90_000}, {"from": 19_000, "to": 23_000}, {"from": 1100, "to": 1300}:
-        reply = chart(client, pixels=400, **window)
+    for window in None, (500, 90_000), (19_000, 23_000), (1100, 1300):
+        reply = chart(client, window, pixels=400)
         curve, width = reply["curves"]["1"], int(reply["width"])
-        low, high = window.get("from", 0), window.get("to", 149_999)
+        low, high = window or (0, 149_999)
         shown = range(bisect_left(curve["x"], low), bisect_left(curve["x"], high))
         assert 195 <= len(shown) <= 400
         assert len(curve["x"]) < len(shown) + 150
@@ -88,14 +90,48 @@ def test_a_series_without_steps_is_drawn_by_time(client, log):
     assert curve["x"][curve["high"].index(99)] == pytest.approx(17.777, abs=reply["width"])
 
 
-@pytest.mark.parametrize("window", [{"from": 100, "to": 200}, {"x": "time", "from": 1, "to": 2}])
-def test_zooming_in_gives_every_point(client, log, window):
+@pytest.mark.parametrize(("axis", "low", "high"), [("step", 100, 200), ("time", 1, 2), ("clock", 1, 2)])
+def test_zooming_in_gives_every_point(client, log, axis, low, high):
     log(noise(range(3000)))
-    curve = chart(client, **window)["curves"]["1"]
-    shown = [y for x, y in zip(curve["x"], curve["y"], strict=True) if window["from"] <= x <= window["to"]]
+    curve = chart(client, (low, high), x=axis)["curves"]["1"]
+    shown = [y for x, y in zip(curve["x"], curve["y"], strict=True) if low <= x <= high]
     assert shown == [value for value, _, _ in noise(range(100, 201))]
-    assert sum(chart(client, **{**window, "from": 1e30, "to": 1e31})["curves"]["1"]["n"]) == 3000
-    assert client.get(f"{ML}/candidates/curves?from=nan&to=1").status_code == 400
+    for nowhere in (1e15, 1e31), (1e30, 1e31), ("nan", 1), ("-inf", "inf"):
+        assert sum(chart(client, nowhere, x=axis)["curves"]["1"]["n"]) == 3000
+
+
+def test_a_log_axis_is_as_fine_at_its_start_as_at_its_end(client, log):
+    log(noise(range(50_000)))
+    fold_all()
+    curve = chart(client, log_x=1, pixels=400)["curves"]["1"]
+    assert (curve["x"][:20], sum(curve["n"]), len(curve["x"]) < 400) == (list(range(20)), 50_000, True)
+    assert max(after / before for before, after in pairwise(curve["x"][20:])) < 1.1
+
+
+def test_another_metric_is_the_x_axis_even_where_it_jumps_or_is_logged_less_often(client, actor):
+    run_id = add_candidate(actor, "run").eid
+    points = [Metric("epoch", step // 1000, step, step) for step in range(10_000)]
+    points += [Metric("tokens", 8.0 * step, step, step) for step in (0, 5000)]
+    points += [Metric("loss", 1 / (1 + step), step, step) for step in range(999, 10_000, 1000)]
+    log_batch(actor, run_id, metrics=points)
+
+    assert chart(client, x="metrics.epoch")["curves"]["1"]["x"] == list(range(10))
+    assert chart(client, x="metrics.tokens")["curves"]["1"]["x"] == pytest.approx(
+        [8 * n for n in range(999, 5000, 1000)]
+    )
+    assert "No step has both" in panel_data(client, "lines", {"metrics": ["loss"], "x": "metrics.none"}, c=1)["html"]
+
+
+def test_a_panel_takes_metrics_by_name_or_pattern(client, actor):
+    add_candidate(actor, "run", dict.fromkeys(["val/loss", "train/loss", "val/loss_b", "mAP(B)", "g10", "g9"], 1))
+
+    def keys(*metrics):
+        return panel_data(client, "lines", {"metrics": metrics}, c=1)["metrics"]
+
+    assert keys("val/loss", "none", "mAP(B)") == ["val/loss", "mAP(B)"]
+    assert keys("/loss$") == ["train/loss", "val/loss"]
+    assert keys("g*") == ["g9", "g10"]
+    assert "no regular expression" in panel_data(client, "lines", {"metrics": ["(a"]}, c=1)["html"]
 
 
 def test_a_step_that_was_run_twice_has_the_mean_and_both_values(client, log):
@@ -115,15 +151,7 @@ def test_nan_and_infinity_leave_gaps_and_marks(client, log):
 
 def test_another_projects_candidate_has_no_curve(client, other_api):
     other_api.new_run(metrics={"loss": 1})
-    assert chart(client)["curves"] == {}
-
-
-def test_charts_draw_the_best_ten_in_sections(client, actor):
-    for at in range(12):
-        add_candidate(actor, f"c{at}", {"system/cpu": 1, "train/loss": 1, "val/acc": at}, {"lr": 10.0**-at})
-    response = client.get(f"{ML}/experiments/0/charts")
-    assert [line.label for line in response.context["lines"]] == [f"c{at}" for at in range(11, 1, -1)]
-    assert [prefix for prefix, _ in response.context["sections"]] == ["val", "train", "system"]
-    assert "The best 10 of 12 candidates" in text_of(response.text)
-    assert response.context["scatter"]["log_x"]
-    assert [dot["iid"] for dot in response.context["scatter"]["dots"] if dot["is_best"]] == [12]
+    assert "no candidate 1" in panel_data(client, "lines", {"metrics": ["loss"]}, c=1)["html"]
+    assert (
+        "No candidate is shown" in panel_data(client, "lines", {"metrics": ["loss"]}, experiment=0, line="1:a")["html"]
+    )

@@ -11,6 +11,7 @@ from django.utils import timezone
 from projects.models import Role
 from tests.support.factories import add_candidate
 from tests.support.pages import cells_of, column, signed_in, text_of
+from tests.support.panels import panel_data
 from tracking.models import Candidate, ExperimentTag
 from tracking.series.fold import fold_all
 from web.numbers import MISSING
@@ -126,7 +127,7 @@ def test_groups_over_seeds_leave_failures_out_of_the_mean(client, sweep):
         ["★", "1e-05", "0.3500 ± 0.071", "3 candidates", "1"],
         ["2", "0.01", "0.5000 ± 0.57", "2 candidates", "0"],
     ]
-    assert "less than the spread" in response.text
+    assert "cannot tell the first two apart" in response.text
     assert names(client, group="seeds", within=2) == ["0.01/0", "0.01/1"]
 
 
@@ -199,15 +200,15 @@ def test_a_trial_with_folds_below_it_is_a_configuration(client, actor):
 def test_the_scatter_marks_all_that_share_the_best_score(client, actor):
     for lr, loss in enumerate((1, 2, 1)):
         add_candidate(actor, "c", {"loss": loss}, {"lr": lr})
-    assert [dot["iid"] for dot in client.get(f"{BOARD}/charts").context["scatter"]["dots"] if dot["is_best"]] == [1, 3]
+    assert [dot["iid"] for dot in panel_data(client, "scatter", experiment=0)["dots"] if dot["is_marked"]] == [1, 3]
 
 
 def test_the_scatter_opens_on_the_param_with_the_most_numbers(client, actor):
     for n in range(4):
         add_candidate(actor, "c", {"loss": n}, {"augment": n < 2, "depth": n % 2, "folder": f"a{n}", "lr": n % 3})
-    assert client.get(f"{BOARD}/charts").context["scatter"]["param"] == "lr"
+    assert panel_data(client, "scatter", experiment=0)["x"] == "params.lr"
     repeats = [add_candidate(actor, "c", {"loss": n}, {"epochs": 3, "seed": n}).iid for n in range(2)]
-    assert client.get(f"{ML}/candidates/compare", {"c": repeats}).context["scatter"]["param"] == "seed"
+    assert panel_data(client, "scatter", c=repeats)["x"] == "params.seed"
 
 
 def test_a_family_stands_where_its_best_member_does(client, actor):

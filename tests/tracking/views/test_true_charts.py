@@ -33,7 +33,7 @@ fold_all()
 SPY = """
 Object.defineProperty(window, "plots", { value: {} });
 document.addEventListener("DOMContentLoaded", () => {
-  const construct = (Plot, given) => (plots[given[2].parentElement.dataset.metric] = new Plot(...given));
+  const construct = (Plot, given) => (plots[given[2].closest(".panel").querySelector(".title").textContent] = new Plot(...given));
   uPlot = new Proxy(uPlot, { construct });
 }, { capture: true });
 """
@@ -101,4 +101,4 @@ def test_the_line_the_smoothing_the_band_and_the_extremes_are_true_at_every_zoom
                     raw = [(range(STEPS), values) for values in every[key]]
                     extremes = [pick(v for curve in raw for v in around(curve, x, width) if v == v) for x, _ in edge]
                     assert [y for _, y in edge] == pytest.approx(extremes, abs=drawn["pixel"])
-    assert "has NaN or ∞" in page.locator("[data-metric=loss] figcaption").inner_text()
+    assert "has NaN or ∞" in page.locator(".panel", has_text="loss").inner_text()

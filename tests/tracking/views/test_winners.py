@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from projects.models import Role
 from tests.support.factories import add_candidate
 from tests.support.pages import cells_of, column, signed_in, text_of
+from tests.support.panels import panel_data
 from tracking.models import Candidate, MetricSeries, Param
 from tracking.records import Metric
 from tracking.services import logging
@@ -150,7 +151,7 @@ def test_failed_and_infinite_scores_have_no_place_and_a_running_leader_is_provis
     assert "There is no winner" in client.get(BOARD).text
     add_candidate(actor, "sound", {"loss": 0.2}, {"lr": 3})
     assert places(client.get(BOARD)) == [("★", "sound"), ("", "infinite"), ("", "failed")]
-    assert [dot["iid"] for dot in client.get(f"{BOARD}/charts").context["scatter"]["dots"] if dot["is_best"]] == [3]
+    assert [dot["iid"] for dot in panel_data(client, "scatter", experiment=0)["dots"] if dot["is_marked"]] == [3]
     assert best_score(client) == "0.2000"
     add_candidate(actor, "running", {"loss": 0.1}, status="RUNNING")
     response = client.get(BOARD)

@@ -79,4 +79,4 @@ def _board(source: Source, *, is_paged: bool) -> Board:
 
 def _text(html: str) -> str:
     """Return what the page would say. A report keeps text, never HTML."""
-    return re.sub(r"\s+", " ", unescape(strip_tags(html.replace("<span", " <span")))).strip()
+    return re.sub(r"\s+", " ", unescape(strip_tags(html.replace('<span class="suffix"', " <span")))).strip()

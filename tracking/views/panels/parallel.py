@@ -74,7 +74,7 @@ class Parallel(Panel, tag="parallel", frozen=True):
                     if standings.obstacle or pk not in places
                     else SHADES * places[pk] // len(places),
                 }
-                for pk, (iid, name) in sorted(list(labels.items())[::-1], key=lambda each: each[0] in inside)
+                for pk, (iid, name) in sorted(labels.items(), key=lambda each: each[0] not in inside)[::-1]
             ],
             "is_ranked": not standings.obstacle,
             "notes": sample_note(board, ids),

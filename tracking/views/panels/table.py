@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from django import forms
 from django.core.paginator import Paginator
 
+from database.connections import release_connection
 from packages_app.api.transfers import read_bytes
 from packages_app.models import PackageFile
 from protocol.errors import InvalidParameter, TooManyRequests, shorten
@@ -135,6 +136,7 @@ class LoggedTable(Panel, tag="table", frozen=True):
 
 @contextmanager
 def _turn() -> Iterator[None]:
+    release_connection()
     if not _one_at_a_time.acquire(timeout=WAIT_SECONDS):
         raise TooManyRequests("The server is busy with other tables. Try again.")
     try:
