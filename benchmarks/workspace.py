@@ -42,7 +42,10 @@ READS = [
 ]
 FRAME_TIMES = """async () => {
   const times = [];
-  for (let frame = 0; frame < 120; frame++) times.push(await new Promise((done) => (scrollBy(0, 30), requestAnimationFrame(done))));
+  for (let frame = 0; frame < 120; frame++) {
+    scrollBy(0, 30);
+    times.push(await new Promise(requestAnimationFrame));
+  }
   return times.slice(1).map((time, at) => time - times[at]);
 }"""
 

@@ -150,11 +150,11 @@ def join(left: Table, right: Table, on: str, labels: Sequence[str]) -> Table:
 def likely_key(left: Table, right: Table, names: Sequence[str]) -> str:
     """Return the column whose values both tables share the most of. An id has many, and a label or a score few."""
 
-    def shared(name: str) -> int:
+    def shared(name: str) -> tuple[int, int]:
         own, other = (
             {text_of(row[at]) for row in each.rows[:2000]} for each in (left, right) for at in [each.index(name)]
         )
-        return len(own & other)
+        return len(own & other), len(own)
 
     return max(names, key=shared)
 

@@ -45,7 +45,10 @@ def _exact_places(
 ) -> dict[float, float]:
     """Look up the place of each single point that lies where x jumps, as at the end of an epoch. A mean would miss."""
     pixel = (max(each.maximum for each in x) - min(each.minimum for each in x)) / buckets
-    jumps = [each for each in x if each.maximum - each.minimum > 3 * pixel]
+    around = (joined(list(x[max(at - 1, 0) : at + 2])) for at in range(len(x)))
+    jumps = [
+        own for own, near in zip(x, around, strict=True) if own.size > 1 and near.maximum - near.minimum > 8 * pixel
+    ]
     steps = [
         int(own.first)
         for own in curve

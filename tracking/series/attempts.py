@@ -2,12 +2,15 @@
 
 A series is *rewound* when, in the order of time, it goes back to a step that it has, and runs on from there over steps
 that it had passed. What it held from that step on is abandoned. One late point, such as a correction, is no attempt.
+
+A return to the very first step may also be a counter that restarted while training went on, or the next fold. So what
+came before it still counts towards the extremes.
 """
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from itertools import compress, islice
 from operator import lt
 from typing import NamedTuple
@@ -26,6 +29,7 @@ Moment = tuple[int, int]
 class Rewind(NamedTuple):
     time: int
     step: int
+    is_restart: bool = False
 
     def abandons(self, step: int, time: int) -> bool:
         return time < self.time and step >= self.step
@@ -50,7 +54,7 @@ def rewinds_of(series: Series, stored: Sequence[ChunkRow], unfolded: Points | No
     for at in drops if len(drops) <= MAX_REWINDS else ():
         following = next((step for step in islice(steps, at, None) if step != steps[at]), steps[at])
         if steps[at] < following <= steps[at - 1] and _had_step(series, stored, unfolded, Rewind(*moments[at])):
-            found.append(Rewind(*moments[at]))
+            found.append(Rewind(*moments[at], is_restart=steps[at] <= steps[0]))
     return found
 
 
@@ -59,11 +63,7 @@ def split(
 ) -> list[Attempt]:
     """Return the points that count, and then those that each rewind abandoned."""
     attempts = [Attempt() for _ in range(len(rewinds) + 1)]
-
-    def owner(step: int, time: int) -> int:
-        return next((at for at, rewind in enumerate(rewinds, 1) if rewind.abandons(step, time)), 0)
-
-    mixed = []
+    owner, mixed = partial(_owner, rewinds), []
     for chunk in stored:
         whole = chunk.whole
         if (at := owner(whole.last_step, whole.first_time)) == owner(whole.first_step, whole.last_time):
@@ -85,15 +85,33 @@ class Resumed(NamedTuple):
     summary: Summary
     """That of the points that count."""
 
+    def counts(self, step: int, time: int) -> bool:
+        """Say whether a point counts towards the extremes."""
+        return not (at := _owner(self.rewinds, step, time)) or self.rewinds[at - 1].is_restart
+
 
 def resumed(series: Series, stored: Sequence[ChunkRow], unfolded: Points | None) -> Resumed | None:
     """Return what counts of a series that was rewound, or None if it was not."""
     known = [] if unfolded else _memo(hash((series, *stored)))
     if not known:
-        rewinds = rewinds_of(series, stored, unfolded)
-        summary = _summary(series, split(series, stored, unfolded, rewinds)[0]) if rewinds else None
-        known.append(Resumed(rewinds, summary) if summary else None)
+        known.append(_work_out(series, stored, unfolded))
     return known[0]
+
+
+def _work_out(series: Series, stored: Sequence[ChunkRow], unfolded: Points | None) -> Resumed | None:
+    if not (rewinds := rewinds_of(series, stored, unfolded)):
+        return None
+    kept, *earlier = split(series, stored, unfolded, rewinds)
+    if (summary := _summary(series, kept)) is None:
+        return None
+    before = (_summary(series, each) for each, rewind in zip(earlier, rewinds, strict=True) if rewind.is_restart)
+    extremes = reduce(Summary.merged, filter(None, before), summary)
+    return Resumed(rewinds, Summary(*summary[:4], *extremes[4:]))
+
+
+def _owner(rewinds: Sequence[Rewind], step: int, time: int) -> int:
+    """Return the number of the first rewind that leaves the point behind, or 0."""
+    return next((at for at, rewind in enumerate(rewinds, 1) if rewind.abandons(step, time)), 0)
 
 
 @lru_cache(20_000)

@@ -52,8 +52,8 @@ class SeriesSet:
         def take(pk: int, step: int, points: Points | None) -> None:
             if points:
                 there = points[bisect_left(points.steps, step) : bisect_right(points.steps, step)].rows()
-                for rewind in self._resumed[pk].rewinds if pk in self._resumed else ():
-                    there = [point for point in there if not rewind.abandons(*point[:2])]
+                if pk in self._resumed:
+                    there = [point for point in there if self._resumed[pk].counts(*point[:2])]
                 found[pk] = sorted({*found[pk], *there}) if pk in found else there
 
         for series, step in wanted:

@@ -68,7 +68,7 @@ def test_it_opens_at_the_end_and_every_line_is_reached_once_in_both_directions(c
 def test_a_search_covers_the_whole_log_and_goes_on_where_it_stopped(client, write):
     write(["\x1b[31mERR\x1b[0mOR at the start", *LINES])
     assert lines_of(client.get(LOGS, {"q": "^error"})) == ["ERROR at the start"]
-    assert lines_of(client.get(LOGS, {"q": r"\s69\d\s -698"})) == [*LINES[690:698], LINES[699]]
+    assert lines_of(client.get(LOGS, {"q": r"\s69\d\s -e\s698"})) == [*LINES[690:698], LINES[699]]
     first = client.get(LOGS, {"q": "line"})
     second = client.get(LOGS, {"q": "line", "before": first.context["start"]})
     assert lines_of(second) + lines_of(first) == LINES[-400:]

@@ -59,8 +59,13 @@ def test_two_tables_are_joined_on_what_looks_like_an_id_and_lose_no_row(client, 
     joined = {"key": "t.json", "of": "1", "beside": "2"}
 
     assert panel_csv(client, "table", joined, c=[1, 2]) == [
-        ["id", "predicted #1", "predicted #2"], ["1", "a", "a"], ["2", "a", "b"], ["2", "b", ""], ["3", "a", ""], ["4", "", "b"]
-    ]  # fmt: skip
+        ["id", "predicted #1", "predicted #2"],
+        ["1", "a", "a"],
+        ["2", "a", "b"],
+        ["2", "b", ""],
+        ["3", "a", ""],
+        ["4", "", "b"],
+    ]
     assert len(panel_csv(client, "table", joined | {"where": "predicted #1 = predicted #2"}, c=[1, 2])) == 2
 
 

@@ -62,7 +62,7 @@ def assert_summaries_agree(reference, run_id):
             finite = list(filter(math.isfinite, values)) or [0]
             assert bucket[2:4] == (len(values), sum(not math.isfinite(value) for value in values))
             assert bucket[4:] == (pytest.approx(sum(v / len(finite) for v in finite)), min(finite), max(finite))
-        assert sum(bucket.size for bucket in curve) == len(own)
+        assert sum(bucket.size for bucket in drawn.curves[pk, key].buckets) == len(own)
 
 
 def assert_search_agrees(api, experiment, reference, runs):

@@ -49,7 +49,7 @@ def test_an_abandoned_nan_is_neither_the_last_value_nor_on_the_curve(actor, api,
     assert column(client.get(board, {"filter": "metrics.loss < 0.42"}), "Candidate") == ["resumed"]
     at_best = client.get(board, {"objective": "loss", "summary": "min"})
     assert (column(at_best, "metric loss")[0], column(at_best, "metric accuracy")[0]) == ("0.3000", "40")
-    assert "loss 0.4000 0.3000 at 3 0.9000 at 0 9" in text_of(client.get(f"{ML}/candidates/1").text)
+    assert "0.4000 0.3000 at 3 0.9000 at 0 9" in text_of(client.get(f"{ML}/candidates/1").text)
     assert panel_data(client, "lines", {"metrics": ["loss"]}, c=1)["curves"][0]["1"] == {
         "x": [0, 1, 2, 3, 4],
         "y": [0.9, 0.7, 0.5, 0.3, 0.4],
@@ -75,11 +75,17 @@ def test_what_only_looks_like_a_resumption_abandons_nothing(log, steps):
         fold_all()
 
 
+def test_after_a_restart_the_last_value_is_the_new_attempts_and_the_old_extremes_still_count(log):
+    log(enumerate([0.9, 0.2, 0.3, math.nan]))
+    log(enumerate([0.5, 0.4]))
+    assert [counting(log.candidate, each) for each in ("last", "min")] == [(0.4, 1), (0.2, 1)]
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_any_resumptions_agree_with_replaying_them_however_they_were_folded(log, seed):
     chance, kept = random.Random(seed), []
     for _ in range(chance.randint(2, 4)):
-        start = chance.randrange(len(kept) - 2) if kept else 0
+        start = chance.randrange(1, len(kept) - 2) if kept else 0
         attempt = [(step, chance.random()) for step in range(start, start + chance.choice([5, 300, 9000]))]
         kept[start:] = attempt
         cut = chance.randrange(2, len(attempt))

@@ -123,9 +123,9 @@ def test_compare_puts_differences_first_with_deltas_from_the_baseline(client, ac
     add_candidate(actor, "b", {"loss": 0.12063, "epoch": 3}, {"lr": 0.2, "optimizer": "adam"})
     response = client.get(f"{ML}/candidates/compare?c=1&c=2")
     rows = [row for row in cells_of(response)[1:] if row[1]]
-    assert rows == [["loss", "0.1213", "0.1206 (best) -6.9e-4"], ["lr", "0.1", "0.2"]]
+    assert rows == [["lr", "0.1", "0.2"], ["loss", "0.1213", "0.1206 (best) -6.9e-4"]]
     assert "2 that are the same in all" in text_of(response.text)
-    assert cells_of(client.get(f"{ML}/candidates/compare?c=1&c=2&baseline=2"))[2][1] == "0.1213 +6.9e-4"
+    assert cells_of(client.get(f"{ML}/candidates/compare?c=1&c=2&baseline=2"))[4][1] == "0.1213 +6.9e-4"
 
 
 @pytest.mark.once

@@ -200,7 +200,7 @@ def test_a_trial_with_folds_below_it_is_a_configuration(client, actor):
 def test_the_scatter_marks_all_that_share_the_best_score(client, actor):
     for lr, loss in enumerate((1, 2, 1)):
         add_candidate(actor, "c", {"loss": loss}, {"lr": lr})
-    assert [dot["iid"] for dot in panel_data(client, "scatter", experiment=0)["dots"] if dot["is_marked"]] == [1, 3]
+    assert [dot["iid"] for dot in panel_data(client, "scatter", experiment=0)["dots"] if dot["is_marked"]] == [3, 1]
 
 
 def test_the_scatter_opens_on_the_param_with_the_most_numbers(client, actor):

@@ -128,7 +128,8 @@ from tests.support.factories import add_candidate, make_frozen_report, upload_fi
 from tracking.services import media, saved_views
 from tracking.workspace.view import View
 actor = Actor.operator(create_project("team"))
-run = upload_files(actor, add_candidate(actor, "run"), {"a.png": b"a", "a.histogram.json": b'{"edges":[0,1],"counts":[1]}'})
+stored = {"a.png": b"a", "a.histogram.json": b'{"edges":[0,1],"counts":[1]}'}
+run = upload_files(actor, add_candidate(actor, "run"), stored)
 make_frozen_report(actor, run.experiment, run.media.get(kind="image").file.blob)
 upload_files(actor, run, {"a.png": b"changed"})
 media.log_console(actor, run.eid, 0, ["line"])

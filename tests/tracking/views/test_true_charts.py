@@ -33,7 +33,8 @@ fold_all()
 SPY = """
 Object.defineProperty(window, "plots", { value: {} });
 document.addEventListener("DOMContentLoaded", () => {
-  const construct = (Plot, given) => (plots[given[2].closest(".panel").querySelector(".title").textContent] = new Plot(...given));
+  const titleOf = (area) => area.closest(".panel").querySelector(".title").textContent;
+  const construct = (Plot, given) => (plots[titleOf(given[2])] = new Plot(...given));
   uPlot = new Proxy(uPlot, { construct });
 }, { capture: true });
 """

@@ -117,7 +117,7 @@ def test_a_group_that_leads_by_its_one_survivor_says_so(client, actor):
     for seed, (loss, status) in enumerate([(0.3, "FINISHED"), (0.9, "FAILED"), (float("nan"), "FINISHED")]):
         add_candidate(actor, "a", {"loss": loss}, {"lr": 1, "seed": seed}, status=status)
     add_candidate(actor, "b", {"loss": 0.5}, {"lr": 2, "seed": 0})
-    assert "leads by 0.2. 2 of 3 failed" in text_of(client.get(BOARD, {"group": "seeds"}).text)
+    assert "more than noise. 2 of 3 failed" in text_of(client.get(BOARD, {"group": "seeds"}).text)
 
 
 def test_unfinished_members_are_counted_apart(client, actor):

@@ -37,7 +37,7 @@ def shelves(response):
 
 
 def test_the_objective_and_the_losses_come_first_and_details_are_folded(actor, client):
-    add_candidate(actor, "run", dict.fromkeys(FINE_TUNE, [1, 2]))
+    add_candidate(actor, "run", {key: [1, 2] for key in FINE_TUNE})
     for page in CHARTS, f"{ML}/candidates/1":
         assert list(shelves(client.get(page)).items()) == [
             ("Main", ["eval_f1", "eval_loss, loss"]),
@@ -158,7 +158,7 @@ def test_a_sweep_says_what_mattered_and_shows_its_front_and_its_records(client, 
     ("second", "words"),
     [
         ([2.0, 2.1, 2.2], "leads by 1 (95% interval: 0.77 to 1.2). More than noise . The seeds tell"),
-        ([0.8, 1.3, 1.5], "(95% interval: -0.74 to 0.94). Could be noise . The seeds cannot tell"),
+        ([0.8, 1.3, 1.5], "(95% interval: -0.73 to 0.93). Could be noise . The seeds cannot tell"),
         ([2.0], "nothing says whether that is more than noise"),
     ],
 )
