@@ -166,7 +166,7 @@ class ReadOnlyAdmin(_ModelAdmin):
         return format_html_join(" · ", '<a href="{}?{}__id__exact={}">{}</a>', links)
 
     def _relations(self) -> list[Any]:
-        relations: list[Any] = list(self.opts.related_objects)
+        relations: list[Any] = [relation for relation in self.opts.related_objects if not relation.many_to_many]
         return [relation for relation in relations if self.admin_site.is_registered(relation.related_model)]
 
 

@@ -148,7 +148,7 @@ def test_the_pages_give_each_visitor_what_their_role_allows(actor, names, people
             if route.needs in (ANYONE, SIGNED_IN):
                 may = route.needs == ANYONE or caller.user
             else:
-                may = role and role >= route.needs
+                may = role and role >= route.needs and (caller.user or not route.url.endswith("/views/new"))
             client.cookies.clear()
             client.cookies.load(session)
             response, wrote = send(route, names, client, None if caller.user else caller.token)

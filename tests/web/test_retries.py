@@ -1,6 +1,7 @@
 """In an outage, a write that stored nothing is answered so that MLflow's client sends it again."""
 
 import sqlite3
+from unittest.mock import Mock
 
 import pytest
 from django.db import OperationalError, connection
@@ -30,7 +31,8 @@ def test_a_create_gets_a_429_only_if_it_certainly_stored_nothing(api, monkeypatc
             assert_refused(create(), 429, OUTAGE)
     assert not Candidate.objects.exists()
 
-    with failing_at("tracking_metricseries"):
+    with monkeypatch.context() as patch:
+        patch.setattr("tracking.api.runs.render_new_run", Mock(side_effect=OperationalError("After the commit.")))
         assert_refused(create(), 503, OUTAGE)
     assert Candidate.objects.count() == 1
 

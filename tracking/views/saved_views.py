@@ -1,6 +1,7 @@
 """Saving the view in an experiment's address by name, opening one, and deleting one."""
 
 from django import forms
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -8,7 +9,7 @@ from django.urls import reverse
 from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature, Role
-from protocol.errors import NotFound, PermissionDenied, shorten
+from protocol.errors import NotFound, shorten
 from tracking import selectors
 from tracking.models import Experiment, SavedView
 from tracking.services import experiments
@@ -37,6 +38,8 @@ def open_view(request: HttpRequest, actor: Actor, number: int, pk: int) -> HttpR
 
 @project_page(Feature.TRACKING, post=Role.GUEST)
 def save_view(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    if actor.user_id is None:
+        return redirect_to_login(request.get_full_path())
     experiment, view = selectors.get_experiment(actor.project, number), View.parse(request.GET)
     tab = request.GET["tab"] if request.GET.get("tab") in SavedView.Tab.values else SavedView.Tab.LEADERBOARD
     opened = selectors.saved_views(actor, experiment).filter(pk=parse_id(request.GET.get("view"))).first()
@@ -46,11 +49,6 @@ def save_view(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     if opened and (opened.owner_id or actor.can(Role.DEVELOPER)):
         audience = "own" if opened.owner_id else "default" if opened.is_default else "shared"
         form.initial = {"name": opened.name, "audience": audience, "overwrite": True}
-
-    def check() -> None:
-        if actor.user_id is None:
-            raise PermissionDenied("Sign in to save a view. Its address shares it, too.")
-        experiments.check_active(experiment)
 
     def save(name: str, audience: str, overwrite: bool) -> HttpResponse:
         is_shared, is_default = audience != "own", audience == "default"
@@ -63,7 +61,7 @@ def save_view(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
         request,
         form,
         save,
-        check=check,
+        check=lambda: experiments.check_active(experiment),
         title="Save this view",
         intro="It keeps the filter, the objective, the groups, the columns, the panels and the charts' settings.",
         submit="Save",
@@ -73,6 +71,8 @@ def save_view(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
 
 @project_page(Feature.TRACKING, post=Role.GUEST)
 def delete_view(request: HttpRequest, actor: Actor, number: int, pk: int) -> HttpResponse:
+    if actor.user_id is None:
+        return redirect_to_login(request.get_full_path())
     saved = _get_view(actor, number, pk)
     actor.require(Role.GUEST if saved.owner_id else Role.DEVELOPER)
 

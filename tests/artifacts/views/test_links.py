@@ -22,7 +22,7 @@ def test_under_a_prefix_every_link_keeps_it_and_leads_to_a_page(actor, settings)
         assert url.startswith("/tools/ml/")
         for link in re.findall(r'<a [^>]*href="(/[^"#]*)', html_of(client.get(url.removeprefix("/tools/ml")))):
             # The leaderboard's links to other views of itself never end.
-            if link not in seen and not re.search(r"download|\.csv|/experiments/.*[?.]", link):
+            if link not in seen and not re.search(r"download|[.=]csv|/experiments/.*[?.]", link):
                 seen.add(link)
                 waiting.append(html.unescape(link))
     assert len(seen) > 40

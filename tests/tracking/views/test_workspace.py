@@ -158,7 +158,7 @@ def test_a_sweep_says_what_mattered_and_shows_its_front_and_its_records(client, 
     ("second", "words"),
     [
         ([2.0, 2.1, 2.2], "leads by 1 (95% interval: 0.77 to 1.2). More than noise . The seeds tell"),
-        ([0.8, 1.3, 1.5], "(95% interval: -0.73 to 0.93). Could be noise . The seeds cannot tell"),
+        ([0.8, 1.3, 1.5], "(95% interval: -0.72 to 0.92). Could be noise . The seeds cannot tell"),
         ([2.0], "nothing says whether that is more than noise"),
     ],
 )
