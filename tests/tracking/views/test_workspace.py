@@ -154,6 +154,12 @@ def test_a_sweep_says_what_mattered_and_shows_its_front_and_its_records(client, 
     assert [row[1] for row in panel_csv(client, "progress", experiment=0) if row[-1] == "1"] == ["c0", "c1", "c10"]
 
 
+def test_the_scatter_plot_opens_on_the_param_that_matters(actor, client):
+    for at in range(30):
+        add_candidate(actor, "run", {"loss": at % 3 + at * 7 % 10 / 100}, {"decay": at * 11 % 31 / 100, "lr": at % 3})
+    assert panel_csv(client, "scatter", experiment=0)[0][2] == "lr"
+
+
 @pytest.mark.parametrize(
     ("second", "words"),
     [

@@ -1,12 +1,13 @@
 """A param or a metric against a metric. Two metrics also get their Pareto front."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import ClassVar, Literal
 
 from django import forms
 
+from tracking.analysis.importance import Trial, analyse
 from tracking.analysis.pareto import front
 from tracking.leaderboard.figures import Keys, params_of, values_of
 from tracking.leaderboard.metric_names import is_result
@@ -57,7 +58,7 @@ class Scatter(Panel, tag="scatter", frozen=True):
             texts = {pk: format_number(xs[pk], 6) for pk in ids if pk in xs}
             x = number_axis({pk: xs[pk] for pk in texts}, self.x_scale)
         else:
-            x_key = x_key or _default_param(ids, keys)
+            x_key = x_key or _default_param(ids, keys, ys)
             texts = params_of(ids, [x_key])[x_key]
             x = param_axis(texts, self.x_scale)
             marked = list(takewhile(lambda pk: standings.place(pk) == 1, standings.contenders[:100])) * is_objective
@@ -93,7 +94,7 @@ class Scatter(Panel, tag="scatter", frozen=True):
     def form_fields(self, source: Source) -> dict[str, forms.Field]:
         keys = source.board.keys
         metrics = named("metrics", keys.metrics)
-        xs = [("params", "The param that varies most"), ("metrics", "A second metric"), *named("params", keys.params)]
+        xs = [("params", "The param that tells most"), ("metrics", "A second metric"), *named("params", keys.params)]
         return {
             "x": choice("X axis", [*xs, *((name, f"{label} (metric)") for name, label in metrics)], self.x),
             "x_scale": choice("X scale", SCALES),
@@ -128,8 +129,14 @@ def _other_metric(board: Board, keys: Keys, taken: str) -> str:
     return next(directed, others[0])
 
 
-def _default_param(ids: Sequence[int], keys: Keys) -> str:
-    """Return the varying param that takes the most distinct numbers."""
+def _default_param(ids: Sequence[int], keys: Keys, scores: Mapping[int, float]) -> str:
+    """Return the param that matters most in a small sample, or else the one that takes the most distinct numbers."""
     varied = [key for key in keys.varying if key not in keys.seeds][:DEFAULT_PARAM_COLUMNS] or keys.varying[:1]
-    values = params_of(ids[:: math.ceil(len(ids) / 50)], varied)
+    some = ids[:: math.ceil(len(ids) / 100)]
+    values = params_of(some, varied)
+    scored = [pk for pk in some if math.isfinite(scores.get(pk, math.nan))]
+    if tested := [key for key in varied if len({values[key].get(pk) for pk in scored}) > 1]:
+        trials = [Trial(tuple(values[key].get(pk) for key in tested), scores[pk]) for pk in scored]
+        if mattering := [effect.key for effect in analyse(tested, trials).effects if effect.matters]:
+            return mattering[0]
     return max(varied, key=lambda key: len(set(map(as_number, values[key].values())) - {None}), default=keys.params[0])
