@@ -131,3 +131,20 @@ class FrozenFileAdmin(ReadOnlyAdmin):
     project_field = "panel__report__project"
     list_display = ["name", "panel", "blob"]
     search_fields = ["name"]
+
+
+@admin.register(models.Alert)
+class AlertAdmin(ReadOnlyAdmin):
+    project_field = "candidate__project"
+    list_display = ["title", "candidate", "level", "created_ms"]
+    list_filter = [ProjectFilter, "level"]
+    search_fields = ["title", "candidate__eid__exact"]
+    search_help_text = "Part of a title, or a run id."
+
+
+@admin.register(models.SkippedValue)
+class SkippedValueAdmin(ReadOnlyAdmin):
+    project_field = "candidate__project"
+    list_display = ["name", "candidate", "reason"]
+    search_fields = ["name", "candidate__eid__exact"]
+    search_help_text = "Part of a name, or a run id."

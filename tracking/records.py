@@ -1,13 +1,15 @@
 """The values that services take, whichever protocol or importer they come from."""
 
+from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, NamedTuple, Self
 
 from msgspec import Meta, Struct
 
 from database.fields import INT64, now_ms
+from tracking.media.histograms import Histogram
 
 _BigInteger = Annotated[int, Meta(ge=INT64[0], le=INT64[-1])]
 
@@ -26,6 +28,30 @@ class Metric(Struct, gc=False):
     """The logged model that it was measured on, if any."""
     dataset_name: str | None = None
     dataset_digest: str | None = None
+
+
+class Steps(NamedTuple):
+    """Steps that each have a value for the same keys. Their bounds are those of a Metric."""
+
+    keys: Sequence[str]
+    steps: "array[int]"
+    timestamps: "array[int]"
+    values: "array[float]"
+    """Those of the first step in the order of the keys, then those of the second, and so on."""
+
+
+class LoggedMedia(NamedTuple):
+    """One of a candidate's media, from a client that says under which key and step it belongs."""
+
+    kind: str
+    key: str
+    step: int
+    timestamp: int
+    path: str = ""
+    """Its file among the candidate's, which may come before or after it."""
+    caption: str = ""
+    """Of a text, the text itself."""
+    histogram: Histogram | None = None
 
 
 class Provenance(NamedTuple):

@@ -11,10 +11,12 @@ from tracking.models import FrozenPanel, Media, MediaKind, SavedView
 from tracking.workspace.report_text import Frozen, panel_queries
 from tracking.workspace.view import View
 
+_WITHOUT_FILES = (MediaKind.HISTOGRAM, MediaKind.TEXT)
+
 
 def media() -> Iterator[str]:
     for rows, fault in (
-        (Media.objects.filter(file=None).exclude(kind=MediaKind.HISTOGRAM), "it has no file"),
+        (Media.objects.filter(file=None, path="").exclude(kind__in=_WITHOUT_FILES), "it has no file"),
         (Media.objects.exclude(Q(file=None) | Q(file__package=F("candidate__package"))), "its file is another's"),
     ):
         yield from (finding(row, fault) for row in rows.iterator())

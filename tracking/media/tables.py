@@ -160,10 +160,10 @@ def likely_key(left: Table, right: Table, names: Sequence[str]) -> str:
 
 
 def image_path(cell: Any, *, small: bool = False) -> str | None:
-    """Return the path of the image that a cell of `log_table` stands for."""
-    if not isinstance(cell, dict) or cell.get("type") != "image":
+    """Return the path of the image that a cell of `log_table`, or of a `wandb.Table`, stands for."""
+    if not isinstance(cell, dict) or (cell.get("type") != "image" and cell.get("_type") != "image-file"):
         return None
-    path = (small and cell.get("compressed_filepath")) or cell.get("filepath")
+    path = (small and cell.get("compressed_filepath")) or cell.get("filepath") or cell.get("path")
     return path if isinstance(path, str) and "\0" not in path else None
 
 

@@ -13,9 +13,11 @@ from tracking.models.logged_models import (
 )
 from tracking.models.media import ConsoleLine, Media, MediaKind
 from tracking.models.metrics import MetricChunk, MetricFrame, MetricPoint, MetricSeries
+from tracking.models.notices import Alert, SkippedValue
 from tracking.models.workspace import FrozenFile, FrozenPanel, Report, SavedView
 
 __all__ = [
+    "Alert",
     "Candidate",
     "CandidateTag",
     "ConsoleLine",
@@ -43,5 +45,6 @@ __all__ = [
     "Param",
     "Report",
     "SavedView",
+    "SkippedValue",
     "Status",
 ]

@@ -39,6 +39,7 @@ class Candidate(models.Model):
 
     NAME_TAG = "mlflow.runName"
     PARENT_TAG = "mlflow.parentRunId"
+    GROUP_TAG = "wandb.group"
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="candidates", db_index=False)
     experiment = models.ForeignKey(Experiment, models.PROTECT, related_name="candidates", db_index=False)
@@ -55,6 +56,7 @@ class Candidate(models.Model):
     package = models.OneToOneField(Package, models.SET_NULL, null=True, blank=True, related_name="candidate")
     created_at = models.DateTimeField(default=timezone.now)
     last_activity_at = models.DateTimeField(default=timezone.now)
+    heartbeat_at = models.DateTimeField(null=True, blank=True, help_text="The last one, if its client sends any.")
     deleted_at = models.DateTimeField(null=True, blank=True)
     deleted_by = models.CharField(blank=True, default="", db_default="", help_text="Who last put it in the trash.")
 

@@ -1,20 +1,20 @@
-"""Images, sounds, videos and pages of one key at one step, with the candidates side by side."""
+"""Images, sounds, videos, pages and texts of one key at one step, with the candidates side by side."""
 
 from typing import ClassVar
 
 from django import forms
 
-from tracking.models import MediaKind
+from tracking.models import Candidate, Media, MediaKind
 from tracking.views.panels.base import Data, Empty, Panel
 from tracking.views.panels.steps import at_slider, key_field, media_of
 from tracking.views.source import Source
 
-KINDS = (MediaKind.IMAGE, MediaKind.AUDIO, MediaKind.VIDEO, MediaKind.HTML)
+KINDS = (MediaKind.IMAGE, MediaKind.AUDIO, MediaKind.VIDEO, MediaKind.HTML, MediaKind.TEXT)
 MAX_ITEMS = 48
 
 
 class Gallery(Panel, tag="media", frozen=True):
-    label: ClassVar[str] = "Images, audio or video"
+    label: ClassVar[str] = "Images, audio, video or text"
     order: ClassVar[int] = 1
     has_script: ClassVar[bool] = True
     is_wide: ClassVar[bool] = True
@@ -34,24 +34,26 @@ class Gallery(Panel, tag="media", frozen=True):
         for line, step in lines:
             candidate = line.members[0]
             own = media.filter(candidate=candidate, step=step or 0) if step is not None else media.none()
-            found = [
-                (each, each.file)
-                for each in own.select_related("file__blob").order_by("timestamp", "pk")[:most]
-                if each.file
-            ]
-            items = [
-                {
-                    "kind": each.kind,
-                    "caption": each.caption[:500],
-                    "address": source.file_address(candidate, file),
-                    "page": source.file_page(candidate, file),
-                }
-                for each, file in found
-            ]
+            found = list(own.select_related("file__blob").order_by("timestamp", "pk")[:most])
+            items = [_item(source, candidate, each) for each in found]
             more = own.count() - most if len(items) == most else 0
             cells.append({"label": line.label, "colour": line.colour, "step": step, "items": items, "more": more})
-            csv += [[str(candidate.iid), candidate.name, str(step), each.caption, file.path] for each, file in found]
+            csv += [
+                [str(candidate.iid), candidate.name, str(step), each.caption, each.file.path if each.file else ""]
+                for each in found
+            ]
         return {"key": self.key, "slider": slider, "cells": cells, "csv": csv}
 
     def form_fields(self, source: Source) -> dict[str, forms.Field]:
         return {"key": key_field(source, KINDS, self.key)}
+
+
+def _item(source: Source, candidate: Candidate, media: Media) -> Data:
+    if not media.file:
+        return {"kind": media.kind, "text": media.caption}
+    return {
+        "kind": media.kind,
+        "caption": media.caption[:500],
+        "address": source.file_address(candidate, media.file),
+        "page": source.file_page(candidate, media.file),
+    }

@@ -8,6 +8,7 @@ from django.db.models import Max, QuerySet
 
 from database.fields import INT64
 from tracking.models import Media
+from tracking.models.media import AWAITS_FILE
 from tracking.views.panels.base import MAX_CHOICES, choice
 from tracking.views.source import Line, Source, evenly
 
@@ -16,7 +17,8 @@ MAX_STOPS = 1000
 
 def media_of(source: Source, kinds: Sequence[str], key: str) -> QuerySet[Media]:
     """Return the key's media of the lines in view. A group shows those of its best member."""
-    return Media.objects.filter(candidate__in=[line.members[0] for line in source.shown], kind__in=kinds, key=key)
+    owners = [line.members[0] for line in source.shown]
+    return Media.objects.filter(~AWAITS_FILE, candidate__in=owners, kind__in=kinds, key=key)
 
 
 def at_slider(source: Source, media: QuerySet[Media]) -> tuple[dict[str, Any], list[tuple[Line, int | None]]]:
