@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-CLIENTS := $(foreach n,1 2 3,.cache/clients/mlflow$(n)/installed)
+CLIENTS := $(foreach name,mlflow1 mlflow2 mlflow3 wandb19 wandb,.cache/clients/$(name)/installed)
 PYTEST := $(BIN)/pytest -q $(PYTEST_FLAGS)
 # A file's tests stay with one worker, since they share its servers.
 BY_FILE := --dist loadfile --no-loadscope-reorder
@@ -65,7 +65,7 @@ $(BIN)/python:
 	$(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/server-installed
 
-# MLflow 1, 2 and 3, each in an environment of its own. Python compiles the third of it that the tests import.
+# Each client has an environment of its own. Python compiles the third of it that the tests import.
 .cache/clients/%/installed: tests/clients/environments/%.txt | .venv/dev-installed
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(@D)
 	$(BIN)/uv pip install -q --python $(@D)/bin/python -r $<

@@ -30,7 +30,7 @@ def upload(
     # What can be refused now is refused before the transfer. The transaction checks it all again.
     holder, folder = owner.destination()
     packages.check_file_path(holder.tree().package_id, join(folder, path))
-    with blobs.receive(chunks, sha256=sha256) as blob:
+    with blobs.receive(chunks, sha256=sha256, with_md5=owner.keeps_md5) as blob:
         holder, folder = _lock_destination(actor, owner)
         with served_files.unchanged(holder.version_source()):
             file = packages.put_file(actor, holder.ensure_package(actor, package_type), join(folder, path), blob)

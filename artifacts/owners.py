@@ -1,10 +1,11 @@
 """The kinds of thing that have files. Each says where its files are, and when they may be written."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from artifacts.span_file import SpanFile
+from database.fields import now_ms
 from packages_app import selectors as packages_selectors
 from packages_app.models import HasPackage, Package, PackageFile, PackageType
 from packages_app.selectors import Tree
@@ -21,8 +22,8 @@ from traces import selectors as traces
 from traces.models import Trace
 from traces.services import locks
 from tracking import selectors as tracking
-from tracking.models import Candidate, LoggedModel
-from tracking.services import candidates, experiments, logged_models, media
+from tracking.models import Artifact, Candidate, LoggedModel
+from tracking.services import artifacts, candidates, experiments, logged_models, media
 
 Row = TypeVar("Row")
 
@@ -33,6 +34,7 @@ class FileOwner(Generic[Row]):
 
     row: Row
     model: ClassVar[Any]
+    keeps_md5: ClassVar[bool] = False
 
     @classmethod
     def find(cls, actor: Actor, key: str) -> Self:
@@ -90,7 +92,7 @@ class CandidateFiles(FileOwner[Candidate]):
     def lock_for_update(self, actor: Actor) -> Self:
         # A run logs its files with a token. What a person does to them on the pages is no sign that it lives.
         pk = candidates.lock_for_update(actor, self.row.eid, is_activity=actor.token_id is not None)
-        return type(self)(Candidate.objects.select_related("experiment").get(pk=pk))
+        return replace(self, row=Candidate.objects.select_related("experiment").get(pk=pk))
 
     def received(self, file: PackageFile) -> None:
         media.index_file(self.row, file)
@@ -166,6 +168,23 @@ class VersionFiles(FileOwner[Version]):
         return type(self)(versions.get_for_update(actor, self.row))
 
 
+class ArtifactFiles(FileOwner[Artifact]):
+    """An artifact's files, which can be written only while it is a draft."""
+
+    model, keeps_md5 = Artifact, True
+
+    def destination(self) -> tuple[Self, str]:
+        if artifacts.check_active(self.row).number is not None:
+            raise packages.read_only_refusal(self.row)
+        return self, ""
+
+    def lock_for_update(self, actor: Actor) -> Self:
+        return replace(self, row=artifacts.get_for_update(actor, self.row))
+
+    def received(self, file: PackageFile) -> None:
+        Artifact.objects.filter(pk=self.row.pk).update(updated_ms=now_ms())
+
+
 class GenericFiles(FileOwner[Package]):
     """A generic package that belongs to no candidate. Until its first upload, its row is not saved."""
 
@@ -185,10 +204,10 @@ _KINDS: dict[Owner, type[FileOwner[Any]]] = {
     Owner.TRACE: TraceFiles,
     Owner.VERSION: VersionFiles,
 }
-_BY_MODEL = {kind.model: kind for kind in _KINDS.values()}
+_BY_MODEL = {kind.model: kind for kind in (*_KINDS.values(), ArtifactFiles)}
 
 
-def owner_of(row: Candidate | LoggedModel | Trace | Version) -> FileOwner[Any]:
+def owner_of(row: Artifact | Candidate | LoggedModel | Trace | Version) -> FileOwner[Any]:
     return _BY_MODEL[type(row)](row)
 
 

@@ -8,7 +8,7 @@ import json
 import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import zip_longest
 from pathlib import Path
@@ -107,6 +107,19 @@ def missed_targets(figures: Figures, database: str) -> Iterator[str]:
                 yield f"{row.title}, on {database}: {shown(lead)} times {name}, not {target}"
         if row.ceiling and figure >= row.ceiling:
             yield f"{row.title}, on {database}: {shown(figure)}, not under {row.ceiling}"
+
+
+def report_each_database(figures: Callable[[str], Iterator[tuple[str, float, float | None]]], about: str) -> None:
+    """Print figures, each with a name and perhaps a ceiling, and exit non-zero if one is above that."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
+    missed = []
+    for database in parser.parse_args().databases:
+        print(f"\n| {database} | |\n|---|--:|")
+        for name, figure, ceiling in figures(database):
+            print(f"| {name} | {shown(figure)} |", flush=True)
+            missed += [f"{database}: {name}"] if ceiling and figure > ceiling else []
+    sys.exit("\n".join(["", "Missed:", *missed]) if missed else 0)
 
 
 def shown(figure: float) -> str:

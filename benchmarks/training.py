@@ -1,8 +1,6 @@
 """What training jobs cost: how many a node serves, what a point takes on disk, and how long a write holds the lock."""
 
-import argparse
 import itertools
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from benchmarks.compare import shown
-from benchmarks.servers import DATABASES, Client, Server, running
+from benchmarks.compare import report_each_database
+from benchmarks.servers import Client, Server, running
 from benchmarks.workloads import expect, finish, new_run, wide_call
 from tests.support.instance import Instance
 
@@ -145,17 +143,5 @@ def figures(database: str) -> Iterator[tuple[str, float, float | None]]:
             yield "The longest of a fold, ms", float(fold), MAX_LOCK_MS
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--databases", nargs="+", choices=DATABASES, default=DATABASES)
-    missed = []
-    for database in parser.parse_args().databases:
-        print(f"\n| {database} | |\n|---|--:|")
-        for name, figure, ceiling in figures(database):
-            print(f"| {name} | {shown(figure)} |", flush=True)
-            missed += [f"{database}: {name}"] if ceiling and figure > ceiling else []
-    sys.exit("\n".join(["", "Missed:", *missed]) if missed else 0)
-
-
 if __name__ == "__main__":
-    main()
+    report_each_database(figures, __doc__)

@@ -10,12 +10,15 @@ from registry.views import client_links
 from traces.api import exports
 from traces.api import urls as traces
 from tracking.api import experiments, logged_models, logging, metrics, probes, runs
+from wandb_api.api import urls as wandb
 from web.api.base import UnknownProjectRoute, unknown_route
 
 Patterns = list[URLPattern | URLResolver]
 
+# A project from 0.1.0 may have a path that ends in ml/wandb.
+_ROUTES = r"(?:packages|ml/ml?flow)(?:/|$)|ml/wandb/(?!packages|ml/)"
 # An id, or a path such as team/vision. WSGI has already decoded the %2F, so the path ends where a route begins.
-PROJECT = r"(?P<project>[^/]+(?:/(?!(?:packages|ml/ml?flow)(?:/|$))[^/]+)*+)"
+PROJECT = rf"(?P<project>[^/]+(?:/(?!{_ROUTES})[^/]+)*+)"
 
 mlflow: Patterns = [
     *logging.routes.urls(),
@@ -47,6 +50,7 @@ project: Patterns = [
     re_path(r"^ml/ml?flow/+", include(tracking_uri)),
     re_path(r"^ml/ml?flow/*$", client_links.tracking_uri_page),
     re_path(r"^ml/ml?flow/+static-files/lib/notebook-trace-renderer/index\.html$", client_links.notebook_frame),
+    *wandb.urlpatterns,
     re_path(r"^packages/ml_models/(?P<handle>[^/\x00]+)/files/(?P<path>[\s\S]*)", package_files.ModelFile.as_view()),
     re_path(
         r"^packages/generic/(?P<name>[^/]+)/(?P<version>[^/]+)/(?P<path>[\s\S]*)", package_files.GenericFile.as_view()

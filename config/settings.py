@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "config.serving",
     "operations",
     "imports",
+    "wandb_api",
     "registry",
     "traces",
     "tracking",

@@ -18,6 +18,7 @@ urlpatterns = [
     path("", include("traces.views.urls")),
     path("", include("registry.views.urls")),
     path("", include("artifacts.views.urls")),
+    path("", include("wandb_api.views.urls")),
     path("", include("notifications.views.urls")),
     path("", include("projects.views.urls")),
     path("", include("operations.views.urls")),

@@ -41,6 +41,17 @@ class Head(models.Func):
     output_field = models.TextField()
 
 
+class Milliseconds(models.Func):
+    """A time as the milliseconds since 1970."""
+
+    template = "CAST(extract(epoch FROM %(expressions)s) * 1000 AS bigint)"
+    output_field = models.BigIntegerField()
+
+    def as_sqlite(self, compiler: Any, connection: BaseDatabaseWrapper, **context: Any) -> Any:
+        template = "CAST(round((julianday(%(expressions)s) - 2440587.5) * 86400000) AS integer)"
+        return self.as_sql(compiler, connection, template=template)
+
+
 def now_ms() -> int:
     """Return the time in milliseconds since 1970. Times that go on the wire are stored in this form."""
     return time.time_ns() // 1_000_000

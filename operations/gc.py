@@ -17,15 +17,19 @@ from operations import progress
 from operations.blobs import files_lock
 from operations.purge import run_plan
 from operations.purge_plan import IN_TRASH, Plan
+from operations.trash import KINDS
 from packages_app.models import Blob, DiscardedObject, PackageFile
 from packages_app.services.ownership import check_storage_matches_database, owned_storage
 from packages_app.storage import blob_storage
 from projects.actors import Actor
+from tracking.models import Artifact
 
 # An unused blob has no way back into use, so it only has to outlast the downloads that began before.
 MAX_GRACE = timedelta(days=1)
 # Many heartbeats (packages_app.services.blobs). No option shortens it, so a running upload is always safe.
 ABANDONED_AFTER = timedelta(hours=1)
+# Several jobs may add to one draft, one after another.
+DRAFTS_KEPT = timedelta(days=7)
 DELIVERIES_KEPT = timedelta(days=30)
 
 
@@ -55,8 +59,9 @@ def collect_garbage(older_than: timedelta) -> Counts:
             for count in run_plan(plan, Actor.operator):
                 counts.purged += count
                 bar.update(count)
+        counts.uploads = _drop_abandoned_drafts()
         counts.blobs, counts.bytes = _discard(_past_grace(older_than))
-        counts.uploads, _ = _discard(_abandoned())
+        counts.uploads += _discard(_abandoned())[0]
         _remove_discarded_objects()
         for key, handle in _unowned_writes():
             owned_storage().abort_write(key, handle)
@@ -72,7 +77,8 @@ def count_garbage(older_than: timedelta) -> Counts:
     """Count what `collect_garbage` would remove now. It writes nothing."""
     check_storage_matches_database()
     plan = _old_trash(older_than)
-    counts = Counts(purged=plan.count(), kept=_report_kept(plan), uploads=_abandoned().count())
+    counts = Counts(purged=plan.count(), kept=_report_kept(plan))
+    counts.uploads = _abandoned().count() + _abandoned_drafts().count()
     counts.sessions, counts.deliveries = _expired_sessions().count(), _old_deliveries().count()
     files = PackageFile.objects.filter(blob=OuterRef("pk"))
     freed = Blob.objects.filter(Exists(files), ~Exists(files.exclude(plan.file_condition())))
@@ -107,6 +113,20 @@ def _past_grace(older_than: timedelta) -> QuerySet[Blob]:
 
 def _abandoned() -> QuerySet[Blob]:
     return Blob.objects.unused().filter(is_pending=True, last_used_at__lte=timezone.now() - ABANDONED_AFTER)
+
+
+def _abandoned_drafts() -> QuerySet[Artifact]:
+    return Artifact.objects.filter(number=None, updated_ms__lt=now_ms() - DRAFTS_KEPT // timedelta(milliseconds=1))
+
+
+def _drop_abandoned_drafts() -> int:
+    count, kind = 0, KINDS[Artifact]
+    for draft in list(_abandoned_drafts().select_related("project")):
+        with write_transaction():
+            kind.lock(draft)
+            if found := _abandoned_drafts().filter(pk=draft.pk).first():
+                count += kind.purge(Actor.operator(draft.project), found, Plan({}))
+    return count
 
 
 def _expired_sessions() -> QuerySet[Session]:

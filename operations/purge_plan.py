@@ -12,9 +12,10 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from projects.models import Project
 from registry.models import Model, Version
 from traces.models import Trace, TraceLink
-from tracking.models import Candidate, Experiment, LoggedModel
+from tracking.models import Artifact, Candidate, Experiment, LoggedModel
 
-Purgeable = Candidate | Experiment | LoggedModel | Model | Version
+Source = Artifact | Candidate | LoggedModel
+Purgeable = Source | Experiment | Model | Version
 
 DELETED = Q(deleted_at__isnull=False)
 IN_TRASH: dict[type[Purgeable], Q] = {
@@ -23,9 +24,14 @@ IN_TRASH: dict[type[Purgeable], Q] = {
     Experiment: DELETED,
     Candidate: DELETED | Q(experiment__deleted_at__isnull=False),
     LoggedModel: DELETED | Q(experiment__deleted_at__isnull=False),
+    Artifact: DELETED | Q(collection__experiment__deleted_at__isnull=False),
 }
 # The ways from a version to what it came from.
-_SOURCES = {Candidate: ("candidate", "source_candidate", "logged_model__candidate"), LoggedModel: ("logged_model",)}
+_SOURCES = {
+    Candidate: ("candidate", "source_candidate", "logged_model__candidate"),
+    LoggedModel: ("logged_model",),
+    Artifact: ("artifact",),
+}
 
 
 class Plan:
@@ -59,9 +65,17 @@ class Plan:
         )
         self._all_logged_models = LoggedModel.objects.filter(logged_model_goes)
 
+        is_held = Q(collection__experiment__in=self.emptied_experiments) | Q(
+            Exists(self.candidates.filter(pk=OuterRef("creator"))), collection__is_internal=True
+        )
+        self._asked_artifacts = Artifact.objects.filter(asked[Artifact] | is_held)
+        self.artifacts = self._asked_artifacts.exclude(self._is_a_source(Artifact))
+
         sources = Candidate.objects.filter(self._is_a_source(Candidate))
-        self._holds_a_source = Q(Exists(sources.filter(experiment=OuterRef("pk")))) | Q(
-            Exists(LoggedModel.objects.filter(experiment=OuterRef("pk")).exclude(logged_model_goes))
+        self._holds_a_source = (
+            Q(Exists(sources.filter(experiment=OuterRef("pk"))))
+            | Q(Exists(LoggedModel.objects.filter(experiment=OuterRef("pk")).exclude(logged_model_goes)))
+            | Q(Exists(self._staying_versions.filter(artifact__collection__experiment=OuterRef("pk"))))
         )
         self.experiments = self.emptied_experiments.exclude(self._holds_a_source)
 
@@ -71,12 +85,12 @@ class Plan:
 
     def count(self) -> int:
         """Count the things that go, traces aside."""
-        going = (self.models, self.versions, self.candidates, self._all_logged_models, self.experiments)
+        going = (self.models, self.versions, self.artifacts, self.candidates, self._all_logged_models, self.experiments)
         return sum(rows.count() for rows in going)
 
     def file_condition(self) -> Q:
         """Return the condition that a package file goes."""
-        owners = (self.candidates, self._all_logged_models, self.versions, self.traces)
+        owners = (self.candidates, self._all_logged_models, self.artifacts, self.versions, self.traces)
         return Q(*(Exists(rows.filter(package=OuterRef("package"))) for rows in owners), _connector=Q.OR)
 
     def kept(self) -> Iterator[tuple[Project, str]]:
@@ -85,18 +99,20 @@ class Plan:
             yield each.project, f"The candidate {each} ({each.eid}) stays: {self._version_of(each)} came from it."
         for each in self._sources_among(self._asked_logged_models):
             yield each.project, f"The logged model {each} stays: {self._version_of(each)} came from it."
+        for each in self._sources_among(self._asked_artifacts):
+            yield each.project, f"The artifact {each} stays: {self._version_of(each)} came from it."
         for each in self.emptied_experiments.filter(self._holds_a_source):
             yield each.project, f"The experiment {each} stays: it still holds what a version came from."
         for each in self._of_staying_models:
             yield each.project, f"The experiment {each} stays: it goes when its model, {each.model}, is purged."
 
-    def _is_a_source(self, table: type[Candidate | LoggedModel]) -> Q:
+    def _is_a_source(self, table: type[Source]) -> Q:
         uses = (self._staying_versions.filter(**{way: OuterRef("pk")}) for way in _SOURCES[table])
         return Q(*map(Exists, uses), _connector=Q.OR)
 
     def _sources_among(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         return rows.filter(self._is_a_source(rows.model)).select_related("project").order_by("pk")
 
-    def _version_of(self, source: Candidate | LoggedModel) -> Version | None:
+    def _version_of(self, source: Source) -> Version | None:
         uses = Q(*((way, source) for way in _SOURCES[type(source)]), _connector=Q.OR)
         return self._staying_versions.filter(uses).order_by("pk").first()

@@ -14,9 +14,9 @@ from projects.models import Action, Feature, Project
 from registry.models import Model, Version
 from registry.services import changes, models, versions
 from traces.models import TraceLink
-from tracking.models import Candidate, Experiment, LoggedModel
+from tracking.models import Artifact, Candidate, Collection, Experiment, LoggedModel
 from tracking.selectors import deleted_with
-from tracking.services import candidates, experiments, logged_models, reports
+from tracking.services import artifacts, candidates, experiments, logged_models, reports
 
 Thing = TypeVar("Thing", bound=Purgeable)
 
@@ -75,7 +75,9 @@ class Experiments(TrashKind[Experiment]):
         return 1
 
     def holdings(self, thing: Experiment) -> tuple[str, dict[str, int]]:
-        return "its {candidate} and their metrics, logged models and files", {"candidate": thing.candidates.count()}
+        return "its {candidate} and their metrics, logged models, artifacts and files", {
+            "candidate": thing.candidates.count()
+        }
 
 
 class Candidates(TrashKind[Candidate]):
@@ -121,6 +123,31 @@ class LoggedModels(TrashKind[LoggedModel]):
 
     def purge(self, actor: Actor, thing: LoggedModel, plan: Plan) -> int:
         return _delete_with_files(thing)
+
+
+class Artifacts(TrashKind[Artifact]):
+    model = Artifact
+    has_experiment = True
+
+    def move_to_trash(self, actor: Actor, thing: Artifact) -> None:
+        artifacts.delete_artifact(actor, thing)
+
+    def restore(self, actor: Actor, thing: Artifact) -> None:
+        artifacts.restore_artifact(actor, thing)
+
+    def tabs(self, project: Project) -> dict[str, QuerySet[Artifact]]:
+        rows = project.artifacts.filter(collection__experiment__deleted_at=None)
+        return {"artifacts": rows.select_related("collection__experiment")}
+
+    def purge(self, actor: Actor, thing: Artifact, plan: Plan) -> int:
+        return _delete_with_files(thing)
+
+    def lock(self, thing: Artifact) -> None:
+        """An artifact is guarded by its collection's lock."""
+        locked(Collection.objects.filter(pk=thing.collection_id)).exists()
+
+    def holdings(self, thing: Artifact) -> tuple[str, dict[str, int]]:
+        return "its {file}", {"file": thing.file_count}
 
 
 class Models(TrashKind[Model]):
@@ -175,7 +202,7 @@ class Versions(TrashKind[Version]):
 
 
 KINDS: dict[type[Purgeable], TrashKind[Any]] = {
-    kind.model: kind for kind in (Experiments(), Candidates(), LoggedModels(), Models(), Versions())
+    kind.model: kind for kind in (Experiments(), Candidates(), LoggedModels(), Artifacts(), Models(), Versions())
 }
 
 
@@ -206,7 +233,7 @@ def contents(actor: Actor) -> dict[str, QuerySet[Purgeable]]:
     return {slug: tabs[slug] for slug in sorted(tabs, key=lambda slug: slug.startswith("prompt"))}
 
 
-def _delete_with_files(*things: Candidate | LoggedModel | Version) -> int:
+def _delete_with_files(*things: Artifact | Candidate | LoggedModel | Version) -> int:
     for thing in things:
         thing.delete()
         if thing.package_id is not None:

@@ -39,6 +39,9 @@ class Blob(models.Model):
     key = models.CharField(max_length=64)
     size = models.BigIntegerField(default=0)
     sha256 = models.CharField("SHA-256", max_length=64, blank=True)
+    md5 = models.CharField(  # noqa: DJ001
+        "MD5", max_length=32, null=True, blank=True, help_text="Only of uploads from a client that goes by it."
+    )
     # The row is written before the first byte, so that no object in the storage is ever unknown to the database.
     is_pending = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -54,6 +57,7 @@ class Blob(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key"], name="blob_key_unique")]
+        indexes = [models.Index(fields=["md5"], condition=Q(md5__isnull=False), name="blob_by_md5")]
 
     def __str__(self) -> str:
         return self.key

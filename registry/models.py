@@ -13,7 +13,7 @@ from projects.models import Action, Project, Subject
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, shorten
 from registry import prompts
-from tracking.models import Candidate, Experiment, KeyValue, Lifecycle, LoggedModel
+from tracking.models import Artifact, Candidate, Experiment, KeyValue, Lifecycle, LoggedModel
 
 
 class Stage(models.TextChoices):
@@ -132,6 +132,7 @@ class Version(Lifecycle):
         related_name="versions_of_files",
         help_text="The candidate among whose files `source_path` is. Without one, it is among the logged model's.",
     )
+    artifact = models.ForeignKey(Artifact, models.PROTECT, null=True, blank=True, related_name="versions")
     source_path = models.CharField(blank=True)
     outside_uri = models.CharField(blank=True, help_text="Where the files are, if this server does not keep them.")
 

@@ -66,7 +66,7 @@ const view = (() => {
     } else if (target.matches("[data-sets]")) {
       const value = target.type === "checkbox" ? (target.checked ? 1 : "") : target.value;
       if (target.dataset.sets === "x") set("zoom", "");
-      set(target.dataset.sets, value === target.dataset.default ? "" : value);
+      set(target.dataset.sets, value);
     } else if (target.matches("[data-line]")) {
       const others = query.getAll("hide").filter((id) => id !== target.value);
       set("hide", target.checked ? others : [...others, target.value]);

@@ -33,9 +33,9 @@ SLOW_FIXTURES = {"browser", "make_instance", "make_module_instance", "postgresql
 
 # Each takes a minute or so. A worker that began one last would run on alone.
 LONG_FIRST = (
-    *("faults/test_crowds", "parity/", "imports/test_real_sources", "faults/test_outages", "test_journey"),
-    *("clients/", "test_backup", "access/", "test_fuzz", "webhooks/test_serving", "faults/", "test_in_a_browser"),
-    *("docs/test_examples", "test_nodes", "test_serve", "test_streaming"),
+    *("faults/test_crowds", "clients/test_wandb", "parity/", "imports/test_real_sources", "faults/test_outages"),
+    *("test_journey", "clients/", "test_backup", "access/", "test_fuzz", "webhooks/test_serving", "faults/"),
+    *("test_in_a_browser", "docs/test_examples", "test_nodes", "test_serve", "test_streaming"),
 )
 
 hypothesis_settings.register_profile(

@@ -148,3 +148,27 @@ class SkippedValueAdmin(ReadOnlyAdmin):
     list_display = ["name", "candidate", "reason"]
     search_fields = ["name", "candidate__eid__exact"]
     search_help_text = "Part of a name, or a run id."
+
+
+@admin.register(models.Collection)
+class CollectionAdmin(ReadOnlyAdmin):
+    project_field = "experiment__project"
+    list_display = ["name", "experiment", "type"]
+    search_fields = ["name"]
+
+
+@admin.register(models.Artifact)
+class ArtifactAdmin(ReadOnlyAdmin):
+    list_display = ["id", "collection", "number", "project", "creator", "size", "created_ms", "deleted_at"]
+    list_filter = [ProjectFilter, TrashFilter]
+    search_fields = ["collection__name", "digest__exact"]
+    search_help_text = "Part of a name, or a digest."
+
+
+@admin.register(models.Manifest, models.ArtifactAlias, models.ArtifactUse)
+class ArtifactPartAdmin(ReadOnlyAdmin):
+    project_field = "artifact__project"
+    list_display = ["pk", "artifact"]
+    list_select_related = ["artifact__collection"]
+    search_fields = ["artifact__collection__name"]
+    search_help_text = "Part of an artifact's name."

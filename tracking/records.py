@@ -1,6 +1,7 @@
 """The values that services take, whichever protocol or importer they come from."""
 
 from array import array
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -52,6 +53,29 @@ class LoggedMedia(NamedTuple):
     caption: str = ""
     """Of a text, the text itself."""
     histogram: Histogram | None = None
+
+
+class ArtifactEntry(Struct, omit_defaults=True):
+    """A file of an artifact, or a reference to one that is kept elsewhere."""
+
+    digest: str
+    """Of a file, its MD5 in base64. Of a reference, whatever its storage gave."""
+    size: Annotated[int, Meta(ge=0, le=INT64[-1])] = 0
+    reference: str = ""
+    details: str = ""
+    """What the client keeps about it, as JSON."""
+
+    @property
+    def md5(self) -> str:
+        return hex_of_base64(self.digest)
+
+
+def hex_of_base64(text: str) -> str:
+    """Return a checksum in hexadecimal digits, or nothing if the text is no base64."""
+    try:
+        return b64decode(text, validate=True).hex()
+    except ValueError:
+        return ""
 
 
 class Provenance(NamedTuple):

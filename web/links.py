@@ -27,10 +27,20 @@ def absolute_page_url(request: HttpRequest, path: str) -> str:
     return urljoin(site_url(request_origin(request)), path)
 
 
+def project_api(origin: str, project: Project) -> str:
+    return f"{site_url(origin)}/api/v4/projects/{project.pk}"
+
+
 def tracking_uri(origin: str, project: Project) -> str:
-    return f"{site_url(origin)}/api/v4/projects/{project.pk}/ml/mlflow"
+    return f"{project_api(origin, project)}/ml/mlflow"
 
 
 def export_lines(origin: str, project: Project, secret: str) -> str:
-    """Return the shell lines that point the MLflow client at the project with this token."""
-    return f"export MLFLOW_TRACKING_URI={tracking_uri(origin, project)}\nexport MLFLOW_TRACKING_TOKEN={secret}"
+    """Return the shell lines that point the MLflow client and the wandb client at the project with this token."""
+    variables = {
+        "MLFLOW_TRACKING_URI": tracking_uri(origin, project),
+        "MLFLOW_TRACKING_TOKEN": secret,
+        "WANDB_BASE_URL": f"{project_api(origin, project)}/ml/wandb",
+        "WANDB_API_KEY": secret,
+    }
+    return "\n".join(f"export {name}={value}" for name, value in variables.items())

@@ -160,6 +160,11 @@ def tracking_uri(context: template.Context) -> str:
     return links.tracking_uri(links.request_origin(context["request"]), context["project"])
 
 
+@register.simple_tag(takes_context=True)
+def export_lines(context: template.Context) -> str:
+    return links.export_lines(links.request_origin(context["request"]), context["project"], "YOUR_TOKEN")
+
+
 @register.inclusion_tag("parts/paging.html", takes_context=True)
 def paging(context: template.Context, page: Page[Any], parameter: str = "page", label: str = "Pages") -> dict[str, Any]:
     """Link to the other pages of a Paginator, keeping the rest of the query string."""

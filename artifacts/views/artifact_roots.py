@@ -1,4 +1,4 @@
-"""Whose files the artifact browser shows: a candidate's, one of its logged models', or a version's."""
+"""Whose files the artifact browser shows: a candidate's, one of its logged models', a version's or an artifact's."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -14,13 +14,15 @@ from django.urls import reverse
 from django.utils.encoding import escape_uri_path
 
 from artifacts.owners import FileOwner, owner_of
+from artifacts.views import versioned
 from packages_app.selectors import Tree
 from projects.actors import Actor
 from projects.models import Feature, Role
 from registry.models import Version
 from registry.views.base import get_version
 from tracking import selectors as tracking
-from tracking.models import Candidate, LoggedModel
+from tracking.artifacts import get_artifact
+from tracking.models import Artifact, Candidate, LoggedModel
 from web.pages import View, project_page
 
 
@@ -133,6 +135,30 @@ class VersionRoot(ArtifactRoot):
         return reverse(f"artifacts:version_{name}", args=[self.actor.project.path, version.model_id, version.public_id])
 
 
+@dataclass(frozen=True)
+class VersionedArtifactRoot(ArtifactRoot):
+    artifact: Artifact
+
+    @property
+    def owner(self) -> FileOwner[Any]:
+        return owner_of(self.artifact)
+
+    @property
+    def zip_name(self) -> str:
+        return f"{self.artifact.collection.name}-{self.artifact.label}"
+
+    @property
+    def is_closed(self) -> bool:
+        return True
+
+    def context(self) -> dict[str, Any]:
+        return {"base": "artifacts/artifact_base.html", **versioned.about(self.artifact)}
+
+    def reverse(self, name: str) -> str:
+        """Its files cannot be changed, so every action leads to them."""
+        return self.artifact.get_absolute_url()
+
+
 def candidate_page(view: Callable[..., HttpResponseBase], **roles: Role) -> View:
     """Turn a view that takes an ArtifactRoot into a page of the candidate in the address."""
 
@@ -154,5 +180,15 @@ def version_page(view: Callable[..., HttpResponseBase], **roles: Role) -> View:
     @project_page(Feature.REGISTRY, **roles)
     def page(request: HttpRequest, actor: Actor, pk: int, public_id: int, **arguments: str) -> HttpResponseBase:
         return view(request, VersionRoot(actor, get_version(actor, pk, public_id)), **arguments)
+
+    return page
+
+
+def artifact_page(view: Callable[..., HttpResponseBase]) -> View:
+    """Turn a view that takes an ArtifactRoot into a page of the artifact in the address."""
+
+    @project_page(Feature.TRACKING)
+    def page(request: HttpRequest, actor: Actor, pk: int, **arguments: str) -> HttpResponseBase:
+        return view(request, VersionedArtifactRoot(actor, get_artifact(actor.project, pk)), **arguments)
 
     return page

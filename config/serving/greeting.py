@@ -46,9 +46,9 @@ def greet(origin: str, made: Bootstrap) -> None:
     elif _on_terminal():
         _say(f"Sign in as {FIRST_USER} with the password {password} (shown only now).")
     if not (made.project and made.token):
-        _say("A project's Settings page, or `create_token --project ID`, makes a token for the MLflow client.")
+        _say("A project's Settings page, or `create_token --project ID`, makes a token for the clients.")
     elif _on_terminal():
-        _say("Point the MLflow client at it (the token is shown only now):\n")
+        _say("Point the MLflow client or the wandb client at it (the token is shown only now):\n")
         print(links.export_lines(origin, made.project, made.token), flush=True)
     if (password or made.token) and not _on_terminal():
         secrets = filter(None, [password and f"the password of {FIRST_USER}", made.token and "a token for the client"])

@@ -18,7 +18,6 @@ from registry import selectors as registry
 from tracking import selectors as tracking
 from tracking.models import Candidate
 from tracking.selectors import Scope
-from web import links
 from web.forms import done, form_page, post_data
 from web.numbers import format_count
 from web.pages import paginate, project_page, search_text, signed_in_user
@@ -65,7 +64,6 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
         "section": "home",
         "candidates": candidates.order_by("-iid")[:MAX_RECENT],
         "versions": versions.order_by("-public_id")[:MAX_RECENT],
-        "exports": links.export_lines(links.request_origin(request), project, "YOUR_TOKEN"),
     }
     return render(request, "operations/home.html", context)
 

@@ -21,7 +21,7 @@ HEARTBEAT_SECONDS = 300
 
 
 @contextmanager
-def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
+def receive(chunks: Iterable[bytes], *, sha256: str = "", with_md5: bool = False) -> Iterator[Blob]:
     """Store the bytes durably, then open the transaction in which the caller points a file at them.
 
     Until then it holds no transaction and no pooled connection. If anything fails, the blob is removed; what
@@ -33,11 +33,11 @@ def receive(chunks: Iterable[bytes], *, sha256: str = "") -> Iterator[Blob]:
     release_connection()
     may_be_committed = False
     try:
-        storage.write(blob.key, _hash_chunks(chunks, blob))
+        storage.write(blob.key, _hash_chunks(_with_md5(chunks, blob) if with_md5 else chunks, blob))
         if sha256 and sha256.strip().lower() != blob.sha256:
             raise InvalidParameter(f"The upload's SHA-256 is {blob.sha256}, not the one that was sent with it.")
         with write_transaction():
-            if not _pending(blob).update(size=blob.size, sha256=blob.sha256, is_pending=False):
+            if not _pending(blob).update(size=blob.size, sha256=blob.sha256, md5=blob.md5, is_pending=False):
                 raise Unavailable("The upload took so long that gc removed it. Try again.")
             blob.is_pending = False
             yield blob
@@ -80,3 +80,11 @@ def _hash_chunks(chunks: Iterable[bytes], blob: Blob) -> Iterator[bytes]:
         blob.size += len(chunk)
         yield chunk
     blob.sha256 = digest.hexdigest()
+
+
+def _with_md5(chunks: Iterable[bytes], blob: Blob) -> Iterator[bytes]:
+    digest = hashlib.md5(usedforsecurity=False)
+    for chunk in chunks:
+        digest.update(chunk)
+        yield chunk
+    blob.md5 = digest.hexdigest()

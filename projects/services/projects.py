@@ -16,7 +16,7 @@ from protocol.errors import AlreadyExists, NotFound, invalid_value
 
 _SEGMENT = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]*[A-Za-z0-9_])?")
 # In the API, a project's routes follow its path.
-_RESERVED = re.compile(rf"^(?:{Project.RESERVED_ROOTS})(?:/|$)|/(?:packages|ml/ml?flow)(?:/|$)", re.I)
+_RESERVED = re.compile(rf"^(?:{Project.RESERVED_ROOTS})(?:/|$)|/(?:packages|ml/ml?flow|ml/wandb)(?:/|$)", re.I)
 _RECORDED_FIELDS = {
     "path": Action.PROJECT_MOVED,
     "visibility": Action.VISIBILITY_SET,

@@ -89,7 +89,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(**fields: Any) -> HttpResponse:
         token, secret = tokens.create_project_token(actor, **fields)
         lines = links.export_lines(links.request_origin(request), actor.project, secret)
-        note = "With these two lines in your shell, the MLflow client logs to this project."
+        note = "With these lines in your shell, the MLflow client and the wandb client log to this project."
         return secret_page(request, title=f"The token {token}", secret=lines, note=note, back=back)
 
     form = TokenForm(post_data(request))
@@ -135,7 +135,7 @@ def new_personal(request: HttpRequest) -> HttpResponse:
 
     def save(**fields: Any) -> HttpResponse:
         token, secret = tokens.create_personal_token(user, **fields)
-        note = "Set MLFLOW_TRACKING_TOKEN to it. Each project's home page has the tracking URI."
+        note = "Set MLFLOW_TRACKING_TOKEN or WANDB_API_KEY to it. Each project's home page has the address."
         visible = selectors.visible_projects(user)
         asked = visible.filter(pk=parse_id(request.GET.get("project"))).first()
         if project := asked or visible.filter(members__user=user).first() or visible.first():

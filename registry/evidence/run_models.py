@@ -6,14 +6,14 @@ from collections.abc import Collection
 
 from packages_app.models import PackageFile
 from registry.models import Version
-from tracking.models import Candidate, CandidateTag, LoggedModel, LoggedModelStatus, ModelLink
+from tracking.models import ArtifactUse, Candidate, CandidateTag, LoggedModel, LoggedModelStatus, ModelLink
 from tracking.services.logging import MODEL_HISTORY_TAG
 
 _ARTIFACT_PATH = re.compile(r'"artifact_path": "([^"\\]*)"')
 
 
 class RunModels:
-    """The models of some candidates: logged models, folders that hold one, and what was registered from them."""
+    """The models of some candidates: logged models, artifacts, folders that hold one, and what was registered."""
 
     def __init__(self, candidates: Collection[Candidate]) -> None:
         ids = [each.pk for each in candidates]
@@ -36,6 +36,11 @@ class RunModels:
         for tag in CandidateTag.objects.filter(owner__in=ids, key=MODEL_HISTORY_TAG):
             self._paths[tag.owner_id].update(_ARTIFACT_PATH.findall(tag.value))
 
+        self._artifacts: dict[int, dict[int, str]] = defaultdict(dict)
+        logged = ArtifactUse.objects.filter(candidate__in=ids, is_output=True, artifact__number__isnull=False)
+        for pk, artifact, kind in logged.values_list("candidate", "artifact", "artifact__collection__type"):
+            self._artifacts[pk][artifact] = kind
+
         self._newest_digests: dict[tuple[int, str], str] = {}
         registered = Version.objects.filter(source_candidate__in=ids, logged_model=None)
         registered = registered.filter(deleted_at=None, model__deleted_at=None)
@@ -48,7 +53,7 @@ class RunModels:
 
     def logged_model_of(self, version: Version) -> int | None:
         """Return the logged model that the version is: by its id, by its name in `runs:/`, or as the run's only one."""
-        if version.logged_model_id or not version.candidate_id:
+        if version.logged_model_id or version.artifact_id or not version.candidate_id:
             return version.logged_model_id
         found = self._logged[version.candidate_id]
         if name := version.source_path.partition("/")[0]:
@@ -64,7 +69,13 @@ class RunModels:
         own = {version.logged_model_eid, *(each.eid for each in self._logged[pk] if each.pk == logged_model_id)}
         others = self._model_ids[pk] - own
         outermost = {each for each in self._paths[pk] if not any(_holds(other, each) for other in self._paths[pk])}
-        if logged_model_id:
+        if version.artifact_id:
+            kinds = self._artifacts[pk]
+            alike = [
+                kind for kind in kinds.values() if kind == kinds.get(version.artifact_id) or "model" in kind.lower()
+            ]
+            has_others = bool(others or outermost) or len(alike) > 1
+        elif logged_model_id:
             has_others = bool(others or outermost)
         elif path:
             folders = {each for each in outermost if each != path and not _holds(each, path)}

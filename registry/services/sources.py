@@ -9,7 +9,10 @@ from registry.models import Version
 from tracking import selectors as tracking
 from tracking.models import Candidate, LoggedModel
 
-_COPIED = ("run_id", "logged_model_eid", "source_candidate_id", "logged_model_id", "source_path", "outside_uri")
+_COPIED = (
+    *("run_id", "logged_model_eid", "source_path", "outside_uri"),
+    *("source_candidate_id", "logged_model_id", "artifact_id"),
+)
 
 
 def is_gitlab_style(source: str) -> bool:

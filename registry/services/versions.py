@@ -17,6 +17,8 @@ from protocol.paths import join
 from registry import digests, labels, prompts, selectors
 from registry.models import Model, Stage, Version, VersionTag
 from registry.services import changes, guards, loadable, models, pending_requests, sources
+from tracking.models import Artifact
+from tracking.records import Provenance
 from tracking.services import candidates, pairs
 
 
@@ -73,6 +75,33 @@ def create_version(
         if not is_gitlab_style:
             _copy_and_lock(actor, version)
     return insert_version(actor, version, tags)
+
+
+def create_from_artifact(actor: Actor, model: Model, artifact: Artifact, files: Tree | str) -> Version:
+    """Create the model's next version from an artifact's files, or from the URI that it refers to.
+
+    The caller holds the locks of both.
+    """
+    model.last_number += 1
+    models.touch(model)
+    version = Version(
+        project=actor.project,
+        model=model,
+        number=model.last_number,
+        semver=choose_semver(model, None, None, required=False),
+        description=artifact.description,
+        artifact=artifact,
+        candidate=artifact.creator,
+        run_id=artifact.creator.eid if artifact.creator else "",
+        **Provenance(actor.name, model.updated_ms, model.updated_ms)._asdict(),
+    )
+    if isinstance(files, str):
+        addresses.check_uri("reference", files)
+        version.source = version.outside_uri = files
+    else:
+        loadable.check_names(files.checksums())
+        _copy_and_lock(actor, version, files)
+    return insert_version(actor, version, {Version.SEMVER_TAG: version.semver} if version.semver else {})
 
 
 @write_transaction()

@@ -122,8 +122,8 @@ def test_the_api_gives_each_caller_what_its_role_allows(actor, names, people, vi
             response, wrote = send(route, names, client, caller.token)
             if refusal:
                 status, code = refusal
-                # OTLP has errors of its own shape.
-                code = None if route.url.endswith("/v1/traces") else code
+                # OTLP and wandb's protocol have errors of their own shapes.
+                code = None if route.url.endswith("/v1/traces") or "/ml/wandb/" in route.url else code
                 is_right = (response.status_code, response.json().get("error_code")) == (status, code) and not wrote
             else:
                 is_right = response.status_code == (route.status or 200) and not (wrote and route.needs == Role.GUEST)
@@ -168,7 +168,8 @@ def test_the_pages_give_each_visitor_what_their_role_allows(actor, names, people
 def test_no_form_is_taken_without_its_csrf_token(names, people):
     client = Client(enforce_csrf_checks=True)
     client.cookies = client_of(people[-1]).cookies
-    taken = [str(r) for r in PAGES if r.method != "GET" and send(r, names, client)[0].status_code != 403]
+    forms = [route for route in PAGES if route.method != "GET" and not route.url.startswith("/api/")]
+    taken = [str(route) for route in forms if send(route, names, client)[0].status_code != 403]
     assert taken == []
 
 

@@ -13,7 +13,7 @@ from projects.models import Role, Scope, Token, User
 from projects.services import invitations, members, tokens
 from registry.models import Kind
 from registry.services import aliases, models, protections, release_requests, versions
-from tests.support.factories import make_frozen_report, make_trace
+from tests.support.factories import make_artifact, make_frozen_report, make_trace
 from tests.support.webhooks import make_webhook
 from tracking.records import Metric
 from tracking.services import candidates, experiments, logged_models, logging, reports, saved_views
@@ -65,7 +65,10 @@ def fill(actor):
     files.upload(actor, owner_of(candidate), "model/since.txt", [b"after the version was locked"])
     trace = make_trace(actor, candidate)
     files.upload(actor, owner_of(trace), "attachments/a", [b"a"])
+    artifact = make_artifact(actor, candidate)
     return {
+        "artifact_pk": artifact.pk,
+        "artifact_md5": artifact.package.files.get().blob.md5,
         "view_pk": saved_views.save_view(actor, experiment, "all", View(), tab="charts", is_shared=True).pk,
         "report_pk": reports.create_report(actor, "live").pk,
         "frozen_report_pk": make_frozen_report(actor, experiment, file.blob).pk,

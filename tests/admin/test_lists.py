@@ -19,6 +19,7 @@ from projects.actors import Actor
 from projects.models import Feature, Role, User
 from projects.services import features, invitations, tokens
 from tests.support.factories import (
+    make_artifact,
     make_frozen_report,
     make_registered_version,
     make_release_request,
@@ -31,11 +32,15 @@ from tests.support.webhooks import make_webhook
 from tracking.models import Candidate, MetricPoint
 from tracking.records import Metric
 from tracking.series.fold import fold_all
-from tracking.services import experiments, logging, media, saved_views
+from tracking.services import experiments, logging, media, notices, saved_views
 from tracking.workspace.view import View
+from wandb_api.writing.runs import lock_run
 from web.admin import ProjectFilter, admin_url
 
-APPS = ("operations", "imports", "registry", "traces", "tracking", "notifications", "packages_app", "projects")
+APPS = (
+    *("operations", "imports", "wandb_api", "registry", "traces", "tracking"),
+    *("notifications", "packages_app", "projects"),
+)
 # Ours, and every other that has an admin.
 TABLES = [
     model
@@ -65,6 +70,14 @@ def fill(actor, name):
     media.log_console(actor, version.run_id, 0, [name])
     make_frozen_report(actor, version.candidate.experiment, image.blob)
     saved_views.save_view(actor, version.candidate.experiment, name, View(), tab="charts", is_shared=True)
+    artifact = make_artifact(actor, version.candidate, name)
+    notices.raise_alert(actor, version.run_id, name, "", "info")
+    notices.report_skipped(actor, version.run_id, {name: ("Odd.", None)})
+    run = lock_run(actor, version.candidate)
+    run.writers.create(client_id=name)
+    run.other_values.create(step=0, timestamp=0, values="{}")
+    run.uploads.create(path=name, number=1)
+    artifact.client_ids.create(project=actor.project, name=name)
     Fact.objects.create(name=name, value={})
     DiscardedObject.objects.create(key=name)
     dataset = {"name": name, "digest": "d", "source_type": "local", "source": "x", "schema": "", "profile": ""}

@@ -14,6 +14,7 @@ from tests.support.api import as_dict
 from tests.support.docs import examples
 from tests.support.instance import LiveProject
 from tests.support.processes import ROOT, clean_environment, client_program, free_port, kill_group, wait_until
+from tests.support.wandb import run_client
 from tests.support.webhooks import LOOPBACK, Receiver
 
 
@@ -35,7 +36,7 @@ def running(script, log, **options):
 
 
 class Terminal:
-    """The second terminal of the README: in a clone, with the two variables, and with MLflow 3 on the PATH."""
+    """The second terminal of the README: in a clone, with the variables, and with MLflow 3 on the PATH."""
 
     def __init__(self, live, folder):
         self.live, self.folder = live, folder
@@ -146,3 +147,13 @@ def test_the_shell_examples_print_what_they_promise(api, project, capsys):
 
     assert capsys.readouterr().out == "{'alpha': '0.01', 'l1_ratio': '0.9'}\n2\n"
     assert project.candidates.get(iid=2).experiment.name == "[model]model_1"
+
+
+@pytest.mark.once
+def test_the_examples_for_wandb_log_a_run_and_link_a_model(live, tmp_path):
+    (tmp_path / "README.md").write_text("weights")
+
+    printed = run_client(live, "wandb", tmp_path, "-c", "\n".join(examples("python", "from-wandb.md")))
+
+    assert "{'lr': 0.01} 0.95" in printed
+    assert live.api().get("registered-models/alias", name="classifier", alias="champion")["model_version"]["locked"]

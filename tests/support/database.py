@@ -25,7 +25,7 @@ def stored_rows():
     """Every row that Shortlist's apps hold, but the tokens and the identity, which even a refused call may write."""
     return {
         model._meta.label: sorted(map(repr, model._base_manager.values_list()))
-        for app in ("projects", "packages_app", "notifications", "tracking", "traces", "registry")
+        for app in ("projects", "packages_app", "notifications", "tracking", "traces", "registry", "wandb_api")
         for model in apps.get_app_config(app).get_models()
         if model._meta.label not in ("projects.Token", "packages_app.StorageIdentity")
     }

@@ -1,5 +1,6 @@
 """Fills a project through the services, for tests of the pages and the admin."""
 
+from base64 import b64encode
 from uuid import uuid4
 
 from artifacts import files
@@ -10,8 +11,8 @@ from traces import records
 from traces.services import infos, spans
 from tracking import selectors
 from tracking.models import Candidate, LoggedModelStatus
-from tracking.records import Metric
-from tracking.services import candidates, logged_models, logging, reports
+from tracking.records import ArtifactEntry, Metric
+from tracking.services import artifact_drafts, candidates, logged_models, logging, reports
 
 MLMODEL = b"""flavors:
   python_function: {loader_module: mlflow.sklearn, python_version: 3.11.7}
@@ -108,3 +109,14 @@ def make_frozen_report(actor, experiment, blob):
     data = '{"kind": "importance", "heading": "Params", "data": {"csv": [["a"]], "size": "1 run", "needed": "9 runs"}}'
     reports.freeze(actor, report, [reports.Snapshot(data, [experiment.pk], {"a.png": blob})])
     return report
+
+
+def make_artifact(actor, candidate, name="data"):
+    """Make a version with the file a.txt and an alias, which the candidate has logged."""
+    draft = artifact_drafts.Draft(name=name, type="dataset", key=uuid4().hex, aliases=["raw"])
+    artifact = artifact_drafts.open_draft(actor, candidate.experiment, draft, candidate)
+    file = files.upload(actor, owner_of(artifact), "a.txt", [name.encode()])
+    artifact_drafts.add_entries(
+        actor, artifact, {"a.txt": ArtifactEntry(b64encode(bytes.fromhex(file.blob.md5)).decode())}
+    )
+    return artifact_drafts.finish_draft(actor, artifact)

@@ -115,7 +115,12 @@ class LiveProject:
 
     @property
     def environment(self):
-        return {"MLFLOW_TRACKING_URI": f"{self.url}/ml/mlflow", "MLFLOW_TRACKING_TOKEN": self.token}
+        return {
+            "MLFLOW_TRACKING_URI": f"{self.url}/ml/mlflow",
+            "MLFLOW_TRACKING_TOKEN": self.token,
+            "WANDB_BASE_URL": f"{self.url}/ml/wandb",
+            "WANDB_API_KEY": self.token,
+        }
 
     def api(self):
         """Return an Api with a connection of its own: take one for each thread."""
@@ -127,7 +132,7 @@ class LiveProject:
         return Api(send, self.id, self.token)
 
     def run_python(self, *arguments, cwd, client="mlflow3", **environment):
-        """Runs a client script as a user would, with the two variables set. Gives what it printed."""
+        """Runs a client script as a user would, with the project's variables set. Gives what it printed."""
         result = subprocess.run(
             [client_program(client, "python"), *map(str, arguments)],
             env=clean_environment(**self.environment, MLFLOW_HTTP_REQUEST_MAX_RETRIES=0, **environment),

@@ -47,7 +47,7 @@ def program(*names, also_in=()):
 
 
 def client_program(client, name):
-    """A program from the environment that `make clients` builds for mlflow1, mlflow2 or mlflow3."""
+    """A program from the environment that `make clients` builds for a client, such as mlflow3 or wandb."""
     refuse_in_quick_test(client)
     path = ROOT / ".cache/clients" / client / "bin" / name
     if not path.exists():
@@ -87,8 +87,8 @@ def setting_names():
 
 
 def clean_environment(**extra):
-    """The environment for a child process, without this process's own instance or MLflow state."""
+    """The environment for a child process, without this process's own instance or clients' settings."""
     # Without cached bytecode, an MLflow client takes three times as long to start.
-    dropped = ("SHORTLIST_", "DJANGO_", "MLFLOW_", "PYTHONDONTWRITEBYTECODE")
+    dropped = ("SHORTLIST_", "DJANGO_", "MLFLOW_", "WANDB_", "PYTHONDONTWRITEBYTECODE")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return {**inherited, "MLFLOW_DISABLE_TELEMETRY": "true", **{name: str(value) for name, value in extra.items()}}

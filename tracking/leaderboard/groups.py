@@ -66,6 +66,11 @@ def by_parent(ranking: Ranking) -> list[Group]:
     return groups
 
 
+def by_name(ranking: Ranking, names: Mapping[int, str]) -> list[Group]:
+    """Group the candidates by the name of their group."""
+    return _group_by(ranking.order, names, ranking)
+
+
 def by_signature(ranking: Ranking, signatures: Mapping[int, object]) -> list[Group]:
     """Group the candidates whose params have the same signature.
 

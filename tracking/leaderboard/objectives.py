@@ -7,7 +7,9 @@ from functools import cached_property
 
 from django.db.models import Q
 
-from tracking.leaderboard.directions import TAG_PREFIX, Directions, direction_word, parse_direction
+from tracking.leaderboard.definitions import TAG_PREFIX as DEFINED_PREFIX
+from tracking.leaderboard.definitions import Definitions
+from tracking.leaderboard.directions import TAG_PREFIX, Directions, direction_tag, direction_word, parse_direction
 from tracking.leaderboard.metric_names import MAX_READ_NAMES, direction_from_name, is_result, sort_by_relevance
 from tracking.models import Experiment, ExperimentTag
 from tracking.sql import leaderboard as sql
@@ -57,11 +59,15 @@ class Goals:
         return sql.tag_values([self.experiment.pk], OPTUNA_TAG)[self.experiment.pk]
 
     @cached_property
+    def definitions(self) -> Definitions:
+        return Definitions(self.tags)
+
+    @cached_property
     def objective(self) -> Objective | None:
         """The objective, set or guessed. None if there is no metric to go by."""
         if not self._metric:
             return None
-        summary = self.tags.get(SUMMARY_TAG, "").strip().lower()
+        summary = self.tags.get(SUMMARY_TAG, "").strip().lower() or self.definitions.of(self._metric).summary
         return Objective(
             self._metric,
             self.directions.higher_is_better(self._metric),
@@ -82,7 +88,15 @@ class Goals:
     @cached_property
     def _chosen(self) -> Directions:
         parsed = {tag: parse_direction(text) for tag, text in self.tags.items() if tag.startswith(TAG_PREFIX)}
-        return Directions({tag: maximize for tag, maximize in parsed.items() if maximize is not None})
+        chosen = {tag: maximize for tag, maximize in parsed.items() if maximize is not None}
+        return Directions(self._defined_directions | chosen)
+
+    @cached_property
+    def _defined_directions(self) -> dict[str, bool]:
+        directed = {name for name, each in self.definitions.by_name.items() if each.direction}
+        keys = {*directed, *self.metric_counts} if any(name.endswith("*") for name in directed) else directed
+        words = {key: self.definitions.of(key).direction for key in keys}
+        return {direction_tag(key): word == "maximize" for key, word in words.items() if word}
 
     @cached_property
     def _stated(self) -> bool | None:
@@ -101,10 +115,11 @@ class Goals:
         eligible = [key for key in sort_by_relevance(counts)[:MAX_READ_NAMES] if is_result(key)]
         usual = max((counts[key] for key in eligible), default=0) / 2
 
-        def unlikeliness(key: str) -> tuple[bool, bool, bool]:
+        def unlikeliness(key: str) -> tuple[bool, ...]:
             """Put rare metrics last: a sweep's parent often has one of its own, which says nothing of its trials."""
             contradicts = wanted is not None and direction_from_name(key) is (not wanted)
-            return counts[key] <= usual, contradicts, self._chosen.higher_is_better(key) is None
+            is_defined = direction_tag(key) in self._defined_directions
+            return counts[key] <= usual, contradicts, not is_defined, self._chosen.higher_is_better(key) is None
 
         return min(eligible, key=unlikeliness, default=None)
 
@@ -112,7 +127,7 @@ class Goals:
 def goals_of(experiments: Sequence[Experiment]) -> dict[int, Goals]:
     """Return each experiment's goals, by primary key."""
     tags: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    wanted = Q(key__in=[*TAGS, OPTUNA_TAG]) | Q(key__startswith=TAG_PREFIX)
+    wanted = Q(key__in=[*TAGS, OPTUNA_TAG]) | Q(key__startswith=TAG_PREFIX) | Q(key__startswith=DEFINED_PREFIX)
     for pk, key, value in ExperimentTag.objects.filter(wanted, owner__in=experiments).values_list(
         "owner", "key", "value"
     ):

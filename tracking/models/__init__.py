@@ -1,5 +1,6 @@
 """The tables of experiment tracking."""
 
+from tracking.models.artifacts import Artifact, ArtifactAlias, ArtifactUse, Collection, Manifest
 from tracking.models.base import KeyValue, KeyValueNumber, Lifecycle
 from tracking.models.candidates import Candidate, CandidateTag, Param, Status
 from tracking.models.experiments import Experiment, ExperimentTag
@@ -18,8 +19,12 @@ from tracking.models.workspace import FrozenFile, FrozenPanel, Report, SavedView
 
 __all__ = [
     "Alert",
+    "Artifact",
+    "ArtifactAlias",
+    "ArtifactUse",
     "Candidate",
     "CandidateTag",
+    "Collection",
     "ConsoleLine",
     "Dataset",
     "DatasetInput",
@@ -35,6 +40,7 @@ __all__ = [
     "LoggedModelParam",
     "LoggedModelStatus",
     "LoggedModelTag",
+    "Manifest",
     "Media",
     "MediaKind",
     "MetricChunk",

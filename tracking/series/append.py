@@ -1,8 +1,9 @@
 """Stores the points of a call. The cost depends on the call alone, not on what the candidate has already."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from database.statements import execute, insert, placeholders
+from tracking.models import MetricSeries
 from tracking.records import Metric, points_by_key
 from tracking.series import rows, summaries
 from tracking.series.frames import Frame
@@ -20,7 +21,7 @@ _NEW_SERIES = f"""
 
 
 def append(candidate_id: int, metrics: Sequence[Metric], frame: Frame) -> None:
-    """Store metrics, given also as `frames.encode` has made them. The caller holds the candidate's lock.
+    """Store a frame. `metrics` are its points, or at least each key's first. The caller holds the candidate's lock.
 
     Every key gets its series at once, so that SQL alone can tell which metrics a candidate has.
     """
@@ -28,7 +29,7 @@ def append(candidate_id: int, metrics: Sequence[Metric], frame: Frame) -> None:
         return
     firsts = {metric.key: metric for metric in reversed(metrics)}
     created = insert(_NEW_SERIES, [_new_series(candidate_id, metric) for metric in firsts.values()])
-    if sum(count for (count,) in created) < len(metrics):
+    if sum(count for (count,) in created) < frame.size:
         execute(f"{_INSERT} VALUES ({_VALUES})", [candidate_id, *frame], prepare=True)
 
 
@@ -48,6 +49,13 @@ def has_all(candidate_id: int, metrics: Sequence[Metric]) -> bool:
         if missing:
             return False
     return True
+
+
+def drop_lone_points(candidate_id: int, keys: Collection[str]) -> None:
+    """Delete those of these series that have just one point. The caller holds the candidate's lock."""
+    waiting = rows.unfolded_points([candidate_id], keys)
+    lone = [key for key in keys if (candidate_id, key) not in waiting]
+    MetricSeries.objects.filter(candidate=candidate_id, key__in=lone, count=1).delete()
 
 
 def _new_series(candidate_id: int, first: Metric) -> tuple[object, ...]:

@@ -11,14 +11,14 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from itertools import cycle
+from itertools import chain, cycle, repeat
 from typing import NamedTuple
 
 import msgspec
 
-from tracking.records import Metric, Point
+from tracking.records import Metric, Point, Steps
 from tracking.series.formats import column_bytes, read_column, seal, unseal
-from tracking.series.points import Points, in_order
+from tracking.series.points import Points, in_order, is_rising
 
 # The lengths in bytes of the keys, the steps and the times. The values take the rest.
 _HEADER = struct.Struct("<III")
@@ -39,7 +39,7 @@ class Frame(NamedTuple):
 
 
 class Content(NamedTuple):
-    """A frame's bytes, taken apart. Steps and times are one for each point or, if all are equal, for each round."""
+    """A frame's bytes, taken apart. Steps and times are one for each point, or one for each round."""
 
     keys: bytes
     steps: bytes
@@ -59,6 +59,15 @@ def encode(metrics: Sequence[Metric]) -> Frame:
     values = struct.pack(f"<{len(keys)}d", *[metric.value for metric in metrics])
     data = seal(_HEADER.pack(len(packed_keys), len(steps), len(times)), packed_keys, steps, times, values)
     return Frame(layout, len(keys), first_step, last_step, first_time, last_time, data)
+
+
+def encode_steps(rounds: Steps) -> Frame:
+    """Return a frame with a round for each step."""
+    layout, keys = _pack_keys(msgspec.json.encode(rounds.keys))
+    steps, times, values = column_bytes(rounds.steps), column_bytes(rounds.timestamps), column_bytes(rounds.values)
+    data = seal(_HEADER.pack(len(keys), len(steps), len(times)), keys, steps, times, values)
+    bounds = min(rounds.steps), max(rounds.steps), min(rounds.timestamps), max(rounds.timestamps)
+    return Frame(layout, len(rounds.values), *bounds, data)
 
 
 def decode(data: bytes) -> Content:
@@ -96,11 +105,19 @@ def latest(frames: Iterable[Content]) -> dict[str, Point]:
     for frame in frames:
         keys = _read_keys(frame.keys)[0]
         steps, times, values = map(read_column, "qqd", frame[1:])
-        for key, step, time, value in zip(cycle(keys), cycle(steps), cycle(times), values):
+        if len(steps) * len(keys) == len(values) and is_rising(steps):
+            steps, times, values = steps[-1:], times[-len(times) // len(steps) :], values[-len(keys) :]
+        each_step, each_time = (_for_each_point(column, len(values)) for column in (steps, times))
+        for key, step, time, value in zip(cycle(keys), each_step, each_time, values):
             point = (step, time, value + 0.0, False) if value == value else (step, time, 0.0, True)
             if point > found.setdefault(key, point):
                 found[key] = point
     return found
+
+
+def _for_each_point(column: "array[int]", points: int) -> Iterable[int]:
+    width = points // len(column)
+    return column if width == 1 else chain.from_iterable(repeat(number, width) for number in column)
 
 
 def _pack_numbers(numbers: list[int], rounds: int) -> tuple[bytes, int, int]:

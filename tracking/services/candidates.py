@@ -77,6 +77,15 @@ def update_candidate(
 
 
 @write_transaction()
+def record_heartbeat(actor: Actor, run_id: str, *, started_by: int | None = None) -> None:
+    """Note that the candidate's process lives. One that is uploaded later also says by when it had started."""
+    row = _row(lock_for_update(actor, run_id))
+    row.update(heartbeat_at=timezone.now())
+    if started_by is not None:
+        row.filter(start_time__gt=started_by).update(start_time=started_by)
+
+
+@write_transaction()
 def delete_candidate(actor: Actor, *run_ids: str) -> None:
     """Move one or more candidates to the trash. Doing it twice is no error.
 

@@ -12,8 +12,9 @@ from protocol import limits
 from protocol.errors import invalid_value
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, Param
-from tracking.records import Metric, points_by_key
+from tracking.records import Metric, Steps, points_by_key
 from tracking.series import append, frames
+from tracking.series.store import store_points
 from tracking.services import candidates, pairs
 from tracking.services.datasets import check_inputs, link_inputs
 
@@ -54,6 +55,41 @@ def log_batch(
             link_metrics(actor, run_id, of_models, is_copy=is_copy)
 
     write_together(store)
+
+
+def log_steps(actor: Actor, run_id: str, groups: Sequence[Steps]) -> None:
+    """Record many steps of metrics at once, at a fraction of what `log_batch` would cost."""
+    checked = []
+    for group in groups:
+        _check_metrics(group.keys, min(group.timestamps))
+        step, timestamp = group.steps[0], group.timestamps[0]
+        firsts = [Metric(key, value, timestamp, step) for key, value in zip(group.keys, group.values, strict=False)]
+        checked.append((firsts, frames.encode_steps(group)))
+    with write_transaction():
+        pk = candidates.lock_for_update(actor, run_id)
+        for firsts, frame in checked:
+            append.append(pk, firsts, frame)
+
+
+@write_transaction()
+def set_results(actor: Actor, run_id: str, results: Mapping[str, float | None], timestamp: int) -> None:
+    """Give metrics one point each, in place of the one that they had. None deletes it.
+
+    A metric that has several points loses none of them, and the new one joins them.
+    """
+    _check_metrics(list(results), timestamp)
+    pk = candidates.lock_for_update(actor, run_id)
+    append.drop_lone_points(pk, results)
+    if metrics := [Metric(key, value, timestamp) for key, value in results.items() if value is not None]:
+        store_points(pk, points_by_key(metrics))
+
+
+@write_transaction()
+def replace_params(actor: Actor, run_id: str, params: Mapping[str, str | None]) -> None:
+    """Set params, for a client in whose protocol they may change. None deletes one."""
+    pk = candidates.lock_for_update(actor, run_id)
+    Param.objects.filter(owner=pk, key__in=list(params)).delete()
+    pairs.add_params(Param, pk, {key: value for key, value in params.items() if value is not None}, of=run_id)
 
 
 def log_inputs(
@@ -97,12 +133,21 @@ def check_metric_key(key: str) -> str:
     return limits.check_name("Metric name", key, limits.KEY)
 
 
-def _checked_frame(metrics: Sequence[Metric]) -> frames.Frame:
-    keys = [metric.key for metric in metrics]
+def _check_keys(keys: Sequence[str]) -> None:
     # One test of all keys together passes nearly every call, and is many times cheaper.
-    if not (all(keys) and "".join(keys).isprintable() and max(map(len, keys)) <= limits.KEY):
+    if not (all(keys) and "".join(keys).isprintable() and max(map(len, keys), default=0) <= limits.KEY):
         for key in keys:
             check_metric_key(key)
+
+
+def _check_metrics(keys: Sequence[str], earliest: int) -> None:
+    _check_keys(keys)
+    if earliest < 0:
+        raise invalid_value("timestamp", earliest, "It cannot be negative.")
+
+
+def _checked_frame(metrics: Sequence[Metric]) -> frames.Frame:
+    _check_keys([metric.key for metric in metrics])
     frame = frames.encode(metrics)
     if frame.first_time < 0:
         metric = next(metric for metric in metrics if metric.timestamp < 0)

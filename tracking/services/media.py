@@ -32,7 +32,7 @@ def check_media(item: LoggedMedia) -> LoggedMedia:
 
 
 def add_media(candidate_id: int, items: Sequence[LoggedMedia]) -> int:
-    """Store items that `check_media` has passed, and return how many were new. The caller holds the candidate's lock."""
+    """Store items that `check_media` has passed, and count the new ones. The caller holds the candidate's lock."""
     added = 0
     for batch in batches(items):
         stored = Media.objects.filter(

@@ -1,8 +1,14 @@
 """Keeps what people say about an experiment's metrics in its tags, where scripts can read and set it too."""
 
+from collections.abc import Mapping
+
+import msgspec
+
 from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
+from tracking.leaderboard.definitions import TAG_PREFIX as DEFINED_PREFIX
+from tracking.leaderboard.definitions import Definition
 from tracking.leaderboard.directions import direction_tag, direction_word, parse_direction
 from tracking.leaderboard.objectives import DIRECTION_TAG, METRIC_TAG, SUMMARY_TAG, goals_for
 from tracking.models import Experiment
@@ -29,4 +35,11 @@ def set_experiment_objective(
     tags = {METRIC_TAG: metric, DIRECTION_TAG: direction_word(maximize), SUMMARY_TAG: summary}
     if parse_direction(goals.tags.get(DIRECTION_TAG, "")) is not None and (earlier := goals.objective):
         tags[direction_tag(earlier.metric)] = earlier.direction
+    set_experiment_tags(actor, experiment, tags)
+
+
+@write_transaction()
+def define_metrics(actor: Actor, experiment: Experiment, definitions: Mapping[str, Definition]) -> None:
+    """Keep what a script says about its metrics, by their names. The latest word counts."""
+    tags = {DEFINED_PREFIX + name: msgspec.json.encode(each).decode() for name, each in definitions.items()}
     set_experiment_tags(actor, experiment, tags)

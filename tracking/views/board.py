@@ -26,7 +26,7 @@ from tracking.leaderboard.objectives import SUMMARIES, Goals, Objective, goals_f
 from tracking.leaderboard.ranking import Ranking, best_first, descendants, rank, rank_first
 from tracking.leaderboard.repeats import Configurations, configurations_of
 from tracking.leaderboard.standings import Standings
-from tracking.models import Candidate, Experiment
+from tracking.models import Candidate, CandidateTag, Experiment
 from tracking.selectors import Scope
 from tracking.sql import leaderboard as sql
 from tracking.views import filter_box
@@ -41,6 +41,7 @@ LAYOUTS = {
     "": "No groups",
     "tree": "Children under their parents",
     "parent": "By parent",
+    "group": "By the group that their script named",
     "seeds": "By all params but the seed",
     "params": "By the params ticked below",
 }
@@ -160,10 +161,17 @@ class Board:
         return configurations_of(self._ranking.order)
 
     @cached_property
+    def _group_names(self) -> dict[int, str]:
+        tags = CandidateTag.objects.filter(key=Candidate.GROUP_TAG, owner__in=self._ranking.order)
+        return dict(tags.values_list("owner", "value"))
+
+    @cached_property
     def _groups(self) -> list[Group]:
         ranking = self._ranking
         if self.layout == "parent":
             return groups.by_parent(ranking)
+        if self.layout == "group":
+            return groups.by_name(ranking, self._group_names)
         if self.layout == "seeds":
             return groups.by_signature(ranking, self.configurations.signatures)
         if self.layout == "params":
@@ -184,8 +192,10 @@ class Board:
 
     @cached_property
     def group_standings(self) -> Standings[Group]:
-        # Candidates that have no parent have nothing in common, so their mean competes with no other.
-        rivals = [group for group in self._groups if group.parent] if self.layout == "parent" else self._groups
+        # Candidates that have no parent, or no group, have nothing in common, so their mean competes with no other.
+        rivals = self._groups
+        if self.layout in ("parent", "group"):
+            rivals = [g for g in rivals if (g.parent if self.layout == "parent" else g.first in self._group_names)]
         return groups.standings_of(rivals, self._ranking)
 
     @cached_property
@@ -193,6 +203,8 @@ class Board:
         if self.opened_group or not self._groups:
             return []
         by_score = best_first(self._groups, self.group_standings)
+        if self.layout == "group" and self.sort and self.sort.field.family == "params":
+            return sorted(by_score, key=lambda g: self._group_names.get(g.first, ""), reverse=self.sort.descending)
         return groups.sort_groups(by_score, self.ranking, self.sort) if self.sort else by_score
 
     @property
@@ -263,7 +275,7 @@ class Board:
     def group_keys(self) -> list[str]:
         """The params that tell the groups apart."""
         if self.layout != "seeds":
-            return self.group_by if self.layout == "params" else []
+            return {"params": self.group_by, "group": ["group"]}.get(self.layout, [])
         some = [*self.groups[:100], *(self.groups[at] for at in self.page)]
         ids = {group.first for group in some}
         differing = [key for key, count, differs in sql.param_keys(ids) if differs or count < len(ids)]
@@ -277,6 +289,8 @@ class Board:
 
     def configuration_params(self, some: Sequence[Group], keys: Sequence[str]) -> dict[str, dict[int, str]]:
         """Return, by key and first member, the values of those of these params that a group's members all share."""
+        if self.layout == "group":
+            return dict.fromkeys(keys, self._group_names)
         params = params_of([group.first for group in some], keys)
         if self.layout != "seeds":
             return {key: params[key] for key in keys}
@@ -313,7 +327,9 @@ class Board:
         return list(dict.fromkeys([*self.keys.varying, *self.group_by]))
 
     def layouts(self) -> list[tuple[str, str]]:
-        return list(LAYOUTS.items())
+        tagged = CandidateTag.objects.filter(key=Candidate.GROUP_TAG, owner__in=self._ranking.order[:MIN_RANKED])
+        has_groups = self.layout == "group" or tagged.exists()
+        return [(name, label) for name, label in LAYOUTS.items() if name != "group" or has_groups]
 
     def examples(self) -> list[str]:
         return filter_box.examples(self.ranking, self.page[:1], self.keys.varying[:DEFAULT_PARAM_COLUMNS])

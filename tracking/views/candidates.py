@@ -12,6 +12,7 @@ from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import shorten
 from tracking import selectors
+from tracking.artifacts import used_by
 from tracking.datasets import datasets_used
 from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.leaderboard.objectives import Goals
@@ -52,6 +53,9 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "candidate": found,
         "tab": "overview",
         "is_silent": not found.is_deleted and find_silent([found]),
+        "alerts": found.alerts.order_by("-pk")[:MAX_LISTED],
+        "more_alerts": found.alerts.all()[MAX_LISTED:].count(),
+        "skipped": found.skipped_values.order_by("pk"),
         "duration": found.duration_ms,
         "metrics": _metrics(found, list(page), board.goals),
         "metrics_page": page,
@@ -67,6 +71,7 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "used_models": selectors.logged_models(actor.project)
         .filter(eid__in=inputs)
         .select_related("candidate")[:MAX_LISTED],
+        "artifacts": [_artifacts(found, is_output=False), _artifacts(found, is_output=True)],
         "board": board,
         "children": board.candidates.count(),
     }
@@ -118,6 +123,13 @@ def remove_tag(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         submit="Remove the tag",
         cancel_url=back,
     )
+
+
+def _artifacts(found: Candidate, *, is_output: bool) -> dict[str, Any]:
+    rows = used_by(found, is_output=is_output).filter(collection__is_internal=False).reverse()
+    newest = list(rows[:MAX_LISTED])
+    more = rows[MAX_LISTED:].count() if len(newest) == MAX_LISTED else 0
+    return {"label": "Logged" if is_output else "Used", "newest": newest, "more": more}
 
 
 def _name_and_notes(found: Candidate) -> dict[str, str]:

@@ -73,14 +73,15 @@ def _candidate_rows(board: Board) -> Iterator[Sequence[object]]:
 def _group_rows(board: Board) -> Iterator[Sequence[object]]:
     """Yield a row for each group, in the order of the page, with each metric's mean, deviation and count."""
     metrics = keys_of(board.ranking.order).metrics
-    keys = board.group_by if board.layout == "params" else []
     if board.layout == "seeds":
         keys = list(board.configuration_params([], keys_of([group.first for group in board.groups]).params))
+    else:
+        keys = board.group_keys
     has_parent = board.layout == "parent"
     headings = [
         *("place", "count", "unfinished", "failures"),
         *(("parent_run_id", "parent_name") if has_parent else ()),
-        *(f"params.{key}" for key in keys),
+        *(key if board.layout == "group" else f"params.{key}" for key in keys),
         *(f"metrics.{key}.{figure}" for key in metrics for figure in ("mean", "deviation", "count")),
     ]
     yield headings

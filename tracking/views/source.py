@@ -13,7 +13,8 @@ from packages_app.models import PackageFile
 from projects.actors import Actor
 from protocol.errors import InvalidParameter
 from tracking import selectors
-from tracking.leaderboard.objectives import directions_of
+from tracking.leaderboard.definitions import Definitions
+from tracking.leaderboard.objectives import directions_of, goals_for
 from tracking.models import Candidate, Experiment
 from tracking.views.board import Board
 from tracking.views.cells import colour_of, shorten_apart
@@ -99,6 +100,10 @@ class Source:
         if board.problem:
             raise InvalidParameter(board.problem)
         return board
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        return goals_for(self.experiment).definitions
 
     @property
     def experiments(self) -> set[Experiment]:

@@ -4,6 +4,7 @@ from django import template
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
+from tracking.models import Experiment
 from tracking.views import summary, tables
 from tracking.views.board import Board
 from tracking.views.cells import colour_of
@@ -40,3 +41,8 @@ def keep_chart_settings(view: View) -> SafeString:
     """Write hidden fields that carry a view's panels, and how they are drawn, to a page of other candidates."""
     kept = ("x", "log", "log_x", "ignore_outliers", "smooth", "panel", "open", "closed")
     return format_html_join("", _HIDDEN, [pair for pair in view.pairs() if pair[0] in kept])
+
+
+@register.filter
+def has_artifacts(experiment: Experiment) -> bool:
+    return experiment.collections.filter(is_internal=False, next_number__gt=0).exists()

@@ -125,9 +125,12 @@ class Workspace:
     def axes(self) -> list[tuple[str, str]]:
         """Return the choices of an x axis. Counters, such as the epoch, come last by relevance, and first here."""
         keys = sections.counters_first(self.ordered_metrics)
-        return list(
-            {**AXES, **dict(named("metrics", keys)), self.view.x: AXES.get(self.view.x, self.view.x[8:88])}.items()
-        )
+        if any(each.x for each in self.source.definitions.by_name.values()):
+            axes = {"": "As defined", **AXES}
+        else:
+            axes = {"" if name == "step" != self.view.x else name: label for name, label in AXES.items()}
+        axes |= named("metrics", keys)
+        return list({**axes, self.view.x: axes.get(self.view.x, self.view.x[8:88])}.items())
 
     @cached_property
     def pinned(self) -> list[Card]:

@@ -37,21 +37,32 @@ class Pattern:
         return all(each.search(lines) for each in self._wanted)
 
 
+def compile_exact(expression: str) -> Any:
+    """Return a regular expression as it is written, to search bytes with."""
+    return _regular(limits.check_text("pattern", expression, limits.FILTER_PATTERN), expression, case_sensitive=True)
+
+
 def _compile(word: str) -> Any:
+    import re2
+
+    literal = re2.escape(word)
+    spelled = word if _IS_EXPRESSION.search(word) else literal.replace(r"\*", ".*")
+    _regular(spelled, word)
+    return _regular(f"(?m){literal}|(?:{spelled})", word)
+
+
+def _regular(expression: str, typed: str, *, case_sensitive: bool = False) -> Any:
     import re2  # An idle server is spared it.
 
     options = re2.Options()
-    options.case_sensitive, options.log_errors, options.never_capture = False, False, True
+    options.case_sensitive, options.log_errors, options.never_capture = case_sensitive, False, True
     options.max_mem = _MAX_MEMORY
-    literal = re2.escape(word)
-    spelled = word if _IS_EXPRESSION.search(word) else literal.replace(r"\*", ".*")
     try:
-        re2.compile(spelled.encode(errors="replace"), options)
-        return re2.compile(f"(?m){literal}|(?:{spelled})".encode(errors="replace"), options)
+        return re2.compile(expression.encode(errors="replace"), options)
     except re2.error as error:
         [cause] = error.args
         reason = cause.decode(errors="replace") if isinstance(cause, bytes) else cause
         raise InvalidParameter(
-            f"“{shorten(word, 60)}” is no regular expression that can be used: {shorten(reason, 80)}. "
+            f"“{shorten(typed, 60)}” is no regular expression that can be used: {shorten(reason, 80)}. "
             "Put \\ before a sign to find the sign itself."
         ) from None

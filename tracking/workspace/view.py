@@ -37,8 +37,8 @@ class View:
     # The charts.
     lines: int = 10
     hide: tuple[str, ...] = ()
-    x: str = "step"
-    """`step`, `time` since the start, the `clock`, or `metrics.<key>`."""
+    x: str = ""
+    """`step`, `time` since the start, the `clock`, or `metrics.<key>`. Without it, as each metric is defined."""
     log: bool = False
     log_x: bool = False
     ignore_outliers: bool = False

@@ -1,11 +1,12 @@
 """The base of every API view, and the answers for routes that do not exist."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar, cast
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
+from rest_framework.authentication import BaseAuthentication
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
@@ -21,7 +22,7 @@ from web.api.responses import error_response
 
 Message = TypeVar("Message", bound=msgspec.Struct)
 
-_AUTHENTICATORS, _NEGOTIATOR = [TokenAuthentication()], BaseContentNegotiation()
+_NEGOTIATOR = BaseContentNegotiation()
 
 
 class ProjectAPIView(APIView):
@@ -30,6 +31,7 @@ class ProjectAPIView(APIView):
     roles: ClassVar[Mapping[str, Role]] = {}
     features: ClassVar[tuple[Feature, ...]] = ()
 
+    authenticators: ClassVar[Sequence[BaseAuthentication]] = [TokenAuthentication()]
     permission_classes = [FeaturesAreEnabled, HasRoleForMethod]
     # Views call `parse` and `json_response` instead. Of the instructions of a log-metric, `request.data` would add 4%
     # and a negotiated, rendered `Response` 6%, with msgspec inside both. DRF also takes a chunked body for none.
@@ -55,7 +57,7 @@ class ProjectAPIView(APIView):
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
         """Wrap the request, with no parser and no negotiation."""
         return Request(
-            request, authenticators=_AUTHENTICATORS, negotiator=_NEGOTIATOR, parser_context={"kwargs": kwargs}
+            request, authenticators=self.authenticators, negotiator=_NEGOTIATOR, parser_context={"kwargs": kwargs}
         )
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:

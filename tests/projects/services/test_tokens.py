@@ -21,7 +21,7 @@ def basic(password):
 def test_a_token_has_gitlabs_form_and_only_its_hash_is_stored(actor):
     token, secret = tokens.create_project_token(actor, name="ci")
 
-    assert re.fullmatch(r"glpat-[\w-]{43}", secret)
+    assert re.fullmatch(r"glpat-[\w-]{40}", secret)
     assert token.digest == hashlib.sha256(secret.encode()).hexdigest()
     assert secret[6:] not in repr(list(Token.objects.values_list()))
 

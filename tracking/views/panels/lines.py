@@ -54,7 +54,7 @@ class Lines(Panel, tag="lines", frozen=True):
         view, iids = source.view, {each.pk: each.iid for line in source.shown for each in line.members}
         every = self._keys(source)
         keys = every[: min(MAX_METRICS, max(MAX_CURVES // len(iids), 2))]
-        x, window = self.x or view.x, _window(view.zoom)
+        x, window = self._axis(source, keys), _window(view.zoom)
         is_log_x = self.x_scale == "log" if self.x_scale else view.log_x
         buckets = max(min(pixels, MAX_PIXELS, MAX_BUCKETS // (len(iids) * len(keys))), 50)
         if x.startswith("metrics."):
@@ -111,8 +111,8 @@ class Lines(Panel, tag="lines", frozen=True):
 
     def all_rows(self, source: Source) -> Rows:
         """Return every point, with those of an abandoned attempt marked."""
-        x = self.x or source.view.x
-        keys = dict.fromkeys([*self._keys(source), *([x.removeprefix("metrics.")] if x.startswith("metrics.") else [])])
+        x = self._axis(source, own := self._keys(source))
+        keys = dict.fromkeys([*own, *([x.removeprefix("metrics.")] if x.startswith("metrics.") else [])])
         return self._points(source, list(keys))
 
     def form_fields(self, source: Source) -> dict[str, forms.Field]:
@@ -142,6 +142,17 @@ class Lines(Panel, tag="lines", frozen=True):
     def __post_init__(self) -> None:
         if self.y_min is not None and self.y_max is not None and self.y_min >= self.y_max:
             raise ValueError("the lowest y must be below the highest")
+
+    def _axis(self, source: Source, keys: Sequence[str]) -> str:
+        """Return the chosen axis, or else the metric that all keys are defined against, if no curve is lost by it."""
+        if chosen := self.x or source.view.x:
+            return chosen
+        x, *others = {source.definitions.of(key).x for key in keys}
+        if others or not x or x in keys:
+            return "step"
+        found = series_rows.series_of([each.pk for line in source.shown for each in line.members], [*keys, x])
+        lacking = {each.candidate_id for each in found} - {each.candidate_id for each in found if each.key == x}
+        return "step" if lacking else f"metrics.{x}"
 
     def _keys(self, source: Source) -> list[str]:
         if not (ids := [each.pk for line in source.shown for each in line.members]):

@@ -1,0 +1,33 @@
+"""What scripts have said about their metrics. It is kept in the experiment's tags, and yields to what people choose."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Literal
+
+import msgspec
+
+TAG_PREFIX = "shortlist.defined."
+
+
+class Definition(msgspec.Struct, frozen=True, omit_defaults=True):
+    x: str = ""
+    """The metric to draw it against."""
+    summary: Literal["", "last", "min", "max"] = ""
+    direction: Literal["", "minimize", "maximize"] = ""
+
+
+class Definitions:
+    """A name that ends in `*` stands for all metrics that start with the rest."""
+
+    def __init__(self, tags: Mapping[str, str]) -> None:
+        self.by_name: dict[str, Definition] = {}
+        for tag, text in tags.items():
+            if tag.startswith(TAG_PREFIX):
+                with suppress(msgspec.DecodeError, RecursionError):
+                    self.by_name[tag.removeprefix(TAG_PREFIX)] = msgspec.json.decode(text, type=Definition)
+        self._patterns = sorted((name for name in self.by_name if name.endswith("*")), key=len, reverse=True)
+
+    def of(self, key: str) -> Definition:
+        """Return the metric's own definition, or else that of the longest pattern that fits it."""
+        name = key if key in self.by_name else next((p for p in self._patterns if key.startswith(p[:-1])), "")
+        return self.by_name.get(name, Definition())

@@ -1,0 +1,1 @@
+"""The protocol of the `wandb` client, translated to and from the services."""

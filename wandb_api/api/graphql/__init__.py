@@ -1,0 +1,1 @@
+"""The GraphQL endpoint. A field of schema.graphql is the attribute or method of that name, in snake case."""

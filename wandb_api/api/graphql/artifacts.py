@@ -1,0 +1,346 @@
+"""Artifacts as the client sees them. A *sequence* is an experiment's artifact, and a *portfolio* a model."""
+
+import mimetypes
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import QuerySet
+
+from database.fields import parse_id
+from projects.models import Feature
+from protocol.errors import InvalidParameter
+from registry import selectors as registry
+from registry.models import Model, Version
+from tracking import artifacts
+from tracking.models import Artifact, Candidate, Collection
+from tracking.records import ArtifactEntry
+from wandb_api import manifests, runs
+from wandb_api.api.graphql import nodes
+from wandb_api.api.graphql.nodes import Caller
+from wandb_api.values import Object, parse_object
+
+if TYPE_CHECKING:
+    from wandb_api.api.graphql.queries import ProjectNode
+
+
+def _alias(name: str, collection: "Sequence | Portfolio") -> Object:
+    return {"id": name, "alias": name, "artifactCollection": collection}
+
+
+def _check_unfiltered(filters: str, order: str) -> None:
+    # The client itself asks for those that are committed.
+    if order or parse_object(filters or "{}", "The filter") not in ({}, {"state": "COMMITTED"}):
+        raise InvalidParameter("An artifact's versions are listed newest first, with no filter.")
+
+
+@dataclass
+class ArtifactType:
+    project: "ProjectNode"
+    name: str
+    description = None
+
+    def id(self) -> str:
+        return self.name
+
+    def created_at(self) -> str:
+        return self.project.created_at()
+
+    def artifact(self, name: str) -> "ArtifactNode | None":
+        return self.project.artifact(name)
+
+    def artifact_collection(self, name: str) -> "Sequence | Portfolio | None":
+        found = self.project.artifact_collection(name)
+        return found if found and found.type == self.name else None
+
+    def artifact_sequence(self, name: str) -> "Sequence | None":
+        return found if isinstance(found := self.artifact_collection(name), Sequence) else None
+
+    def artifact_collections(self, after: str = "", first: int = 50, filters: str = "", order: str = "") -> Object:
+        return self.project.list_collections(self.name, after, first, filters, order)
+
+
+class _Collection:
+    project: "ProjectNode"
+    description: str | None = None
+    tags = nodes.listed([])
+
+    @property
+    def name(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def type(self) -> str:
+        raise NotImplementedError
+
+    def id(self) -> str:
+        return f"{self.project.id}/{self.name}"
+
+    def default_artifact_type(self) -> ArtifactType:
+        return ArtifactType(self.project, self.type)
+
+    def created_at(self) -> str:
+        return self.project.created_at()
+
+    updated_at = created_at
+
+
+@dataclass
+class Sequence(_Collection):
+    project: "ProjectNode"
+    row: Collection
+    type_name = "ArtifactSequence"
+
+    @property
+    def name(self) -> str:
+        return self.row.name
+
+    @property
+    def type(self) -> str:
+        return self.row.type
+
+    @cached_property
+    def newest(self) -> Artifact | None:
+        return artifacts.versions(self.row).first()
+
+    def created_at(self) -> str:
+        return nodes.moment(self.row.artifacts.order_by("pk").values_list("created_ms", flat=True).first() or 0)
+
+    def updated_at(self) -> str:
+        return nodes.moment(self.newest.updated_ms) if self.newest else self.created_at()
+
+    def latest_artifact(self) -> "ArtifactNode | None":
+        return self.newest and ArtifactNode(self.project, self.newest)
+
+    def artifact_membership(self, alias_name: str) -> "Membership | None":
+        found = artifacts.find_version(self.row, alias_name)
+        return found and self.membership(found)
+
+    def artifacts(self, after: str = "", first: int = 50, filters: str = "", order: str = "") -> Object:
+        _check_unfiltered(filters, order)
+        rows = artifacts.versions(self.row)
+        return nodes.connection(self.project.caller, rows, lambda row: ArtifactNode(self.project, row), after, first)
+
+    def aliases(self, after: str = "", first: int = 0) -> Object:
+        names = [*([Artifact.LATEST] if self.newest else []), *(alias.name for alias in self.row.aliases.all())]
+        return nodes.listed(names, lambda name: _alias(name, self), after, first)
+
+    def membership(self, artifact: Artifact) -> "Membership":
+        names = [Artifact.LATEST] * (artifact == self.newest) + [alias.name for alias in artifact.aliases.all()]
+        return Membership(self, artifact, artifact.number, artifact.created_ms, names)
+
+
+@dataclass
+class Portfolio(_Collection):
+    """The client counts from 0, so its v0 is the model's version 1."""
+
+    project: "ProjectNode"
+    row: Model
+    type_name = "ArtifactPortfolio"
+
+    @staticmethod
+    def models(project: "ProjectNode", type: str | None = None) -> QuerySet[Model]:
+        """Return the models that have a version from an artifact, perhaps of this type."""
+        actor = project.caller.actor
+        linked = registry.versions(actor.project).filter(artifact__isnull=False)
+        linked = linked.filter(artifact__collection__type=type) if type else linked
+        found = registry.models(actor.project).filter(pk__in=linked.values("model")).order_by("name")
+        return found.none() if Feature.REGISTRY in actor.disabled_features else found
+
+    @classmethod
+    def find(cls, project: "ProjectNode", name: str) -> "Portfolio | None":
+        found = cls.models(project).filter(name=name).first()
+        return found and cls(project, found)
+
+    @property
+    def name(self) -> str:
+        return self.row.name
+
+    @property
+    def type(self) -> str:
+        return self._linked.values_list("artifact__collection__type", flat=True).first() or ""
+
+    def created_at(self) -> str:
+        return nodes.moment(self.row.created_ms)
+
+    def updated_at(self) -> str:
+        return nodes.moment(self.row.updated_ms)
+
+    def artifact_membership(self, alias_name: str) -> "Membership | None":
+        found = self._versions
+        if artifacts.is_number(alias_name):
+            found = found.filter(number=parse_id(alias_name[1:]) + 1)
+        elif alias_name != Artifact.LATEST:
+            found = found.filter(aliases__name=alias_name)
+        return (version := found.first()) and self.membership(version)
+
+    def artifacts(self, after: str = "", first: int = 50, filters: str = "", order: str = "") -> Object:
+        _check_unfiltered(filters, order)
+        return nodes.connection(self.project.caller, self._linked, lambda v: self.membership(v).artifact, after, first)
+
+    def aliases(self, after: str = "", first: int = 0) -> Object:
+        names = [Artifact.LATEST, *(alias.name for alias in self.row.aliases.all())]
+        return nodes.listed(names, lambda name: _alias(name, self), after, first)
+
+    def membership(self, version: Version) -> "Membership":
+        if version.artifact is None:
+            raise InvalidParameter(
+                f"{version} was not linked from an artifact, so this client cannot load it. The MLflow client can, as "
+                f"models:/{self.name}/{version.number}."
+            )
+        names = [Artifact.LATEST] * (version == self._versions.first()) + [
+            alias.name for alias in version.aliases.all()
+        ]
+        return Membership(self, version.artifact, version.number - 1, version.created_ms, names)
+
+    @property
+    def _versions(self) -> QuerySet[Version]:
+        return self.row.versions.filter(deleted_at=None).order_by("-number")
+
+    @property
+    def _linked(self) -> QuerySet[Version]:
+        return self._versions.filter(artifact__isnull=False)
+
+
+@dataclass
+class Membership:
+    """An artifact's place in its sequence, or in a portfolio."""
+
+    artifact_collection: Sequence | Portfolio
+    row: Artifact
+    version_index: int | None
+    created_ms: int
+    names: list[str]
+
+    @property
+    def artifact(self) -> "ArtifactNode":
+        return ArtifactNode(self.artifact_collection.project, self.row, self)
+
+    def id(self) -> str:
+        return f"{self.artifact_collection.id()}:v{self.version_index}"
+
+    def created_at(self) -> str:
+        return nodes.moment(self.created_ms)
+
+    def aliases(self) -> list[Object]:
+        names = [] if self.version_index is None else [*self.names, f"v{self.version_index}"]
+        return [_alias(name, self.artifact_collection) for name in names]
+
+    def files(self, **arguments: Any) -> Object:
+        return self.artifact.files(**arguments)
+
+
+@dataclass
+class ArtifactNode:
+    asked_in: "ProjectNode"
+    row: Artifact
+    place: Membership | None = None
+    """The one through which it was found, if any."""
+    ttl_duration_seconds, ttl_is_inherited = -1, True
+
+    @classmethod
+    def at_home(cls, caller: Caller, row: Artifact) -> "ArtifactNode":
+        """Return the artifact under the entity that logged it, for a request that names none."""
+        from wandb_api.api.graphql.queries import ProjectNode  # It imports this module.
+
+        run = row.creator and runs.run_of(row.creator)
+        return cls(ProjectNode(caller, (run and run.entity) or caller.entity, row.experiment.name), row)
+
+    @property
+    def version(self) -> str:
+        return f"v{self.place.version_index}" if self.place else self.row.label
+
+    def id(self) -> str:
+        return manifests.artifact_id(self.row)
+
+    def artifact_sequence(self) -> Sequence:
+        return Sequence(self.asked_in.beside(self.row.experiment.name), self.row.collection)
+
+    def artifact_type(self) -> ArtifactType:
+        return self.artifact_sequence().default_artifact_type()
+
+    def version_index(self) -> int | None:
+        return self.row.number
+
+    def state(self) -> str:
+        is_deleted = self.row.is_deleted and not self.row.versions.filter(deleted_at=None).exists()
+        return "PENDING" if self.row.number is None else "DELETED" if is_deleted else "COMMITTED"
+
+    def description(self) -> str | None:
+        return self.row.description or None
+
+    def metadata(self) -> str | None:
+        return self.row.metadata or None
+
+    def tags(self) -> list[Object]:
+        return [{"id": name, "name": name} for name in self.row.tags]
+
+    def history_step(self) -> int | None:
+        return self.row.step
+
+    def size(self) -> int:
+        return self.row.size
+
+    def file_count(self) -> int:
+        return self.row.file_count
+
+    def digest(self) -> str:
+        return self.row.digest
+
+    commit_hash = digest
+
+    def created_at(self) -> str:
+        return nodes.moment(self.row.created_ms)
+
+    def updated_at(self) -> str:
+        return nodes.moment(self.row.updated_ms)
+
+    def aliases(self) -> list[Object]:
+        return [alias for each in self._memberships for alias in each.aliases()]
+
+    def artifact_memberships(self) -> Object:
+        return nodes.listed(self._memberships)
+
+    def current_manifest(self) -> Object:
+        url = self.asked_in.caller.addresses.signed("GET", f"artifacts/{self.row.pk}/manifest")
+        return {"id": self.id(), "file": {"directUrl": url}}
+
+    def files(self, names: tuple[str, ...] = (), after: str = "", first: int = 50) -> Object:
+        entries, wanted = artifacts.entries_of(self.row), set(names)
+        paths = [path for path in entries if path in wanted or not wanted]
+        return nodes.listed(paths, lambda path: self._file(path, entries[path]), after, first)
+
+    def created_by(self) -> Any:
+        return (self.row.creator and not self.row.creator.is_deleted and self._run(self.row.creator)) or None
+
+    def used_by(self) -> Object:
+        users = Candidate.objects.active().filter(artifact_uses__artifact=self.row, artifact_uses__is_output=False)
+        return nodes.listed(
+            list(users.select_related("experiment", "wandb_run").order_by("pk")[: nodes.MAX_FILES_PAGE]), self._run
+        )
+
+    @cached_property
+    def _memberships(self) -> list[Membership]:
+        actor, own = self.asked_in.caller.actor, self.artifact_sequence().membership(self.row)
+        if Feature.REGISTRY in actor.disabled_features:
+            return [own]
+        is_there = self.place and isinstance(self.place.artifact_collection, Portfolio)
+        project = self.asked_in if is_there else self.asked_in.beside(runs.REGISTRY)
+        linked = registry.versions(actor.project).filter(artifact=self.row).order_by("pk")
+        return [own, *(Portfolio(project, version.model).membership(version) for version in linked)]
+
+    def _run(self, candidate: Candidate) -> Any:
+        return self.asked_in.beside(candidate.experiment.name).node_of(candidate)
+
+    def _file(self, path: str, entry: ArtifactEntry) -> Object:
+        address = f"artifacts/{self.row.pk}/files/{path}"
+        url = entry.reference or self.asked_in.caller.addresses.signed("GET", address)
+        return {
+            **dict.fromkeys(["name", "displayName", "storagePath"], path),
+            **dict.fromkeys(["url", "directUrl"], url),
+            **dict.fromkeys(["digest", "md5"], entry.digest),
+            "id": address,
+            "sizeBytes": entry.size,
+            "mimetype": lambda: mimetypes.guess_type(f"/{path}")[0],
+            "updatedAt": self.created_at,
+        }

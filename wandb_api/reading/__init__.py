@@ -1,0 +1,1 @@
+"""Gives any candidate the shapes that `wandb.Api()` expects of a run."""

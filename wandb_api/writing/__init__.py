@@ -1,0 +1,1 @@
+"""Turns what the client sends about a run into calls of the services."""
