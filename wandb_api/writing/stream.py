@@ -184,4 +184,6 @@ def _end_time(run: Run) -> int:
     own = json.loads(run.summary).get("_wandb")
     runtime = as_milliseconds(own.get("runtime")) if isinstance(own, dict) else None
     origin = run.origins[-1][1] if run.origins else run.candidate.start_time
-    return max(now_ms() if runtime is None else origin + runtime, run.last_time, origin)
+    if runtime is None:
+        return max(run.last_time or now_ms(), origin)
+    return max(origin + runtime, run.last_time)

@@ -27,7 +27,7 @@ _FIELDS = {"group_name": "group", "job_program": "program", "job_repo": "repo"}
 
 
 class Mutations(ArtifactMutations):
-    def upsert_model(self, name: str, entity_name: str = "", **unused: Any) -> Object:
+    def upsert_model(self, name: str = "", entity_name: str = "", **unused: Any) -> Object:
         actor = self.caller.actor
         is_new = runs.find_experiment(actor.project, name) is None
         project = ProjectNode(self.caller, entity_name or self.caller.entity, ensure_experiment(actor, name).name)
@@ -55,7 +55,7 @@ class Mutations(ArtifactMutations):
             model_name = model_name or runs.DEFAULT_EXPERIMENT
             candidate, is_new = start_run(actor, entity, model_name, name or uuid4().hex[:8], changes)
         project = ProjectNode(self.caller, entity, model_name or candidate.experiment.name)
-        return {"bucket": project.node_of(candidate), "inserted": is_new}
+        return {"bucket": project.node_of(candidate), "inserted": is_new, "serverSettings": {"serverMessages": []}}
 
     def update_run_state(self, id: str, state: str) -> Object:
         status = next((status for status, word in STATES.items() if word == state), None)

@@ -25,7 +25,6 @@ MAX_PAGE, MAX_FILES_PAGE = 1000, 5000
 class Caller:
     actor: Actor
     addresses: Addresses
-    user_agent: str
     is_shared: bool
     """It is one of several processes that write to one run."""
 

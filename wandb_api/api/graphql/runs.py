@@ -39,6 +39,13 @@ class _Spec(msgspec.Struct, rename="camel"):
     min_step: _Step | None = None
     max_step: _Step | None = None
 
+    @property
+    def steps(self) -> range:
+        """0.19 leaves `max_step` out. Later clients include it, add `_step` and ask for one sample for each step."""
+        asked = _steps(self.min_step, self.max_step)
+        is_included = self.keys[-1:] == ["_step"] and self.samples == asked.stop - asked.start + 1
+        return range(asked.start, asked.stop + is_included)
+
 
 def _tag(name: str) -> property:
     return property(lambda node: node.stored_tags.get(runs.TAGS[name]))
@@ -172,11 +179,8 @@ class RunNode:
         return summary_of(self.candidate)
 
     def _sampled(self, spec: _Spec) -> list[Object]:
-        # Older clients, which page through the steps from Python, take `maxStep` to be left out.
-        is_included = not self.project.caller.user_agent.startswith("W&B Public Client")
-        stop = None if spec.max_step is None else spec.max_step + is_included
         keys = [limits.check_text("key", key, limits.VALUE) for key in spec.keys]
-        rows = history.history(self.candidate, spec.samples, _steps(spec.min_step, stop), keys)
+        rows = history.history(self.candidate, spec.samples, spec.steps, keys)
         return [{key: _strict(value) for key, value in row.items()} for row in rows]
 
     def _artifacts(self, after: str, first: int, *, is_output: bool) -> Object:

@@ -25,5 +25,5 @@ class GraphQL(WandbView):
             raise InvalidParameter("A GraphQL request has a query, which is text, and perhaps an object of variables.")
         addresses = Addresses(self.actor, links.project_api(links.request_origin(request._request), self.actor.project))
         is_shared = "HTTP_X_WANDB_USE_ASYNC_FILESTREAM" in request.META
-        caller = nodes.Caller(self.actor, addresses, request.META.get("HTTP_USER_AGENT", ""), is_shared)
+        caller = nodes.Caller(self.actor, addresses, is_shared)
         return json_response({"data": execution.execute(caller, query, variables, name or None)})

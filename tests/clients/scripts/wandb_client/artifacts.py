@@ -1,5 +1,6 @@
 """Logs, uses, downloads and links artifacts."""
 
+import shutil
 from pathlib import Path
 
 import wandb
@@ -7,6 +8,12 @@ import wandb
 
 def files_in(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def fetched(thing, folder):
+    """Download from the server. With skip_cache=True, 0.19 writes files over each other."""
+    shutil.rmtree(Path.home() / ".cache/wandb/artifacts/obj", ignore_errors=True)
+    return thing.download(folder)
 
 
 def made(name, type, files, **more):
@@ -43,7 +50,7 @@ with wandb.init(project="data", id="prepare") as run:
     Path("outside.txt").write_text("outside")
     pointer = wandb.Artifact("pointer", "dataset")
     pointer.add_reference(f"file://{Path('outside.txt').resolve()}")
-    pointer.add_reference("s3://bucket/huge.bin", checksum=False)
+    pointer.add_reference("lakefs://bucket/huge.bin", "huge.bin", checksum=False)
     pointer.add_reference(first.get_entry("train.csv"), "borrowed.csv")
     run.log_artifact(pointer).wait()
 
@@ -58,7 +65,7 @@ with wandb.init(project="data", group="shards") as run:
 
 with wandb.init(project="tuning", id="train") as run:
     data = run.use_artifact("data/digits:v1", type="dataset")
-    assert files_in(data.download("v1", skip_cache=True)) == {**DATA, "test.csv": "3,4\n"}
+    assert files_in(fetched(data, "v1")) == {**DATA, "test.csv": "3,4\n"}
     run.log({"accuracy": 0.9})
     model = run.log_artifact(made("net", "model", {"weights.txt": "one", "conf/a.json": "{}"}))
     linked = run.link_artifact(model, "wandb-registry-model/classifier", aliases=["champion"])
@@ -73,13 +80,13 @@ api = wandb.Api()
 raw = api.artifact("data/digits:raw")
 assert (raw.version, raw.type, raw.description, raw.metadata, raw.size) == ("v0", "dataset", "Digits", {"rows": 1}, 8)
 assert (raw.digest, raw.file_count, raw.state) == (first.digest, 3, "COMMITTED")
-assert Path(raw.get_entry("train.csv").download("one", skip_cache=True)).read_text() == "1,2\n"
+assert Path(fetched(raw.get_entry("train.csv"), "one")).read_text() == "1,2\n"
 assert sorted(file.name for file in raw.files(per_page=2)) == sorted(DATA)
-raw.verify(raw.download("v0", skip_cache=True))
+raw.verify(fetched(raw, "v0"))
 assert files_in(api.artifact("data/digits:latest").download("v2")) == {**DATA, "test.csv": "3,4\n", "extra.csv": "5\n"}
 assert files_in(api.artifact("data/sharded:v0").download("sharded")) == {"a": "a", "b": "b"}
 pointer = api.artifact("data/pointer:v0")
-assert pointer.get_entry("huge.bin").ref == "s3://bucket/huge.bin"
+assert pointer.get_entry("huge.bin").ref == "lakefs://bucket/huge.bin"
 for name, text in ("outside.txt", "outside"), ("borrowed.csv", "1,2\n"):
     assert Path(pointer.get_entry(name).download("pointed")).read_text() == text
 
@@ -109,5 +116,5 @@ assert (data.version, data.metadata, data.description) == ("v1", {"rows": 2}, "W
 fails(data.delete, "delete_aliases")
 api.artifact("data/digits:v0").delete()
 assert not wandb.Api().artifact_exists("data/digits:v0")
-assert files_in(data.download("after", skip_cache=True)) == {**DATA, "test.csv": "3,4\n"}
+assert files_in(fetched(data, "after")) == {**DATA, "test.csv": "3,4\n"}
 print("done")
