@@ -1,7 +1,7 @@
 """The kinds of thing that have files. Each says where its files are, and when they may be written."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from artifacts.span_file import SpanFile
@@ -92,7 +92,7 @@ class CandidateFiles(FileOwner[Candidate]):
     def lock_for_update(self, actor: Actor) -> Self:
         # A run logs its files with a token. What a person does to them on the pages is no sign that it lives.
         pk = candidates.lock_for_update(actor, self.row.eid, is_activity=actor.token_id is not None)
-        return replace(self, row=Candidate.objects.select_related("experiment").get(pk=pk))
+        return type(self)(Candidate.objects.select_related("experiment").get(pk=pk))
 
     def received(self, file: PackageFile) -> None:
         media.index_file(self.row, file)
@@ -171,7 +171,8 @@ class VersionFiles(FileOwner[Version]):
 class ArtifactFiles(FileOwner[Artifact]):
     """An artifact's files, which can be written only while it is a draft."""
 
-    model, keeps_md5 = Artifact, True
+    model = Artifact
+    keeps_md5 = True
 
     def destination(self) -> tuple[Self, str]:
         if artifacts.check_active(self.row).number is not None:
@@ -179,7 +180,7 @@ class ArtifactFiles(FileOwner[Artifact]):
         return self, ""
 
     def lock_for_update(self, actor: Actor) -> Self:
-        return replace(self, row=artifacts.get_for_update(actor, self.row))
+        return type(self)(artifacts.get_for_update(actor, self.row))
 
     def received(self, file: PackageFile) -> None:
         Artifact.objects.filter(pk=self.row.pk).update(updated_ms=now_ms())
@@ -204,7 +205,8 @@ _KINDS: dict[Owner, type[FileOwner[Any]]] = {
     Owner.TRACE: TraceFiles,
     Owner.VERSION: VersionFiles,
 }
-_BY_MODEL = {kind.model: kind for kind in (*_KINDS.values(), ArtifactFiles)}
+_EVERY_KIND: list[type[FileOwner[Any]]] = [*_KINDS.values(), ArtifactFiles]
+_BY_MODEL = {kind.model: kind for kind in _EVERY_KIND}
 
 
 def owner_of(row: Artifact | Candidate | LoggedModel | Trace | Version) -> FileOwner[Any]:

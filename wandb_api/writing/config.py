@@ -73,7 +73,7 @@ def _of_longest_pattern(key: str, patterns: dict[str, Definition]) -> Definition
 
 def _definitions(records: list[Object]) -> Iterator[tuple[str, Definition]]:
     for record in records:
-        position = record.get(_X_POSITION)
+        position = record.get(_X_POSITION, 0)
         x = records[position - 1].get(_NAME) if position in range(1, len(records) + 1) else record.get(_X)
         if not (name := _key(record.get(_NAME) or record.get(_PATTERN))):
             continue

@@ -91,7 +91,8 @@ class ArtifactMutations:
         draft, checksums = self._artifact(ids.pop()), [hex_of_base64(each["md5"]) for each in artifact_files]
         earlier = Q(collection=draft.collection_id, number__isnull=False, deleted_at=None)
         known = set(selectors.files_with_md5(earlier, checksums).values_list("blob__md5", flat=True))
-        found, owner = [], {"id": manifests.artifact_id(draft)}
+        found: list[Object] = []
+        owner = {"id": manifests.artifact_id(draft)}
         for each, md5 in zip(artifact_files, checksums, strict=True):
             if len(md5) != 32:
                 raise invalid_value("md5", each["md5"], "It must be an MD5 in base64.")
@@ -169,8 +170,11 @@ class ArtifactMutations:
         return {"versionIndex": membership.version_index, "artifactMembership": membership}
 
     def unlink_artifact(self, artifact_id: str, artifact_portfolio_id: str) -> Object:
-        version = self._version(self._artifact(artifact_id), artifact_portfolio_id.rpartition("/")[2])
-        versions.delete_version(self.caller.actor, version)
+        artifact, name = self._artifact(artifact_id), artifact_portfolio_id.rpartition("/")[2]
+        if artifact_portfolio_id.endswith(f"/{artifact.experiment.name}/{artifact.collection.name}"):
+            # Client 0.19 takes whatever was fetched by an alias for a link, and unlinks it in place of deleting it.
+            raise InvalidParameter(f"{artifact} is no link. To delete it, fetch it by its number, not by an alias.")
+        versions.delete_version(self.caller.actor, self._version(artifact, name))
         return {"success": True, "artifactID": artifact_id}
 
     def candidate(self, project_name: str, run_name: str) -> Candidate:

@@ -110,11 +110,11 @@ class Sequence(_Collection):
         return nodes.moment(self.newest.updated_ms) if self.newest else self.created_at()
 
     def latest_artifact(self) -> "ArtifactNode | None":
-        return self.newest and ArtifactNode(self.project, self.newest)
+        return ArtifactNode(self.project, self.newest) if self.newest else None
 
     def artifact_membership(self, alias_name: str) -> "Membership | None":
         found = artifacts.find_version(self.row, alias_name)
-        return found and self.membership(found)
+        return self.membership(found) if found else None
 
     def artifacts(self, after: str = "", first: int = 50, filters: str = "", order: str = "") -> Object:
         _check_unfiltered(filters, order)
@@ -150,7 +150,7 @@ class Portfolio(_Collection):
     @classmethod
     def find(cls, project: "ProjectNode", name: str) -> "Portfolio | None":
         found = cls.models(project).filter(name=name).first()
-        return found and cls(project, found)
+        return cls(project, found) if found else None
 
     @property
     def name(self) -> str:
@@ -172,7 +172,7 @@ class Portfolio(_Collection):
             found = found.filter(number=parse_id(alias_name[1:]) + 1)
         elif alias_name != Artifact.LATEST:
             found = found.filter(aliases__name=alias_name)
-        return (version := found.first()) and self.membership(version)
+        return self.membership(version) if (version := found.first()) else None
 
     def artifacts(self, after: str = "", first: int = 50, filters: str = "", order: str = "") -> Object:
         _check_unfiltered(filters, order)

@@ -60,7 +60,7 @@ class Queries:
 
     def artifact(self, id: str) -> ArtifactNode | None:
         found = artifacts.artifacts(self.caller.actor.project).filter(pk=manifests.primary_key(id)).first()
-        return found and ArtifactNode.at_home(self.caller, found)
+        return ArtifactNode.at_home(self.caller, found) if found else None
 
     def artifact_collection(self, id: str) -> Sequence | Portfolio | None:
         entity, _, rest = id.partition("/")
@@ -69,7 +69,7 @@ class Queries:
 
     def client_id_mapping(self, client_id: str) -> Object | None:
         found = ClientId.objects.filter(project=self.caller.actor.project, name=client_id).first()
-        return found and {"serverID": manifests.artifact_id(found.artifact)}
+        return {"serverID": manifests.artifact_id(found.artifact)} if found else None
 
 
 @dataclass
@@ -129,11 +129,11 @@ class ProjectNode:
     def artifact_collection_membership(self, name: str) -> Membership | None:
         collection, _, label = name.partition(":")
         found = self.artifact_collection(collection)
-        return found and found.artifact_membership(label or "latest")
+        return found.artifact_membership(label or "latest") if found else None
 
     def artifact(self, name: str, **unused: Any) -> ArtifactNode | None:
         found = self.artifact_collection_membership(name)
-        return found and found.artifact
+        return found.artifact if found else None
 
     def artifact_type(self, name: str) -> ArtifactType:
         return ArtifactType(self, name)

@@ -113,7 +113,7 @@ data.description = "With a test set"
 data.save()
 data = wandb.Api().artifact("data/digits:raw")
 assert (data.version, data.metadata, data.description) == ("v1", {"rows": 2}, "With a test set")
-fails(data.delete, "delete_aliases")
+fails(api.artifact("data/digits:v1").delete, "delete_aliases")
 api.artifact("data/digits:v0").delete()
 assert not wandb.Api().artifact_exists("data/digits:v0")
 assert files_in(fetched(data, "after")) == {**DATA, "test.csv": "3,4\n"}
