@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import psycopg
@@ -11,11 +11,9 @@ from django.db import IntegrityError
 
 from protocol.errors import Refusal, Unavailable, shorten
 
-KINDS = (
-    *("experiments", "runs", "metric points", "logged models", "traces", "files"),
-    *("models", "versions", "prompts", "prompt versions", "aliases", "webhooks"),
-)
 OUTCOMES = ("new", "updated", "unchanged")
+# Those that are known to be here are not read, so they cannot be counted.
+_ONLY_NEW = ("metric points", "images", "histograms", "texts", "sounds")
 
 
 class Unreadable(Exception):
@@ -36,13 +34,19 @@ class Report:
         self._say, self._advance = say, advance
         self.counts: Counter[tuple[str, str]] = Counter()
         self.failures = 0
+        self._noted: set[str] = set()
 
     def count(self, kind: str, outcome: str, amount: int = 1) -> None:
         self.counts[kind, outcome] += amount
         self._advance()
 
     def note(self, message: str) -> None:
-        self._say(_printable(message))
+        self._say(printable(message))
+
+    def note_once(self, message: str) -> None:
+        if message not in self._noted:
+            self._noted.add(message)
+            self.note(message)
 
     def fail(self, what: str, reason: str) -> None:
         self.failures += 1
@@ -65,15 +69,14 @@ class Report:
     def total(self, kind: str) -> int:
         return sum(self.counts[kind, outcome] for outcome in OUTCOMES)
 
-    def summary(self) -> str:
+    def summary(self, kinds: Iterable[str]) -> str:
         lines = []
-        for kind in KINDS:
-            # Points that are known to be here are not read, so they cannot be counted.
-            outcomes = OUTCOMES[:1] if kind == "metric points" else OUTCOMES
+        for kind in kinds:
+            outcomes = OUTCOMES[:1] if kind in _ONLY_NEW else OUTCOMES
             lines.append(f"{kind}: {', '.join(f'{self.counts[kind, each]} {each}' for each in outcomes)}")
         return "\n".join([*lines, f"not imported: {self.failures}"])
 
 
-def _printable(message: str) -> str:
+def printable(message: str) -> str:
     """Escape what a terminal would act on, since messages hold the source's names."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in message)

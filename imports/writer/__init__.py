@@ -12,7 +12,7 @@ from tracking.services import importing
 
 def write(actor: Actor, source: Source, name: str, report: Report) -> None:
     """Import everything in the source into the actor's project. `name` is how origins remember the source."""
-    context = ImportContext(replace(actor, is_import=True), source, name, report)
+    context = ImportContext(replace(actor, is_import=True), name, report, source)
     # Models come first, since GitLab keeps runs in a model's experiment. Versions come last, since they point at runs.
     registered = []
     with report.guard("the models"):

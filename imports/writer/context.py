@@ -18,17 +18,12 @@ Row = TypeVar("Row", bound=AnyRow)
 
 
 @dataclass
-class ImportContext:
+class WriteContext:
+    """Who writes, from where, and whom to tell, whatever the kind of source."""
+
     actor: Actor
-    source: Source
     source_name: str
     report: Report
-    experiment_numbers: dict[str, int] = field(default_factory=dict)
-    """By the source's id."""
-    model_experiments: dict[str, Experiment | None] = field(default_factory=dict)
-    """By the source's name for the model."""
-    incomplete: set[str] = field(default_factory=set)
-    """The runs and logged models of which some file did not come."""
 
     def origins(self, kind: Origin.Kind) -> QuerySet[Origin]:
         return Origin.objects.filter(project=self.actor.project, kind=kind)
@@ -50,6 +45,19 @@ class ImportContext:
         if is_gone := origin.pk is not None and getattr(origin, f"{origin.kind}_id") is None:
             self.report.note(f"Left out: {what} was purged from this project.")
         return is_gone
+
+
+@dataclass
+class ImportContext(WriteContext):
+    """That of an import from MLflow or GitLab."""
+
+    source: Source
+    experiment_numbers: dict[str, int] = field(default_factory=dict)
+    """By the source's id."""
+    model_experiments: dict[str, Experiment | None] = field(default_factory=dict)
+    """By the source's name for the model."""
+    incomplete: set[str] = field(default_factory=set)
+    """The runs and logged models of which some file did not come."""
 
 
 def lock_row(table: type[Row], pk: int | None) -> Row:

@@ -7,7 +7,7 @@ from database.transactions import write_transaction
 from imports.models import Origin, OriginFile
 from imports.records import File, FileLocation
 from imports.report import Unreadable
-from imports.writer.context import ImportContext
+from imports.writer.context import ImportContext, WriteContext
 from packages_app.models import Blob
 from packages_app.selectors import Tree
 from packages_app.services import blobs, packages
@@ -42,7 +42,7 @@ def write_own_files(
 
 
 def write_files(
-    context: ImportContext,
+    context: WriteContext,
     what: str,
     origin: Origin,
     files: Iterable[File],
@@ -61,7 +61,7 @@ def write_files(
 
 
 def _write_file(
-    context: ImportContext, origin: Origin, file: File, lock_package: LockPackage, is_new: bool, reusable: Tree
+    context: WriteContext, origin: Origin, file: File, lock_package: LockPackage, is_new: bool, reusable: Tree
 ) -> str:
     path = clean_path(file.path)
     known = None if is_new else origin.files.filter(path=path).first()
@@ -84,7 +84,7 @@ def _write_file(
 
 
 def _put(
-    context: ImportContext, origin: Origin, package_id: int, path: str, blob: Blob, stamp: str, known: OriginFile | None
+    context: WriteContext, origin: Origin, package_id: int, path: str, blob: Blob, stamp: str, known: OriginFile | None
 ) -> str:
     here = Tree(package_id).files().filter(path=path).values_list("blob__sha256", flat=True).first()
     if here not in (blob.sha256, known.sha256 if known else None):

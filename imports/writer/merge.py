@@ -10,7 +10,7 @@ from typing import Any
 
 from imports.models import Origin
 from imports.records import Pairs, Record
-from imports.writer.context import ImportContext
+from imports.writer.context import WriteContext
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
 from tracking.records import Edit
@@ -44,7 +44,7 @@ def pair_values(
     return dict.fromkeys(gone) | {f"{kind} {key}": value for key, value in pairs.items()}
 
 
-def storable_pairs(context: ImportContext, what: str, kind: str, pairs: Pairs, limit: int = limits.VALUE) -> Pairs:
+def storable_pairs(context: WriteContext, what: str, kind: str, pairs: Pairs, limit: int = limits.VALUE) -> Pairs:
     """Return the params or tags that are within the limits, and report the others."""
     kept = {}
     for key, value in pairs.items():
@@ -60,7 +60,7 @@ def changes_since_last(origin: Origin, theirs: Values) -> dict[str, Any]:
     return {key: value for key, value in theirs.items() if digest(value) != origin.digests.get(key)}
 
 
-def accept_changes(context: ImportContext, what: str, origin: Origin, changes: Values, ours: Values) -> dict[str, Any]:
+def accept_changes(context: WriteContext, what: str, origin: Origin, changes: Values, ours: Values) -> dict[str, Any]:
     """Return those of the source's changes that are to be made here, and remember them. Report the conflicts."""
     accepted = {}
     for key, value in changes.items():
@@ -79,7 +79,7 @@ def accept_changes(context: ImportContext, what: str, origin: Origin, changes: V
     return accepted
 
 
-def plan_edit(context: ImportContext, what: str, origin: Origin, row: Any, changes: Values) -> Edit:
+def plan_edit(context: WriteContext, what: str, origin: Origin, row: Any, changes: Values) -> Edit:
     """Return the source's changes that are to be made to this row, for a service to make. None is a new row."""
     edit, ours = Edit(), _current_values(row, changes) if row else {}
     for key, value in accept_changes(context, what, origin, changes, ours).items():

@@ -126,7 +126,7 @@ def _create_or_update(
     """Return the candidate, locked, and the outcome."""
     existing = lock_row(Candidate, selectors.get_candidate(context.actor.project, run.id).pk) if is_known else None
     edit = merge.plan_edit(context, what, origin, existing, changes)
-    created_at, active_at = _as_datetime(run.start_time), _as_datetime(max(run.start_time, run.end_time or 0))
+    created_at, active_at = as_datetime(run.start_time), as_datetime(max(run.start_time, run.end_time or 0))
     if existing:
         importing.update_candidate(context.actor, existing, edit, active_at)
         return existing, merge.outcome_of(existing, edit)
@@ -180,5 +180,6 @@ def _append(context: ImportContext, origin: Origin, candidate: Candidate, batch:
     return importing.append_points(context.actor, candidate, by_key)
 
 
-def _as_datetime(ms: int) -> datetime:
+def as_datetime(ms: int) -> datetime:
+    """Return a source's time, moved into the range that the databases hold."""
     return from_milliseconds(min(max(ms, 0), _LAST_MS))
