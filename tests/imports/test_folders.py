@@ -306,3 +306,11 @@ def test_a_damaged_alias_or_line_of_a_logged_models_metric_costs_only_itself(api
 
     assert [each["value"] for each in api.get(f"logged-models/{id}")["model"]["data"]["metrics"]] == [0.4]
     assert Version.objects.get().aliases.get().name == "champion"
+
+
+def test_imported_files_get_their_place_among_the_media(project, source):
+    write(source.run, contents={"artifacts/plots/step_3.png": "picture"})
+
+    run_import(project, source.path).assert_problems()
+
+    assert list(Candidate.objects.get().media.values_list("kind", "key", "step")) == [("image", "plots/step_*.png", 3)]
