@@ -63,20 +63,20 @@ class Instance:
             [*MANAGE, *arguments], env=self.environment, check=True, capture_output=True
         ).stdout.decode()
 
-    def measure(self, command: list[str], *, runs: int, **variables: str) -> Cost:
-        """Afterwards the instance must hold the points of that many runs."""
+    def measure(self, command: list[str], *, points: int, **variables: str) -> Cost:
+        """Afterwards the instance must hold that many points."""
         start = time.perf_counter()
         process = subprocess.Popen(command, env=self.environment | variables, stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         cost = Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
         with closing(sqlite3.connect(self.folder / "shortlist.sqlite3")) as database:
-            [(points,)] = database.execute("SELECT sum(count) FROM tracking_metricseries")
-        if status or points != runs * METRICS * STEPS:
-            sys.exit(f"{command[:3]} ended with status {status} and {points} points.")
+            [(stored,)] = database.execute("SELECT sum(count) FROM tracking_metricseries")
+        if status or stored != points:
+            sys.exit(f"{command[:3]} ended with status {status} and {stored} points.")
         return cost
 
     def import_folder(self, mlruns: Path, runs: int) -> Cost:
-        return self.measure([*MANAGE, "import_mlflow", str(mlruns), "--project", "1"], runs=runs)
+        return self.measure([*MANAGE, "import_mlflow", str(mlruns), "--project", "1"], points=runs * METRICS * STEPS)
 
     def copy_through_client(self, mlruns: Path, runs: int) -> Cost:
         token = self.manage("create_token", "--project", "1").strip()
@@ -94,7 +94,8 @@ class Instance:
                         break
                     time.sleep(0.2)
                 command = [sys.executable, "-c", COPY, mlruns.as_uri(), f"{url}/api/v4/projects/1/ml/mlflow"]
-                return self.measure(command, runs=runs, MLFLOW_TRACKING_TOKEN=token, MLFLOW_ALLOW_FILE_STORE="true")
+                variables = {"MLFLOW_TRACKING_TOKEN": token, "MLFLOW_ALLOW_FILE_STORE": "true"}
+                return self.measure(command, points=runs * METRICS * STEPS, **variables)
             finally:
                 server.terminate()
 

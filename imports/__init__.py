@@ -1,1 +1,1 @@
-"""`import_mlflow`: a reader for each kind of source gives plain records, and one writer stores them."""
+"""The imports: a reader for each kind of source gives plain records, and a writer stores them."""

@@ -42,12 +42,10 @@ class Result:
         return self
 
 
-def run_import(project, source, *arguments):
+def run_import(project, source, *arguments, command="import_mlflow"):
     out, err, error = io.StringIO(), io.StringIO(), ""
     try:
-        call_command(
-            "import_mlflow", str(source), "--project", project.pk, *map(str, arguments), stdout=out, stderr=err
-        )
+        call_command(command, str(source), "--project", project.pk, *map(str, arguments), stdout=out, stderr=err)
     except CommandError as failure:
         error = str(failure)
     return Result(out.getvalue(), err.getvalue(), error)

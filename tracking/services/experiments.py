@@ -30,7 +30,7 @@ def create_experiment(
 ) -> Experiment:
     """Create an experiment. The first one of a project gets the number 0."""
     actor.require(Role.DEVELOPER)
-    _check_name("name", name, for_model)
+    check_name("name", name, for_model)
     experiment = build_experiment(actor, Provenance.now(actor.name), name=name)
     if artifact_location:
         experiment.artifact_location = _check_location(artifact_location)
@@ -46,7 +46,7 @@ def rename_experiment(actor: Actor, experiment: Experiment, name: str, *, for_mo
     _check_owner(experiment, "rename", for_model)
     if experiment.deleted_at and not for_model:
         raise InvalidParameter("Cannot rename a non-active experiment.").on_pages(_in_trash(experiment))
-    experiment.name = _check_name("new_name", name, for_model)
+    experiment.name = check_name("new_name", name, for_model)
     _save_change(experiment)
 
 
@@ -130,7 +130,8 @@ def _in_trash(experiment: Experiment) -> str:
     return in_trash(f"The experiment {experiment.name}", experiment.deleted_by)
 
 
-def _check_name(field: str, name: str, for_model: bool) -> str:
+def check_name(field: str, name: str, for_model: bool) -> str:
+    """Return the name if an experiment can have it."""
     if name.startswith(Experiment.MODEL_PREFIX) and not for_model:
         raise invalid_value(field, name, f"The prefix {Experiment.MODEL_PREFIX} is reserved for models' experiments.")
     return limits.check_name(field, name, limits.NAME)
