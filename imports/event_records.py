@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from imports.records import Pairs
-from tracking.records import LoggedMedia, Point
+from tracking.records import LoggedMedia
+from tracking.series.points import Points
 
 HPARAM_PREFIX = "hparam/"
 
@@ -38,7 +39,7 @@ class EventBatch:
     first_ms: int = 0
     last_ms: int = 0
     """Both are 0 if no record has a time."""
-    points: dict[str, list[Point]] = field(default_factory=dict)
+    points: dict[str, Points] = field(default_factory=dict)
     media: list[LoggedMedia] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     """By their paths among the candidate's files."""

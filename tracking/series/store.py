@@ -46,7 +46,12 @@ class Change(NamedTuple):
 
 def store_points(candidate_id: int, by_key: Mapping[str, list[Point]]) -> int:
     """Store points as chunks at once, and return how many were new. The caller holds the candidate's lock."""
-    ordered = {key: in_order([Points.from_rows(points)]) for key, points in by_key.items()}
+    return store_columns(candidate_id, {key: Points.from_rows(points) for key, points in by_key.items()})
+
+
+def store_columns(candidate_id: int, by_key: Mapping[str, Points]) -> int:
+    """Like `store_points`, for points that are columns already. They may be in any order."""
+    ordered = {key: in_order([points]) for key, points in by_key.items()}
     known = {each.key for each in rows.series_of([candidate_id], ordered)}
     insert(
         _UPSERT_SERIES,

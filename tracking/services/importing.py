@@ -18,7 +18,8 @@ from protocol import addresses
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, Experiment, KeyValueNumber, LoggedModel, LoggedModelParam, Param
 from tracking.records import Edit, Point, Provenance
-from tracking.series.store import store_points
+from tracking.series.points import Points
+from tracking.series.store import store_columns, store_points
 from tracking.services import candidates, experiments, logged_models, logging, pairs
 
 
@@ -62,6 +63,12 @@ def append_points(actor: Actor, candidate: Candidate, by_key: Mapping[str, list[
     """Store points whose keys `logging.check_metric_key` has passed, and return how many were new."""
     actor.require(Role.DEVELOPER)
     return store_points(candidate.pk, by_key) if by_key else 0
+
+
+def append_columns(actor: Actor, candidate: Candidate, by_key: Mapping[str, Points]) -> int:
+    """Like `append_points`, for a reader that gathers columns, which take a sixth of the memory."""
+    actor.require(Role.DEVELOPER)
+    return store_columns(candidate.pk, by_key) if by_key else 0
 
 
 def create_logged_model(

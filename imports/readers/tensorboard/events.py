@@ -1,6 +1,7 @@
 """Reads the events of one file into batches of points, media and params."""
 
 import hashlib
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,11 +18,13 @@ from imports.readers.tensorboard.scalars import FLOAT, Templates, number_in
 from imports.report import Report, Unreadable, printable
 from protocol import limits
 from protocol.errors import shorten
-from tracking.records import LoggedMedia, Point
+from tracking.records import LoggedMedia
+from tracking.series.points import Points
 
-BATCH_BYTES = 8 * 1024**2
-BATCH_RECORDS = 100_000
+# About a million scalars. With fewer, each series of a wide run would have its last chunk rewritten many times.
+BATCH_BYTES = 64 * 1024**2
 BATCH_MEDIA = 500
+BATCH_MEDIA_BYTES = 8 * 1024**2
 MAX_PROBLEMS_PER_FILE = 20
 
 _LAST_SECOND = 253_402_214_400
@@ -61,38 +64,37 @@ class _EventReader:
         reader = RecordReader(self._file, start, self._fail)
         self._unread_bytes = batch_start = counted = reader.position.offset
         self._report.count("bytes", "unchanged", counted)
-        size = 0
         for records in reader.blocks():
             self._take_records(records)
-            size, offset = size + len(records), reader.position.offset
+            offset = reader.position.offset
             self._report.count("bytes", "new", offset - counted)
             counted = offset
-            if size >= BATCH_RECORDS or offset - batch_start >= BATCH_BYTES or len(self._batch.media) >= BATCH_MEDIA:
+            has_much_media = len(self._batch.media) >= BATCH_MEDIA or self._media_bytes >= BATCH_MEDIA_BYTES
+            if has_much_media or offset - batch_start >= BATCH_BYTES:
                 yield self._finish_batch(reader.position)
-                size, batch_start = 0, offset
-        if size:
+                batch_start = offset
+        if counted > batch_start:
             yield self._finish_batch(reader.position)
         if reader.is_cut:
             self._report.note(f"Cut or still being written: {self._path} was read up to its last whole record.")
 
     def _start_batch(self) -> None:
         self._batch = EventBatch()
-        self._points: defaultdict[str, list[Point]] = defaultdict(list)
-        self._times: list[int] = []
+        self._points: defaultdict[str, Points] = defaultdict(lambda: Points(array("q"), array("q"), array("d")))
+        self._media_bytes = 0
 
     def _finish_batch(self, end: Position) -> EventBatch:
         batch, points = self._batch, self._points
         # Lightning logs this only to make TensorBoard show the hyperparameters.
-        if (placeholder := self._naming.key("hp_metric")) in points:
-            points[placeholder] = [each for each in points[placeholder] if (each[0], each[2]) != (0, -1)]
+        if marked := points.get(key := self._naming.key("hp_metric")):
+            points[key] = marked.where([each != (0, -1) for each in zip(marked.steps, marked.values, strict=True)])
         batch.end, batch.points = end, {key: own for key, own in points.items() if own}
-        batch.first_ms, batch.last_ms = min(self._times, default=0), max(self._times, default=0)
         self._start_batch()
         return batch
 
     def _take_records(self, records: list[bytes]) -> None:
         """Add records to the batch. This loop is most of an import's time, so it calls little."""
-        event, points, times, now = Event(), self._points, self._times, self._now
+        event, points, times, now = Event(), self._points, [], self._now
         parse, read_float, templates = event.ParseFromString, FLOAT.unpack_from, self._templates.by_place.items()
         for record in records:
             try:
@@ -107,14 +109,18 @@ class _EventReader:
             for place, keys in templates:
                 at = len(summary) - place
                 if at >= 0 and (key := keys.get(summary[:at] + summary[at + 4 :])):
-                    number = read_float(summary, at)[0]
-                    step = event.step
-                    points[key].append((step, now, number + 0.0, False) if number == number else (step, now, 0.0, True))
+                    series = points[key]
+                    series.steps.append(event.step)
+                    series.times.append(now)
+                    series.values.append(read_float(summary, at)[0])
                     break
             else:
                 self._now = now
                 self._take_event(event)
         self._now = now
+        if times:
+            batch = self._batch
+            batch.first_ms, batch.last_ms = min(batch.first_ms or now, *times), max(batch.last_ms, *times)
 
     def _take_event(self, event: Any) -> None:
         if event.HasField("graph_def") or event.HasField("meta_graph_def") or event.HasField("tagged_run_metadata"):
@@ -136,9 +142,10 @@ class _EventReader:
         """Add a value to the batch, and return it if it is a scalar."""
         plugin = self._plugin(value, tag)
         if plugin == b"scalars" or (not plugin and tensors.is_one_number(value.tensor)):
-            number = number_in(value)
-            is_nan = number != number
-            self._points[self._key(tag)].append((step, self._now, 0.0 if is_nan else number + 0.0, is_nan))
+            number, series = number_in(value), self._points[self._key(tag)]
+            series.steps.append(step)
+            series.times.append(self._now)
+            series.values.append(number)
             return number
         if kind := media.KINDS.get(plugin):
             # PyTorch and tensorboardX add this to the tag of every text.
@@ -146,6 +153,7 @@ class _EventReader:
             for item, files in media.items_of(value, LoggedMedia(kind, key, step, self._now)):
                 self._batch.media.append(item)
                 self._batch.files |= files
+                self._media_bytes += len(item.caption) + sum(map(len, files.values()))
         elif plugin == b"hparams":
             self._take_hparams(HParamsData.FromString(value.metadata.plugin.content))
         else:

@@ -1,7 +1,7 @@
 """Writes the events of one run. A file's position moves only when all that is before it has been stored."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from itertools import starmap
 from typing import Any
@@ -20,9 +20,11 @@ from imports.writer.tensorboard.matching import KEY_PREFIX, FolderState, Target
 from packages_app.services.packages import ensure_package
 from tracking.models import Candidate, Experiment, Status
 from tracking.records import Edit
+from tracking.series.points import Points
 from tracking.services import importing, media
 
 FOLDER_TAG = "tensorboard.folder"
+POINTS_PER_TRANSACTION = 50_000
 # Writers keep events back for up to two minutes.
 RUNNING_WITHIN_MS = 5 * 60_000
 _COUNTED_AS = {"image": "images", "histogram": "histograms", "text": "texts", "audio": "sounds"}
@@ -72,6 +74,8 @@ class CandidateWriter:
                 self._store(batch)
             if self._report.failures == failures:
                 folder.positions[file.name] = batch.end
+            if batch.has_content:
+                self._save_progress()
 
     def _add_to_state(self, batch: EventBatch) -> None:
         state = self._state
@@ -84,23 +88,34 @@ class CandidateWriter:
         state.params_ms = max(state.params_ms, batch.params_ms)
 
     def _store(self, batch: EventBatch) -> None:
-        """Store a batch, with the positions that were reached before it. Media show once their files have come."""
+        """Store a batch, in transactions that are short enough for a running server."""
+        if not self._origin.pk:
+            self._create()
+        for part in _in_parts(batch.points):
+            with write_transaction():
+                added = importing.append_columns(self._context.actor, self._lock(), part)
+            self._count("metric points", added)
         by_kind = defaultdict(list)
         for item in batch.media:
             by_kind[_COUNTED_AS[item.kind]].append(media.check_media(item))
-        if not self._origin.pk:
-            self._create()
-        with write_transaction():
-            candidate = self._lock()
-            added = Counter({kind: media.add_media(candidate.pk, items) for kind, items in by_kind.items()})
-            added["metric points"] = importing.append_points(self._context.actor, candidate, batch.points)
-            importing.update_candidate(self._context.actor, candidate, Edit(), as_datetime(self._state.last_ms))
-            self._remember()
-        for kind, count in (+added).items():
-            self._report.count(kind, "new", count)
-            self._mark_updated()
+        for kind, items in by_kind.items():
+            with write_transaction():
+                added = media.add_media(self._lock().pk, items)
+            self._count(kind, added)
+        # They come after their media, or their names would be taken as a guess at a key and a step.
         files = starmap(_in_memory, batch.files.items())
         write_files(self._context, self._what, self._origin, files, self._lock_package)
+
+    def _save_progress(self) -> None:
+        """Remember the positions, and record the activity, by which open pages notice the new points."""
+        with write_transaction():
+            importing.update_candidate(self._context.actor, self._lock(), Edit(), as_datetime(self._state.last_ms))
+            self._remember()
+
+    def _count(self, kind: str, added: int) -> None:
+        self._report.count(kind, "new", added)
+        if added:
+            self._mark_updated()
 
     def _create(self) -> None:
         """Create the candidate. Its name and its folder are those of this first import, for good."""
@@ -162,6 +177,19 @@ class CandidateWriter:
     def _lock_package(self) -> int:
         self._origin.candidate = candidate = self._lock()
         return ensure_package(self._context.actor, candidate)
+
+
+def _in_parts(by_key: dict[str, Points]) -> Iterator[dict[str, Points]]:
+    """Yield whole series together, and a long one in pieces, about POINTS_PER_TRANSACTION points at a time."""
+    part, size = {}, 0
+    for key, points in by_key.items():
+        for start in range(0, len(points), POINTS_PER_TRANSACTION):
+            part[key] = points[start : start + POINTS_PER_TRANSACTION]
+            if (size := size + len(part[key])) >= POINTS_PER_TRANSACTION:
+                yield part
+                part, size = {}, 0
+    if part:
+        yield part
 
 
 def _in_memory(path: str, data: bytes) -> File:

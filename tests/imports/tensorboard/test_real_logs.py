@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import event_files
 from tests.support.event_logs import import_logs, params_of, points_of
 from tests.support.importing import fingerprint
 from tracking.models import Candidate, Media
@@ -107,3 +108,16 @@ def test_an_image_is_among_the_candidates_files(api, project):
     image = Media.objects.get(kind="image", step=10)
     assert re.fullmatch(r"tensorboard/samples/step_10_0_\w+\.png", image.path)
     assert api.download(f"candidate:{image.candidate.eid}/{image.path}").startswith(b"\x89PNG")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize(
+    ("writer", "encode"), [("pytorch", event_files.simple_value), ("tensorflow", event_files.tensor_value)]
+)
+def test_the_benchmark_writes_the_same_bytes_as_the_libraries(writer, encode):
+    [path] = (LOGS / writer / "full").glob("*tfevents*")
+    values = json.loads((LOGS / f"{writer}.json").read_text())["folders"]["full"]
+
+    made = [event_files.event(time, step, encode(tag, value)) for _, tag, step, time, value in values if tag == "loss"]
+
+    assert [each in path.read_bytes() for each in made] == [True] * 20

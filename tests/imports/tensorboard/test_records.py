@@ -146,7 +146,7 @@ def test_a_plugin_that_was_named_before_the_last_import_is_still_known(run, logs
 
 @pytest.mark.once
 def test_memory_does_not_grow_with_the_file(logs, monkeypatch):
-    monkeypatch.setattr(events, "BATCH_RECORDS", 1000)
+    monkeypatch.setattr(events, "BATCH_BYTES", 100_000)
     peaks, block = [], scalars("loss", range(1000, 2000))
     for repeats in (20, 60):
         path = write_log(logs, block * repeats, header(200_000_000))
@@ -157,3 +157,13 @@ def test_memory_does_not_grow_with_the_file(logs, monkeypatch):
         tracemalloc.stop()
 
     assert peaks[1] < 1.2 * peaks[0] < 10_000_000
+
+
+def test_no_point_is_lost_between_blocks_batches_or_transactions(run, logs, monkeypatch):
+    monkeypatch.setattr(events, "BATCH_BYTES", 1)
+    monkeypatch.setattr("imports.writer.tensorboard.candidates.POINTS_PER_TRANSACTION", 3000)
+    path = write_log(logs / "a", scalars("rare", [0]), scalars("loss", range(15_000)), scalars("rare", [1]))
+    assert path.stat().st_size > 2 * framing.BLOCK_BYTES
+
+    assert run().count("metric points", "new") == 15_002
+    assert steps_by_run() == {"a": {"loss": list(range(15_000)), "rare": [0, 1]}}
