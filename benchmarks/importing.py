@@ -70,7 +70,7 @@ class Instance:
         _, status, usage = os.wait4(process.pid, 0)
         cost = Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
         with closing(sqlite3.connect(self.folder / "shortlist.sqlite3")) as database:
-            [(stored,)] = database.execute("SELECT sum(count) FROM tracking_metricseries")
+            [(stored,)] = database.execute("SELECT coalesce(sum(count), 0) FROM tracking_metricseries")
         if status or stored != points:
             sys.exit(f"{command[:3]} ended with status {status} and {stored} points.")
         return cost
