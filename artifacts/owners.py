@@ -1,7 +1,7 @@
 """The kinds of thing that have files. Each says where its files are, and when they may be written."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from artifacts.span_file import SpanFile
@@ -71,6 +71,9 @@ class FileOwner(Generic[Row]):
     def received(self, file: PackageFile) -> None:
         """Take note of a new file, in the transaction that stores it."""
 
+    def _with(self, row: Row) -> Self:
+        return replace(self, row=row)
+
 
 class CandidateFiles(FileOwner[Candidate]):
     model = Candidate
@@ -92,7 +95,7 @@ class CandidateFiles(FileOwner[Candidate]):
     def lock_for_update(self, actor: Actor) -> Self:
         # A run logs its files with a token. What a person does to them on the pages is no sign that it lives.
         pk = candidates.lock_for_update(actor, self.row.eid, is_activity=actor.token_id is not None)
-        return type(self)(Candidate.objects.select_related("experiment").get(pk=pk))
+        return self._with(Candidate.objects.select_related("experiment").get(pk=pk))
 
     def received(self, file: PackageFile) -> None:
         media.index_file(self.row, file)
@@ -117,7 +120,7 @@ class LoggedModelFiles(FileOwner[LoggedModel]):
         return self, ""
 
     def lock_for_update(self, actor: Actor) -> Self:
-        return type(self)(logged_models.get_for_update(actor, self.row.eid))
+        return self._with(logged_models.get_for_update(actor, self.row.eid))
 
 
 class TraceFiles(FileOwner[Trace]):
@@ -137,7 +140,7 @@ class TraceFiles(FileOwner[Trace]):
         return self, ""
 
     def lock_for_update(self, actor: Actor) -> Self:
-        return type(self)(locks.get_for_update(actor, self.row.eid))
+        return self._with(locks.get_for_update(actor, self.row.eid))
 
 
 class VersionFiles(FileOwner[Version]):
@@ -165,7 +168,7 @@ class VersionFiles(FileOwner[Version]):
         return owner_of(source).destination()[0], folder
 
     def lock_for_update(self, actor: Actor) -> Self:
-        return type(self)(versions.get_for_update(actor, self.row))
+        return self._with(versions.get_for_update(actor, self.row))
 
 
 class ArtifactFiles(FileOwner[Artifact]):
@@ -180,7 +183,7 @@ class ArtifactFiles(FileOwner[Artifact]):
         return self, ""
 
     def lock_for_update(self, actor: Actor) -> Self:
-        return type(self)(artifacts.get_for_update(actor, self.row))
+        return self._with(artifacts.get_for_update(actor, self.row))
 
     def received(self, file: PackageFile) -> None:
         Artifact.objects.filter(pk=self.row.pk).update(updated_ms=now_ms())

@@ -1,6 +1,8 @@
 """The admin of experiment tracking."""
 
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from tracking import models
 from web.admin import PairAdmin, ProjectFilter, ReadOnlyAdmin, TrashFilter
@@ -165,10 +167,16 @@ class ArtifactAdmin(ReadOnlyAdmin):
     search_help_text = "Part of a name, or a digest."
 
 
-@admin.register(models.Manifest, models.ArtifactAlias, models.ArtifactUse)
+@admin.register(models.ArtifactAlias, models.ArtifactUse)
 class ArtifactPartAdmin(ReadOnlyAdmin):
     project_field = "artifact__project"
     list_display = ["pk", "artifact"]
-    list_select_related = ["artifact__collection"]
+    also_select = ("artifact__collection",)
     search_fields = ["artifact__collection__name"]
     search_help_text = "Part of an artifact's name."
+
+
+@admin.register(models.Manifest)
+class ManifestAdmin(ArtifactPartAdmin):
+    def get_queryset(self, request: HttpRequest) -> QuerySet[models.Manifest]:
+        return super().get_queryset(request).defer("entries")

@@ -163,7 +163,7 @@ class ReadOnlyAdmin(_ModelAdmin):
             if sum(other.related_model is relation.related_model for other in self._relations()) > 1:
                 label += f" (as {relation.field.verbose_name})"
             links.append((url, relation.field.name, row.pk, capfirst(label)))
-        return format_html_join(" · ", '<a href="{}?{}__id__exact={}">{}</a>', links)
+        return format_html_join(" · ", '<a href="{}?{}__exact={}">{}</a>', links)
 
     def _relations(self) -> list[Any]:
         relations: list[Any] = [relation for relation in self.opts.related_objects if not relation.many_to_many]

@@ -11,7 +11,8 @@ ROUTES = [
     Route("POST", f"{B}/graphql", READ, b'{"query": "{ viewer { entity } }"}', (TRACKING,)),
     Route("POST", f"{B}/files/team/sweep/{{run}}/file_stream", WRITE, b"{}", (TRACKING,)),
     Route("GET", f"{B}/artifactsV2/default/team/QXJ0aWZhY3Q6MQ==/{{artifact_md5}}", READ, features=(TRACKING,)),
-    Route("GET", f"{B}/team/sweep", ANYONE, status=302),
+    # Without a key this is a link that the client printed: tests/wandb_api/test_runs.py follows those.
+    Route("POST", f"{B}/team/sweep", READ, b"{}", (TRACKING,), status=404),
     # These go by a signature, which no token stands in for: tests/wandb_api/test_signed_addresses.py has valid ones.
     *(
         Route(method, f"{P}/packages/wandb/{resource}", ANYONE, b"", status=401)
@@ -22,6 +23,9 @@ ROUTES = [
     page("experiments/{experiment}/artifacts"),
     page(f"{ARTIFACT}/artifacts"),
     page(f"{ARTIFACT}/artifacts/a.txt"),
-    *(Route("GET", f"/{{path}}/-/ml/{ARTIFACT}/report/forged/{rest}", ANYONE, status=404) for rest in ("", "a.html")),
+    *(
+        Route("GET", f"/{{path}}/-/ml/{ARTIFACT}/report/{{forged_ticket}}/{rest}", ANYONE, status=404)
+        for rest in ("", "a.html")
+    ),
     *form(f"{ARTIFACT}/delete"),
 ]

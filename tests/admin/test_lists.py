@@ -107,7 +107,7 @@ def test_every_page_loads_with_data_and_every_related_link_leads_to_a_list(actor
         assert admin_url(model, "change", row.pk) in html_of(browse.get(listing))
         html_of(browse.get(listing, {"q": "one 1"}))
         page = html_of(browse.get(admin_url(model, "change", row.pk)))
-        for link in re.findall(r'href="([^"]+__id__exact=\d+)"', page):
+        for link in re.findall(r'href="([^"]+__exact=\d+)"', page):
             html_of(browse.get(link))
         assert browse.get(admin_url(model, "add")).status_code in (200, 403)
         assert browse.get(admin_url(model, "delete", row.pk)).status_code == 403
