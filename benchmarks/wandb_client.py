@@ -10,7 +10,7 @@ from benchmarks.compare import report_each_database
 from benchmarks.servers import Client, Server, running
 from benchmarks.workloads import expect
 from tests.support.instance import LiveProject
-from tests.support.wandb import run_client
+from tests.support.wandb_client import run_client
 
 KEYS, STEPS, ROUNDS = 100, 10_000, 5
 MAX_RATIO = 1.1

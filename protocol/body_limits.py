@@ -38,7 +38,10 @@ class FieldBudget:
 
 def check_json(body: bytes) -> None:
     """Refuse JSON with too many fields and items."""
-    if len(body) > limits.BODY_FIELDS and re.match(b"(?:%s){%d}+" % (_UP_TO_A_FIELD, limits.BODY_FIELDS + 1), body):
+    # Counting those in strings too is much quicker, and clears nearly every large body.
+    if len(body) <= limits.BODY_FIELDS or sum(map(body.count, b"[{,")) <= limits.BODY_FIELDS:
+        return
+    if re.match(b"(?:%s){%d}+" % (_UP_TO_A_FIELD, limits.BODY_FIELDS + 1), body):
         raise _too_many(limits.BODY_FIELDS, "fields and items")
 
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import msgspec
+
 from protocol import body_limits, limits
 from protocol.errors import InvalidParameter, shorten
 
@@ -17,12 +19,20 @@ def parse_object(text: str | bytes, what: str) -> Object:
     if len(text) > limits.BODY_FIELDS:
         body_limits.check_json(text.encode(errors="replace") if isinstance(text, str) else text)
     try:
-        found = json.loads(text)
+        found = _decode(text)
     except (ValueError, RecursionError) as error:
         raise InvalidParameter(f"{what} is not JSON that can be read: {shorten(error, 100)}.") from None
     if not isinstance(found, dict):
         raise InvalidParameter(f"{what} must be a JSON object.")
     return found
+
+
+def _decode(text: str | bytes) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except ValueError:
+        # Python's own parser is several times slower, but reads the client's NaN, Infinity and lone surrogates.
+        return json.loads(text)
 
 
 def to_text(value: Any) -> str:

@@ -9,7 +9,7 @@ import requests
 
 from tests.support.api import as_dict
 from tests.support.processes import wait_until
-from tests.support.wandb import SCRIPTS, run_client, start_client
+from tests.support.wandb_client import SCRIPTS, run_client, start_client
 
 pytestmark = pytest.mark.parametrize("client", [pytest.param("wandb19", marks=pytest.mark.once), "wandb"])
 

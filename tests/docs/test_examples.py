@@ -14,7 +14,7 @@ from tests.support.api import as_dict
 from tests.support.docs import examples
 from tests.support.instance import LiveProject
 from tests.support.processes import ROOT, clean_environment, client_program, free_port, kill_group, wait_until
-from tests.support.wandb import run_client
+from tests.support.wandb_client import run_client
 from tests.support.webhooks import LOOPBACK, Receiver
 
 

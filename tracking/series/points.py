@@ -50,15 +50,19 @@ class Points:
         return self.steps[-1], self.times[-1], value + 0.0 if value == value else 0.0, value != value
 
 
+def joined(parts: Sequence[Points]) -> Points:
+    """Return the points of one part after those of the other."""
+    whole = Points(array("q"), array("q"), array("d"))
+    for part in parts:
+        whole.steps += part.steps
+        whole.times += part.times
+        whole.values += part.values
+    return whole
+
+
 def in_order(parts: Sequence[Points]) -> Points:
     """Return the points of all parts by step, then time, then value, each of them once."""
-    whole = parts[0]
-    if len(parts) > 1:
-        whole = Points(array("q"), array("q"), array("d"))
-        for part in parts:
-            whole.steps += part.steps
-            whole.times += part.times
-            whole.values += part.values
+    whole = joined(parts) if len(parts) > 1 else parts[0]
     return whole if is_rising(whole.steps) else Points.from_rows(sorted(dict.fromkeys(whole.rows())))
 
 

@@ -16,7 +16,7 @@ from database.statements import batches, fetch, placeholders
 from tracking.records import Point
 from tracking.series import chunks, frames
 from tracking.series.formats import Damaged
-from tracking.series.points import Block, Points, Summary, is_sorted
+from tracking.series.points import Block, Points, Summary, is_sorted, joined
 
 logger = logging.getLogger("shortlist.series")
 
@@ -193,7 +193,11 @@ def not_in_chunks(series: Series, points: Points, stored: Sequence[ChunkRow]) ->
         may_hold_some = any(whole.first_time <= time <= whole.last_time for time in near.times)
         if may_hold_some and (held := readable_points(series, chunk)):
             repeated |= set(near.rows()).intersection(held.rows())
-    return Points.from_rows([row for row in points.rows() if row not in repeated]) if repeated else points
+    if not repeated:
+        return points
+    # Mostly it is the series' first point alone, so the rest is not taken apart.
+    end = bisect_right(points.steps, max(repeated)[0])
+    return joined([Points.from_rows([row for row in points[:end].rows() if row not in repeated]), points[end:]])
 
 
 def readable_points(series: Series, chunk: ChunkRow) -> Points | None:

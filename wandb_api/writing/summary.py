@@ -1,11 +1,13 @@
 """A run's summary. Its numbers that no history has become metrics with one point."""
 
 import json
+import math
 from collections.abc import Collection
 
 from projects.actors import Actor
 from protocol.errors import Refusal
-from tracking.series.summaries import exact_series
+from tracking.models import MetricSeries
+from tracking.series.summaries import exact_series, latest
 from tracking.services import logging
 from tracking.sql import leaderboard as sql
 from wandb_api.models import Run
@@ -23,7 +25,7 @@ def store_summary(actor: Actor, run: Run, summary: Object, skipped: Skipped, *, 
     numbers = _numbers(summary, skipped)
     logged = set(sql.metric_keys([run.pk])) - earlier.keys()
     results = {key: value for key, value in numbers.items() if key not in logged}
-    for series in exact_series([run.pk], logged & numbers.keys()) if is_final else ():
+    for series in _that_may_differ(run, {key: numbers[key] for key in logged & numbers.keys()}) if is_final else ():
         key = series.key + OVERRIDE_SUFFIX
         is_own = series.timestamp <= run.last_time and key not in logged and _is_key(key, skipped)
         if is_own and not _same(numbers[series.key], series.number):
@@ -41,6 +43,13 @@ def make_way(actor: Actor, run: Run, keys: Collection[str]) -> None:
     if superseded := results.keys() & keys:
         logging.set_results(actor, run.candidate.eid, dict.fromkeys(superseded), 0)
         run.results = to_text({key: value for key, value in results.items() if key not in superseded})
+
+
+def _that_may_differ(run: Run, numbers: dict[str, float]) -> list[MetricSeries]:
+    """Return the series whose latest point is not this number. Only their other points are worth reading."""
+    last = {key: math.nan if value is None else value for _, key, value, _, _ in latest([run.pk])}
+    keys = [key for key, number in numbers.items() if not _same(number, last.get(key))]
+    return exact_series([run.pk], keys) if keys else []
 
 
 def _numbers(summary: Object, skipped: Skipped) -> dict[str, float]:
