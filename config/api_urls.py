@@ -3,7 +3,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from artifacts.api import artifacts, package_files, packages
-from notifications.api import webhooks
+from notifications.api import inbox, webhooks
 from projects.api import projects
 from registry.api import history, models, releases, versions
 from registry.views import client_links
@@ -30,6 +30,7 @@ mlflow: Patterns = [
     *models.routes.urls(),
     *versions.routes.urls(),
     *webhooks.routes.urls(),
+    *inbox.routes.urls(),
     *traces.VERSION_2,
     *releases.urlpatterns,
     *history.routes.urls(),

@@ -5,9 +5,10 @@ import re
 import secrets
 import tempfile
 from contextlib import suppress
+from email.utils import parseaddr
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 import environ
@@ -150,6 +151,38 @@ def storage(url: str, data_dir: Path) -> dict[str, Any]:
         "BACKEND": "packages_app.storage.bucket.BucketStorage",
         "OPTIONS": {"bucket_name": parts.netloc, "location": parts.path.strip("/"), **options},
     }
+
+
+class MailServer(NamedTuple):
+    host: str = ""
+    port: int = 25
+    user: str = ""
+    password: str = ""
+    starts_tls: bool = False
+    is_tls: bool = False
+    sender: str = ""
+
+
+def mail(url: str, public_host: str | None) -> MailServer:
+    """Read SHORTLIST_EMAIL_URL. Mail leaves this machine encrypted, unless the URL says otherwise."""
+    if not url:
+        return MailServer()
+    parts = _split("EMAIL_URL", url)
+    options = dict(parse_qsl(parts.query.replace("+", "%2B")))
+    if parts.scheme not in ("smtp", "smtps") or not parts.hostname:
+        raise ImproperlyConfigured("SHORTLIST_EMAIL_URL must look like smtp://user:password@host:587, or smtps://.")
+    if options.keys() - {"from", "tls"} or options.get("tls", "on") not in ("on", "off"):
+        raise ImproperlyConfigured("SHORTLIST_EMAIL_URL takes only the parameters from=ADDRESS and tls=on or tls=off.")
+    if not public_host:
+        raise ImproperlyConfigured("SHORTLIST_EMAIL_URL needs SHORTLIST_PUBLIC_URL, for the links in its mail.")
+    sender = options.get("from", f"Shortlist <shortlist@{host_in_url(public_host)}>")
+    if not sender.isprintable() or not re.fullmatch(r"\S+@\S+", parseaddr(sender)[1]):
+        raise ImproperlyConfigured("The from in SHORTLIST_EMAIL_URL must be one mail address.")
+    is_tls, is_local = parts.scheme == "smtps", parts.hostname in ("localhost", "127.0.0.1", "::1")
+    starts_tls = not is_tls and options.get("tls", "off" if is_local else "on") == "on"
+    port = parts.port or (465 if is_tls else 587 if parts.username else 25)
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    return MailServer(parts.hostname, port, user, password, starts_tls, is_tls, sender)
 
 
 def stored_secret_key(data_dir: Path) -> str:

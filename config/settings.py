@@ -46,6 +46,11 @@ MAX_FILE_BYTES = environment.number("MAX_FILE_BYTES", 50 * 1024**3)
 IDLE_TIMEOUT = environment.number("IDLE_TIMEOUT", 60)
 WEBHOOK_ALLOWED_NETWORKS = environment.networks("WEBHOOK_ALLOWED_NETWORKS")
 
+_mail = environment.mail(environment.text("EMAIL_URL"), _public.hostname)
+EMAIL_HOST, EMAIL_PORT, EMAIL_HOST_USER, EMAIL_HOST_PASSWORD, EMAIL_USE_TLS, EMAIL_USE_SSL, DEFAULT_FROM_EMAIL = _mail
+EMAIL_TIMEOUT = 10
+PASSWORD_RESET_TIMEOUT = 3600
+
 STATIC_URL = f"{PATH_PREFIX}/static/"
 # `serve` empties it, so its name is one that no folder of the operator's would have.
 STATIC_ROOT = DATA_DIR / "shortlist-static"
@@ -116,6 +121,7 @@ TEMPLATES = [
             "libraries": {
                 "shortlist": "web.tags",
                 "leaderboard": "tracking.views.tags",
+                "notifications": "notifications.views.tags",
                 "registry": "registry.views.tags",
                 "traces": "traces.views.tags",
             },

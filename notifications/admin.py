@@ -1,10 +1,10 @@
-"""The admin of webhooks and their deliveries."""
+"""The admin of webhooks and their deliveries, and of what people are told."""
 
 from typing import Any
 
 from django.contrib import admin
 
-from notifications.models import Delivery, DeliveryAttempt, Webhook
+from notifications.models import Delivery, DeliveryAttempt, Mail, Message, Preference, Watch, Webhook
 from notifications.services import webhooks
 from web.admin import ProjectFilter, ReadOnlyAdmin, actor_in, service_action
 
@@ -43,3 +43,30 @@ class DeliveryAttemptAdmin(ReadOnlyAdmin):
     project_field = "delivery__webhook__project"
     list_display = ["id", "delivery", "number", "response_status", "error", "attempted_ms"]
     search_fields = ["delivery__eid__exact"]
+
+
+class PersonalAdmin(ReadOnlyAdmin):
+    search_fields = ["user__username"]
+    search_help_text = "Part of a username."
+
+
+@admin.register(Message)
+class MessageAdmin(PersonalAdmin):
+    list_display = ["title", "user", "project", "topic", "is_read", "created_ms"]
+
+
+@admin.register(Mail)
+class MailAdmin(PersonalAdmin):
+    project_field = "message__project"
+    list_display = ["eid", "user", "message", "attempts", "error", "due_ms", "created_ms"]
+
+
+@admin.register(Preference)
+class PreferenceAdmin(PersonalAdmin):
+    list_display = ["topic", "user", "channel"]
+    list_filter = ["topic", "channel"]
+
+
+@admin.register(Watch)
+class WatchAdmin(PersonalAdmin):
+    list_display = ["id", "user", "project"]

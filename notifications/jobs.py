@@ -1,6 +1,7 @@
-"""Sends webhooks' deliveries.
+"""Sends mail, and webhooks' deliveries.
 
-Only the job's thread talks to the database. Each attempt has a thread of its own, so a slow receiver holds up nobody.
+Of deliveries, only the job's thread talks to the database. Each attempt has a thread of its own, so a slow receiver
+holds up nobody.
 """
 
 import logging
@@ -9,8 +10,9 @@ from concurrent.futures import wait
 from database.fields import now_ms
 from jobs.registry import job
 from notifications.models import Delivery, DeliveryState
-from notifications.services import deliveries
+from notifications.services import deliveries, mails
 from notifications.webhooks.attempts import Attempt, Outcome
+from projects import mail
 
 MAX_CONCURRENT_ATTEMPTS = 128
 STOP_GRACE_SECONDS = 1
@@ -18,6 +20,12 @@ _INTERRUPTED = Outcome(error="The server stopped.")
 
 logger = logging.getLogger("shortlist.webhooks")
 _running: dict[Attempt, Delivery] = {}
+
+
+# Each mail is claimed, so there is no need for the job's lock.
+@job(every=10, exclusive=False)
+def send_mail() -> float | None:
+    return mails.send_next() if mail.is_on() else None
 
 
 def _interrupt_attempts() -> None:

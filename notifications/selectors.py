@@ -1,7 +1,12 @@
-"""Finds webhooks within one project."""
+"""Finds a project's webhooks, and a person's messages and choices."""
 
-from notifications.models import Webhook
-from projects.models import Project
+from django.db.models import QuerySet
+
+from notifications.models import Channel, Message, Topic, Webhook
+from notifications.news import feature_of
+from projects import selectors as projects
+from projects.actors import Actor
+from projects.models import Project, User
 from protocol.errors import NotFound, shorten
 
 
@@ -13,3 +18,29 @@ def get_webhook(project: Project, eid: str) -> Webhook:
 
 def webhook_not_found(eid: str) -> NotFound:
     return NotFound(f"Webhook with ID {shorten(eid)} not found.")
+
+
+def inbox(user: User) -> QuerySet[Message]:
+    """Return the user's messages from the projects that they can still see, newest first."""
+    visible = projects.visible_projects(user).order_by()
+    return user.inbox.filter(project__in=visible).select_related("project").order_by("-pk")
+
+
+def messages_of(actor: Actor) -> QuerySet[Message]:
+    """Return the actor's messages from their project, newest first. A project token has none."""
+    found = Message.objects.filter(project=actor.project, user=actor.user_id or 0)
+    return found.select_related("project").order_by("-pk")
+
+
+def channels(user: User) -> dict[Topic, Channel]:
+    """Return how the user hears of each topic. Unless they chose otherwise, only good news is not mailed."""
+    usual = dict.fromkeys(Topic, Channel.MAIL) | {Topic.RUN_FINISHED: Channel.INBOX}
+    return usual | {Topic(each.topic): Channel(each.channel) for each in user.preferences.all()}
+
+
+def may_hear(user: User, project: Project, topic: str) -> bool:
+    """Say whether the user can open the page that news of this topic leads to."""
+    try:
+        return user.is_active and feature_of(topic) not in projects.actor_for_user(user, project).disabled_features
+    except NotFound:
+        return False

@@ -79,6 +79,12 @@ def tokens_held_by(user: User) -> QuerySet[Token]:
     return held.filter(revoked_at=None).exclude(expires_at__lte=timezone.now()).select_related("project").order_by("pk")
 
 
+def holders_of_tokens_named(project: Project, name: str) -> list[int]:
+    """Return the ids of the people who hold the project's tokens of this name, unless they have been revoked."""
+    found = project.tokens.filter(name=name, revoked_at=None).values_list("taken_over_by", "created_by")
+    return [holder for taker, maker in found if (holder := taker or maker)]
+
+
 def open_invitations(project: Project) -> QuerySet[Invitation]:
     return project.invitations.filter(accepted_at=None, revoked_at=None, expires_at__gt=timezone.now())
 

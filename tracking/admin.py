@@ -180,3 +180,16 @@ class ArtifactPartAdmin(ReadOnlyAdmin):
 class ManifestAdmin(ArtifactPartAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[models.Manifest]:
         return super().get_queryset(request).defer("entries")
+
+
+@admin.register(models.Pace)
+class PaceAdmin(ReadOnlyAdmin):
+    project_field = "candidate__project"
+    list_display = ["__str__", "candidate", "active_at", "pauses", "longest_pause", "patience"]
+    search_fields = ["candidate__eid__exact"]
+    search_help_text = "A run id."
+
+
+@admin.register(models.RunEvent)
+class RunEventAdmin(PaceAdmin):
+    list_display = ["topic", "candidate", "detail", "created_ms", "told_ms"]

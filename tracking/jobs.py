@@ -1,10 +1,19 @@
 """Tracking's background work."""
 
+from datetime import timedelta
+
+from django.utils import timezone
+
 from database.locks import process_lock, refuse_to_wait
 from jobs.registry import job
 from tracking.series import fold, rows
+from tracking.services import run_news, watching
 
 WAIT_WHILE_LOGGING_SECONDS = 2
+# A longer gap between two looks means that the server or its database was away.
+MAX_GAP = timedelta(minutes=2)
+
+_awake_since = _last_look = timezone.now()
 
 
 @job(every=10, exclusive=False)
@@ -20,3 +29,16 @@ def fold_frames() -> float | None:
                 if fold_frames.stopping.is_set():
                     break
     return 0 if folded else WAIT_WHILE_LOGGING_SECONDS
+
+
+@job(every=15, exclusive=False)
+def watch_runs() -> None:
+    """Notice runs that have died or gone NaN, and tell what is due. An idle server need not take the lock."""
+    global _awake_since, _last_look
+    has_work = watching.running().exists() or run_news.untold().exists()
+    now = timezone.now()
+    _awake_since, _last_look = now if now - _last_look > MAX_GAP else _awake_since, now
+    if has_work:
+        with process_lock("watch", on_wait=refuse_to_wait):
+            watching.look(_awake_since)
+            run_news.tell_what_is_due()

@@ -34,12 +34,15 @@ class Event(Struct):
 
 
 Events = Annotated[list[Event], Meta(max_length=limits.LIST_ITEMS)]
+Topics = Annotated[list[str], Meta(max_length=limits.LIST_ITEMS)]
 
 
 class CreateWebhook(Struct):
     name: Required
     url: Required
-    events: Events
+    events: Events = []
+    topics: Topics = []
+    is_chat: bool = False
     description: str = ""
     secret: str = ""
     status: str | int = "ACTIVE"
@@ -61,6 +64,8 @@ class UpdateWebhook(WebhookRequest):
     name: str = ""
     url: str = ""
     events: Events = []
+    topics: Topics | None = None
+    is_chat: bool | None = None
     description: str | None = None
     secret: str | None = None
     status: str | int | None = None
@@ -77,6 +82,8 @@ def create_webhook(actor: Actor, request: CreateWebhook) -> Reply:
         name=request.name,
         url=request.url,
         events=[event.name() for event in request.events],
+        topics=request.topics,
+        is_chat=request.is_chat,
         description=request.description,
         secret=request.secret,
         is_active=_is_active(request.status),
@@ -87,7 +94,9 @@ def create_webhook(actor: Actor, request: CreateWebhook) -> Reply:
 @routes.add("webhooks", Role.MAINTAINER, "GET")
 def list_webhooks(actor: Actor, request: ListWebhooks) -> Reply:
     size = paging.page_size(request.max_results or None, default=100, maximum=1000)
-    found, token = paging.page(actor, actor.project.webhooks.order_by("-created_ms", "-pk"), size, request)
+    # MLflow's client refuses a whole list if one webhook has none of its events.
+    listed = actor.project.webhooks.exclude(events=[]).order_by("-created_ms", "-pk")
+    found, token = paging.page(actor, listed, size, request)
     return reply(webhooks=[_render(webhook) for webhook in found], next_page_token=token)
 
 
@@ -104,6 +113,8 @@ def update_webhook(actor: Actor, request: UpdateWebhook) -> Reply:
         name=request.name or None,
         url=request.url or None,
         events=[event.name() for event in request.events] or None,
+        topics=request.topics,
+        is_chat=request.is_chat,
         description=request.description,
         secret=request.secret,
         is_active=None if request.status is None else _is_active(request.status),
@@ -140,6 +151,8 @@ def _render(webhook: Webhook) -> Reply:
         description=webhook.description or None,
         url=webhook.url,
         events=[Event(*event.upper().split(".")) for event in webhook.events],
+        topics=webhook.topics,
+        is_chat=webhook.is_chat or None,
         status="ACTIVE" if webhook.is_active else "DISABLED",
         creation_timestamp=webhook.created_ms,
         last_updated_timestamp=webhook.updated_ms,

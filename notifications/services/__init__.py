@@ -1,1 +1,1 @@
-"""Every write to webhooks and their deliveries."""
+"""Every write to webhooks, inboxes and the queue of mail."""

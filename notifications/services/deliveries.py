@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from typing import Any
 
 from django.db import connection
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
@@ -14,7 +15,8 @@ from database.fields import now_ms
 from database.statements import batches
 from database.transactions import locked, write_transaction
 from jobs.registry import wake_on_commit
-from notifications.models import Delivery, DeliveryState, Webhook
+from notifications import news
+from notifications.models import Delivery, DeliveryState, Topic, Webhook
 from notifications.services import webhooks
 from notifications.webhooks import events
 from notifications.webhooks.attempts import TIMEOUT_SECONDS, Attempt, Outcome
@@ -36,10 +38,7 @@ def queue_event(project_id: int, event: str, get_facts: Callable[[], Mapping[str
     Call it in the transaction of the change, so that neither is stored without the other. `get_facts` gives at least
     the event's `events.FIELDS`, and is called only if someone listens.
     """
-    # The lock keeps a webhook from being deleted or disabled under the change, and holds up nobody else.
-    lock = " FOR KEY SHARE" if connection.vendor == "postgresql" else ""
-    sql = f"SELECT id, events FROM {Webhook._meta.db_table} WHERE project_id = %s AND is_active ORDER BY id{lock}"
-    if subscribed := [webhook for webhook in Webhook.objects.raw(sql, [project_id]) if event in webhook.events]:
+    if subscribed := [webhook for webhook in _active_webhooks(project_id) if event in webhook.events]:
         body, now = events.build_body(event, get_facts()), now_ms()
         subject = events.subject_of(body)
         Delivery.objects.bulk_create(
@@ -47,6 +46,14 @@ def queue_event(project_id: int, event: str, get_facts: Callable[[], Mapping[str
             for webhook in subscribed
         )
         wake_on_commit("send_deliveries")
+
+
+def queue_news(whole: news.News) -> None:
+    """Queue one delivery for each active webhook that wants some of the news. Call it in the transaction of that."""
+    for webhook in _active_webhooks(whole.project.pk):
+        if (own := whole.only(webhook.topics)).items:
+            _delivery_of(own, webhook, due_ms=now_ms()).save()
+            wake_on_commit("send_deliveries")
 
 
 @write_transaction()
@@ -64,9 +71,11 @@ def send_again(actor: Actor, delivery: Delivery) -> None:
 def send_test(actor: Actor, webhook: Webhook, event: str | None = None) -> Delivery:
     """Send an example at once, and only once, even to a disabled webhook. The caller waits for the answer."""
     actor.require(Role.MAINTAINER)
-    (event,) = events.validate([event or webhook.events[0]])
-    body = events.build_example_body(event)
-    delivery = Delivery(webhook=webhook, event=event, body=body, subject=events.subject_of(body), is_test=True)
+    if (event := event or webhook.subscriptions[0]) in Topic.values:
+        delivery = _delivery_of(news.example(actor.project, Topic(event)), webhook, is_test=True)
+    else:
+        body = events.build_example_body(events.validate([event])[0])
+        delivery = Delivery(webhook=webhook, event=event, body=body, subject=events.subject_of(body), is_test=True)
     if not _test_slots.acquire(blocking=False):
         raise TooManyRequests("Other webhooks are being tested. Try again in a few seconds.")
     try:
@@ -131,9 +140,21 @@ def resume_webhooks() -> int:
     return Webhook.objects.filter(is_paused=True).update(is_paused=False)
 
 
+def _active_webhooks(project_id: int) -> list[Webhook]:
+    # The lock keeps a webhook from being deleted or disabled under the change, and holds up nobody else.
+    lock = " FOR KEY SHARE" if connection.vendor == "postgresql" else ""
+    wanted = f"id, events, topics, is_chat FROM {Webhook._meta.db_table} WHERE project_id = %s AND is_active"
+    return list(Webhook.objects.raw(f"SELECT {wanted} ORDER BY id{lock}", [project_id]))
+
+
+def _delivery_of(own: news.News, webhook: Webhook, **fields: Any) -> Delivery:
+    body = own.chat_body() if webhook.is_chat else own.webhook_body()
+    return Delivery(webhook=webhook, event=news.EVENT, body=body, subject=own.title, **fields)
+
+
 def _stop_overtaken(delivered: Delivery) -> None:
     """Stop the retries of older news about the same alias or tag, which would make a receiver go back in time."""
-    if topic := events.topic_of(delivered.body):
+    if delivered.event != news.EVENT and (topic := events.topic_of(delivered.body)):
         entity, name, *_ = topic
         older = _pending_deliveries().filter(
             webhook=delivered.webhook_id, pk__lt=delivered.pk, event__startswith=f"{entity}.", subject__startswith=name

@@ -9,14 +9,14 @@ from django.db.models import QuerySet
 from database.fields import now_ms
 from database.transactions import locked, write_transaction
 from notifications import selectors
-from notifications.models import Delivery, DeliveryState, Webhook, new_id
+from notifications.models import Delivery, DeliveryState, Topic, Webhook, new_id
 from notifications.webhooks import addresses
 from notifications.webhooks import events as known_events
 from projects.actors import Actor
 from projects.models import Action, Project, Role, Subject
 from projects.services import history
 from protocol import limits
-from protocol.errors import AlreadyExists, InvalidParameter, missing_value
+from protocol.errors import AlreadyExists, InvalidParameter, missing_value, shorten
 
 
 @write_transaction()
@@ -26,6 +26,8 @@ def create_webhook(
     name: str,
     url: str,
     events: Iterable[str],
+    topics: Iterable[str] = (),
+    is_chat: bool = False,
     description: str = "",
     secret: str = "",
     is_active: bool = True,
@@ -42,8 +44,9 @@ def create_webhook(
     webhook = Webhook(project=actor.project, eid=eid or new_id(), author=actor.name, created_ms=now, updated_ms=now)
     webhook.name, webhook.url, webhook.events = name, url, events
     webhook.description, webhook.secret, webhook.is_active = description, secret, is_active
+    webhook.topics, webhook.is_chat = topics, is_chat
     _validate_and_save(webhook)
-    _record(actor, Action.WEBHOOK_CREATED, webhook, events=webhook.events)
+    _record(actor, Action.WEBHOOK_CREATED, webhook, events=webhook.subscriptions)
     return webhook
 
 
@@ -55,6 +58,8 @@ def update_webhook(
     name: str | None = None,
     url: str | None = None,
     events: Iterable[str] | None = None,
+    topics: Iterable[str] | None = None,
+    is_chat: bool | None = None,
     description: str | None = None,
     secret: str | None = None,
     is_active: bool | None = None,
@@ -63,7 +68,7 @@ def update_webhook(
     webhook = lock_webhook(actor, webhook)
     before = copy(webhook)
     given = {"name": name, "url": url, "events": events, "description": description, "secret": secret}
-    for field, value in (given | {"is_active": is_active}).items():
+    for field, value in (given | {"topics": topics, "is_chat": is_chat, "is_active": is_active}).items():
         if value is not None:
             setattr(webhook, field, value)
     webhook.updated_ms = now_ms()
@@ -103,7 +108,8 @@ def _record(actor: Actor, action: Action, webhook: Webhook, **details: Any) -> N
 
 def _describe_changes(old: Webhook, new: Webhook) -> list[str]:
     """Return a phrase for each thing that differs."""
-    added, removed = (", ".join(sorted({*a.events} - {*b.events})) for a, b in ((new, old), (old, new)))
+    now, before = set(new.subscriptions), set(old.subscriptions)
+    added, removed = ", ".join(sorted(now - before)), ", ".join(sorted(before - now))
     phrases = {
         "enabled it" if new.is_active else "disabled it": old.is_active != new.is_active,
         f"renamed it from {old.name}": old.name != new.name,
@@ -111,6 +117,7 @@ def _describe_changes(old: Webhook, new: Webhook) -> list[str]:
         "set a new secret" if new.secret else "removed its secret": old.secret != new.secret,
         f"added {added}": added,
         f"removed {removed}": removed,
+        "made it a chat" if new.is_chat else "made it no chat": old.is_chat != new.is_chat,
         "changed its description": old.description != new.description,
     }
     return [phrase for phrase, applies in phrases.items() if applies]
@@ -124,7 +131,14 @@ def _validate_and_save(webhook: Webhook) -> None:
     if len(webhook.secret) > limits.WEBHOOK_SECRET or not webhook.secret.rstrip("\r\n").isprintable():
         rule = f"A webhook's secret is one line of at most {limits.WEBHOOK_SECRET} characters."
         raise InvalidParameter(rule).about("secret")
-    webhook.events = known_events.validate(webhook.events)
+    webhook.topics = list(dict.fromkeys(webhook.topics))
+    if unknown := [topic for topic in webhook.topics if topic not in Topic.values]:
+        raise InvalidParameter(f"There is no topic '{shorten(unknown[0])}'. The topics are {', '.join(Topic.values)}.")
+    webhook.events = list(webhook.events)
+    if webhook.events or not webhook.topics:
+        webhook.events = known_events.validate(webhook.events)
+    if webhook.is_chat and webhook.events:
+        raise InvalidParameter("A chat takes notifications only, and none of these events.").about("events")
     webhook.url = webhook.url.strip()
     url = addresses.parse(webhook.url)
     # One whose address is not allowed, or no longer, can still be imported or switched off.

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from notifications.models import Delivery, DeliveryState, Webhook
+from notifications.models import Delivery, DeliveryState, Topic, Webhook
 from notifications.services import deliveries, webhooks
 from notifications.webhooks import events
 from projects.actors import Actor
@@ -40,10 +40,19 @@ class WebhookForm(forms.Form):
         help_text="Optional. It signs each delivery, so that the receiver can check the sender. It is never shown.",
     )
     remove_secret = forms.BooleanField(label="Remove the secret, and stop signing", required=False)
+    is_chat = forms.BooleanField(
+        label="It leads to a chat",
+        required=False,
+        help_text="Send text for people to read, as the incoming webhooks of Slack and Mattermost take it.",
+    )
+    topics = forms.MultipleChoiceField(
+        label="Notifications", choices=Topic.choices, required=False, widget=forms.CheckboxSelectMultiple
+    )
     events = forms.MultipleChoiceField(
+        label="Events of the registry",
         choices=[(event, event) for event in events.FIELDS],
+        required=False,
         widget=forms.CheckboxSelectMultiple,
-        error_messages={"required": "Choose at least one event."},
     )
     description = MarkdownField(rows=2)
 
@@ -56,6 +65,10 @@ class WebhookForm(forms.Form):
         if self.data.get("secret"):
             self.fields["secret"].help_text = "Type it again: a secret is never sent back to the browser."
             self.fields["secret"].required = True
+
+    def clean(self) -> None:
+        if not (self.data.get("events") or self.data.get("topics")):
+            self.add_error("events", "Choose at least one event or notification.")
 
 
 class EventForm(forms.Form):
@@ -190,7 +203,7 @@ def send_again(request: HttpRequest, actor: Actor, pk: int, delivery_pk: int) ->
 
 
 def _settings_of(webhook: Webhook) -> dict[str, Any]:
-    return {name: getattr(webhook, name) for name in ("name", "url", "events", "description")}
+    return {name: getattr(webhook, name) for name in ("name", "url", "is_chat", "topics", "events", "description")}
 
 
 def _get_webhook(actor: Actor, pk: int) -> Webhook:

@@ -13,6 +13,7 @@ from django.db import IntegrityError
 
 from database import tables
 from database.transactions import write_transaction
+from notifications.services import mails
 from notifications.services.deliveries import pause_after_restore
 from operations import gate, instance, nodes, progress, upgrades
 from operations.backup.folder import (
@@ -31,6 +32,7 @@ from packages_app.services import ownership
 from packages_app.storage import blob_storage
 from projects.models import Project
 from protocol.errors import Conflict
+from tracking.services import watching
 
 
 def restore_backup(root: Path) -> Manifest:
@@ -65,6 +67,8 @@ def restore_backup(root: Path) -> Manifest:
             Fact.objects.filter(name=Fact.SECRET_KEY).delete()
             identity.save()
             pause_after_restore()
+            mails.waiting().delete()
+            watching.forget_after_restore()
         gate.convert_points()
     return manifest
 

@@ -13,7 +13,7 @@ from django.urls import reverse
 
 from database.patterns import contains
 from database.transactions import write_transaction
-from projects import selectors
+from projects import mail, selectors
 from projects.actors import Actor
 from projects.models import Member, Role, Token, User
 from projects.services import departures, invitations, members
@@ -39,6 +39,7 @@ class MemberForm(forms.Form):
 
 class InvitationForm(forms.Form):
     name = forms.CharField(label="For whom", help_text="So that you can tell your invitations apart.")
+    address = forms.EmailField(label="Mail it to", required=False, help_text="Or leave this empty, and get the link.")
     days = forms.IntegerField(label="Days until it expires", initial=7, min_value=1, max_value=invitations.MAX_DAYS)
 
 
@@ -175,18 +176,31 @@ def leave(request: HttpRequest, pk: int) -> HttpResponse:
 
 @maintainer_form
 def invite(request: HttpRequest, actor: Actor) -> HttpResponse:
-    def save(name: str, days: int, role: Role) -> HttpResponse:
+    def save(name: str, days: int, role: Role, address: str = "") -> HttpResponse:
         invitation, secret = invitations.create_invitation(actor, name=name, role=role, days=days)
+        link = links.absolute_page_url(request, reverse("projects:invitation", query={"secret": secret}))
+        until, problem = f"{invitation.expires_at:%d %b %Y, %H:%M} UTC", ""
+        if address:
+            text = f"This link makes you a {role.label.lower()} of {actor.project}. It works once, until {until}."
+            try:
+                mail.send(address, f"{actor.name} invites you to {actor.project}", f"{text}\n\n{link}")
+            except mail.NotSent as refusal:
+                problem = f"It was not mailed. {refusal} Pass the link on yourself."
+            else:
+                return done(request, f"Mailed the invitation to {address}.", _members_url(actor))
         return secret_page(
             request,
             title=f"The invitation for {invitation}",
-            secret=links.absolute_page_url(request, reverse("projects:invitation", query={"secret": secret})),
+            secret=link,
+            problem=problem,
             note=f"Send it privately: whoever opens it first can join as {role.label.lower()}. It works once, until "
-            f"{invitation.expires_at:%d %b %Y, %H:%M} UTC.",
+            f"{until}.",
             back=_members_url(actor),
         )
 
     form = InvitationForm(post_data(request))
+    if not mail.is_on():
+        del form.fields["address"]
     form.fields["role"] = RoleField(actor)
     intro = "You get a link to pass on. With it, someone makes an account, or joins with the one that they have."
     context: dict[str, Any] = {"title": "Invite someone", "intro": intro, "cancel_url": _members_url(actor)}

@@ -5,7 +5,7 @@ from projects.actors import Actor
 from projects.models import Action
 from registry import selectors
 from registry.models import Kind, Model, ReleaseRequest, Status
-from registry.services import changes, guards
+from registry.services import changes, guards, request_news
 
 
 def holders(request: ReleaseRequest) -> dict[str, list[int]]:
@@ -46,6 +46,7 @@ def close(actor: Actor, request: ReleaseRequest, status: Status, comment: str) -
     request.closed_by, request.closed_ms = actor.name, now_ms()
     request.save()
     record(actor, Action(f"request.{status}"), request, comment)
+    request_news.tell_outcome(actor, request)
 
 
 def record(actor: Actor, action: Action, request: ReleaseRequest, comment: str) -> None:

@@ -12,7 +12,7 @@ from registry import digests, history, labels, selectors
 from registry.evidence import reviews
 from registry.evidence.comparison import Evidence
 from registry.models import EventKind, Kind, Model, ReleaseRequest, Stage, Status, Version
-from registry.services import aliases, guards, models, pending_requests, stages, versions
+from registry.services import aliases, guards, models, pending_requests, request_news, stages, versions
 
 MAX_NAMED_CHANGES = 5
 
@@ -65,6 +65,7 @@ def create_request(
     request.save()
     _add_event(actor, request, EventKind.ASKED, comment, reviews.present(request))
     pending_requests.record(actor, Action.REQUEST_CREATED, request, comment)
+    request_news.tell_reviewers(actor, request, lambda other: not why_not_review(other, request))
     return request
 
 

@@ -19,6 +19,8 @@ ADDRESSES_THAT_FIND = {
     "/users/account/tokens/{token_pk}/revoke": "/users/account/tokens/{own_token_pk}/revoke",
     "/users/account/projects/0/leave": "/users/account/projects/{id}/leave",
 }
+# These need mail, a link from one, or a message: tests/notifications posts them.
+NEED_MORE = ("/users/account/address", "/users/password/", "/users/notifications/0/")
 INTERCEPTED = 299
 
 
@@ -29,7 +31,7 @@ def test_every_page_that_takes_a_post_hands_it_to_the_form_base(actor, monkeypat
     names["own_token_pk"] = token.pk
     urls = {ADDRESSES_THAT_FIND.get(route.url, route.url) for route in PAGES if not route.url.startswith(NOT_FORMS)}
     # A report's files go by a ticket, and the tables have no valid one.
-    urls = {url for url in urls if "{forged_ticket}" not in url}
+    urls = {url for url in urls if "{forged_ticket}" not in url and not url.startswith(NEED_MORE)}
     monkeypatch.setattr("web.forms._submit", lambda *arguments: HttpResponse(status=INTERCEPTED))
 
     client, wrong = client_of(superuser), []

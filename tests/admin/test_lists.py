@@ -11,7 +11,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from imports.models import Origin
-from notifications.models import Delivery
+from notifications.models import Channel, Delivery, Topic
+from notifications.services import inboxes
 from operations.models import Fact
 from operations.projects import create_project
 from packages_app.models import DiscardedObject
@@ -29,7 +30,7 @@ from tests.support.factories import (
 )
 from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import make_webhook
-from tracking.models import Candidate, MetricPoint
+from tracking.models import Candidate, MetricPoint, Pace
 from tracking.records import Metric
 from tracking.series.fold import fold_all
 from tracking.services import experiments, logging, media, notices, saved_views
@@ -73,6 +74,9 @@ def fill(actor, name):
     artifact = make_artifact(actor, version.candidate, name)
     notices.raise_alert(actor, version.run_id, name, "", "info")
     notices.report_skipped(actor, version.run_id, {name: ("Odd.", None)})
+    Pace.objects.create(candidate=version.candidate, active_at=version.candidate.created_at)
+    inboxes.choose(user, {Topic.RUN_NAN: Channel.INBOX}, [actor.project])
+    user.mails.create(message=user.inbox.create(project=actor.project, topic=Topic.RUN_NAN, title=name, page=name))
     run = lock_run(actor, version.candidate)
     run.writers.create(client_id=name)
     run.other_values.create(step=0, timestamp=0, values="{}")

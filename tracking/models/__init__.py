@@ -15,6 +15,7 @@ from tracking.models.logged_models import (
 from tracking.models.media import ConsoleLine, Media, MediaKind
 from tracking.models.metrics import MetricChunk, MetricFrame, MetricPoint, MetricSeries
 from tracking.models.notices import Alert, SkippedValue
+from tracking.models.watching import Pace, RunEvent
 from tracking.models.workspace import FrozenFile, FrozenPanel, Report, SavedView
 
 __all__ = [
@@ -48,8 +49,10 @@ __all__ = [
     "MetricPoint",
     "MetricSeries",
     "ModelLink",
+    "Pace",
     "Param",
     "Report",
+    "RunEvent",
     "SavedView",
     "SkippedValue",
     "Status",

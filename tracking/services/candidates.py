@@ -11,6 +11,7 @@ from database.fields import now_ms
 from database.statements import batches
 from database.transactions import locked, write_transaction
 from jobs.registry import wake_on_commit
+from notifications.models import Topic
 from projects.actors import Actor
 from projects.models import Role
 from projects.sql import next_number
@@ -22,6 +23,9 @@ from tracking.series.rows import has_frames
 from tracking.services import datasets, experiments, pairs
 from tracking.services.names import random_name
 from tracking.sql import candidates as sql
+
+# Whoever kills a run knows of it.
+_ENDINGS = {Status.FINISHED: Topic.RUN_FINISHED, Status.FAILED: Topic.RUN_FAILED}
 
 
 @write_transaction()
@@ -69,6 +73,8 @@ def update_candidate(
     # The client sends the status along with a new name. It also sends both to resume a run, but with the old name.
     stored = selectors.get_candidate(actor.project, run_id) if name else None
     is_rename = stored is not None and stored.name != name and status in (None, stored.status)
+    if status in _ENDINGS and not actor.is_import:
+        sql.note_ending(actor.project.pk, run_id, str(status), _ENDINGS[status].value)
     pk = lock_for_update(actor, run_id, status=status, end_time=end_time, is_activity=not is_rename)
     if name:
         write_tags(actor, pk, {Candidate.NAME_TAG: name})

@@ -5,10 +5,11 @@ from itertools import islice
 
 from database.fields import now_ms
 from database.transactions import write_transaction
+from notifications.models import Topic
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import shorten
-from tracking.models import Alert, SkippedValue
+from tracking.models import Alert, RunEvent, SkippedValue
 from tracking.services import candidates
 
 # A client that got no answer sends the same alert again.
@@ -26,6 +27,8 @@ def raise_alert(actor: Actor, run_id: str, title: str, text: str, level: Alert.L
     )
     if not recent.exists():
         Alert.objects.create(candidate_id=pk, title=title, text=text, level=level, created_ms=now)
+        detail = shorten(f"{title}: {text}" if text else title, 1000)
+        RunEvent.objects.create(candidate_id=pk, topic=Topic.RUN_ALERTED, detail=detail)
 
 
 @write_transaction()

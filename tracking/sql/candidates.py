@@ -6,8 +6,8 @@ from operator import attrgetter
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.utils import timezone
 
-from database.fields import sql_timestamp
-from database.statements import fetch, insert
+from database.fields import now_ms, sql_timestamp
+from database.statements import execute, fetch, insert
 from tracking.models import Candidate, Experiment
 
 # Recording each call's time would be two of the five pages that it writes.
@@ -37,6 +37,16 @@ def insert_candidate(candidate: Candidate) -> None:
     values = [sql_timestamp(value) if isinstance(value, datetime) else value for value in attrgetter(*_NEW)(candidate)]
     [(candidate.pk,)] = insert(_INSERT, [values])
     candidate._state.adding = False
+
+
+def note_ending(project_id: int, run_id: str, status: str, topic: str) -> None:
+    """Add a RunEvent for an active candidate that is about to get this status, unless it has it already."""
+    execute(
+        f"""INSERT INTO tracking_runevent (candidate_id, topic, detail, created_ms)
+        SELECT id, %s, '', %s FROM tracking_candidate WHERE {_IS_ACTIVE_RUN} AND status <> %s""",
+        [topic, now_ms(), project_id, run_id, status],
+        prepare=True,
+    )
 
 
 def touch(

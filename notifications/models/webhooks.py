@@ -23,6 +23,8 @@ class Webhook(models.Model):
     description = models.TextField(blank=True)
     url = models.CharField("URL")
     events = models.JSONField(help_text="Such as model_version.created.")
+    topics = models.JSONField(default=list, db_default=[], blank=True, help_text="Such as run.failed.")
+    is_chat = models.BooleanField(default=False, db_default=False, help_text="It is sent text, as Slack takes it.")
     # Signing needs the secret itself, so it cannot be hashed. No form and no admin shows a field that is not editable.
     secret = models.CharField(blank=True, editable=False)
     is_active = models.BooleanField(default=True)
@@ -38,6 +40,10 @@ class Webhook(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def subscriptions(self) -> list[str]:
+        return [*self.events, *self.topics]
 
     @property
     def host(self) -> str:

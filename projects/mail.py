@@ -1,0 +1,53 @@
+"""Hands one mail to the server in SHORTLIST_EMAIL_URL."""
+
+import smtplib
+from email.utils import make_msgid
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+
+from database.connections import release_connection
+from protocol.errors import Conflict, shorten
+
+
+class NotSent(Conflict):
+    is_final = False
+    """Another attempt would end the same way."""
+
+
+def is_on() -> bool:
+    return bool(settings.EMAIL_HOST)
+
+
+def send(to: str, subject: str, text: str, *, id: str = "") -> None:
+    """Send plain text, or raise NotSent. It may take a while, so call it outside any transaction.
+
+    A mail that is sent again has the same `id`, by which mail programs drop the repeat.
+    """
+    host = urlsplit(settings.PUBLIC_URL).hostname
+    headers = {"Message-ID": f"<{id}@{host}>" if id else make_msgid(domain=host), "Auto-Submitted": "auto-generated"}
+    release_connection()
+    try:
+        EmailMessage(" ".join(subject.split()), text, to=[to], headers=headers).send()
+    except smtplib.SMTPRecipientsRefused as error:
+        [(code, reply)] = error.recipients.values()
+        raise _not_sent(f"refused the address ({code} {_text(reply)})", is_final=code >= 500) from None
+    except smtplib.SMTPResponseException as error:
+        is_final = isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
+        raise _not_sent(f"answered {error.smtp_code} {_text(error.smtp_error)}", is_final=is_final) from None
+    except OSError as error:
+        raise _not_sent(f"cannot be used ({str(error).rstrip('.')})") from None
+    except ValueError:
+        raise _not_sent("cannot be given this address", is_final=True) from None
+
+
+def _not_sent(what: str, *, is_final: bool = False) -> NotSent:
+    refusal = NotSent(f"The mail server {what}.")
+    refusal.is_final = is_final
+    return refusal
+
+
+def _text(reply: bytes | str) -> str:
+    text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
+    return shorten(" ".join(text.replace("\x00", " ").split()), 200).rstrip(".")

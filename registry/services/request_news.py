@@ -1,0 +1,38 @@
+"""Tells reviewers that a release waits, and whoever asked what became of it."""
+
+from collections.abc import Callable
+
+from notifications.models import Topic
+from notifications.news import Item, News
+from notifications.services import inboxes
+from projects import selectors as projects
+from projects.actors import Actor
+from projects.models import Role, User
+from protocol.errors import shorten
+from registry.models import ReleaseRequest, Status
+
+_VERBS: dict[str, str] = {Status.APPROVED: "approved", Status.REJECTED: "rejected", Status.WITHDRAWN: "withdrew"}
+
+
+def tell_reviewers(actor: Actor, request: ReleaseRequest, may_review: Callable[[Actor], bool]) -> None:
+    members = User.objects.filter(memberships__project=request.project)
+    people = (projects.actor_for_user(user, request.project) for user in members)
+    reviewers = [each.user_id for each in people if each.user_id and each.can(Role.DEVELOPER) and may_review(each)]
+    text = f"{actor.name} asks: {request.summary}"
+    inboxes.tell(_news(request, Topic.RELEASE_WAITS, text, request.comment), reviewers)
+
+
+def tell_outcome(actor: Actor, request: ReleaseRequest) -> None:
+    """Tell all who asked or reviewed that the request is closed."""
+    inboxes.settle(request.project, Topic.RELEASE_WAITS, request.get_absolute_url())
+    people = {request.user_id, request.token_maker_id, *request.events.values_list("user_id", flat=True)}
+    is_outdated = request.status == Status.OUTDATED
+    text = f"{'Outdated' if is_outdated else f'{actor.name} {_VERBS[request.status]}'}: {request.summary}"
+    news = _news(request, Topic.RELEASE_DECIDED, text, request.closing_comment)
+    inboxes.tell(news, list(filter(None, people)), except_user=None if is_outdated else actor.user_id)
+
+
+def _news(request: ReleaseRequest, topic: Topic, text: str, comment: str) -> News:
+    path, name = request.get_absolute_url(), request.model.name
+    facts = {"name": name, "request_id": str(request.number), "status": request.status, "detail": shorten(comment)}
+    return News(request.project, name, path, [Item(topic, text, path, facts, comment)])
