@@ -20,6 +20,7 @@ class Run(models.Model):
     entity = models.CharField(blank=True)
     experiment_name = ByteOrderedText(help_text="The one that its client goes on using after a rename or a move.")
     config = models.TextField(default="{}")
+    first_params = models.CharField(blank=True, help_text="A hash of those that it was started with.")
     summary = models.TextField(default="{}")
     results = models.TextField(default="{}", help_text="The metrics that came from the summary alone.")
     last_event = models.TextField(default="{}", help_text="The latest of each system figure.")

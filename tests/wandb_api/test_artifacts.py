@@ -257,3 +257,36 @@ def test_the_pages_show_an_artifact_with_its_lineage_on_both_candidates(wandb, p
     assert zipfile.ZipFile(io.BytesIO(content_of(guest.get(f"{url}?download=1")))).read("a.txt") == b"new"
     assert column(guest.get(f"{ML}/experiments/1/artifacts"), "Newest version") == ["data:v1 All versions"]
     assert column(guest.get(f"{ML}/experiments/1/artifacts?name=data"), "Version") == ["data:v1", "data:v0"]
+
+
+def test_no_artifact_can_stand_in_for_a_released_model(wandb, actor):
+    released = wandb.log_artifact("net", {"w": b"approved"})
+    ok(wandb.try_link(released, "m", "champion", project="tuning"))
+    protections.protect(actor, Model.objects.get(), Kind.ALIAS, "champion")
+    wandb.log_artifact("m", {"w": b"unreviewed"}, aliases=[{"artifactCollectionName": "m", "alias": "champion"}])
+
+    def loaded(name, project):
+        return found(wandb, name, project, "artifact { id }")["artifact"]["id"]
+
+    assert loaded("m:champion", "tuning") == released
+    experiments.rename_experiment(actor, Artifact.objects.first().experiment, "model-registry")
+    assert [loaded(name, "model-registry") for name in ("m:champion", "m:latest", "m:v0")] == [released] * 3
+    given = {"entityName": "a", "artifactTypeName": "model", "artifactCollectionName": "m", "digest": "0"}
+    assert "is the registry" in refusal(wandb.try_mutation("createArtifact", projectName="model-registry", **given))
+
+
+def test_a_model_is_not_found_in_an_experiment_that_never_linked_to_it(wandb):
+    artifact = wandb.log_artifact("net", {"w": b"1"})
+    ok(wandb.try_link(artifact, "m"))
+    wandb.init("r2", project="other")
+
+    assert (found(wandb, "m:latest", "other"), found(wandb, "m:latest")["versionIndex"]) == (None, 0)
+    assert "is no registry" in ok(wandb.try_link(artifact, "m", project="other"), 404)["errors"][0]["message"]
+
+
+def test_another_run_that_logs_the_same_files_does_not_describe_them_anew(wandb):
+    wandb.init("r2")
+    for run in "r1", "r2":
+        wandb.log_artifact("net", {"w": b"1"}, run=run, description=run, metadata=json.dumps({"by": run}))
+
+    assert list(Artifact.objects.values_list("description", "metadata")) == [("r1", '{"by": "r1"}')]

@@ -167,3 +167,16 @@ def test_a_filter_that_is_not_served_says_so(wandb, candidate, filters, words):
 
 def test_an_unknown_project_is_none(wandb):
     assert ok(wandb.ask(RUNS)) == {"data": {"project": None}}
+
+
+def test_a_filter_finds_the_last_step_its_time_and_a_nested_config(wandb):
+    wandb.init(config={"opt": {"name": "adam"}})
+    wandb.log({"a": 1}, {"a": 2})
+    wandb.init("r2", config={"option": 1})
+
+    def count(filters):
+        return wandb.query(RUNS, f=json.dumps(filters))["project"]["runCount"]
+
+    assert count({"summary_metrics._step": 1}) == count({"summary_metrics._timestamp": {"$gt": 1}}) == 1
+    assert count({"config.opt": {"$exists": True}}) == 1
+    assert "Name its keys" in refusal(wandb.ask(RUNS, f=json.dumps({"config.opt": {"name": "adam"}})))

@@ -153,7 +153,7 @@ def test_an_alert_is_kept_once_and_waits_as_long_as_it_says(wandb, candidate, cl
         ({"1": "fit", "7": [4], "8": 1}, "minimize", "min"),
         ({"2": "f*", "7": [1]}, "minimize", "min"),
         ({"1": "fit", "8": 2}, "maximize", "last"),
-        ({"1": "loss", "7": [2]}, "minimize", "max"),
+        ({"1": "loss", "7": [2]}, "minimize", "last"),
         ({"1": "fit", "7": "odd", "5": [], "8": {}}, "", "last"),
     ],
 )
@@ -226,3 +226,43 @@ def test_a_project_is_reached_by_its_path_too(wandb, api):
     wandb.save("a.txt", b"a")
 
     assert as_dict(api.run(candidate.eid)["data"]["metrics"]) == {"a": 1}
+
+
+def test_a_pattern_does_not_make_the_highest_loss_the_best(wandb):
+    candidate = wandb.init(config={"_wandb": {"m": [{"2": "val/*", "7": [2]}]}})
+    wandb.log({"val/loss": 1}, complete=True)
+
+    goals = goals_for(candidate.experiment)
+    assert (goals.objective.direction, goals.objective.summary) == ("minimize", "last")
+    assert goals.definitions.of("val/fit").summary == "max"
+
+
+def test_a_later_run_that_only_gives_an_axis_leaves_the_summary(wandb):
+    candidate = wandb.init(config={"_wandb": {"m": [{"1": "loss", "7": [1]}]}})
+    wandb.init("r2", config={"_wandb": {"m": [{"1": "loss", "4": "epoch"}]}})
+
+    defined = goals_for(candidate.experiment).definitions.of("loss")
+    assert (defined.x, defined.summary) == ("epoch", "min")
+
+
+def test_an_id_that_starts_again_with_other_params_does_not_inherit_the_scores(wandb):
+    first = wandb.init(config={"lr": 1}, host="a")
+    wandb.log({"acc": 0.9}, complete=True)
+    for config, fields in ({"lr": 1}, {"host": "a"}), ({"lr": 1, "late": 1}, {}):
+        assert wandb.init(config=config, **fields) == first
+        assert wandb.init(config={"lr": 1, "rank": 1}, host="b") == first
+        wandb.stream(complete=True)
+
+    second = wandb.init(config={"lr": 2}, host="a")
+    wandb.log({"acc": 0.3}, complete=True)
+
+    assert (params(first)["lr"], params(second)["lr"]) == ("1", "2")
+    assert [[row["acc"] for row in wandb.history(name=name)] for name in (first.eid, "r1")] == [[0.9], [0.3]]
+
+
+def test_the_highest_value_of_a_resumed_run_is_that_of_all_its_processes(wandb, candidate, api):
+    wandb.log({"acc": 0.5}, {"acc": 0.9}, {"acc": 0.7})
+    wandb.stream({SUMMARY: [json.dumps({"acc": {"max": 0.7, "min": 0.7}})]}, complete=True)
+
+    assert json.loads(wandb.run("summaryMetrics")["summaryMetrics"])["acc"] == {"max": 0.9, "min": 0.5}
+    assert as_dict(api.run(candidate.eid)["data"]["metrics"])["acc.max"] == 0.9

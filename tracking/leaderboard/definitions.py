@@ -6,6 +6,8 @@ from typing import Literal
 
 import msgspec
 
+from tracking.leaderboard.metric_names import direction_from_name
+
 TAG_PREFIX = "shortlist.defined."
 
 
@@ -28,6 +30,12 @@ class Definitions:
         self._patterns = sorted((name for name in self.by_name if name.endswith("*")), key=len, reverse=True)
 
     def of(self, key: str) -> Definition:
-        """Return the metric's own definition, or else that of the longest pattern that fits it."""
-        name = key if key in self.by_name else next((p for p in self._patterns if key.startswith(p[:-1])), "")
-        return self.by_name.get(name, Definition())
+        """Return the metric's own definition, or else that of the longest pattern that fits it.
+
+        `val/*` may fit a loss as well as a score, so a pattern does not turn round what a name says.
+        """
+        if key in self.by_name:
+            return self.by_name[key]
+        found = next((self.by_name[each] for each in self._patterns if key.startswith(each[:-1])), Definition())
+        is_against_name = found.direction and direction_from_name(key) is (found.direction == "minimize")
+        return Definition(x=found.x) if is_against_name else found

@@ -63,6 +63,9 @@ def open_draft(actor: Actor, experiment: Experiment, draft: Draft, creator: Cand
         artifact.save()
     if creator:
         ArtifactUse.objects.get_or_create(candidate=creator, artifact=artifact, is_output=True)
+    # What was said of a finished version belongs to the run that made it.
+    if artifact.number is not None and artifact.creator_id != (creator and creator.pk):
+        return artifacts.update_artifact(actor, artifact, add_tags=draft.tags)
     return artifacts.update_artifact(
         actor, artifact, description=draft.description or None, metadata=draft.metadata or None, add_tags=draft.tags
     )

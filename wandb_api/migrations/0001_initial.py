@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("config", models.TextField(default="{}")),
+                ("first_params", models.CharField(blank=True, help_text="A hash of those that it was started with.")),
                 ("summary", models.TextField(default="{}")),
                 ("results", models.TextField(default="{}", help_text="The metrics that came from the summary alone.")),
                 ("last_event", models.TextField(default="{}", help_text="The latest of each system figure.")),

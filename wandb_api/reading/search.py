@@ -8,8 +8,8 @@ from functools import reduce
 from operator import and_, or_
 from typing import Any
 
-from django.db.models import Case, F, FloatField, OrderBy, Q, QuerySet, Value, When
-from django.db.models.functions import Cast, Coalesce
+from django.db.models import BigIntegerField, Case, F, FloatField, OrderBy, Q, QuerySet, Value, When
+from django.db.models.functions import Cast, Coalesce, NullIf
 
 from database.fields import Milliseconds
 from protocol import limits
@@ -39,6 +39,7 @@ _COLUMNS: dict[str, Text | Number] = {
     "updatedat": Number("last_heard"),
     "duration": Number("duration"),
 }
+_OWN_FIGURES = {"_runtime": Number("duration"), "_step": Number("last_step"), "_timestamp": Number("last_time")}
 _TIMES = ("createdat", "heartbeatat", "updatedat")
 _TAG_FIELDS = {name.replace("_", ""): key for name, key in runs.TAGS.items()}
 
@@ -50,6 +51,8 @@ def search(rows: QuerySet[Candidate], filters: Object, order: str) -> QuerySet[C
         wandb_id=Coalesce("wandb_run__name", "eid"),
         state=Case(When(lost_heartbeat(), Value(CRASHED)), *(When(status=s, then=Value(w)) for s, w in STATES.items())),
         last_heard=Case(When(is_running, Milliseconds("last_activity_at")), default="end_time"),
+        last_step=NullIf("wandb_run__last_step", Value(-1), output_field=BigIntegerField()),
+        last_time=NullIf(Cast("wandb_run__last_time", FloatField()), Value(0.0)) / 1000.0,
     ).alias(duration=(Cast("last_heard", FloatField()) - Cast("start_time", FloatField())) / 1000.0)
     compiler = _Compiler(named, _Summaries(CountingMetrics(rows)))
     try:
@@ -106,7 +109,7 @@ class _Compiler:
             first, *inner = key.split(".")
             return _PARAMS, ".".join([first, *(inner[1:] if inner[:1] == ["value"] else inner)])
         if dot and family in ("summary", "summarymetrics"):
-            return (_COLUMNS["duration"], "") if key == "_runtime" else (self.summaries, key)
+            return (_OWN_FIGURES[key], "") if key in _OWN_FIGURES else (self.summaries, key)
         if not dot and family in _COLUMNS:
             return _COLUMNS[family], ""
         if not dot and family in _TAG_FIELDS:
@@ -160,6 +163,8 @@ class _Compiler:
         if name == "tags":
             keys = [runs.LABEL_PREFIX + _text(each) for each in values]
             return Q(pk__in=CandidateTag.objects.filter(key__in=keys).values("owner"))
+        if any(isinstance(each, dict) and each for each in values):
+            raise UnsupportedSearch(f"an object cannot be compared. Name its keys, as in {shorten(name)}.KEY.")
         literals = [literal for each in values for literal in _literals(name, each)]
         kinds = [[each for each in literals if isinstance(each, str) == is_text] for is_text in (True, False)]
         if self.field(name)[0] is self.summaries:
@@ -170,6 +175,10 @@ class _Compiler:
     def _exists(self, name: str) -> Q:
         if name == "tags":
             return Q(pk__in=CandidateTag.objects.filter(key__startswith=runs.LABEL_PREFIX).values("owner"))
+        if self.field(name)[0] is _PARAMS:
+            key = self.field(name)[1]
+            inner = Q(key__gt=f"{key}.", key__lt=f"{key}/")
+            return Q(pk__in=Param.objects.filter(Q(key=key) | inner, owner__in=self.rows).values("owner"))
         return _EVERYTHING if isinstance(self.field(name)[0], Text) else self._compare(name, "IS NOT NULL", [])
 
     def _compare(self, name: str, operator: str, values: list[Literal]) -> Q:

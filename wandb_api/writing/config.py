@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import Refusal
@@ -53,8 +55,12 @@ def definitions_of(config: Object) -> dict[str, Definition]:
 
 
 def define_metrics(actor: Actor, experiment: Experiment, definitions: dict[str, Definition]) -> None:
-    """Give the experiment those of the definitions that tell it something new."""
+    """Give the experiment those of the definitions that tell it something new. What one leaves out stays."""
     known = goals_for(experiment).definitions
+    definitions = {
+        name: msgspec.structs.replace(known.by_name.get(name, each), **msgspec.to_builtins(each))
+        for name, each in definitions.items()
+    }
     patterns = {name: each for name, each in definitions.items() if name.endswith("*")}
     # Older clients repeat a pattern's definition for each metric that fits it.
     new = {
@@ -81,8 +87,10 @@ def _definitions(records: list[Object]) -> Iterator[tuple[str, Definition]]:
         extremes = [each == _MAX for each in (_MIN, _MAX) if each in summaries]
         maximize = record[_GOAL] == _MAXIMIZE if record.get(_GOAL) in (_MINIMIZE, _MAXIMIZE) else None
         # The client now wants a summary in place of a goal. But the highest loss is not the best one.
-        if maximize is None and len(extremes) == 1 and direction_from_name(name) in (None, extremes[0]):
-            maximize = extremes[0]
+        if maximize is None and len(extremes) == 1:
+            maximize, extremes = (
+                (extremes[0], extremes) if direction_from_name(name) in (None, *extremes) else (None, [])
+            )
         if maximize is not None and (_BEST in summaries or maximize in extremes):
             extremes = [maximize]
         yield (

@@ -1,5 +1,6 @@
 """Starts a run, or changes its name, tags, config or summary."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -53,15 +54,27 @@ def start_run(actor: Actor, entity: str, experiment_name: str, run_id: str, chan
     """Create the run, or go on with the one that has this id. Return it, and whether it is new."""
     if "/" in limits.check_name("id", run_id, limits.WANDB_RUN_ID):
         raise invalid_value("id", run_id, "A run's id cannot contain '/'.")
-    if (candidate := runs.find_candidate(actor.project, experiment_name, run_id)) is None:
+    params = config.params_of(parse_object(changes.config or "{}", "The config"), {})
+    first_params = hashlib.sha256(to_text(sorted(params.items())).encode()).hexdigest()
+    candidate = runs.find_candidate(actor.project, experiment_name, run_id)
+    if candidate is None or _is_another(candidate, first_params, changes):
         # Under this lock, processes that start the same run at once make only one.
         experiment = experiments.get_for_update(actor, ensure_experiment(actor, experiment_name))
         candidate = runs.find_candidate(actor.project, experiment_name, run_id)
+        if candidate and _is_another(candidate, first_params, changes):
+            check_active(candidate)
+            Run.objects.filter(pk=candidate.pk).update(name=candidate.eid, first_params="")
+            candidate = None
     if is_new := candidate is None:
         candidate = candidates.create_candidate(actor, experiment, tags={runs.ID_TAG: run_id})
         entity = limits.check_text("entity", entity, limits.NAME)
         Run.objects.create(
-            candidate=candidate, project=actor.project, name=run_id, entity=entity, experiment_name=experiment_name
+            candidate=candidate,
+            project=actor.project,
+            name=run_id,
+            entity=entity,
+            experiment_name=experiment_name,
+            first_params=first_params,
         )
     assert candidate
     changed = change_run(actor, candidate, changes)
@@ -117,6 +130,18 @@ def check_active(candidate: Candidate) -> None:
     """Refuse a candidate that is in the trash, in words that suit this client."""
     if candidate.is_deleted:
         raise InvalidParameter(f"{candidate.not_active().page_text} Or use another id for the run.")
+
+
+def _is_another(candidate: Candidate, first_params: str, changes: Changes) -> bool:
+    """Say whether the id of a run that is over now starts one with other params, which its scores do not belong to.
+
+    A client that resumes does not come this way, and one that uploads a run again starts with the same params. A
+    mere change of the config names no fields.
+    """
+    run = runs.run_of(candidate)
+    if run is None or changes.is_shared or not changes.fields or run.first_params in ("", first_params):
+        return False
+    return (run.history_lines > 0 or run.results != "{}") and reading.state_of(candidate) != "running"
 
 
 def _write_tags(actor: Actor, candidate: Candidate, changes: Changes, skipped: Skipped) -> None:

@@ -155,6 +155,8 @@ class Stream:
                 values = (values if self.client_id else {}) | parse_object(line, "It")
         except Refusal as refusal:
             self.skipped["The summary"] = str(refusal), None
+        if is_final or self.client_id or run.origins[1:]:
+            values = summary.with_true_extremes(run.pk, values)
         # Each of several processes has its own last value of a metric.
         summary.store_summary(self.actor, run, values, self.skipped, is_final=is_final and not self.client_id)
 

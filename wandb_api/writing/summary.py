@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Collection
+from typing import Any
 
 from projects.actors import Actor
 from protocol.errors import Refusal
@@ -35,6 +36,22 @@ def store_summary(actor: Actor, run: Run, summary: Object, skipped: Skipped, *, 
     if changes:
         logging.set_results(actor, run.candidate.eid, changes, max(run.last_time, run.candidate.start_time, 0))
         run.results = to_text(results)
+
+
+def with_true_extremes(candidate_id: int, summary: Object) -> Object:
+    """Return the summary with the `min` and `max` of each whole metric. A client counts only its own process's."""
+    parts = {key: value for key, value in summary.items() if isinstance(value, dict) and value.keys() & {"min", "max"}}
+    for series in exact_series([candidate_id], parts) if parts else ():
+        true = {"min": series.minimum, "max": series.maximum}
+        stale = {name: number for name, number in true.items() if _is_beyond(name, number, parts[series.key].get(name))}
+        parts[series.key] = parts[series.key] | stale
+    return summary | parts
+
+
+def _is_beyond(extreme: str, number: float | None, sent: Any) -> bool:
+    if number is None or (known := as_float(sent)) is None:
+        return False
+    return number < known if extreme == "min" else number > known
 
 
 def make_way(actor: Actor, run: Run, keys: Collection[str]) -> None:

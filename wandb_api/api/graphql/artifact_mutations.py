@@ -52,6 +52,10 @@ class ArtifactMutations:
             aliases=_names(sent.get("aliases", ()), "alias"),
             step=sent.get("history_step"),
         )
+        if runs.is_registry(project_name) and not draft.is_internal:
+            raise InvalidParameter(
+                f"{shorten(project_name)} is the registry. Log the artifact in another project, and link it."
+            )
         with write_transaction():
             creator = self.candidate(project_name, run_name) if run_name else None
             experiment = creator.experiment if creator else ensure_experiment(actor, project_name)
@@ -159,12 +163,12 @@ class ArtifactMutations:
     ) -> Object:
         actor, name = self.caller.actor, artifact_portfolio_name
         project = ProjectNode(self.caller, entity_name or self.caller.entity, project_name)
-        if not (project.experiment or runs.is_registry(project_name)):
-            raise NotFound(f"There is no project {shorten(project_name)}. Link to {runs.REGISTRY}/{shorten(name)}.")
         if project.collections.filter(name=name).exists():
             raise InvalidParameter(f"{shorten(name)} is an artifact there. Link to {runs.REGISTRY}/{shorten(name)}.")
         known = ClientId.objects.filter(project=actor.project, name=sent.get("client_id", "")).first()
         artifact = known.artifact if known else self._artifact(sent.get("artifact_id", ""))
+        if not (runs.is_registry(project_name) or project.experiment == artifact.experiment):
+            raise NotFound(f"{shorten(project_name)} is no registry. Link to {runs.REGISTRY}/{shorten(name)}.")
         version = linking.link_artifact(actor, artifact, name, _names(sent.get("aliases", ()), "alias"))
         membership = Portfolio(project, version.model).membership(version)
         return {"versionIndex": membership.version_index, "artifactMembership": membership}
@@ -192,10 +196,8 @@ class ArtifactMutations:
 
     def _is_own(self, artifact: Artifact, alias: Object) -> bool:
         """Say whether an alias is meant for the artifact itself, and not for a model that it is a version of."""
-        return (alias["project_name"], alias["artifact_collection_name"]) == (
-            artifact.experiment.name,
-            artifact.collection.name,
-        )
+        names = alias["project_name"], alias["artifact_collection_name"]
+        return names == (artifact.experiment.name, artifact.collection.name) and not runs.is_registry(names[0])
 
     def _version(self, artifact: Artifact, name: str) -> Any:
         self.caller.actor.require_feature(Feature.REGISTRY)

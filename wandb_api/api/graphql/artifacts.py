@@ -140,9 +140,14 @@ class Portfolio(_Collection):
 
     @staticmethod
     def models(project: "ProjectNode", type: str | None = None) -> QuerySet[Model]:
-        """Return the models that have a version from an artifact, perhaps of this type."""
+        """Return the models that have a version from an artifact, perhaps of this type.
+
+        Outside a registry, that must be one of the experiment's own.
+        """
         actor = project.caller.actor
         linked = registry.versions(actor.project).filter(artifact__isnull=False)
+        if not runs.is_registry(project.name):
+            linked = linked.filter(artifact__collection__experiment=project.experiment)
         linked = linked.filter(artifact__collection__type=type) if type else linked
         found = registry.models(actor.project).filter(pk__in=linked.values("model")).order_by("name")
         return found.none() if Feature.REGISTRY in actor.disabled_features else found

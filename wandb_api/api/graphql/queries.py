@@ -7,6 +7,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from protocol.errors import InvalidParameter
+from registry.models import Kind
+from registry.services import guards
 from tracking import artifacts, selectors
 from tracking.models import Candidate, Collection, Experiment
 from wandb_api import manifests, runs
@@ -118,7 +120,7 @@ class ProjectNode:
         return self._candidates(filters, "").order_by().count()
 
     def artifact_collection(self, name: str) -> Sequence | Portfolio | None:
-        """Return the experiment's artifact of this name or, failing that, the registry's model."""
+        """Return the experiment's artifact of this name or, failing that, a model that it has linked to."""
         if found := self.collections.filter(name=name).first():
             return Sequence(self, found)
         return Portfolio.find(self, name)
@@ -128,7 +130,10 @@ class ProjectNode:
 
     def artifact_collection_membership(self, name: str) -> Membership | None:
         collection, _, label = name.partition(":")
-        found = self.artifact_collection(collection)
+        model = Portfolio.find(self, collection)
+        # No artifact of the same name can stand in for a release.
+        is_release = model and guards.is_protected(model.row, Kind.ALIAS, label)
+        found = model if is_release else self.artifact_collection(collection)
         return found.artifact_membership(label or "latest") if found else None
 
     def artifact(self, name: str, **unused: Any) -> ArtifactNode | None:
@@ -144,12 +149,14 @@ class ProjectNode:
 
     @property
     def collections(self) -> QuerySet[Collection]:
-        return Collection.objects.filter(experiment=self.experiment).select_related("experiment")
+        """The experiment's own. One that is named like a registry has none, or they could pass for models."""
+        found = Collection.objects.filter(experiment=self.experiment).select_related("experiment")
+        return found.none() if runs.is_registry(self.name) else found
 
     def list_collections(self, type: str | None, after: str, first: int, filters: str, order: str) -> Object:
         if order or parse_object(filters or "{}", "The filter"):
             raise InvalidParameter("Artifacts are listed by name, with no filter.")
-        if runs.is_registry(self.name) and not self.experiment:
+        if runs.is_registry(self.name):
             return nodes.connection(
                 self.caller, Portfolio.models(self, type), lambda m: Portfolio(self, m), after, first
             )
