@@ -1,6 +1,7 @@
 """The command line: its help, and what comes before every command."""
 
 import sys
+from typing import Any
 
 import django
 from django.conf import settings
@@ -22,7 +23,7 @@ DJANGO_COMMANDS = ("createsuperuser", "changepassword", "shell")
 def run(program: str, arguments: list[str]) -> None:
     """Run one command. A fault of the settings or the database ends in a message, not a traceback."""
     try:
-        django.setup()
+        _set_up(is_serving=arguments[:1] == ["serve"] and not {"-h", "--help"} & set(arguments))
         for name in environment.unknown_names():
             print(f"Warning: {name} is not a setting of Shortlist's, and is ignored.", file=sys.stderr)
         match arguments:
@@ -38,6 +39,17 @@ def run(program: str, arguments: list[str]) -> None:
         sys.exit(130)
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")
+
+
+def _set_up(*, is_serving: bool) -> None:
+    """Set Django up. Only the server's log can be JSON: the other commands talk to a person."""
+    if is_serving and environment.text("LOG_FORMAT").lower() == "json":
+        from config.logs import json_log  # A server that logs text is spared the library.
+
+        handler = json_log.capture_output()
+        configuration: dict[str, Any] = settings.LOGGING
+        configuration["handlers"]["stderr"] = {"()": lambda: handler}
+    django.setup()
 
 
 def _prepare(command: str) -> None:

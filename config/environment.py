@@ -41,6 +41,23 @@ def number(name: str, default: int) -> int:
     return int(value)
 
 
+def choice(name: str, *choices: str) -> str:
+    """Return a variable that is one of the choices, by default the first."""
+    value = text(name).lower() or choices[0]
+    if value not in choices:
+        raise ImproperlyConfigured(f"SHORTLIST_{name} must be {' or '.join(choices)}, not '{text(name)}'.")
+    return value
+
+
+def bearer_token(name: str) -> str:
+    """Return a variable that a client has to send in a header."""
+    if not re.fullmatch(r"[!-~]*", token := text(name)):
+        raise ImproperlyConfigured(
+            f"SHORTLIST_{name} must be ASCII without spaces, such as the output of `openssl rand -hex 32`."
+        )
+    return token
+
+
 def networks(name: str) -> list[str]:
     try:
         return [str(ip_network(item, strict=False)) for item in _items(name)]

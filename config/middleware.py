@@ -17,6 +17,9 @@ from django.http.response import HttpResponseBase
 from django.urls import resolve
 from django.utils.encoding import escape_uri_path
 
+from config.logs import context
+from config.logs.redaction import redact
+from config.routes import route_of
 from database.connections import release_connection
 from protocol import limits
 from protocol.errors import BadRequest
@@ -27,9 +30,8 @@ from web.api.responses import error_response
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 API_PREFIX = "/api/"
-PROBES = ("/health", "/health/ready")
+PROBES = ("/health", "/health/ready", "/-/metrics")
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-REPORT_TICKET = re.compile(r"/report/[\w.-]+:[\w-]+:[\w-]+/")
 
 logger = logging.getLogger("shortlist.requests")
 # A training script asks for the same few paths again and again.
@@ -38,29 +40,48 @@ _resolve = lru_cache(256)(resolve)
 
 @lru_cache(256)
 def _loggable(path: str) -> str:
-    """Return the path as the log shows it: escaped, and without the ticket that opens a report's files."""
-    return REPORT_TICKET.sub("/report/-/", escape_uri_path(path))
+    """Return the path as the log shows it: escaped, and without a ticket or a token."""
+    return redact(escape_uri_path(path))
 
 
 def log_requests(get_response: Handler) -> Handler:
     """Log one line per request. It leaves out the query string and the headers, where secrets travel."""
+    write_line = _write_json_line if settings.LOG_FORMAT == "json" else _write_text_line
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         started = time.perf_counter()
         given = request.META.get("HTTP_X_REQUEST_ID", "")
         request_id = given if REQUEST_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
+        context.request_id.set(request_id)
         response = get_response(request)
         response["X-Request-ID"] = request_id
         if logger.isEnabledFor(logging.INFO):
-            # In the format of the other lines. A LogRecord would be a tenth of the work of a small request.
-            sys.stderr.write(
-                f"{datetime.now(UTC).isoformat(' ', 'milliseconds')[:23].replace('.', ',')} INFO {request_id} "
-                f"{request.META.get('REMOTE_ADDR')} {request.method} {_loggable(request.path)} {response.status_code} "
-                f"{(time.perf_counter() - started) * 1000:.0f}ms\n"
-            )
+            write_line(request, request_id, response.status_code, (time.perf_counter() - started) * 1000)
+        context.request_id.set(None)
         return response
 
     return middleware
+
+
+def _write_text_line(request: HttpRequest, request_id: str, status: int, milliseconds: float) -> None:
+    # In the format of the other lines. A LogRecord would be a tenth of the work of a small request.
+    sys.stderr.write(
+        f"{datetime.now(UTC).isoformat(' ', 'milliseconds')[:23].replace('.', ',')} INFO {request_id} "
+        f"{request.META.get('REMOTE_ADDR')} {request.method} {_loggable(request.path)} {status} {milliseconds:.0f}ms\n"
+    )
+
+
+def _write_json_line(request: HttpRequest, request_id: str, status: int, milliseconds: float) -> None:
+    fields = {
+        "request_id": request_id,
+        "client": request.META.get("REMOTE_ADDR"),
+        "method": request.method,
+        "path": _loggable(request.path),
+        "route": route_of(request),
+        "status": status,
+        "duration_ms": round(milliseconds, 2),
+    }
+    logger.info("%s %s %s", request.method, fields["path"], status, extra={"fields": fields})
 
 
 def release_database(get_response: Handler) -> Handler:
@@ -84,7 +105,7 @@ def check_request(get_response: Handler) -> Handler:
         return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
-        # Load balancers probe a node by its address.
+        # Load balancers and Prometheus reach a node by its address.
         if request.path_info in PROBES:
             return _call_view(request)
         is_api = request.path_info.startswith(API_PREFIX)

@@ -45,6 +45,9 @@ STORAGES = {
 MAX_FILE_BYTES = environment.number("MAX_FILE_BYTES", 50 * 1024**3)
 IDLE_TIMEOUT = environment.number("IDLE_TIMEOUT", 60)
 WEBHOOK_ALLOWED_NETWORKS = environment.networks("WEBHOOK_ALLOWED_NETWORKS")
+METRICS_TOKEN = environment.bearer_token("METRICS_TOKEN")
+# `config.cli` acts on it, for `serve` alone.
+LOG_FORMAT = environment.choice("LOG_FORMAT", "text", "json")
 
 STATIC_URL = f"{PATH_PREFIX}/static/"
 # `serve` empties it, so its name is one that no folder of the operator's would have.
@@ -97,6 +100,8 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
+if METRICS_TOKEN:
+    MIDDLEWARE.insert(0, "config.serving.monitoring.count_requests")
 
 ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
@@ -152,7 +157,9 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
+    "formatters": {
+        "plain": {"class": "config.logs.redaction.TextFormatter", "format": "%(asctime)s %(levelname)s %(message)s"}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {

@@ -3,7 +3,7 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from operations.views import health
+from operations.views import health, monitoring
 from projects.views import account
 from web import errors
 
@@ -11,6 +11,8 @@ urlpatterns = [
     path("api/", include("config.api_urls")),
     path("health", health.alive),
     path("health/ready", health.ready),
+    # No project's path starts with a dash.
+    path("-/metrics", monitoring.metrics),
     path("admin/", admin.site.urls),
     path("users/sign_in", account.sign_in, name="sign_in"),
     path("users/sign_out", account.sign_out, name="sign_out"),

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
 
 from django.db import InterfaceError, OperationalError, connection
@@ -17,13 +17,18 @@ MAX_BACKOFF_SECONDS = 60
 STOP_TIMEOUT_SECONDS = 3
 _DATABASE_ERRORS = (OperationalError, InterfaceError)
 
+# It is told of each run: the job, the seconds that it took, and whether it succeeded.
+Observer = Callable[[Job, float, bool], None]
+
 logger = logging.getLogger("shortlist.jobs")
 
 
 @contextmanager
-def run_jobs(jobs: Collection[Job]) -> Iterator[None]:
+def run_jobs(jobs: Collection[Job], after_run: Observer = lambda *_: None) -> Iterator[None]:
     """Run the jobs in the background during the block. A job that is slow to stop ends with the process."""
-    threads = [threading.Thread(target=_run_until_stopped, args=[job], name=job.name, daemon=True) for job in jobs]
+    threads = [
+        threading.Thread(target=_run_until_stopped, args=[job, after_run], name=job.name, daemon=True) for job in jobs
+    ]
     for thread in threads:
         thread.start()
     try:
@@ -37,22 +42,29 @@ def run_jobs(jobs: Collection[Job]) -> Iterator[None]:
             thread.join(deadline - time.monotonic())
 
 
-def _run_until_stopped(job: Job) -> None:
+def _run_until_stopped(job: Job, after_run: Observer) -> None:
     """Run the job again and again. A failure is retried with growing pauses, and logged once while it repeats."""
     backoff, last_error = 0.0, None
     while not job.stopping.is_set():
+        started = time.monotonic()
         try:
             seconds = _run_once(job)
+        except LockTaken:
+            # The holder may die, or may have looked for work before ours was committed.
+            seconds = min(LOCKED_RETRY_SECONDS, job.every)
         except Exception as error:
+            after_run(job, time.monotonic() - started, False)
             if type(error) is not last_error:
                 _log_failure(job, error)
             backoff, last_error = min(2 * backoff or 1, job.every, MAX_BACKOFF_SECONDS), type(error)
             # Not `woken`, or else every write would repeat the failure.
             job.stopping.wait(backoff)
+            continue
         else:
-            backoff, last_error = 0, None
-            job.woken.wait(seconds)
-            job.woken.clear()
+            after_run(job, time.monotonic() - started, True)
+        backoff, last_error = 0, None
+        job.woken.wait(seconds)
+        job.woken.clear()
     try:
         if job.on_stop:
             job.on_stop()
@@ -62,14 +74,11 @@ def _run_until_stopped(job: Job) -> None:
 
 
 def _run_once(job: Job) -> float:
-    """Run the job unless another process is running it, and return the seconds until the next try."""
+    """Run the job, and return the seconds until the next try. Raise LockTaken if another process is running it."""
     try:
         # On PostgreSQL, waiting for the lock would hold a connection and a snapshot for as long as the job runs.
         with process_lock(f"job-{job.name}", on_wait=refuse_to_wait) if job.exclusive else nullcontext():
             seconds = job.run()
-    except LockTaken:
-        # The holder may die, or may have looked for work before ours was committed.
-        seconds = LOCKED_RETRY_SECONDS
     except _DATABASE_ERRORS:
         drop_pooled_connections()
         raise

@@ -17,6 +17,7 @@ from django.template.loader import get_template
 from django.urls import get_resolver, reverse
 from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from config.serving.refusals import adapt_gunicorn, check_path
 from config.serving.shortcuts import take_shortcuts
@@ -28,6 +29,14 @@ from protocol.filters import parse_filter
 # Transfers may take 24 of them (packages_app.api.transfers). An idle thread costs well under 1 MB.
 THREADS_PER_WORKER = 32
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From glibc's malloc.h.
+
+
+class SharedLogger(Logger):  # type: ignore[misc]
+    def setup(self, cfg: Any) -> None:
+        """Send gunicorn's lines the way of all others, so that they have the same format, and no secrets."""
+        super().setup(cfg)
+        self.error_log.handlers.clear()
+        self.error_log.propagate = True
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -47,10 +56,15 @@ class Server(BaseApplication):  # type: ignore[misc]
             "secure_scheme_headers": {"X-FORWARDED-PROTO": "https"},
             "forwarder_headers": "",
             "control_socket_disable": True,
+            "logger_class": SharedLogger,
             "loglevel": "warning",
             "proc_name": "shortlist",
             "when_ready": lambda arbiter: on_ready(),
         }
+        if settings.METRICS_TOKEN:
+            from config.serving.monitoring import start_monitoring  # A server without metrics is spared the library.
+
+            self._options |= start_monitoring()
         super().__init__()
 
     def load_config(self) -> None:

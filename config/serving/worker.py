@@ -22,7 +22,7 @@ from django.conf import settings
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
 from config.serving.client import RECEIVE_BYTES, Client
-from jobs.registry import JOBS
+from jobs.registry import JOBS, Job
 from jobs.runner import run_jobs
 from web.api.bodies import CLIENT_KEY
 
@@ -78,8 +78,11 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def run(self) -> None:
         """Serve until the stop, with the background jobs running alongside."""
-        with run_jobs(JOBS.values()):
+        with run_jobs(JOBS.values(), self.after_job):
             super().run()
+
+    def after_job(self, job: Job, seconds: float, succeeded: bool) -> None:
+        """Do nothing. With metrics on, a subclass counts the run."""
 
     def handle(self, conn: TConn) -> Any:
         """Serve requests. While most threads are idle, a busy client keeps its own, which saves two hand-overs."""
@@ -97,11 +100,15 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         return keep_alive
 
     def notify(self) -> None:
-        """Once a second, touch the heartbeat file and look for stalled replies. gunicorn calls this on every turn."""
+        """Do what is due once a second. gunicorn calls this on every turn."""
         if time.monotonic() >= self._next_heartbeat:
             self._next_heartbeat = time.monotonic() + 1
-            super().notify()
-            self._drop_stalled_replies()
+            self.every_second()
+
+    def every_second(self) -> None:
+        """Touch the heartbeat file, and look for stalled replies."""
+        super().notify()
+        self._drop_stalled_replies()
 
     def enqueue_req(self, conn: TConn, since: float | None = None) -> None:
         """Give the connection a thread once enough of its request is here. `since` is when the wait for that began."""

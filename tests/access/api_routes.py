@@ -29,6 +29,7 @@ MODEL_JSON = '{{"run_id": "r", "artifact_path": "m", "flavors": {{}}, "utc_time_
 ROUTES = [
     Route("GET", "/health", ANYONE),
     Route("GET", "/health/ready", ANYONE),
+    Route("GET", "/-/metrics", ANYONE, status=404),
     Route("GET", "/api/2.0/mlflow/experiments/list", ANYONE, status=404),
     Route("GET", P, READ),
     Route("GET", f"{T}/mlflow/no-such-route", READ, status=404),

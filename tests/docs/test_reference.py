@@ -28,7 +28,7 @@ def test_the_api_page_has_each_route_with_its_methods():
     served = {
         (route, view, method)
         for route, view in views
-        if route.startswith(("api/", "health")) and "unknown" not in getattr(view, "cls", view).__name__.lower()
+        if route.startswith(("api/", "health", "-/")) and "unknown" not in getattr(view, "cls", view).__name__.lower()
         for method in getattr(getattr(view, "cls", None), "roles", ["GET"])
     }
     documented = {

@@ -5,7 +5,6 @@ import resource
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import pytest
 import requests
@@ -14,14 +13,9 @@ from tests.support.api import assert_refused
 from tests.support.commands import assert_fails, assert_verify_passes
 from tests.support.migrated import copy_data_folder
 from tests.support.postgresql import PostgreSQL
-from tests.support.processes import clean_environment, wait_until
+from tests.support.processes import clean_environment, wait_until, workers
 from tests.support.s3 import S3Server
 from tests.support.writers import Writers
-
-
-def workers(instance):
-    pid = instance.process.pid
-    return set(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
 
 
 def probes(instance):

@@ -92,3 +92,9 @@ def clean_environment(**extra):
     dropped = ("SHORTLIST_", "DJANGO_", "MLFLOW_", "WANDB_", "PYTHONDONTWRITEBYTECODE")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return {**inherited, "MLFLOW_DISABLE_TELEMETRY": "true", **{name: str(value) for name, value in extra.items()}}
+
+
+def workers(instance):
+    """Return the process ids of a running server's workers."""
+    pid = instance.process.pid
+    return set(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))

@@ -79,6 +79,10 @@ def candidates_with_frames() -> list[int]:
     return [pk for (pk,) in fetch(_WITH_FRAMES, prepare=True)]
 
 
+def count_unfolded_points() -> int:
+    return int(fetch("SELECT coalesce(sum(size), 0) FROM tracking_metricframe")[0][0])
+
+
 def has_frames(candidate_id: int) -> bool:
     return bool(
         fetch("SELECT 1 FROM tracking_metricframe WHERE candidate_id = %s LIMIT 1", [candidate_id], prepare=True)

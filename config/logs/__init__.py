@@ -1,0 +1,1 @@
+"""The server's log: what is kept out of it, and its JSON form."""
