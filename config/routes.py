@@ -3,7 +3,6 @@
 import re
 from functools import cache
 
-from django.contrib.admindocs import utils
 from django.http import HttpRequest
 
 NO_ROUTE = "none"
@@ -20,6 +19,8 @@ def route_of(request: HttpRequest) -> str:
 @cache
 def readable_route(pattern: str) -> str:
     """Spell a URL pattern as the docs would. The admin's hundreds of routes count as one."""
+    from django.contrib.admindocs import utils  # It loads docutils, if that is installed.
+
     if pattern.startswith("admin/"):
         return "/admin/"
     route = utils.replace_named_groups(pattern.replace("(?:/+|$)", "/"))

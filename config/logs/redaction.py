@@ -7,7 +7,7 @@ _REPLACEMENTS = [
     # Tokens, invitations and the signatures of addresses all travel in query strings.
     (re.compile(r"\?[^\s?=]*=\S*"), "?-"),
     # The ticket that opens a report's files.
-    (re.compile(r"/report/[\w.-]+:[\w-]+:[\w-]+"), "/report/-"),
+    (re.compile(r"/report/[\w.-]+(?:(?::|%3[Aa])[\w-]+){2}"), "/report/-"),
     (re.compile(r"glpat-[\w-]+"), "glpat-"),
     # gunicorn goes on to quote the line that it could not parse, which may be any header.
     (re.compile(r"""(Invalid request from ip=\S*: [^:'"\n]*).*"""), r"\1"),

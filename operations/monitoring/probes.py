@@ -5,7 +5,6 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from pathlib import Path
 from queue import SimpleQueue
 
 from django.db import connection
@@ -70,17 +69,17 @@ def _check_database() -> list[Metric]:
         GaugeMetricFamily("shortlist_webhook_lag_seconds", "How long the longest due delivery has waited.", lag)
     ]
     if connection.vendor == "sqlite":
-        found.append(_free_bytes("database", connection.settings_dict["NAME"]))
+        found.append(_free_bytes("database", str(connection.settings_dict["NAME"])))
     return found
 
 
 def _check_storage() -> list[Metric]:
     storage = blob_storage()
     storage.check()
-    return [_free_bytes("storage", storage.location)] if isinstance(storage, FolderStorage) else []
+    return [_free_bytes("storage", str(storage))] if isinstance(storage, FolderStorage) else []
 
 
-def _free_bytes(name: str, path: Path | str) -> Metric:
+def _free_bytes(name: str, path: str) -> Metric:
     free = shutil.disk_usage(path).free
     return GaugeMetricFamily(f"shortlist_{name}_free_bytes", f"Room left on the disk of the {name}.", free)
 

@@ -41,15 +41,16 @@ def measure_totals() -> float:
     """Measure the totals if they are due, and return the seconds until they are due again."""
     with file_lock(node_folder() / "totals.lock", on_wait=refuse_to_wait):
         totals = _stored()
-        if totals is None or totals.due_at <= time.time():
-            started = time.time()
+        if totals is None or totals.due_at <= time.monotonic():
+            connection.ensure_connection()  # The wait for it is not the cost of measuring.
+            started = time.monotonic()
             values = _measure()
-            pause = max(EVERY_SECONDS, (time.time() - started) / MAX_SHARE_OF_TIME)
+            pause = max(EVERY_SECONDS, (time.monotonic() - started) / MAX_SHARE_OF_TIME)
             totals = Totals(values, started, started + pause)
             draft = _file().with_suffix(".draft")
             draft.write_bytes(msgspec.json.encode(totals))
             draft.replace(_file())
-    return max(0, totals.due_at - time.time())
+    return max(0, totals.due_at - time.monotonic())
 
 
 def collect() -> Iterator[Metric]:
@@ -57,7 +58,7 @@ def collect() -> Iterator[Metric]:
     if totals := _stored():
         for name, value in totals.values.items():
             yield GaugeMetricFamily(name, MEANINGS[name], value)
-        age = time.time() - totals.measured_at
+        age = time.monotonic() - totals.measured_at
         yield GaugeMetricFamily("shortlist_totals_age_seconds", "How long ago the totals were measured.", age)
 
 

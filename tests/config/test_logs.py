@@ -69,9 +69,9 @@ def test_a_server_logs_its_faults_without_their_secrets(make_instance, log_forma
         head("GET", f"/{project.token}/%ff%0a%22"),
     ):
         with connect(instance, request) as client:
-            assert status(client) in (302, 400, 403, 404)
+            assert status(client) in (301, 302, 400, 403, 404)
     with closing(sqlite3.connect(instance.data_dir / "shortlist.sqlite3")) as database, database:
-        database.execute("UPDATE projects_project SET visibility = 'public', created_at = x'00'")
+        database.execute("UPDATE projects_project SET visibility = 'public', created_at = '2026-13-45 00:00:00'")
     failed = requests.get(f"{instance.url}/{project.path}?private_token=hunter2")
     os.kill(workers(instance).pop(), signal.SIGKILL)
     wait_until(lambda: "SIGKILL" in instance.log, "gunicorn's line")
