@@ -6,6 +6,7 @@ import time
 import pytest
 from django.db import OperationalError
 
+from database.locks import LockTaken
 from jobs import runner
 from jobs.registry import Job
 from jobs.runner import run_jobs
@@ -65,6 +66,14 @@ def test_a_job_that_fails_or_hangs_holds_up_no_other(monkeypatch):
     with run_jobs([hanging, failing, healthy]):
         assert wait_until(lambda: len(failures) >= 3 and len(calls) >= 3, "calls of both", 10)
     release.set()
+
+
+def test_the_observer_hears_of_each_run_but_not_of_one_that_another_process_had():
+    watched, _ = scripted("watched", None, LockTaken(), ValueError("bug"), LockTaken(), None)
+    heard = []
+    with run_jobs([watched], lambda job, seconds, succeeded: heard.append((job.name, succeeded))):
+        wait_until(lambda: len(heard) >= 4, "the runs", 10)
+    assert heard[:4] == [("watched", True), ("watched", False), ("watched", True), ("watched", True)]
 
 
 def test_a_failure_is_retried_and_logged_once_until_it_changes_or_the_job_recovers(caplog):
