@@ -1,8 +1,8 @@
-"""Finds a project's webhooks, and a person's messages and choices."""
+"""Finds a project's webhooks, a person's messages and choices, and what waits to be delivered."""
 
-from django.db.models import QuerySet
+from django.db.models import Min, OuterRef, QuerySet, Subquery
 
-from notifications.models import Channel, Message, Topic, Webhook
+from notifications.models import Channel, Delivery, Message, Topic, Webhook
 from notifications.news import feature_of
 from projects import selectors as projects
 from projects.actors import Actor
@@ -44,3 +44,15 @@ def may_hear(user: User, project: Project, topic: str) -> bool:
         return user.is_active and feature_of(topic) not in projects.actor_for_user(user, project).disabled_features
     except NotFound:
         return False
+
+
+def count_pending_deliveries() -> int:
+    return Delivery.objects.filter(due_ms__isnull=False).count()
+
+
+def earliest_due_ms() -> int | None:
+    """Return when the first delivery is or was due, of the webhooks that may send. It reads one row for each."""
+    queue = Delivery.objects.filter(webhook=OuterRef("pk"), due_ms__isnull=False).order_by("due_ms")
+    sending = Webhook.objects.filter(is_active=True, is_paused=False)
+    due_ms: int | None = sending.aggregate(first=Min(Subquery(queue.values("due_ms")[:1])))["first"]
+    return due_ms
