@@ -4,7 +4,9 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from artifacts.api import artifacts, package_files, packages
 from notifications.api import webhooks
-from projects.api import projects
+from operations.api import projects
+from projects.api import urls as people
+from projects.models import Project
 from registry.api import history, models, releases, versions
 from registry.views import client_links
 from traces.api import exports
@@ -16,7 +18,7 @@ from web.api.base import UnknownProjectRoute, unknown_route
 Patterns = list[URLPattern | URLResolver]
 
 # A project from 0.1.0 may have a path that ends in ml/wandb.
-_ROUTES = r"(?:packages|ml/ml?flow)(?:/|$)|ml/wandb/(?!packages|ml/)"
+_ROUTES = rf"(?:packages|ml/ml?flow)(?:/|$)|ml/wandb/(?!packages|ml/)|{Project.RESERVED_ENDS}$"
 # An id, or a path such as team/vision. WSGI has already decoded the %2F, so the path ends where a route begins.
 PROJECT = rf"(?P<project>[^/]+(?:/(?!{_ROUTES})[^/]+)*+)"
 
@@ -59,11 +61,14 @@ project: Patterns = [
     path("packages/<package_id>", packages.PackageDetail.as_view()),
     path("packages/<package_id>/package_files", packages.FileList.as_view()),
     path("packages/<package_id>/package_files/<file_id>", packages.FileDetail.as_view()),
+    *people.IN_PROJECT,
     path("", projects.ProjectDetail.as_view()),
     re_path(r"", UnknownProjectRoute.as_view()),
 ]
 
 urlpatterns: Patterns = [
     re_path(rf"^v4/projects/{PROJECT}/?", include(project)),
+    re_path(r"^v4/projects/?$", projects.ProjectList.as_view()),
+    path("v4/", include(people.IN_SERVER)),
     re_path(r"", unknown_route),
 ]

@@ -9,6 +9,7 @@ from packages_app.models import PackageFile
 from packages_app.services import blobs
 from projects.actors import Actor
 from projects.models import Change, Project, Role, User, Visibility
+from projects.services import group_roles
 from projects.services.projects import insert_project
 from protocol.errors import Conflict, InvalidParameter
 from tracking.services.experiments import create_experiment
@@ -31,9 +32,12 @@ def remove_project(actor: Actor, *, confirmation: str) -> None:
     their turn. If it is stopped, calling it again finishes the work. The blobs go with the next `gc`.
     """
     actor.require(Role.OWNER)
+    actor.require_person("remove a project")
     project = actor.project
     if confirmation.strip().lower() != project.path.lower():
         raise InvalidParameter(f"Type the project's path, {project.path}, to confirm.").about("path")
+    for held in project.group_roles.exclude(role=Role.OWNER).select_related("group"):
+        group_roles.remove_role(actor, held.group)
     with write_transaction():
         Project.objects.filter(pk=project.pk).update(visibility=Visibility.PRIVATE)
         project.tokens.all().delete()

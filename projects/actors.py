@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from projects.models import Feature, Project, Role, Visibility
+from projects.models import Feature, Project, Role, User, Visibility
 from protocol.errors import EndpointNotFound, NotFound, PermissionDenied
 
 
@@ -37,9 +37,20 @@ class Actor:
         if not self.can(role):
             raise PermissionDenied("This needs a token with the api scope; yours has read_api.")
 
+    def require_person(self, deed: str) -> None:
+        """Refuse a project token. What it granted would outlive its maker's leaving, and have nobody behind it."""
+        if self.token_id and not self.user_id:
+            raise PermissionDenied(f"Only a person can {deed}, not a project token. Use a personal token.")
+
     def require_feature(self, feature: Feature) -> None:
         if feature in self.disabled_features:
             raise EndpointNotFound(f"404 Not Found: the feature {feature.value} is disabled for this project.")
+
+
+def require_superuser(user: User | None) -> None:
+    """Refuse a change to the whole server, unless it is by a superuser or, with None, by the operator."""
+    if user and not (user.is_superuser and user.is_active):
+        raise PermissionDenied("This needs a superuser.")
 
 
 def effective_role(project: Project, granted: int | None, *, signed_in: bool = True) -> Role:

@@ -1,4 +1,4 @@
-"""The admin of people, members, tokens, invitations, feature flags and the history. No secret or digest is shown."""
+"""The admin of people, groups, members, tokens, invitations, flags and the history. It shows no secret or digest."""
 
 from typing import Any
 
@@ -6,22 +6,37 @@ from axes.models import AccessAttempt
 from axes.utils import reset
 from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
+from django.contrib.auth import models as auth_models
 from django.contrib.auth.forms import UserChangeForm
-from django.contrib.auth.models import Group
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
+from django.urls import reverse
 
 from projects import selectors
-from projects.models import Change, Counter, Feature, FeatureFlag, Invitation, Member, Project, Role, Token, User
-from projects.services import accounts, features, invitations, members, tokens
+from projects.models import (
+    Change,
+    Counter,
+    Feature,
+    FeatureFlag,
+    Group,
+    GroupMember,
+    GroupRole,
+    Invitation,
+    Member,
+    Project,
+    Role,
+    Token,
+    User,
+)
+from projects.services import accounts, features, group_roles, groups, invitations, members, tokens
 from projects.views.tokens import TakeOverField
 from web import links
 from web.admin import Action, ProjectFilter, ReadOnlyAdmin, ServiceAdmin, actor_in, admin_url, service_action
 from web.pages import signed_in_user
 
 # Rights come from roles in projects.
-admin.site.unregister(Group)
+admin.site.unregister(auth_models.Group)
 
 
 _TAKE_OVER_HELP = "Clearing Active revokes the unticked ones; clearing Superuser status, those above their own role."
@@ -52,6 +67,9 @@ class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
         (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
         ("Access", {"fields": ["is_active", "is_superuser", "last_login", "date_joined", "invited_by", "related"]}),
     ]
+
+    def view_on_site(self, obj: User) -> str:
+        return reverse("operations:person", args=[obj.pk])
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         """Keep people from shutting themselves out, so that there is always a superuser."""
@@ -92,9 +110,12 @@ class FailedSignInAdmin(ReadOnlyAdmin):
     ]
 
 
+def _revokes(ending: list[Token]) -> str:
+    return f"Revokes {', '.join(map(str, ending))}." if ending else ""
+
+
 def _tokens_of(member: Member) -> str:
-    names = ", ".join(map(str, selectors.tokens_held_by(member.user).filter(project=member.project)))
-    return names and f"Revokes {names}."
+    return _revokes(selectors.tokens_relying_on_own_role(member.user, member.project))
 
 
 @admin.register(Member)
@@ -119,6 +140,85 @@ class MemberAdmin(ServiceAdmin):
 
     def save_model(self, request: HttpRequest, obj: Member, form: Any, change: bool) -> None:
         obj.pk = members.set_member(actor_in(request, obj.project), obj.user, Role(obj.role)).pk
+
+
+_LOSS_OF_ROLES = (
+    "The roles that this gave end at once, with the invitations and project tokens that needed them. "
+    "To keep a token, first take it over in its project's settings."
+)
+
+
+@admin.register(Group)
+class GroupAdmin(ServiceAdmin):
+    can_change = True
+    list_display = ["name", "description", "created_at"]
+    list_filter = ["created_at"]
+    search_fields = ["name"]
+    readonly_fields = ["created_at", "related"]
+    actions = [
+        service_action(
+            "delete",
+            "Delete",
+            lambda request, group: groups.delete_group(signed_in_user(request), group),
+            done="Deleted",
+            warning=_LOSS_OF_ROLES,
+            note=lambda group: _revokes(selectors.tokens_relying_on(group)),
+        )
+    ]
+
+    def view_on_site(self, obj: Group) -> str:
+        return reverse("projects:group", args=[obj.pk])
+
+    def save_model(self, request: HttpRequest, obj: Group, form: Any, change: bool) -> None:
+        if change:
+            groups.update_group(signed_in_user(request), obj, name=obj.name, description=obj.description)
+        else:
+            obj.pk = groups.create_group(signed_in_user(request), obj.name, obj.description).pk
+
+
+@admin.register(GroupMember)
+class GroupMemberAdmin(ServiceAdmin):
+    list_display = ["id", "user", "group", "created_at"]
+    list_filter = ["created_at"]
+    search_fields = ["user__username", "group__name"]
+    autocomplete_fields = ["group", "user"]
+    actions = [
+        service_action(
+            "remove",
+            "Remove from the group",
+            lambda request, row: groups.remove_members(signed_in_user(request), row.group, [row.user]),
+            done="Removed",
+            warning=_LOSS_OF_ROLES,
+            note=lambda row: _revokes(selectors.tokens_relying_on(row.group, user=row.user)),
+        )
+    ]
+
+    def save_model(self, request: HttpRequest, obj: GroupMember, form: Any, change: bool) -> None:
+        groups.add_members(signed_in_user(request), obj.group, [obj.user])
+        obj.pk = obj.group.members.get(user=obj.user).pk
+
+
+@admin.register(GroupRole)
+class GroupRoleAdmin(ServiceAdmin):
+    can_change = True
+    list_display = ["id", "group", "project", "role", "created_at"]
+    list_filter = [ProjectFilter, "role"]
+    search_fields = ["group__name", "project__path"]
+    autocomplete_fields = ["project", "group"]
+    readonly_fields = ["project", "group", "created_at"]
+    actions = [
+        service_action(
+            "remove",
+            "Remove from the project",
+            lambda request, row: group_roles.remove_role(actor_in(request, row.project), row.group),
+            done="Removed",
+            warning=_LOSS_OF_ROLES,
+            note=lambda row: _revokes(selectors.tokens_relying_on(row.group, project=row.project)),
+        )
+    ]
+
+    def save_model(self, request: HttpRequest, obj: GroupRole, form: Any, change: bool) -> None:
+        obj.pk = group_roles.set_role(actor_in(request, obj.project), obj.group, Role(obj.role)).pk
 
 
 @admin.register(Counter)

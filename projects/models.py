@@ -1,4 +1,4 @@
-"""People, projects and their roles, tokens, invitations, feature flags and the history."""
+"""People, groups, projects and their roles, tokens, invitations, feature flags and the history."""
 
 from typing import Any
 
@@ -80,6 +80,8 @@ class User(AbstractUser):
 class Project(models.Model):
     # A project's pages start with its path, and the server's own with these.
     RESERVED_ROOTS = "admin|api|health|projects|static|users"
+    # In the API, these follow a project's path and end the address.
+    RESERVED_ENDS = r"(?:members(?:/all)?(?:/\d+)?|access_tokens(?:/\d+(?:/rotate)?)?|share(?:/\d+)?)"
 
     path = ByteOrderedText(max_length=255)
     description = models.TextField(blank=True)
@@ -108,6 +110,47 @@ class Member(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} in {self.project}"
+
+
+class Group(models.Model):
+    """A set of people that holds roles in projects. It is not a part of any project's path."""
+
+    name = ByteOrderedText(max_length=150)
+    description = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("name"), name="group_name_unique")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class GroupMember(models.Model):
+    group = models.ForeignKey(Group, models.CASCADE, related_name="members", db_index=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="group_memberships")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["group", "user"], name="group_member_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.group}"
+
+
+class GroupRole(models.Model):
+    """The role that everyone in a group has in a project, unless they have a higher one in another way."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="group_roles", db_index=False)
+    group = models.ForeignKey(Group, models.CASCADE, related_name="roles")
+    role = models.PositiveSmallIntegerField(choices=Role)
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "group"], name="group_role_unique")]
+
+    def __str__(self) -> str:
+        return f"{self.group} in {self.project}"
 
 
 class Token(models.Model):
@@ -219,6 +262,7 @@ class Subject(models.TextChoices):
     MODEL = "model"
     PROMPT = "prompt"
     MEMBER = "member"
+    GROUP = "group"
     TOKEN = "token"
     INVITATION = "invitation"
     ACCOUNT = "account"
@@ -259,6 +303,17 @@ class Action(models.TextChoices):
     MEMBER_REMOVED = "member.removed"
     MEMBER_DEACTIVATED = "member.deactivated"
     MEMBER_REACTIVATED = "member.reactivated"
+    MEMBER_LOWERED = "member.lowered"
+    GROUP_CREATED = "group.created"
+    GROUP_RENAMED = "group.renamed"
+    GROUP_DESCRIBED = "group.described"
+    GROUP_DELETED = "group.deleted"
+    GROUP_JOINED = "group.joined"
+    GROUP_LEFT = "group.left"
+    GROUP_ROLE_ADDED = "group_role.added"
+    GROUP_ROLE_CHANGED = "group_role.changed"
+    GROUP_ROLE_REMOVED = "group_role.removed"
+    ACCOUNT_ENDED = "account.ended"
     TOKEN_CREATED = "token.created"
     TOKEN_TAKEN_OVER = "token.taken_over"
     TOKEN_REVOKED = "token.revoked"

@@ -1,4 +1,4 @@
-"""Finds projects and people, and what a person is in them."""
+"""Finds projects, people and groups, and what a person is in them."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -9,11 +9,15 @@ from django.utils import timezone
 
 from database.fields import parse_id
 from database.patterns import equals_ignoring_case
+from projects import roles
 from projects.actors import Actor, effective_role, project_not_found
 from projects.models import (
     Change,
     Feature,
     FeatureFlag,
+    Group,
+    GroupMember,
+    GroupRole,
     Invitation,
     Member,
     Project,
@@ -41,7 +45,7 @@ def visible_projects(user: User | AnonymousUser) -> QuerySet[Project]:
         return projects.filter(visibility=Visibility.PUBLIC)
     if user.is_superuser:
         return projects
-    return projects.filter(~Q(visibility=Visibility.PRIVATE) | Q(pk__in=user.memberships.values("project")))
+    return projects.filter(~Q(visibility=Visibility.PRIVATE) | Q(pk__in=roles.projects_of(user)))
 
 
 def users_named(username: str) -> QuerySet[User]:
@@ -60,6 +64,57 @@ def get_user(typed: str) -> User:
     return found.get(name) or found.popitem()[1]
 
 
+def visible_people(user: User) -> QuerySet[User]:
+    """Return whom the user can see on the pages: the members of groups, and of the projects that they maintain."""
+    if user.is_superuser:
+        return User.objects.all()
+    members = Member.objects.filter(project__in=roles.projects_of(user, Role.MAINTAINER))
+    return User.objects.filter(
+        Q(pk=user.pk) | Q(pk__in=members.values("user")) | Q(pk__in=GroupMember.objects.values("user"))
+    )
+
+
+def groups_named(name: str) -> QuerySet[Group]:
+    return Group.objects.filter(equals_ignoring_case("name", name[: limits.NAME]))
+
+
+def get_group(id_or_name: int | str) -> Group:
+    key = str(id_or_name).strip()
+    if group := (Group.objects.filter(pk=parse_id(key)) if key.isdecimal() else groups_named(key)).first():
+        return group
+    raise NotFound("404 Group Not Found").on_pages("There is no such group.")
+
+
+def visible_group_roles(user: User, group: Group) -> QuerySet[GroupRole]:
+    """Return the group's roles: all of them for a superuser or a member, and else those in projects they maintain."""
+    found = group.roles.select_related("project").order_by("project__path")
+    if user.is_superuser or group.members.filter(user=user).exists():
+        return found
+    return found.filter(project__in=roles.projects_of(user, Role.MAINTAINER))
+
+
+def tokens_relying_on(group: Group, *, user: User | None = None, project: Project | None = None) -> list[Token]:
+    """Return the project tokens that would end without the group: all, or those of one member or in one project."""
+    people = User.objects.filter(group_memberships__group=group, is_superuser=False)
+    holders = people.filter(pk=user.pk) if user else people
+    held = _working_project_tokens().filter(
+        Q(taken_over_by__in=holders) | Q(taken_over_by=None, created_by__in=holders),
+        project__in=[project] if project else group.roles.values("project"),
+    )
+    left = {each: roles.roles_in(each, without=group) for each in Project.objects.filter(pk__in=held.values("project"))}
+    return [
+        token
+        for token in held.select_related("created_by", "taken_over_by")
+        if token.project and token.holder and (token.role or 0) > left[token.project].get(token.holder.pk, 0)
+    ]
+
+
+def tokens_relying_on_own_role(user: User, project: Project) -> list[Token]:
+    """Return the user's project tokens that would end with their membership, as no group gives them a role as high."""
+    kept = roles.highest_group_role(user, project)
+    return list(tokens_held_by(user).filter(project=project, role__gt=kept.role if kept else 0))
+
+
 def actor_for_user(user: User | AnonymousUser, project: Project) -> Actor:
     """Return what the person is in the project. Raise NotFound if they may not see it."""
     if isinstance(user, AnonymousUser):
@@ -67,20 +122,29 @@ def actor_for_user(user: User | AnonymousUser, project: Project) -> Actor:
     elif user.is_superuser:
         role = Role.OWNER
     else:
-        granted = Member.objects.filter(project=project, user=user).values_list("role", flat=True).first()
-        role = effective_role(project, granted)
+        role = effective_role(project, roles.role_of(user, project))
     disabled = frozenset(feature for feature, enabled in features(project).items() if not enabled)
     return Actor(project, role, user.get_username(), user_id=user.pk, disabled_features=disabled)
 
 
 def tokens_held_by(user: User) -> QuerySet[Token]:
     """Return the working project tokens that end when the user leaves: those they made, or last took over."""
-    held = Token.objects.filter(Q(taken_over_by=user) | Q(taken_over_by=None, created_by=user), user=None)
-    return held.filter(revoked_at=None).exclude(expires_at__lte=timezone.now()).select_related("project").order_by("pk")
+    return _working_project_tokens().filter(Q(taken_over_by=user) | Q(taken_over_by=None, created_by=user))
 
 
-def open_invitations(project: Project) -> QuerySet[Invitation]:
-    return project.invitations.filter(accepted_at=None, revoked_at=None, expires_at__gt=timezone.now())
+def working(tokens: QuerySet[Token]) -> QuerySet[Token]:
+    """Leave out the tokens that are revoked or have expired."""
+    return tokens.filter(revoked_at=None).exclude(expires_at__lte=timezone.now())
+
+
+def _working_project_tokens() -> QuerySet[Token]:
+    return working(Token.objects.filter(user=None)).select_related("project").order_by("pk")
+
+
+def open_invitations(project: Project | None = None) -> QuerySet[Invitation]:
+    """Return the invitations that can still be accepted, to this project or to any."""
+    found = project.invitations.all() if project else Invitation.objects.all()
+    return found.filter(accepted_at=None, revoked_at=None, expires_at__gt=timezone.now())
 
 
 def features(project: Project | None) -> dict[Feature, bool]:
@@ -99,8 +163,13 @@ def history(actor: Actor) -> QuerySet[Change]:
 
 
 def account_history(user: User) -> QuerySet[Change]:
-    """Return the history of the user's personal tokens, newest first."""
+    """Return the history of the user's account and personal tokens, newest first."""
     return Change.objects.filter(subject_type=Subject.ACCOUNT, subject_id=user.pk).order_by("-pk")
+
+
+def group_history(group: Group) -> QuerySet[Change]:
+    """Return the history of the group, its members and its roles, newest first."""
+    return Change.objects.filter(subject_type=Subject.GROUP, subject_id=group.pk).order_by("-pk")
 
 
 class Introduction(NamedTuple):

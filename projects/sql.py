@@ -34,15 +34,22 @@ def _is_enabled(feature: Feature) -> str:
     return f"coalesce(({flag} = p.id), ({flag} IS NULL), TRUE)"
 
 
+_HIGHEST_ROLE = """
+    SELECT max(role) FROM (
+        SELECT m.role FROM projects_member m WHERE m.project_id = p.id AND m.user_id = t.user_id
+        UNION ALL
+        SELECT r.role FROM projects_groupmember g JOIN projects_grouprole r ON r.group_id = g.group_id
+        WHERE r.project_id = p.id AND g.user_id = t.user_id
+    ) held
+"""
 _GRANT = f"""
     SELECT t.id, t.name, t.scope, t.revoked_at IS NOT NULL, t.expires_at <= %s, t.last_used_on >= %s,
            u.id, u.username, u.is_active, u.is_superuser,
-           CASE WHEN t.project_id = p.id THEN t.role ELSE m.role END,
+           CASE WHEN t.project_id = p.id THEN t.role ELSE ({_HIGHEST_ROLE}) END,
            p.id, p.path, p.visibility, {_is_enabled(Feature.TRACKING)}, {_is_enabled(Feature.REGISTRY)}
     FROM projects_token t
     LEFT JOIN projects_project p ON {{}} = %s
     LEFT JOIN projects_user u ON u.id = t.user_id
-    LEFT JOIN projects_member m ON m.project_id = p.id AND m.user_id = t.user_id
     WHERE t.digest = %s
 """
 _GRANT_BY_ID, _GRANT_BY_PATH = _GRANT.format("p.id"), _GRANT.format("lower(p.path)")

@@ -58,6 +58,19 @@ class RoleField(forms.TypedChoiceField):
         )
 
 
+class RowsField(forms.MultipleChoiceField):
+    """A checkbox for each of some rows, which are given with their labels. It cleans to the ticked rows."""
+
+    def __init__(self, rows: Mapping[Any, str], *, label: str, help_text: str) -> None:
+        self._rows = {str(row.pk): row for row in rows}
+        choices = [(key, rows[row]) for key, row in self._rows.items()]
+        widget = forms.CheckboxSelectMultiple
+        super().__init__(label=label, choices=choices, initial=[], required=False, widget=widget, help_text=help_text)
+
+    def clean(self, value: Any) -> list[Any]:
+        return [self._rows[key] for key in super().clean(value)]
+
+
 class TagForm(forms.Form):
     key = forms.CharField(help_text="A tag with this key is replaced.")
     value = forms.CharField(required=False)

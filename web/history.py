@@ -9,7 +9,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import capfirst
 
-from projects.models import Action, Change, Feature, Subject
+from projects.models import Action, Change, Feature
 from protocol.errors import shorten
 from web.numbers import as_datetime
 
@@ -46,6 +46,12 @@ _SENTENCES = {
     Action.MEMBER_REMOVED: "Removed {subject}, who was {previous}",
     Action.MEMBER_DEACTIVATED: "Deactivated the account of {subject}",
     Action.MEMBER_REACTIVATED: "Reactivated the account of {subject}",
+    Action.MEMBER_LOWERED: "Lowered the role of {subject} from {previous} to {role}, through the group {key}",
+    Action.GROUP_JOINED: "Added {subject} to the group {key}, and their role here is {role}",
+    Action.GROUP_LEFT: "Removed {subject} from the group {key}, and their role here is {role}",
+    Action.GROUP_ROLE_ADDED: "Added the group {subject} as {role}",
+    Action.GROUP_ROLE_CHANGED: "Changed the role of the group {subject} from {previous} to {role}",
+    Action.GROUP_ROLE_REMOVED: "Removed the group {subject}, which was {previous}",
     Action.TOKEN_CREATED: "Created the token {subject}, as {role} with the scope {scope}",
     Action.TOKEN_TAKEN_OVER: "Took over the token {subject} from {previous}",
     Action.TOKEN_REVOKED: "Revoked the token {subject}",
@@ -60,7 +66,15 @@ _SENTENCES = {
     Action.WEBHOOK_DELETED: "Deleted the webhook {subject}, which posted to {host}",
 }
 _FEATURE_LABELS = dict(Feature.choices)
-_ACCOUNT_SENTENCES = {
+# For the entries of accounts and groups that are in no project.
+_SERVER_SENTENCES = {
+    Action.GROUP_CREATED: "Created the group {subject}",
+    Action.GROUP_RENAMED: "Renamed the group from {previous} to {subject}",
+    Action.GROUP_DESCRIBED: "Changed the description",
+    Action.GROUP_DELETED: "Deleted the group {subject}",
+    Action.GROUP_JOINED: "Added {key}",
+    Action.GROUP_LEFT: "Removed {key}",
+    Action.ACCOUNT_ENDED: "Ended all access of {subject}",
     Action.TOKEN_CREATED: "Created the token {key}, with the scope {scope}",
     Action.TOKEN_REVOKED: "Revoked the token {key}",
 }
@@ -86,8 +100,9 @@ def history_rows(entries: Iterable[Change], urls: Mapping[str, str] | None = Non
 
 def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
     details = entry.details
-    pattern = (_ACCOUNT_SENTENCES if entry.subject_type == Subject.ACCOUNT else _SENTENCES)[Action(entry.action)]
+    pattern = (_SENTENCES if entry.project_id else _SERVER_SENTENCES)[Action(entry.action)]
     values = {**details, "subject_type": entry.subject_type, "subject": entry.subject, "key": entry.key}
+    values["role"] = details.get("role") or "none"
     if entry.action == Action.FEATURE_SET:
         values |= {
             "feature": _FEATURE_LABELS.get(entry.key, entry.key),
@@ -117,6 +132,7 @@ def _note(entry: Change) -> str:
         Action.MODEL_TAG_SET,
         Action.VERSION_TAG_SET,
         Action.PROJECT_DESCRIBED,
+        Action.GROUP_DESCRIBED,
     ):
         note = f"It was “{shorten(details['previous'], 120)}”." if details.get("previous") else ""
     elif entry.action in (Action.VERSION_CREATED, Action.VERSION_LOCKED) and "digest" in details:

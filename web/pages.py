@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest
@@ -19,7 +20,7 @@ from django.urls.converters import StringConverter
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from projects import selectors
-from projects.actors import Actor
+from projects.actors import Actor, require_superuser
 from projects.models import Feature, Project, Role, User
 from protocol import limits
 from protocol.errors import NotFound
@@ -75,6 +76,17 @@ def project_page(*features: Feature, get: Role | None = Role.GUEST, post: Role |
 
 
 maintainer_form = project_page(get=Role.MAINTAINER, post=Role.MAINTAINER)
+
+
+def superuser_page(view: View) -> View:
+    """Keep a page outside any project to superusers, and pass the view the one who is looking."""
+
+    @wraps(view)
+    def page(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        require_superuser(user := signed_in_user(request))
+        return view(request, user, **arguments)
+
+    return login_required(page)
 
 
 def project_context(request: HttpRequest) -> dict[str, Any]:

@@ -1,13 +1,9 @@
 """GitLab's routes to list, get and delete a project's packages and their files."""
 
-from collections.abc import Callable
-from typing import Annotated, Literal, TypeVar
+from typing import Literal
 
-from django.db.models import Model, QuerySet
 from django.http import HttpResponse
-from msgspec import Meta, Struct
 from rest_framework.request import Request
-from rest_framework.utils.urls import replace_query_param
 
 from artifacts import files
 from database.fields import parse_id
@@ -15,29 +11,19 @@ from database.patterns import contains
 from packages_app import selectors
 from packages_app.models import Package, PackageFile
 from projects.models import Role
-from protocol import limits
 from protocol.errors import NotFound
 from protocol.messages import Reply
-from web import links
 from web.api.base import ProjectAPIView
+from web.api.numbered_pages import PageQuery, SearchText, paginated_response
 from web.api.responses import json_response
 
-Row = TypeVar("Row", bound=Model)
-
-MAX_PER_PAGE = 100
 FILE_ORDERS = {"id": "pk", "file_name": "path", "created_at": "uploaded_at"}
-
-
-class PageQuery(Struct):
-    page: Annotated[int, Meta(ge=1, le=2**31)] = 1
-    per_page: Annotated[int, Meta(ge=1)] = 20
-    sort: Literal["asc", "desc"] = "asc"
 
 
 class ListPackages(PageQuery):
     order_by: Literal["created_at", "name", "version", "type"] = "created_at"
     package_type: str = ""
-    package_name: Annotated[str, Meta(max_length=limits.NAME)] = ""
+    package_name: SearchText = ""
     package_version: str = ""
     status: str = "default"
 
@@ -50,26 +36,6 @@ class PackageView(ProjectAPIView):
     def package(self) -> Package:
         return selectors.get_package(self.actor.project, self.kwargs["package_id"])
 
-    def paginated_response(
-        self, rows: QuerySet[Row], order: str, query: PageQuery, render: Callable[[Row], Reply]
-    ) -> HttpResponse:
-        """Return one page of the rows. GitLab pages by headers, and python-gitlab follows the Link."""
-        size, total = min(query.per_page, MAX_PER_PAGE), rows.count()
-        last = max(1, -(-total // size))
-        direction = "-" if query.sort == "desc" else ""
-        rows = rows.order_by(direction + order, direction + "pk")[(query.page - 1) * size : query.page * size]
-        response = json_response([render(row) for row in rows])
-        pages = {"prev": query.page - 1, "next": query.page + 1, "first": 1, "last": last}
-        pages = {relation: page for relation, page in pages.items() if 1 <= page <= last}
-        url = links.absolute_url(self.request._request)
-        response["Link"] = ", ".join(
-            f'<{replace_query_param(url, "page", n)}>; rel="{rel}"' for rel, n in pages.items()
-        )
-        numbers = {"Page": query.page, "Per-Page": size, "Total": total, "Total-Pages": last}
-        for name, number in {**numbers, "Next-Page": pages.get("next", ""), "Prev-Page": pages.get("prev", "")}.items():
-            response[f"X-{name}"] = str(number)
-        return response
-
 
 class PackageList(PackageView):
     roles = {"GET": Role.GUEST}
@@ -80,8 +46,8 @@ class PackageList(PackageView):
         packages = selectors.packages(self.actor.project).filter(
             contains("name", query.package_name), **{field: value for field, value in exact.items() if value}
         )
-        return self.paginated_response(
-            packages if query.status == "default" else packages.none(), query.order_by, query, render_package
+        return paginated_response(
+            request, packages if query.status == "default" else packages.none(), query.order_by, query, render_package
         )
 
 
@@ -101,8 +67,8 @@ class FileList(PackageView):
 
     def get(self, request: Request, **kwargs: str) -> HttpResponse:
         query = self.parse(ListFiles)
-        return self.paginated_response(
-            self.package().files.select_related("blob"), FILE_ORDERS[query.order_by], query, render_file
+        return paginated_response(
+            request, self.package().files.select_related("blob"), FILE_ORDERS[query.order_by], query, render_file
         )
 
 

@@ -10,9 +10,9 @@ from django.views.decorators.http import require_safe
 
 from database.patterns import contains
 from operations.projects import create_project, remove_project
-from projects import selectors
+from projects import roles, selectors
 from projects.actors import Actor
-from projects.models import Member, Role
+from projects.models import Role, User
 from projects.views.settings import ProjectForm
 from registry import selectors as registry
 from tracking import selectors as tracking
@@ -32,9 +32,8 @@ def project_list(request: HttpRequest) -> HttpResponse:
         found = found.filter(contains("path", query) | contains("description", query))
     newest = Candidate.objects.filter(project=OuterRef("pk")).order_by("-iid").values("created_at")[:1]
     page = paginate(request, found.annotate(newest=Subquery(newest)))
-    memberships = Member.objects.filter(user=request.user.pk, project__in=[project.pk for project in page])
-    roles = {member.project_id: Role(member.role).label for member in memberships}
-    rows = [(project, roles.get(project.pk, "")) for project in page]
+    held = roles.roles_of(request.user) if isinstance(request.user, User) else {}
+    rows = [(project, held[project.pk].label if project.pk in held else "") for project in page]
     return render(request, "operations/list.html", {"page": page, "rows": rows, "query": query})
 
 

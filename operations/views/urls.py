@@ -2,13 +2,15 @@
 
 from django.urls import path
 
-from operations.views import projects, trash
+from operations.views import people, projects, trash
 
 TRASH = "<project:project>/-/settings/trash"
 
 
 app_name = "operations"
 urlpatterns = [
+    path("users/people", people.people_list, name="people"),
+    path("users/people/<int:pk>", people.person, name="person"),
     path(TRASH, trash.contents, name="trash"),
     path(f"{TRASH}/<slug:kind>/<int:pk>/restore", trash.restore, name="restore"),
     path(f"{TRASH}/<slug:kind>/<int:pk>/purge", trash.purge_selected, name="purge"),

@@ -1,17 +1,70 @@
-"""Changes to an account that take rights away from it, in every project at once."""
+"""Makes accounts, and the changes to one that take rights away from it, in every project at once."""
 
 from collections.abc import Collection
 
 from django.contrib.auth import SESSION_KEY
+from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError
 from django.db.models import Q
 from django.utils import timezone
 
 from database.statements import batches
 from database.transactions import locked, write_transaction
-from projects import selectors
-from projects.models import Invitation, Project, Role, Token, User
+from projects import roles, selectors
+from projects.actors import require_superuser
+from projects.models import Invitation, Project, Token, User
 from projects.services import departures, history, tokens
+from protocol import limits
+from protocol.errors import AlreadyExists, InvalidParameter, PermissionDenied
+
+
+def create_account(by: User, username: str, *, password: str, name: str = "", email: str = "") -> User:
+    """Create an account for the superuser `by`. With an empty password, nobody can sign in to it until one is set."""
+    require_superuser(by)
+    first_name, _, last_name = limits.check_text("name", name, 150).strip().partition(" ")
+    username = User.normalize_username(limits.check_name("username", username, 150))
+    user = User(username=username, first_name=first_name, last_name=last_name, email=email, invited_by=by)
+    try:
+        user.clean_fields(exclude=["password"])
+        if password:
+            validate_password(password, user)
+    except ValidationError as error:
+        raise InvalidParameter(" ".join(error.messages)) from None
+    user.set_password(password or None)
+    insert_user(user, taken=f"The username {username} is taken.")
+    return user
+
+
+def insert_user(user: User, *, taken: str) -> None:
+    """Save a new account. `taken` is what to say if its name is."""
+    if selectors.users_named(user.username).exists():
+        raise AlreadyExists(taken)
+    try:
+        user.save(force_insert=True)
+    except IntegrityError:
+        raise AlreadyExists(taken) from None
+    except ValidationError as error:
+        raise AlreadyExists(error.messages[0]).about("username") from None
+
+
+@write_transaction()
+def set_active(by: User, user: User, *, is_active: bool) -> None:
+    """Deactivate someone else's account, or reactivate it."""
+    user = get_other_for_update(by, user)
+    user.is_active = is_active
+    save_account(by, user)
+
+
+def get_other_for_update(by: User, user: User) -> User:
+    """Lock an account that the superuser `by` may shut out, and return it as it is now."""
+    # Both are locked, so that two superusers cannot shut each other out at once.
+    both = {each.pk: each for each in locked(User.objects.filter(pk__in=[by.pk, user.pk])).order_by("pk")}
+    require_superuser(both[by.pk])
+    if by == user:
+        raise PermissionDenied("You cannot shut yourself out. Ask another superuser.")
+    return both[user.pk]
 
 
 @write_transaction()
@@ -28,31 +81,35 @@ def save_account(by: User, user: User, *, keep_tokens: Collection[Token] = ()) -
     if user.is_active != before.is_active:
         history.record_activation(by, user)
         # At a reactivation too, for an account that was switched off in another way than this.
-        _end_sessions(user)
+        end_sessions(user)
         for token in user.tokens.filter(revoked_at=None) if not user.is_active else ():
             tokens.revoke_personal_token(by, token)
     if user.is_active < before.is_active or user.is_superuser < before.is_superuser:
-        roles = dict(user.memberships.values_list("project", "role")) if user.is_active else {}
-        for project in _lock_projects_of(user):
-            role = Role(roles[project.pk]) if project.pk in roles else None
+        for project in lock_projects_of(user):
+            role = roles.role_of(user, project) if user.is_active else None
             departures.end_access(history.administrator(by, project), user, role, keep_tokens)
     elif user.is_active > before.is_active:
-        for project in _lock_projects_of(user):
+        for project in lock_projects_of(user):
             departures.end_invitations_by(history.administrator(by, project), user, None)
 
 
-def _lock_projects_of(user: User) -> list[Project]:
+def lock_projects_of(user: User, also: Collection[int] = ()) -> list[Project]:
     """Lock and return the projects in which the user has a role, a project token or an invitation of their making."""
     found = (
-        Q(pk__in=user.memberships.values("project"))
+        Q(pk__in=also)
+        | Q(pk__in=roles.projects_of(user))
         | Q(pk__in=selectors.tokens_held_by(user).values("project"))
         | Q(pk__in=Invitation.objects.filter(created_by=user).values("project"))
     )
     return list(locked(Project.objects.filter(found)).order_by("pk"))
 
 
-def _end_sessions(user: User) -> None:
+def sessions_of(user: User) -> list[str]:
+    """Return the keys of the sessions in which the user is signed in."""
     live = Session.objects.filter(expire_date__gt=timezone.now())
-    keys = [session.pk for session in live.iterator() if session.get_decoded().get(SESSION_KEY) == str(user.pk)]
-    for batch in batches(keys):
+    return [session.pk for session in live.iterator() if session.get_decoded().get(SESSION_KEY) == str(user.pk)]
+
+
+def end_sessions(user: User) -> None:
+    for batch in batches(sessions_of(user)):
         Session.objects.filter(pk__in=batch).delete()

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from projects import roles
 from projects.actors import Actor
-from projects.models import Action, Change, Project, Role, Subject, User
+from projects.models import Action, Change, Group, Project, Role, Subject, User
 
 
 def record(
@@ -40,10 +41,15 @@ def record_setting(actor: Actor, action: Action, /, *, key: str = "", **details:
 
 
 def record_activation(author: User | None, user: User) -> None:
-    """Add the account's deactivation, or its return, to the history of each project that it is a member of."""
+    """Add the account's deactivation, or its return, to the history of each project in which it has a role."""
     action = Action.MEMBER_REACTIVATED if user.is_active else Action.MEMBER_DEACTIVATED
-    for member in user.memberships.select_related("project"):
-        record(administrator(author, member.project), action, Subject.MEMBER, user.pk, user.username)
+    for project in roles.projects_of(user):
+        record(administrator(author, project), action, Subject.MEMBER, user.pk, user.username)
+
+
+def role_details(role: Role | None, previous: Role | None) -> dict[str, Any]:
+    """Return the details of an entry about a change of role. None stands for having none."""
+    return {"role": role and role.name.lower(), "previous": previous and previous.name.lower()}
 
 
 def administrator(user: User | None, project: Project) -> Actor:
@@ -52,14 +58,25 @@ def administrator(user: User | None, project: Project) -> Actor:
 
 
 def record_for_account(author: User, action: Action, owner: User, /, *, key: str, **details: Any) -> Change:
-    """Add an entry about a personal token, which is in no project, to its owner's history."""
+    """Add an entry about an account or its personal token, which are in no project, to its owner's history."""
+    return _record_for_server(author, action, Subject.ACCOUNT, owner.pk, owner.username, key, details)
+
+
+def record_for_group(author: User | None, action: Action, group: Group, /, *, key: str = "", **details: Any) -> Change:
+    """Add an entry to a group's own history. With no author, it is the operator's."""
+    return _record_for_server(author, action, Subject.GROUP, group.pk, group.name, key, details)
+
+
+def _record_for_server(
+    author: User | None, action: Action, kind: Subject, subject_id: int, subject: str, key: str, details: dict[str, Any]
+) -> Change:
     return Change.objects.create(
         action=action,
-        author=author.username,
-        user_id=author.pk,
-        subject_type=Subject.ACCOUNT,
-        subject_id=owner.pk,
-        subject=owner.username,
+        author=author.username if author else "operator",
+        user_id=author.pk if author else None,
+        subject_type=kind,
+        subject_id=subject_id,
+        subject=subject,
         key=key,
         details=details,
     )

@@ -3,8 +3,6 @@
 import secrets
 from datetime import timedelta
 
-from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -12,10 +10,10 @@ from database.transactions import locked, write_transaction
 from projects import selectors
 from projects.actors import Actor
 from projects.models import Action, Invitation, Member, Project, Role, Subject, User
-from projects.services import departures, history, members
+from projects.services import accounts, departures, history, members
 from projects.services.tokens import hash_secret
 from protocol import limits
-from protocol.errors import AlreadyExists, InvalidParameter, NotFound, PermissionDenied, invalid_value
+from protocol.errors import InvalidParameter, NotFound, PermissionDenied, invalid_value
 
 MAX_DAYS = 30
 
@@ -74,7 +72,7 @@ def accept_invitation(secret: str, user: User) -> Invitation:
     invitation, inviter = _find_open(locked(Invitation.objects.all()), secret)
     if user.pk is None:
         user.invited_by = invitation.created_by
-        _create_user(user)
+        accounts.insert_user(user, taken=f"The username {user.username} is taken. If it is yours, sign in first.")
     elif departures.has_lost_role_since(invitation, user):
         raise _withdrawn()
     invitation.accepted_at, invitation.accepted_by = timezone.now(), user
@@ -105,16 +103,3 @@ def _find_open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitati
 
 def _withdrawn() -> NotFound:
     return NotFound("This invitation was withdrawn. Ask for a new one.")
-
-
-def _create_user(user: User) -> None:
-    taken = AlreadyExists(f"The username {user.username} is taken. If it is yours, sign in first.")
-    if selectors.users_named(user.username).exists():
-        raise taken
-    try:
-        with transaction.atomic():
-            user.save(force_insert=True)
-    except IntegrityError:
-        raise taken from None
-    except ValidationError as error:
-        raise AlreadyExists(error.messages[0]).about("username") from None

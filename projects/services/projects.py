@@ -17,6 +17,7 @@ from protocol.errors import AlreadyExists, NotFound, invalid_value
 _SEGMENT = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]*[A-Za-z0-9_])?")
 # In the API, a project's routes follow its path.
 _RESERVED = re.compile(rf"^(?:{Project.RESERVED_ROOTS})(?:/|$)|/(?:packages|ml/ml?flow|ml/wandb)(?:/|$)", re.I)
+_RESERVED_END = re.compile(f"/{Project.RESERVED_ENDS}$", re.I)
 _RECORDED_FIELDS = {
     "path": Action.PROJECT_MOVED,
     "visibility": Action.VISIBILITY_SET,
@@ -41,10 +42,11 @@ def update_project(
 ) -> Project:
     """Change the fields that are given. A new path or visibility takes an owner."""
     project = get_for_update(actor)
+    actor.require_person("change a project's settings")
     if path not in (None, project.path) or visibility not in (None, project.visibility):
         actor.require(Role.OWNER)
     before = copy(project)
-    project.path = project.path if path is None else check_path(path)
+    project.path = project.path if path is None or path == project.path else check_path(path)
     _set_details(project, project.description if description is None else description, visibility or project.visibility)
     _save(project)
     for field, action in _RECORDED_FIELDS.items():
@@ -68,7 +70,7 @@ def check_path(path: str) -> str:
         raise invalid_value("path", path, "Use letters, digits, '_', '-' and '.', with '/' between names: team/vision.")
     if path.isdecimal():
         raise invalid_value("path", path, "A number would read as a project's id.")
-    if reserved := _RESERVED.search(path):
+    if reserved := _RESERVED.search(path) or _RESERVED_END.search(path):
         raise invalid_value("path", path, f"'{reserved[0].strip('/')}' is reserved there for the server's own routes.")
     return path
 

@@ -34,6 +34,7 @@ def create_project_token(
 ) -> tuple[Token, str]:
     """Create a token with a role in the actor's project, and return it with its secret."""
     actor.require(max(Role.MAINTAINER, role))
+    actor.require_person("make a token")
     token = Token(project=actor.project, role=role, created_by_id=actor.user_id)
     secret = _issue(token, name, scope, expires_at)
     history.record(
@@ -58,6 +59,20 @@ def revoke_project_token(actor: Actor, token: Token) -> None:
     """Revoke one of the project's tokens. Its role must not be above the actor's."""
     _check_may_manage(actor, token)
     end_project_token(actor, token)
+
+
+@write_transaction()
+def rotate_project_token(actor: Actor, token: Token, *, expires_at: datetime | None) -> tuple[Token, str]:
+    """Revoke a project token, and return a new one like it with its secret. The actor is the new one's maker."""
+    _check_may_manage(actor, token)
+    actor.require_person("make a token")
+    locked(Project.objects.filter(pk=actor.project.pk)).first()
+    if not Token.objects.filter(pk=token.pk, revoked_at=None).exists():
+        raise InvalidParameter(f"The token {token} was revoked. Make a new one.")
+    end_project_token(actor, token, comment="It was replaced by a new one.")
+    return create_project_token(
+        actor, name=token.name, role=Role(token.role or 0), scope=token.scope, expires_at=expires_at
+    )
 
 
 def end_project_token(actor: Actor, token: Token, **details: Any) -> None:
@@ -102,7 +117,16 @@ def authenticate_by_id(token_id: int, project: str) -> Actor:
     return _actor_of(Token.objects.filter(pk=token_id).values_list("digest", flat=True).first() or "", project)
 
 
-def _actor_of(digest: str, project: str) -> Actor:
+def identify(secret: str) -> Token:
+    """Return the working token with this secret, for a request that is in no project, or refuse."""
+    found = Token.objects.select_related("user").filter(pk=_check_grant(hash_secret(secret), "").token_id).first()
+    if found is None:
+        raise Unauthorized
+    return found
+
+
+def _check_grant(digest: str, project: str) -> sql.Grant:
+    """Return what a working token is to the project, and note that it was used."""
     now = timezone.now()
     grant = sql.find_grant(digest, project, now)
     if grant is None:
@@ -117,6 +141,11 @@ def _actor_of(digest: str, project: str) -> Actor:
         # Reads go on working when the disk is full.
         with suppress(OperationalError), write_transaction():
             Token.objects.filter(pk=grant.token_id).update(last_used_on=now.date())
+    return grant
+
+
+def _actor_of(digest: str, project: str) -> Actor:
+    grant = _check_grant(digest, project)
     if grant.project_id is None:
         raise project_not_found()
     # The other fields load when something reads them.

@@ -13,7 +13,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from database.transactions import write_transaction
-from projects import selectors
+from projects import roles, selectors
+from projects.models import GroupRole, Member, User
 from projects.views.tokens import paginate_tokens
 from web.errors import error_page
 from web.forms import done, form_page, post_data
@@ -37,12 +38,20 @@ def locked_out(request: HttpRequest, *args: Any) -> HttpResponse:
     return error_page(request, 429, f"The password was wrong too many times. Try again in {minutes} minutes.")
 
 
+def held_roles(user: User) -> list[Member | GroupRole]:
+    """Return each way in which the user has a role, by project, and in each the highest first."""
+    found: list[Member | GroupRole] = [
+        *user.memberships.select_related("project"),
+        *roles.group_roles_of(user).select_related("project", "group"),
+    ]
+    return sorted(found, key=lambda held: (held.project.path, -held.role))
+
+
 @login_required
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
     user = signed_in_user(request)
-    memberships = user.memberships.select_related("project").order_by("project__path")
-    context = {"page": paginate_tokens(request, user.tokens.all()), "memberships": memberships}
+    context = {"page": paginate_tokens(request, user.tokens.all()), "held_roles": held_roles(user)}
     entries = paginate(request, selectors.account_history(user), "history_page")
     return render(request, "projects/account.html", context | {"entries": entries, "rows": history_rows(entries)})
 

@@ -7,34 +7,46 @@ from django import forms
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
+from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
 from database.patterns import contains
 from database.transactions import write_transaction
-from projects import selectors
+from projects import roles, selectors
 from projects.actors import Actor
-from projects.models import Member, Role, Token, User
+from projects.models import Group, Member, Role, Token, User
 from projects.services import departures, invitations, members
 from projects.services.projects import get_for_update
-from projects.views.tokens import TakeOverField
-from protocol.errors import AlreadyExists, InvalidParameter, NotFound
+from projects.views.tokens import take_over_form
+from protocol.errors import InvalidParameter, NotFound
 from web import links
 from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
 from web.pages import maintainer_form, paginate, project_page, search_text, signed_in_user
 
 
-class MemberForm(forms.Form):
-    username = forms.CharField(help_text="Of someone who has an account here. Invite anyone else.")
+class UsernameField(forms.CharField):
+    """Cleans to the active user with the typed name. `advice` is what to do if there is none."""
 
-    def clean_username(self) -> User:
+    def __init__(self, *, advice: str = "Check its spelling.", **options: Any) -> None:
+        super().__init__(**options)
+        self._advice = advice
+
+    def clean(self, value: Any) -> User:
         try:
-            return selectors.get_user(self.cleaned_data["username"])
+            return selectors.get_user(super().clean(value))
         except NotFound as refusal:
-            raise forms.ValidationError(f"{refusal} Check its spelling, or send an invitation.") from None
+            raise forms.ValidationError(f"{refusal} {self._advice}") from None
         except InvalidParameter as refusal:
             raise forms.ValidationError(str(refusal)) from None
+
+
+class MemberForm(forms.Form):
+    username = UsernameField(
+        help_text="Of someone who has an account here. Invite anyone else.",
+        advice="Check its spelling, or send an invitation.",
+    )
 
 
 class InvitationForm(forms.Form):
@@ -56,7 +68,11 @@ class SignUpForm(UserCreationForm):  # type: ignore[type-arg]
 
 @project_page(get=Role.MAINTAINER)
 def member_list(request: HttpRequest, actor: Actor) -> HttpResponse:
+    shared = actor.project.group_roles
+    higher = shared.filter(group__members__user=OuterRef("user"), role__gt=OuterRef("role")).order_by("-role", "pk")
     found = actor.project.members.select_related("user").order_by("-role", "user__username")
+    found = found.annotate(higher_group=Subquery(higher.values("group__name")[:1]))
+    groups = shared.select_related("group").annotate(size=Count("group__members")).order_by("-role", "group__name")
     if query := search_text(request):
         found = found.filter(contains("user__username", query))
     pending = selectors.open_invitations(actor.project)
@@ -64,6 +80,8 @@ def member_list(request: HttpRequest, actor: Actor) -> HttpResponse:
         "tab": "members",
         "query": query,
         "page": paginate(request, found),
+        "has_groups": Group.objects.exists(),
+        "group_roles": paginate(request, groups, "groups"),
         "invitations": paginate(request, pending.select_related("created_by").order_by("-pk"), "invitations"),
     }
     return render(request, "projects/members.html", context)
@@ -72,15 +90,12 @@ def member_list(request: HttpRequest, actor: Actor) -> HttpResponse:
 @maintainer_form
 def add(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(username: User, role: Role) -> HttpResponse:
-        if actor.project.members.filter(user=username).exists():
-            advice = f"{username} is a member already. Change the role in the list of members."
-            raise AlreadyExists(advice).about("username")
-        members.set_member(actor, username, role)
-        return done(request, f"Added {username}.", _members_url(actor))
+        members.add_member(actor, username, role)
+        return done(request, f"Added {username}.", members_url(actor))
 
     form = MemberForm(post_data(request))
     form.fields["role"] = RoleField(actor)
-    return form_page(request, form, save, title="Add a member", submit="Add member", cancel_url=_members_url(actor))
+    return form_page(request, form, save, title="Add a member", submit="Add member", cancel_url=members_url(actor))
 
 
 @maintainer_form
@@ -88,9 +103,10 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     member = _get_member(actor, pk)
 
     def save(role: Role) -> HttpResponse:
-        members.set_member(actor, member.user, role)
-        stepped_down = member.user_id == actor.user_id and role < Role.MAINTAINER
-        back = reverse("operations:project", args=[actor.project.path]) if stepped_down else _members_url(actor)
+        members.change_member(actor, member.user, role)
+        highest = roles.role_of(member.user, actor.project) or 0
+        stepped_down = member.user_id == actor.user_id and highest < Role.MAINTAINER
+        back = reverse("operations:project", args=[actor.project.path]) if stepped_down else members_url(actor)
         return done(request, f"The role of {member.user} is now {role.label}.", back)
 
     def stored() -> dict[str, int]:
@@ -107,22 +123,24 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         consequences=[
             f"A role below {token.get_role_display().lower()} revokes their project token {token}, unless someone "
             "takes it over first, under Tokens."
-            for token in _held_tokens(actor, member.user)
+            for token in selectors.tokens_relying_on_own_role(member.user, actor.project)
             if not member.user.is_superuser
         ],
         title=f"Role of {member.user}",
         submit="Save",
-        cancel_url=_members_url(actor),
+        cancel_url=members_url(actor),
     )
 
 
 @maintainer_form
 def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     user = _get_member(actor, pk).user
-    held = _held_tokens(actor, user)
+    held = selectors.tokens_relying_on_own_role(user, actor.project)
     offered = [token for token in held if user.pk != actor.user_id and actor.can(Role(token.role or 0))]
     pending = selectors.open_invitations(actor.project).order_by("pk")
-    theirs = [each for each in pending if each.created_by_id == user.pk or departures.is_meant_for(each, user)]
+    kept = roles.highest_group_role(user, actor.project)
+    left = Role(kept.role) if kept else None
+    theirs = [each for each in pending if departures.ends_with_role(each, user, left)]
     others = {str(each.pk): each for each in pending if each not in theirs and actor.can(Role(each.role))}
 
     def save(keep_tokens: Collection[Token] = (), revoke: Collection[str] = ()) -> HttpResponse:
@@ -130,13 +148,11 @@ def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
             for key in revoke:
                 invitations.revoke_invitation(actor, others[key])
             members.remove_member(actor, user, keep_tokens=keep_tokens)
-        back = reverse("operations:projects") if user.pk == actor.user_id else _members_url(actor)
+        back = reverse("operations:projects") if user.pk == actor.user_id else members_url(actor)
         revoked = ", ".join(token.name for token in held if token not in keep_tokens)
         return done(request, f"Removed {user} from {actor.project}.{revoked and f' Revoked: {revoked}.'}", back)
 
-    form = forms.Form(post_data(request))
-    if offered:
-        form.fields["keep_tokens"] = TakeOverField(offered, "Those that you do not tick are revoked.")
+    form = take_over_form(request, offered)
     if others:
         form.fields["revoke"] = forms.MultipleChoiceField(
             label="Other open invitations to revoke",
@@ -146,11 +162,13 @@ def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
             help_text="Tick any whose link they have. Their account cannot use one, but a new account could.",
         )
     consequences = [
-        "They lose their role at once, in the pages and with their personal tokens. What they logged stays.",
+        f"They lose their own role, but stay {kept.get_role_display().lower()} through the group {kept.group}."
+        if kept
+        else "They lose their role at once, in the pages and with their personal tokens. What they logged stays.",
         *(f"The open invitation for {each} ends for good." for each in theirs),
         *(_token_ends(token) for token in held if token not in offered),
     ]
-    context: dict[str, Any] = {"title": f"Remove {user}?", "submit": "Remove member", "cancel_url": _members_url(actor)}
+    context: dict[str, Any] = {"title": f"Remove {user}?", "submit": "Remove member", "cancel_url": members_url(actor)}
     return form_page(request, form, save, consequences=consequences, danger=True, **context)
 
 
@@ -167,8 +185,10 @@ def leave(request: HttpRequest, pk: int) -> HttpResponse:
         return done(request, f"You have left {actor.project}.", back)
 
     consequences = [
-        "You and your personal tokens lose your role. Only a maintainer can give it back.",
-        *map(_token_ends, _held_tokens(actor, user)),
+        f"You lose your own role, but stay {kept.get_role_display().lower()} through the group {kept.group}."
+        if (kept := roles.highest_group_role(user, actor.project))
+        else "You and your personal tokens lose your role. Only a maintainer can give it back.",
+        *map(_token_ends, selectors.tokens_relying_on_own_role(user, actor.project)),
     ]
     return confirm(request, save, *consequences, title=f"Leave {actor.project}?", submit="Leave", cancel_url=back)
 
@@ -183,13 +203,13 @@ def invite(request: HttpRequest, actor: Actor) -> HttpResponse:
             secret=links.absolute_page_url(request, reverse("projects:invitation", query={"secret": secret})),
             note=f"Send it privately: whoever opens it first can join as {role.label.lower()}. It works once, until "
             f"{invitation.expires_at:%d %b %Y, %H:%M} UTC.",
-            back=_members_url(actor),
+            back=members_url(actor),
         )
 
     form = InvitationForm(post_data(request))
     form.fields["role"] = RoleField(actor)
     intro = "You get a link to pass on. With it, someone makes an account, or joins with the one that they have."
-    context: dict[str, Any] = {"title": "Invite someone", "intro": intro, "cancel_url": _members_url(actor)}
+    context: dict[str, Any] = {"title": "Invite someone", "intro": intro, "cancel_url": members_url(actor)}
     return form_page(request, form, save, submit="Create link", **context)
 
 
@@ -200,9 +220,9 @@ def revoke_invitation(request: HttpRequest, actor: Actor, pk: int) -> HttpRespon
 
     def save() -> HttpResponse:
         invitations.revoke_invitation(actor, invitation)
-        return done(request, f"Revoked the invitation for {invitation}.", _members_url(actor))
+        return done(request, f"Revoked the invitation for {invitation}.", members_url(actor))
 
-    context = {"title": f"Revoke the invitation for {invitation}?", "cancel_url": _members_url(actor)}
+    context = {"title": f"Revoke the invitation for {invitation}?", "cancel_url": members_url(actor)}
     return confirm(request, save, "Its link stops working at once.", submit="Revoke", **context)
 
 
@@ -229,10 +249,6 @@ def accept_invitation(request: HttpRequest) -> HttpResponse:
     return response
 
 
-def _held_tokens(actor: Actor, user: User) -> list[Token]:
-    return list(selectors.tokens_held_by(user).filter(project=actor.project))
-
-
 def _token_ends(token: Token) -> str:
     return f"The project token {token} is revoked, unless someone else takes it over first, under Settings > Tokens."
 
@@ -243,5 +259,5 @@ def _get_member(actor: Actor, pk: int) -> Member:
     raise NotFound("This project has no such member.")
 
 
-def _members_url(actor: Actor) -> str:
+def members_url(actor: Actor) -> str:
     return reverse("projects:members", args=[actor.project.path])

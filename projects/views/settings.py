@@ -18,7 +18,7 @@ from web.history import history_rows
 from web.pages import maintainer_form, paginate, project_page, search_text
 
 _HISTORY_TABS = {
-    "access": ("Members and tokens", [Subject.MEMBER, Subject.TOKEN, Subject.INVITATION]),
+    "access": ("Members and tokens", [Subject.MEMBER, Subject.GROUP, Subject.TOKEN, Subject.INVITATION]),
     "settings": ("Settings and webhooks", [Subject.PROJECT, Subject.WEBHOOK]),
     "registry": ("Models and prompts", [Subject.MODEL, Subject.PROMPT]),
 }

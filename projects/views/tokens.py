@@ -15,13 +15,13 @@ from django.urls import reverse
 from django.utils import timezone
 
 from database.fields import parse_id
-from projects import selectors
+from projects import roles, selectors
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
 from projects.services import tokens
 from protocol.errors import NotFound
 from web import links
-from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
+from web.forms import RoleField, RowsField, confirm, done, form_page, post_data, secret_page
 from web.pages import maintainer_form, paginate, project_page, signed_in_user
 
 
@@ -44,27 +44,28 @@ class TokenForm(forms.Form):
         return timezone.now() + timedelta(days=int(days)) if days else None
 
 
-class TakeOverField(forms.MultipleChoiceField):
+class TakeOverField(RowsField):
     """A checkbox for each project token of someone who leaves. It cleans to the ticked tokens."""
 
     def __init__(self, held: Iterable[Token], help_text: str) -> None:
-        self._tokens = {str(token.pk): token for token in held}
         super().__init__(
+            {token: self._describe(token) for token in held},
             label="Project tokens to take over",
-            choices=[(key, self._describe(token)) for key, token in self._tokens.items()],
-            initial=[],
-            required=False,
-            widget=forms.CheckboxSelectMultiple,
             help_text=f"{help_text} A ticked one keeps working with the same secret, which they may still know.",
         )
-
-    def clean(self, value: Any) -> list[Token]:
-        return [self._tokens[key] for key in super().clean(value)]
 
     @staticmethod
     def _describe(token: Token) -> str:
         used = f"last used on {token.last_used_on:%d %b %Y}" if token.last_used_on else "never used"
         return f"{token} ({token.get_role_display().lower()} in {token.project}, {used})"
+
+
+def take_over_form(request: HttpRequest, ending: list[Token]) -> forms.Form:
+    """Return the form of a confirmation, which offers to keep the project tokens that would end."""
+    form = forms.Form(post_data(request))
+    if ending:
+        form.fields["keep_tokens"] = TakeOverField(ending, "Those that you do not tick are revoked.")
+    return form
 
 
 def paginate_tokens(request: HttpRequest, found: QuerySet[Token]) -> Page[Token]:
@@ -77,7 +78,7 @@ def paginate_tokens(request: HttpRequest, found: QuerySet[Token]) -> Page[Token]
 @project_page(get=Role.MAINTAINER)
 def token_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     page = paginate_tokens(request, actor.project.tokens.all())
-    present = User.objects.filter(Q(is_superuser=True) | Q(memberships__project=actor.project), is_active=True)
+    present = User.objects.filter(Q(is_superuser=True) | Q(pk__in=roles.people_in(actor.project)), is_active=True)
     context = {"tab": "tokens", "page": page, "present": set(present.values_list("pk", flat=True))}
     return render(request, "projects/tokens.html", context)
 
@@ -138,7 +139,7 @@ def new_personal(request: HttpRequest) -> HttpResponse:
         note = "Set MLFLOW_TRACKING_TOKEN or WANDB_API_KEY to it. Each project's home page has the address."
         visible = selectors.visible_projects(user)
         asked = visible.filter(pk=parse_id(request.GET.get("project"))).first()
-        if project := asked or visible.filter(members__user=user).first() or visible.first():
+        if project := asked or roles.projects_of(user).order_by("path").first() or visible.first():
             secret = links.export_lines(links.request_origin(request), project, secret)
             note = f"These lines are for {project}. The same token works with any other project's tracking URI."
         return secret_page(request, title=f"The token {token}", secret=secret, note=note, back=back)

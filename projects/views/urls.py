@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from projects.views import account, members, settings, tokens
+from projects.views import account, group_roles, groups, members, settings, tokens
 
 SETTINGS = "<project:project>/-/settings"
 
@@ -14,11 +14,21 @@ urlpatterns = [
     path("users/account/tokens/<int:pk>/revoke", tokens.revoke_personal, name="revoke_personal_token"),
     path("users/account/projects/<int:pk>/leave", members.leave, name="leave"),
     path("users/invitation", members.accept_invitation, name="invitation"),
+    path("users/groups", groups.group_list, name="groups"),
+    path("users/groups/new", groups.new, name="new_group"),
+    path("users/groups/<int:pk>", groups.detail, name="group"),
+    path("users/groups/<int:pk>/edit", groups.edit, name="edit_group"),
+    path("users/groups/<int:pk>/delete", groups.delete, name="delete_group"),
+    path("users/groups/<int:pk>/members/new", groups.add_members, name="add_group_members"),
+    path("users/groups/<int:pk>/members/<int:user_pk>/remove", groups.remove_member, name="remove_group_member"),
     path(SETTINGS, settings.general, name="settings"),
     path(f"{SETTINGS}/members", members.member_list, name="members"),
     path(f"{SETTINGS}/members/new", members.add, name="add_member"),
     path(f"{SETTINGS}/members/<int:pk>", members.change_role, name="change_role"),
     path(f"{SETTINGS}/members/<int:pk>/remove", members.remove, name="remove_member"),
+    path(f"{SETTINGS}/groups/new", group_roles.add, name="add_group_role"),
+    path(f"{SETTINGS}/groups/<int:pk>", group_roles.change, name="change_group_role"),
+    path(f"{SETTINGS}/groups/<int:pk>/remove", group_roles.remove, name="remove_group_role"),
     path(f"{SETTINGS}/invitations/new", members.invite, name="invite"),
     path(f"{SETTINGS}/invitations/<int:pk>/revoke", members.revoke_invitation, name="revoke_invitation"),
     path(f"{SETTINGS}/history", settings.project_history, name="history"),

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from projects.models import Feature, Role
 
 ANYONE, SIGNED_IN = "anyone", "signed in"
+ANY_TOKEN, SUPERUSER = "any token", "superuser"
 TRACKING, REGISTRY = Feature.TRACKING, Feature.REGISTRY
 
 
@@ -16,7 +17,7 @@ class Route:
     method: str
     url: str
     needs: Role | str
-    """The lowest role that may; or, outside a project, ANYONE or SIGNED_IN."""
+    """The lowest role that may; or, outside a project, ANYONE, ANY_TOKEN, SIGNED_IN (a person) or SUPERUSER."""
     arguments: dict | bytes = field(default_factory=dict)
     features: tuple = ()
     """It answers 404 while any of these is off."""

@@ -14,7 +14,7 @@ from django.urls import URLResolver, get_resolver, resolve, reverse
 from projects.models import Feature, Project, Role, Visibility
 from projects.services.features import set_project_feature
 from tests.access import world
-from tests.access.table import ANYONE, SIGNED_IN
+from tests.access.table import ANY_TOKEN, ANYONE, SIGNED_IN, SUPERUSER
 from tests.support.api import content_of
 from tests.support.database import recorded_writes
 
@@ -80,6 +80,11 @@ def client_of(caller):
     return client
 
 
+def is_enough(caller, needs):
+    """Whether the caller may use a route that is in no project."""
+    return needs in (ANYONE, ANY_TOKEN) or (caller.user and (needs == SIGNED_IN or caller.user.is_superuser))
+
+
 def set_visibility(project, visibility):
     Project.objects.filter(pk=project.pk).update(visibility=visibility)
 
@@ -109,6 +114,9 @@ def test_the_api_gives_each_caller_what_its_role_allows(actor, names, people, vi
         for route in API:
             if not caller.is_known:
                 refusal = 401, None
+            elif not isinstance(route.needs, Role):
+                may = is_enough(caller, route.needs) and (route.method == "GET" or not caller.read_only)
+                refusal = None if may else (403, "PERMISSION_DENIED")
             elif role is None:
                 refusal = 404, "RESOURCE_DOES_NOT_EXIST"
             elif (
@@ -145,8 +153,8 @@ def test_the_pages_give_each_visitor_what_their_role_allows(actor, names, people
         client = client_of(caller)
         session = {name: cookie.value for name, cookie in client.cookies.items()}
         for route in PAGES:
-            if route.needs in (ANYONE, SIGNED_IN):
-                may = route.needs == ANYONE or caller.user
+            if route.needs in (ANYONE, SIGNED_IN, SUPERUSER):
+                may = is_enough(caller, route.needs)
             else:
                 may = role and role >= route.needs and (caller.user or not route.url.endswith("/views/new"))
             client.cookies.clear()
@@ -157,7 +165,7 @@ def test_the_pages_give_each_visitor_what_their_role_allows(actor, names, people
                 expected = route.status or (200 if route.method == "GET" else 302)
                 is_right = response.status_code == expected and not asks_to_sign_in
             elif caller.user:
-                is_right = response.status_code == (403 if role else 404) and not wrote
+                is_right = response.status_code == (403 if role or route.needs == SUPERUSER else 404) and not wrote
             else:
                 is_right = asks_to_sign_in and not wrote
             if not is_right:

@@ -10,7 +10,7 @@ from artifacts.owners import generic_owner, owner_of
 from operations.projects import create_project
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
-from projects.services import invitations, members, tokens
+from projects.services import group_roles, groups, invitations, members, tokens
 from registry.models import Kind
 from registry.services import aliases, models, protections, release_requests, versions
 from tests.support.factories import make_artifact, make_frozen_report, make_trace
@@ -61,6 +61,9 @@ def fill(actor):
     draft = versions.create_version(actor, guarded_prompt, source="dummy-source")
     release_requests.create_request(inviter, guarded_prompt, Kind.ALIAS, "live", draft)
     member = members.set_member(actor, User.objects.create_user("member"), Role.REPORTER)
+    group, spare_group = groups.create_group(None, "research"), groups.create_group(None, "spare")
+    groups.add_members(None, group, [member.user])
+    group_roles.add_role(actor, group, Role.GUEST)
     invitation, invitation_secret = invitations.create_invitation(inviter, name="new", role=Role.GUEST)
     files.upload(actor, owner_of(candidate), "model/since.txt", [b"after the version was locked"])
     trace = make_trace(actor, candidate)
@@ -98,6 +101,8 @@ def fill(actor):
         "invitation_secret": invitation_secret,
         "member_pk": member.pk,
         "member_user_pk": member.user_id,
+        "group_pk": group.pk,
+        "spare_group_pk": spare_group.pk,
         "webhook": webhook.eid,
         "webhook_pk": webhook.pk,
         "delivery_pk": webhook.deliveries.first().pk,
@@ -135,7 +140,7 @@ def token_holders(actor, owner):
     return [
         *(Caller(f"{role.name.lower()} project token", role, project_token(role=role)) for role in Role),
         Caller("read_api project token", Role.OWNER, project_token(scope=Scope.READ_API), read_only=True),
-        Caller("read_api personal token", Role.OWNER, read_api, read_only=True),
+        Caller("read_api personal token", Role.OWNER, read_api, owner, read_only=True),
         Caller("another project's token", None, project_token(Actor.operator(create_project("team/other")))),
         Caller("no token", is_known=False),
         Caller("an owner's cookie", user=owner, is_known=False),

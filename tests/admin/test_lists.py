@@ -17,7 +17,7 @@ from operations.projects import create_project
 from packages_app.models import DiscardedObject
 from projects.actors import Actor
 from projects.models import Feature, Role, User
-from projects.services import features, invitations, tokens
+from projects.services import features, group_roles, groups, invitations, tokens
 from tests.support.factories import (
     make_artifact,
     make_frozen_report,
@@ -52,6 +52,9 @@ TABLES = [
 def fill(actor, name):
     """Gives the tables another row each."""
     user = person(actor, Role.MAINTAINER, name)
+    group = groups.create_group(None, name)
+    groups.add_members(None, group, [user])
+    group_roles.add_role(actor, group, Role.GUEST)
     make_webhook(actor, name=name)
     version = make_registered_version(actor, name)
     make_release_request(actor, version)

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import BasePermission
@@ -12,16 +12,18 @@ from projects.actors import Actor
 from projects.services import tokens
 from protocol.errors import MethodNotAllowed, Unauthorized, shorten
 
+Need = TypeVar("Need")
+
 
 class TokenAuthentication(BaseAuthentication):
     """Sets `request.auth` to the token's Actor in the URL's project. A project token has no user, so none is set."""
 
     def authenticate(self, request: Request) -> tuple[None, Actor]:
         assert request.parser_context
-        return None, tokens.authenticate(_secret(request._request.META), request.parser_context["kwargs"]["project"])
+        return None, tokens.authenticate(secret_of(request._request.META), request.parser_context["kwargs"]["project"])
 
 
-def _secret(environ: Mapping[str, str]) -> str:
+def secret_of(environ: Mapping[str, str]) -> str:
     """Return the token's secret, which clients send as a bearer token, a Basic password or GitLab's PRIVATE-TOKEN."""
     scheme, _, credentials = environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
     match scheme.lower():
@@ -52,7 +54,12 @@ class HasRoleForMethod(BasePermission):
     """The view's `roles` list the request's method, and the caller has that role."""
 
     def has_permission(self, request: Request, view: Any) -> bool:
-        if view.method not in view.roles:
-            raise MethodNotAllowed(f"This route takes {' or '.join(view.roles)}, not {shorten(view.method, 20)}.")
-        view.actor.require(view.roles[view.method])
+        view.actor.require(needed_for_method(view.roles, view.method))
         return True
+
+
+def needed_for_method(roles: Mapping[str, Need], method: str) -> Need:
+    """Return what a route needs of those who call it with this method, or refuse the method."""
+    if method not in roles:
+        raise MethodNotAllowed(f"This route takes {' or '.join(roles)}, not {shorten(method, 20)}.")
+    return roles[method]

@@ -25,14 +25,10 @@ Message = TypeVar("Message", bound=msgspec.Struct)
 _NEGOTIATOR = BaseContentNegotiation()
 
 
-class ProjectAPIView(APIView):
-    """A route under /api/v4/projects/<project>. It checks the token, `features` and `roles` before it reads a body."""
+class BaseAPIView(APIView):
+    """Checks the caller, and only then reads a body. A subclass says who may call."""
 
-    roles: ClassVar[Mapping[str, Role]] = {}
-    features: ClassVar[tuple[Feature, ...]] = ()
-
-    authenticators: ClassVar[Sequence[BaseAuthentication]] = [TokenAuthentication()]
-    permission_classes = [FeaturesAreEnabled, HasRoleForMethod]
+    authenticators: ClassVar[Sequence[BaseAuthentication]]
     # Views call `parse` and `json_response` instead. Of the instructions of a log-metric, `request.data` would add 4%
     # and a negotiated, rendered `Response` 6%, with msgspec inside both. DRF also takes a chunked body for none.
     parser_classes = ()
@@ -41,10 +37,6 @@ class ProjectAPIView(APIView):
     body: Body
     method: str
     """The request's method, with HEAD counted as GET."""
-
-    @property
-    def actor(self) -> Actor:
-        return cast(Actor, self.request.auth)
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         self.body = Body(request)
@@ -93,6 +85,20 @@ class ProjectAPIView(APIView):
         if self.body.was_large:
             close_sqlite_connection()
         return response
+
+
+class ProjectAPIView(BaseAPIView):
+    """A route under /api/v4/projects/<project>. It checks the token, `features` and `roles` before it reads a body."""
+
+    roles: ClassVar[Mapping[str, Role]] = {}
+    features: ClassVar[tuple[Feature, ...]] = ()
+
+    authenticators: ClassVar[Sequence[BaseAuthentication]] = [TokenAuthentication()]
+    permission_classes = [FeaturesAreEnabled, HasRoleForMethod]
+
+    @property
+    def actor(self) -> Actor:
+        return cast(Actor, self.request.auth)
 
 
 class UnknownProjectRoute(ProjectAPIView):

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 from database.tables import snapshot
 from operations import progress
 from operations.management.base import MaintenanceCommand
-from operations.verify import artifacts, derived, references, releases, workspace
+from operations.verify import artifacts, derived, groups, references, releases, workspace
 from operations.verify.files import check_files
 from tracking.models import MetricSeries
 
@@ -21,6 +21,7 @@ CHECKS = (
     artifacts.contents,
     workspace.media,
     workspace.views_and_reports,
+    groups.histories,
     releases.version_digests,
     releases.protections,
     releases.histories,

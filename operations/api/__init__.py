@@ -1,0 +1,1 @@
+"""The routes that list, make, change and remove projects."""
