@@ -120,7 +120,13 @@ class Group(models.Model):
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
-        constraints = [models.UniqueConstraint(Lower("name"), name="group_name_unique")]
+        constraints = [
+            models.UniqueConstraint(
+                Lower("name"),
+                name="group_name_unique",
+                violation_error_message="A group with this name already exists.",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

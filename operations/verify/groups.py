@@ -32,6 +32,4 @@ def _replay(group: Group) -> tuple[set[int], dict[int, str | None]]:
             members.add(entry.details["user"])
         elif entry.action == Action.GROUP_LEFT:
             members.discard(entry.details["user"])
-        elif entry.action == Action.GROUP_CREATED:
-            members.clear()
     return members, roles

@@ -14,11 +14,6 @@ from web.admin import admin_url
 
 
 @pytest.fixture
-def root(project):
-    return User.objects.create_superuser("root")
-
-
-@pytest.fixture
 def bob(actor):
     return person(actor, Role.MAINTAINER, "bob")
 
