@@ -97,9 +97,10 @@ def tokens_relying_on(group: Group, *, user: User | None = None, project: Projec
     """Return the project tokens that would end without the group: all, or those of one member or in one project."""
     people = User.objects.filter(group_memberships__group=group, is_superuser=False)
     holders = people.filter(pk=user.pk) if user else people
+    shared = Project.objects.filter(group_roles__group=group)
     held = _working_project_tokens().filter(
         Q(taken_over_by__in=holders) | Q(taken_over_by=None, created_by__in=holders),
-        project__in=[project] if project else group.roles.values("project"),
+        project__in=shared.filter(pk=project.pk) if project else shared,
     )
     left = {each: roles.roles_in(each, without=group) for each in Project.objects.filter(pk__in=held.values("project"))}
     return [

@@ -57,7 +57,7 @@ def person(request: HttpRequest, by: User, pk: int) -> HttpResponse:
 
     entries = paginate(request, selectors.account_history(user), "history_page")
     can_end = user != by and (user.is_active or user.is_superuser or any(has.values()))
-    context = {"person": user, "can_end": can_end, "entries": entries, "rows": history_rows(entries)}
+    context: dict[str, Any] = {"person": user, "can_end": can_end, "entries": entries, "rows": history_rows(entries)}
     return form_page(request, _ending_form(request, by, user, has), save, "operations/person.html", **has, **context)
 
 

@@ -1,5 +1,7 @@
 """GitLab's routes for a project's members, and for the groups that it is shared with."""
 
+from collections.abc import Mapping
+
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from rest_framework.request import Request
@@ -42,7 +44,7 @@ class MemberView(ProjectAPIView):
     roles = {"GET": Role.MAINTAINER}
     with_groups = False
 
-    def people(self) -> tuple[QuerySet[User], dict[int, int]]:
+    def people(self) -> tuple[QuerySet[User], Mapping[int, int]]:
         """Return the people, and their roles by id."""
         project = self.actor.project
         held = dict(roles.roles_in(project) if self.with_groups else project.members.values_list("user", "role"))

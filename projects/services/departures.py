@@ -6,6 +6,7 @@ Every way of leaving comes through `end_access`. What it ends stays ended, even 
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.utils import timezone
 
@@ -62,7 +63,7 @@ def changing_roles(
     for user in users:
         role, previous = after.get(user.pk), before.get(user.pk)
         if action or (role or 0) < (previous or 0):
-            details = history.role_details(role, previous) | {"key": group.name}
+            details: dict[str, Any] = history.role_details(role, previous) | {"key": group.name}
             history.record(actor, action or Action.MEMBER_LOWERED, Subject.MEMBER, user.pk, user.username, **details)
         if role != previous:
             follow_role(actor, user, role, previous, keep_tokens)
