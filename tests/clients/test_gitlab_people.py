@@ -4,6 +4,8 @@ import gitlab
 import pytest
 from gitlab.const import AccessLevel
 
+from tests.support.docs import examples
+
 PERSONAL_TOKEN = """
 from projects.models import User
 from projects.services.tokens import create_personal_token
@@ -127,3 +129,13 @@ def test_a_group_gives_roles_in_many_projects_and_survives_a_backup(instance, ad
     assert (as_eve.projects.list(), as_eve.groups.list()[0].description) == ([], "Upstairs")
     group.delete()
     assert admin.groups.list() == []
+
+
+def test_the_example_in_the_manual_runs(make_instance):
+    server = make_instance().start()
+    [example] = examples("python", "access.md", "From a script")
+    names = {"token": client_of(server, "admin").private_token, "first_password": "a long enough phrase"}
+
+    exec(example.replace("https://shortlist.example.com", server.url), names)
+
+    assert levels(names["project"].members_all) == {"admin": 50, "ada": 30}
