@@ -5,9 +5,10 @@ from collections.abc import Callable
 from notifications.models import Topic
 from notifications.news import Item, News
 from notifications.services import inboxes
+from projects import roles
 from projects import selectors as projects
 from projects.actors import Actor
-from projects.models import Role, User
+from projects.models import Role
 from protocol.errors import shorten
 from registry.models import ReleaseRequest, Status
 
@@ -15,8 +16,7 @@ _VERBS: dict[str, str] = {Status.APPROVED: "approved", Status.REJECTED: "rejecte
 
 
 def tell_reviewers(actor: Actor, request: ReleaseRequest, may_review: Callable[[Actor], bool]) -> None:
-    members = User.objects.filter(memberships__project=request.project)
-    people = (projects.actor_for_user(user, request.project) for user in members)
+    people = (projects.actor_for_user(user, request.project) for user in roles.people_in(request.project))
     reviewers = [each.user_id for each in people if each.user_id and each.can(Role.DEVELOPER) and may_review(each)]
     text = f"{actor.name} asks: {request.summary}"
     inboxes.tell(_news(request, Topic.RELEASE_WAITS, text, request.comment), reviewers)
