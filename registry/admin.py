@@ -1,7 +1,9 @@
 """The admin of the model registry."""
 
+import msgspec
 from django.contrib import admin
 from django.http import HttpRequest
+from django.urls import reverse
 
 from registry.models import Alias, Kind, Model, ModelTag, Protection, ReleaseRequest, RequestEvent, Version, VersionTag
 from registry.services import protections, release_requests
@@ -50,7 +52,7 @@ def _lift(request: HttpRequest, row: Protection) -> None:
 @admin.register(Protection)
 class ProtectionAdmin(ReadOnlyAdmin):
     project_field = "model__project"
-    list_display = ["name", "kind", "model", "author", "created_ms"]
+    list_display = ["name", "kind", "model", "release_policy", "author", "created_ms"]
     list_filter = [ProjectFilter, "kind"]
     search_fields = ["name", "model__name"]
     actions = [
@@ -62,6 +64,17 @@ class ProtectionAdmin(ReadOnlyAdmin):
             warning="Any developer can then move these. The history will name you.",
         )
     ]
+
+    def release_policy(self, obj: Protection) -> str:
+        try:
+            return str(obj.rules)
+        except msgspec.ValidationError:
+            return "It cannot be read. Run verify."
+
+    def view_on_site(self, obj: Protection) -> str:
+        """Lead to the form that changes the policy."""
+        address = [obj.model.project.path, obj.model_id]
+        return reverse(obj.model.route_name("policy"), args=address, query={obj.kind: obj.name})
 
 
 @admin.register(ReleaseRequest)

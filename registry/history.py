@@ -4,14 +4,15 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from projects.models import Action, Change
-from protocol.errors import invalid_value
+from protocol.errors import Conflict, InvalidParameter, invalid_value
 from protocol.times import to_milliseconds
-from registry import labels
-from registry.models import Kind, Model, Stage
+from registry import labels, selectors
+from registry.models import Kind, Model, ReleaseRequest, Stage, Version
 
 ALIAS_ACTIONS = (Action.ALIAS_SET, Action.ALIAS_DELETED)
 _MOVES = (*ALIAS_ACTIONS, Action.STAGE_SET, Action.VERSION_DELETED, Action.MODEL_DELETED, Action.MODEL_RESTORED)
@@ -69,6 +70,14 @@ def about_alias(found: QuerySet[Change], name: str) -> QuerySet[Change]:
     return found.filter(Q(action__in=ALIAS_ACTIONS) | Q(details__kind=Kind.ALIAS.value), key=name)
 
 
+def about_request(request: ReleaseRequest) -> QuerySet[Change]:
+    """Return the entries of a request, and those about what protected its aliases or stages until it was closed."""
+    actions = [Action.PROTECTION_SET, Action.PROTECTION_LIFTED, Action.POLICY_SET]
+    rules = Q(action__in=actions, details__kind=request.kind, key__in=list(request.holders))
+    until_closed = Q(created_ms__lte=request.closed_ms) if request.closed_ms else Q()
+    return entries(request.model).filter(Q(details__request=request.number) | rules & until_closed)
+
+
 def state_at(model: Model, moment_ms: int | None = None) -> State:
     """Replay the history up to a moment, or without one to its end."""
     state = State()
@@ -97,6 +106,19 @@ def previous_holders(model: Model) -> dict[str, int]:
     return {alias: number for alias, number in held if number and number != holders.get(alias)}
 
 
+def previous_holder(model: Model, alias: str, *, expected: Version | None = None) -> Version:
+    """Return the version that the alias would go back to. Refuse if there is none, or it is not the expected one."""
+    if (number := previous_holders(model).get(alias)) is None:
+        raise InvalidParameter(f"@{alias} has been on no other version of {model}.")
+    if expected and expected.number != number:
+        raise Conflict(
+            f"@{alias} would now go back to version {number}, not {expected.number}. It may have just moved."
+        )
+    if (version := selectors.find_version(model, number)) is None:
+        raise InvalidParameter(f"Cannot roll @{alias} back. {why_gone(model, [number])[number]}")
+    return version
+
+
 def why_gone(model: Model, numbers: Collection[int]) -> dict[int, str]:
     """Return, for each of these earlier holders that is deleted, why an alias cannot go back to it."""
     deleted_at = dict(model.versions.filter(number__in=numbers).values_list("number", "deleted_at"))
@@ -121,6 +143,12 @@ def recorded_protections(model: Model) -> set[tuple[str, str]]:
     found = entries(model).filter(action__in=[Action.PROTECTION_SET, Action.PROTECTION_LIFTED]).reverse()
     last = {(entry.details["kind"], entry.key): entry.action for entry in found}
     return {label for label, action in last.items() if action == Action.PROTECTION_SET}
+
+
+def recorded_policies(model: Model) -> dict[tuple[str, str], Any]:
+    """Return the policy that the history has for each kind and name. Lifting a protection ends its policy."""
+    found = entries(model).filter(action__in=[Action.POLICY_SET, Action.PROTECTION_LIFTED]).reverse()
+    return {(entry.details["kind"], entry.key): entry.details.get("policy", {}) for entry in found}
 
 
 def parse_moment(given: str | int) -> int:

@@ -13,6 +13,7 @@ from projects.models import Action, Project, Subject
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, shorten
 from registry import prompts
+from registry.policy.rules import Policy
 from tracking.models import Artifact, Candidate, Experiment, KeyValue, Lifecycle, LoggedModel
 
 
@@ -34,6 +35,7 @@ class Status(models.TextChoices):
     REJECTED = "rejected"
     WITHDRAWN = "withdrawn"
     OUTDATED = "outdated"
+    EMERGENCY = "emergency"
 
 
 class EventKind(models.TextChoices):
@@ -41,6 +43,8 @@ class EventKind(models.TextChoices):
     ASKED_AGAIN = "asked_again"
     APPROVED = "approved"
     REJECTED = "rejected"
+    ROLLED_BACK = "rolled_back"
+    ACKNOWLEDGED = "acknowledged"
 
 
 class EditActions(NamedTuple):
@@ -233,6 +237,7 @@ class Labelled(models.Model):
 
 class Protection(Labelled):
     model = models.ForeignKey(Model, models.CASCADE, related_name="protections", db_index=False)
+    policy = models.JSONField(default=dict, blank=True, help_text="What it asks beyond one second person.")
 
     class Meta:
         ordering = ["kind", "name"]
@@ -240,6 +245,10 @@ class Protection(Labelled):
 
     def __str__(self) -> str:
         return f"{self.label} of {self.model}"
+
+    @property
+    def rules(self) -> Policy:
+        return Policy.from_json(self.policy)
 
 
 class ReleaseRequest(Labelled):
@@ -253,6 +262,7 @@ class ReleaseRequest(Labelled):
     archive_existing = models.BooleanField(default=False)
     is_rollback = models.BooleanField(default=False)
     holders = models.JSONField(help_text="The versions that had each protected alias or stage that it changes.")
+    policies = models.JSONField(default=dict, blank=True, help_text="Their policies when it was made, if any.")
     comment = models.TextField(blank=True)
 
     # Who may not review it.
@@ -264,6 +274,7 @@ class ReleaseRequest(Labelled):
     closed_by = models.CharField(blank=True)
     closed_ms = models.BigIntegerField(null=True, blank=True)
     closing_comment = models.TextField(blank=True)
+    lapsed = models.JSONField(default=dict, blank=True, help_text="By user id, why an approval did not count.")
 
     was_waiting = False
     """Set on the request that is returned to someone who asks for a change that already waits."""
@@ -276,6 +287,11 @@ class ReleaseRequest(Labelled):
 
     def get_absolute_url(self) -> str:
         return reverse(self.model.route_name("request"), args=[self.project.path, self.model_id, self.number])
+
+    @property
+    def policy_by_name(self) -> dict[str, Policy]:
+        """The policy of each protected alias or stage that it changes. All of them must be met."""
+        return {name: Policy.from_json(self.policies.get(name, {})) for name in sorted(self.holders)}
 
     @property
     def summary(self) -> str:
@@ -314,6 +330,8 @@ class RequestEvent(models.Model):
     created_ms = models.BigIntegerField(default=now_ms)
     comment = models.TextField(blank=True)
     evidence = models.JSONField(null=True, blank=True, help_text="The figures, verdicts, tags and digests.")
+    checks = models.JSONField(default=list, blank=True, help_text="The result of each of the policy's checks.")
+    code = models.JSONField(null=True, blank=True, help_text="The tags that said which code made each version.")
 
     class Meta:
         ordering = ["pk"]

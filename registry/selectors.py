@@ -9,7 +9,7 @@ from packages_app.selectors import Tree
 from projects.models import Project
 from protocol.errors import InvalidParameter, NotFound, shorten
 from registry import labels
-from registry.models import Kind, Model, ReleaseRequest, Status, Version
+from registry.models import Kind, Model, Protection, ReleaseRequest, Status, Version
 from tracking import selectors as tracking
 from tracking.models import Candidate, LoggedModel
 
@@ -171,6 +171,12 @@ def waiting_requests(model: Model) -> QuerySet[ReleaseRequest]:
 
 def protected_aliases(model: Model) -> set[str]:
     return set(model.protections.filter(kind=Kind.ALIAS).values_list("name", flat=True))
+
+
+def get_protection(model: Model, kind: Kind, name: str) -> Protection:
+    if protection := model.protections.filter(kind=kind, name=name).first():
+        return protection
+    raise NotFound(f"The {kind} {shorten(name)} of {model} is not protected.")
 
 
 def get_request(project: Project, number: int | str) -> ReleaseRequest:

@@ -35,12 +35,16 @@ _SENTENCES = {
     Action.STAGE_SET: "Moved {version} from the stage {previous} to {key}",
     Action.PROTECTION_SET: "Protected the {kind} {key}",
     Action.PROTECTION_LIFTED: "Lifted the protection of the {kind} {key}",
+    Action.POLICY_SET: "Changed the policy of the {kind} {key}",
     Action.REQUEST_CREATED: "Made {request}: {summary}",
     Action.REQUEST_REPEATED: "Also asked for {request}: {summary}",
+    Action.REQUEST_PARTLY_APPROVED: "Gave approval {approvals} of {needed} to {request}: {summary}",
     Action.REQUEST_APPROVED: "Approved {request}: {summary}",
     Action.REQUEST_REJECTED: "Rejected {request}: {summary}",
     Action.REQUEST_WITHDRAWN: "Withdrew {request}: {summary}",
     Action.REQUEST_OUTDATED: "Outdated {request}: {summary}",
+    Action.REQUEST_EMERGENCY: "Made an emergency rollback, with no approval, as {request}: {summary}",
+    Action.REQUEST_ACKNOWLEDGED: "Acknowledged the emergency rollback of {request}: {summary}",
     Action.MEMBER_ADDED: "Added {subject} as {role}",
     Action.MEMBER_CHANGED: "Changed the role of {subject} from {previous} to {role}",
     Action.MEMBER_REMOVED: "Removed {subject}, who was {previous}",
@@ -102,6 +106,10 @@ def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
         pattern = verb + " from {previous} to {version}"
     elif entry.action == Action.ALIAS_SET and details.get("rollback"):
         pattern = "Rolled @{key} back to {version}, after its removal"
+    elif details.get("weakened"):
+        pattern = "Weakened the policy of the {kind} {key}"
+    if details.get("emergency"):
+        pattern += ", in an emergency"
     if "requester" in details:
         pattern += ", on {request} by {requester}"
     for name, text in linked.items():
@@ -121,6 +129,10 @@ def _note(entry: Change) -> str:
         note = f"It was “{shorten(details['previous'], 120)}”." if details.get("previous") else ""
     elif entry.action in (Action.VERSION_CREATED, Action.VERSION_LOCKED) and "digest" in details:
         note = f"Digest {details['digest'][:12]}"
+    elif entry.action == Action.POLICY_SET:
+        note = f"It is now: {shorten(details['summary'], 600)}" + (f" Reason: {note}" if note else "")
+    elif "approvers" in details:
+        note = f"Approved by {', '.join(details['approvers'])}. {note}".strip()
     elif entry.action == Action.WEBHOOK_CHANGED:
         note = capfirst(f"{'; '.join(details.get('changes', ()))}.")
     return f"By an import. {note}".strip() if details.get("imported") else note

@@ -28,6 +28,8 @@ FIELDS = {
     "prompt_alias.deleted": ("name", "alias"),
 }
 """Each event, with what its `data` holds."""
+# Shortlist's own, and sent only where they apply.
+_EXTRA_FIELDS = ("emergency_rollback",)
 
 _EXAMPLES = {
     "version": "1",
@@ -56,6 +58,7 @@ def build_body(event: str, facts: Mapping[str, object]) -> str:
     """Return the JSON that announces the event, with those of the facts that it holds."""
     entity, action = event.split(".")
     data = {field: facts[field] for field in FIELDS[event]}
+    data |= {field: facts[field] for field in _EXTRA_FIELDS if field in facts}
     return json.dumps({"entity": entity, "action": action, "timestamp": timezone.now().isoformat(), "data": data})
 
 

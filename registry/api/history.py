@@ -10,6 +10,7 @@ from projects.models import Change, Feature, Role, Subject
 from protocol.errors import invalid_value
 from protocol.messages import Id, Reply, reply
 from registry import history, labels, selectors
+from registry.api.release_shapes import render_entry
 from registry.api.shapes import ModelRequest
 from web.api import paging
 from web.api.routing import Routes
@@ -78,22 +79,7 @@ def search_history(actor: Actor, request: SearchHistory) -> Reply:
 def _history_page(actor: Actor, found: QuerySet[Change], request: GetHistory | SearchHistory) -> Reply:
     size = paging.page_size(request.max_results, default=100, maximum=1000)
     page, token = paging.page(actor, found.order_by("-pk"), size, request)
-    return reply(entries=[_render(entry) for entry in page], next_page_token=token)
-
-
-def _render(entry: Change) -> Reply:
-    return reply(
-        id=entry.pk,
-        timestamp=entry.created_ms,
-        action=entry.action,
-        author=entry.author,
-        token_id=entry.token_id,
-        subject_type=entry.subject_type,
-        subject=entry.subject,
-        version=entry.version and str(entry.version),
-        key=entry.key or None,
-        details=reply(**entry.details),
-    )
+    return reply(entries=[render_entry(entry) for entry in page], next_page_token=token)
 
 
 def _render_label(kind: str, entry: Change) -> Reply:

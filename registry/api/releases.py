@@ -1,21 +1,18 @@
-"""Protections, release requests, rollbacks and manifests. These routes are Shortlist's own."""
+"""Protections, their policies, release requests and rollbacks. These routes are Shortlist's own."""
 
-from django.http import HttpResponse
-from django.urls import path
 from msgspec import Struct
-from rest_framework.request import Request
 
 from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 from protocol.messages import Id, Reply, Required, reply
-from registry import digests, selectors
-from registry.api.shapes import ModelRequest, VersionRequest, version_reply
-from registry.evidence import reviews
-from registry.models import Kind, Protection, ReleaseRequest, Status, Version
-from registry.services import protections, release_requests
+from registry import selectors
+from registry.api import downloads
+from registry.api.release_shapes import GetReleaseRequest, PolicyShape, render_protection, render_request, request_reply
+from registry.api.shapes import ModelRequest, version_reply
+from registry.models import Kind, Status, Version
+from registry.services import emergencies, policies, protections, release_requests
 from web.api import paging
-from web.api.base import ProjectAPIView
 from web.api.routing import Routes
 
 routes = Routes(Feature.REGISTRY)
@@ -35,6 +32,11 @@ class LiftProtection(LabelRequest):
     comment: str = ""
 
 
+class SetPolicy(LabelRequest, kw_only=True):
+    policy: PolicyShape
+    comment: str = ""
+
+
 class CreateReleaseRequest(LabelRequest):
     version: Id | None = None
     remove: bool = False
@@ -48,11 +50,8 @@ class RollBack(ModelRequest):
     version: Id | None = None
 
 
-class GetReleaseRequest(Struct):
-    request_id: Id
-
-    def release_request(self, actor: Actor) -> ReleaseRequest:
-        return selectors.get_request(actor.project, self.request_id)
+class EmergencyRollBack(RollBack):
+    reason: str = ""
 
 
 class CloseReleaseRequest(GetReleaseRequest):
@@ -76,12 +75,12 @@ class SearchReleaseRequests(Struct):
 
 @routes.get("registered-models/protections")
 def list_protections(actor: Actor, request: ModelRequest) -> Reply:
-    return reply(protections=[_render_protection(each) for each in request.model(actor).protections.all()])
+    return reply(protections=[render_protection(each) for each in request.model(actor).protections.all()])
 
 
 @routes.add("registered-models/protections", Role.MAINTAINER, "POST")
 def protect_label(actor: Actor, request: LabelRequest) -> Reply:
-    return {"protection": _render_protection(protections.protect(actor, request.model(actor), *request.label()))}
+    return {"protection": render_protection(protections.protect(actor, request.model(actor), *request.label()))}
 
 
 @routes.add("registered-models/protections", Role.MAINTAINER, "DELETE")
@@ -89,11 +88,24 @@ def lift_protection(actor: Actor, request: LiftProtection) -> None:
     protections.lift(actor, request.model(actor), *request.label(), comment=request.comment)
 
 
+@routes.add("registered-models/protections/policy", Role.MAINTAINER, "POST")
+def set_policy(actor: Actor, request: SetPolicy) -> Reply:
+    model, policy = request.model(actor), request.policy.to_policy()
+    protection = policies.set_policy(actor, model, *request.label(), policy, comment=request.comment)
+    return {"protection": render_protection(protection)}
+
+
+@routes.add("registered-models/emergency-roll-back", Role.MAINTAINER, "POST")
+def roll_back_in_an_emergency(actor: Actor, request: EmergencyRollBack) -> Reply:
+    model, expected = request.model(actor), _version(actor, request)
+    return request_reply(emergencies.roll_back(actor, model, request.alias, reason=request.reason, to=expected))
+
+
 @routes.post("registered-models/roll-back")
 def roll_back(actor: Actor, request: RollBack) -> Reply:
     """Move an alias back. The reply is the version, or a release request if the alias is protected."""
     outcome = release_requests.roll_back(actor, request.model(actor), request.alias, to=_version(actor, request))
-    return version_reply(outcome) if isinstance(outcome, Version) else _request_reply(outcome)
+    return version_reply(outcome) if isinstance(outcome, Version) else request_reply(outcome)
 
 
 @routes.post("release-requests/create")
@@ -113,12 +125,12 @@ def create_request(actor: Actor, request: CreateReleaseRequest) -> Reply:
         comment=request.comment,
         digest=request.digest,
     )
-    return _request_reply(made)
+    return request_reply(made)
 
 
 @routes.get("release-requests/get")
 def get_request(actor: Actor, request: GetReleaseRequest) -> Reply:
-    return _request_reply(request.release_request(actor))
+    return request_reply(request.release_request(actor))
 
 
 @routes.get("release-requests/search")
@@ -132,13 +144,13 @@ def search_requests(actor: Actor, request: SearchReleaseRequests) -> Reply:
         found = found.filter(status=status)
     size = paging.page_size(request.max_results, default=100, maximum=1000)
     page, token = paging.page(actor, found, size, request)
-    return reply(release_requests=[_render_request(each) for each in page], next_page_token=token)
+    return reply(release_requests=[render_request(each) for each in page], next_page_token=token)
 
 
 @routes.post("release-requests/approve")
 def approve_request(actor: Actor, request: ApproveReleaseRequest) -> Reply:
     found = request.release_request(actor)
-    return _request_reply(
+    return request_reply(
         release_requests.approve(
             actor, found, comment=request.comment, digest=request.digest, evidence_id=request.evidence_id
         )
@@ -148,76 +160,23 @@ def approve_request(actor: Actor, request: ApproveReleaseRequest) -> Reply:
 @routes.post("release-requests/reject")
 def reject_request(actor: Actor, request: ReviewReleaseRequest) -> Reply:
     found = request.release_request(actor)
-    return _request_reply(
+    return request_reply(
         release_requests.reject(actor, found, comment=request.comment, evidence_id=request.evidence_id)
     )
 
 
 @routes.post("release-requests/withdraw")
 def withdraw_request(actor: Actor, request: CloseReleaseRequest) -> Reply:
-    return _request_reply(release_requests.withdraw(actor, request.release_request(actor), comment=request.comment))
+    return request_reply(release_requests.withdraw(actor, request.release_request(actor), comment=request.comment))
 
 
-class Manifest(ProjectAPIView):
-    roles = {"GET": Role.GUEST}
-    features = (Feature.TRACKING, Feature.REGISTRY)
-
-    def get(self, request: Request, **kwargs: str) -> HttpResponse:
-        return manifest_response(self.parse(VersionRequest).model_version(self.actor))
+@routes.post("release-requests/acknowledge")
+def acknowledge_emergency(actor: Actor, request: CloseReleaseRequest) -> Reply:
+    return request_reply(emergencies.acknowledge(actor, request.release_request(actor), comment=request.comment))
 
 
-def manifest_response(version: Version) -> HttpResponse:
-    """Send the list of the version's files and their checksums as a download."""
-    headers = {
-        "Content-Disposition": f'attachment; filename="{digests.MANIFEST_NAME}"',
-        "X-Content-Type-Options": "nosniff",
-    }
-    return HttpResponse(digests.manifest_of(version), content_type="text/plain; charset=utf-8", headers=headers)
-
-
-urlpatterns = [*routes.urls(), path("model-versions/manifest", Manifest.as_view())]
+urlpatterns = [*routes.urls(), *downloads.urlpatterns]
 
 
 def _version(actor: Actor, request: CreateReleaseRequest | RollBack) -> Version | None:
     return None if request.version is None else selectors.get_version(actor.project, request.name, request.version)
-
-
-def _render_protection(protection: Protection) -> Reply:
-    return {protection.kind: protection.name, "author": protection.author, "creation_timestamp": protection.created_ms}
-
-
-def _request_reply(request: ReleaseRequest) -> Reply:
-    """Return one request whole: with its evidence and its events, which a search leaves out."""
-    shown = reviews.shown(request)
-    events = [
-        reply(kind=each.kind.upper(), author=each.author, timestamp=each.created_ms, comment=each.comment or None)
-        for each in request.events.defer("evidence")
-    ]
-    details = reply(
-        evidence=shown.evidence and reviews.to_json(shown.evidence),
-        evidence_id=shown.evidence and shown.evidence.id,
-        changes=shown.changes,
-        events=events,
-    )
-    return reply(release_request=_render_request(request) | details, already_waiting=request.was_waiting or None)
-
-
-def _render_request(request: ReleaseRequest) -> Reply:
-    return reply(
-        request_id=request.number,
-        name=request.model.name,
-        **{request.kind: request.name},
-        version=request.version and str(request.version),
-        remove=request.version is None or None,
-        archive_existing_versions=request.archive_existing or None,
-        rollback=request.is_rollback or None,
-        digest=request.digest or None,
-        summary=request.summary,
-        status=request.status.upper(),
-        author=request.author,
-        comment=request.comment or None,
-        creation_timestamp=request.created_ms,
-        closed_by=request.closed_by or None,
-        closing_comment=request.closing_comment or None,
-        closed_timestamp=request.closed_ms,
-    )

@@ -29,7 +29,9 @@ def shown(request: ReleaseRequest) -> Shown:
     if request.status == Status.PENDING:
         evidence, record = present(request), None
     elif records:
-        evidence, record = stored(records[-1]), records[-1]
+        # An approval that was not the last decided nothing.
+        record = records[0 if request.status in (Status.WITHDRAWN, Status.OUTDATED) else -1]
+        evidence = stored(record)
     else:
         return Shown(None, None, [])
     return Shown(evidence, record, changes(at_asking, evidence) if at_asking else [])

@@ -19,6 +19,7 @@ EVENTS: dict[str, tuple[str | None, str]] = {
     Action.VERSION_TAG_DELETED: ("model_version_tag.deleted", "prompt_version_tag.deleted"),
     Action.ALIAS_SET: ("model_version_alias.created", "prompt_alias.created"),
     Action.ALIAS_DELETED: ("model_version_alias.deleted", "prompt_alias.deleted"),
+    Action.REQUEST_EMERGENCY: ("model_version_alias.created", "prompt_alias.created"),
 }
 # A model keeps its aliases in the trash, but they load nothing while it is there.
 ALIASES_FOLLOW: dict[str, Action] = {
@@ -35,7 +36,8 @@ def record(
     if version and version.digest:
         details["digest"] = version.digest
     change = history.record(actor, action, model.subject_type, model.pk, model.name, version=number, key=key, **details)
-    if not actor.is_import:
+    # The move of an emergency rollback is announced with the entry that has its reason.
+    if not (actor.is_import or details.get("emergency")):
         _announce(change, model, version)
     return change
 
@@ -55,6 +57,9 @@ def _facts(change: Change, model: Model, version: Version | None) -> dict[str, o
     if version:
         facts |= {"version": str(version.number), "source": version.source}
         facts |= {"run_id": version.run_id or None, "description": version.description or None}
+    if change.action == Action.REQUEST_EMERGENCY:
+        about = {"request_id": change.details["request"], "author": change.author, "reason": change.details["comment"]}
+        facts |= {"emergency_rollback": about}
     if change.action in (Action.MODEL_CREATED, Action.VERSION_CREATED):
         tags = dict((version or model).tags.values_list("key", "value"))
         hidden = (Model.PROMPT_TAG, TYPE_TAG, TEXT_TAG) if model.is_prompt else ()

@@ -4,7 +4,7 @@ from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Action, Role
 from protocol import limits
-from protocol.errors import InvalidParameter, NotFound, PermissionDenied
+from protocol.errors import InvalidParameter, PermissionDenied
 from registry import digests, labels, selectors
 from registry.models import Kind, Model, Protection
 from registry.services import changes, models, pending_requests, versions
@@ -38,7 +38,7 @@ def protect(actor: Actor, model: Model, kind: Kind, name: str) -> Protection:
 
 @write_transaction()
 def lift(actor: Actor, model: Model, kind: Kind, name: str, *, comment: str = "") -> None:
-    """Remove a protection, and close the requests that needed it. Only a person can, not a project token."""
+    """Remove a protection with its policy, and close its requests. Only a person can, not a project token."""
     actor.require(Role.MAINTAINER)
     if actor.token_id and not actor.user_id:
         # Or a pipeline could lift it, move the alias and protect it again, with no person in the history.
@@ -46,7 +46,8 @@ def lift(actor: Actor, model: Model, kind: Kind, name: str, *, comment: str = ""
     model = models.get_for_update(actor, model)
     name = labels.check_label(kind, name)
     limits.check_text("comment", comment, limits.COMMENT)
-    if not model.protections.filter(kind=kind, name=name).delete()[0]:
-        raise NotFound(f"The {kind} {name} of {model} is not protected.")
+    protection = selectors.get_protection(model, kind, name)
+    actor.require(protection.rules.role_to_weaken)
+    protection.delete()
     changes.record(actor, Action.PROTECTION_LIFTED, model, key=name, kind=kind, comment=comment)
     pending_requests.close_outdated(actor, model)

@@ -1,10 +1,10 @@
-"""Release requests: the one way to change a protected alias or stage. One person asks, and another approves."""
+"""Release requests: the one way to change a protected alias or stage. One person asks, and others approve."""
 
 from typing import Any
 
 from database.transactions import write_transaction
 from projects.actors import Actor
-from projects.models import Action, Role, Token, User
+from projects.models import Action, Role
 from projects.sql import next_number
 from protocol import limits
 from protocol.errors import Conflict, InvalidParameter, PermissionDenied, missing_value, shorten
@@ -12,7 +12,11 @@ from registry import digests, history, labels, selectors
 from registry.evidence import reviews
 from registry.evidence.comparison import Evidence
 from registry.models import EventKind, Kind, Model, ReleaseRequest, Stage, Status, Version
+from registry.policy.checks import Result
+from registry.policy.progress import Progress, progress_of
+from registry.policy.reviewers import why_not_review
 from registry.services import aliases, guards, models, pending_requests, stages, versions
+from registry.services.request_events import add_event
 
 MAX_NAMED_CHANGES = 5
 
@@ -38,22 +42,9 @@ def create_request(
     version = versions.get_for_update(actor, version) if version else None
     if version and version.model_id != model.pk:
         raise Version.not_found(model.name, version.number)
-    request = ReleaseRequest(
-        project=actor.project,
-        model=model,
-        kind=kind,
-        name=labels.check_label(kind, name),
-        version=version.number if version else None,
-        digest=version.digest if version else "",
-        archive_existing=archive_existing,
-        is_rollback=is_rollback,
-        comment=limits.check_text("comment", comment, limits.COMMENT),
-        author=actor.name,
-        user_id=actor.user_id,
-        token_id=actor.token_id,
-        token_maker_id=_token_maker(actor),
-    )
-    request.holders = pending_requests.holders(request)
+    name, comment = labels.check_label(kind, name), limits.check_text("comment", comment, limits.COMMENT)
+    request = pending_requests.draft(actor, model, kind, name, version, is_rollback=is_rollback, comment=comment)
+    request.archive_existing = archive_existing
     _check_request(request, version)
     _check_digest(request, digest)
     waiting = selectors.waiting_requests(model)
@@ -63,7 +54,7 @@ def create_request(
         raise InvalidParameter(f"At most {limits.PENDING_REQUESTS} requests of a model can wait. Withdraw some first.")
     request.number = next_number(actor.project.pk, "request")
     request.save()
-    _add_event(actor, request, EventKind.ASKED, comment, reviews.present(request))
+    add_event(actor, request, EventKind.ASKED, comment, reviews.present(request))
     pending_requests.record(actor, Action.REQUEST_CREATED, request, comment)
     return request
 
@@ -72,7 +63,7 @@ def create_request(
 def approve(
     actor: Actor, request: ReleaseRequest, *, comment: str = "", digest: str = "", evidence_id: str = ""
 ) -> ReleaseRequest:
-    """Approve a request, make its change, and store what the approver saw.
+    """Approve a request whose checks pass, and store what the approver saw. The last approval makes the change.
 
     `digest` is that of the files which they have checked, and `evidence_id` names the figures and tags. Without it,
     those must be as they were when the request was made.
@@ -87,22 +78,42 @@ def approve(
     shown = reviews.shown(request)
     if shown.changes and not evidence_id:
         raise _changed_since_asking(request, shown.changes)
-    _add_event(actor, request, EventKind.APPROVED, comment, _check_seen(request, shown.evidence, evidence_id))
-    pending_requests.close(actor, request, Status.APPROVED, comment)
+    _check_seen(request, shown.evidence, evidence_id)
+    progress = progress_of(request, shown)
+    if failures := progress.not_passed:
+        raise _checks_not_passed(request, failures)
+    if not progress.has_approved(actor.user_id):
+        add_event(actor, request, EventKind.APPROVED, comment, shown.evidence)
+        progress = progress_of(request, shown)
+    # Enough may count already, if an approval that had lapsed counts again.
+    elif not progress.is_approved:
+        raise Conflict(f"You have already approved request {request.number}. It waits for others.")
+    if progress.is_approved:
+        _release(actor, request, version, progress, comment)
+    else:
+        counts = {"approvals": len(progress.counted), "needed": progress.needed}
+        pending_requests.record(actor, Action.REQUEST_PARTLY_APPROVED, request, comment, **counts)
+    return request
+
+
+def _release(actor: Actor, request: ReleaseRequest, version: Version | None, progress: Progress, comment: str) -> None:
+    """Close a request that has its approvals, and make its change."""
+    request.lapsed = {str(each.event.user_id): each.why_lapsed for each in progress.approvals if each.why_lapsed}
+    several = {"approvers": [each.author for each in progress.counted]} if progress.needed > 1 else {}
+    pending_requests.close(actor, request, Status.APPROVED, comment, **several)
     origin = {"request": request.number, "requester": request.author} | _rollback_details(request.is_rollback)
     if request.kind == Kind.ALIAS:
         aliases.move(actor, request.model, request.name, version, **origin)
     elif version:
         stages.move(actor, version, Stage(request.name), request.archive_existing, **origin)
     pending_requests.close_outdated(actor, request.model)
-    return request
 
 
 @write_transaction()
 def reject(actor: Actor, request: ReleaseRequest, *, comment: str = "", evidence_id: str = "") -> ReleaseRequest:
     """Close a request without its change, and store what the reviewer saw, which `evidence_id` may name."""
     request = _get_for_update(actor, request, comment, why_not_review(actor, request))
-    _add_event(actor, request, EventKind.REJECTED, comment, _check_seen(request, reviews.present(request), evidence_id))
+    add_event(actor, request, EventKind.REJECTED, comment, _check_seen(request, reviews.present(request), evidence_id))
     pending_requests.close(actor, request, Status.REJECTED, comment)
     return request
 
@@ -132,35 +143,8 @@ def roll_back(actor: Actor, model: Model, alias: str, *, to: Version | None = No
     `to` is the version that the caller expects. With it, a call that is repeated does not roll forward again.
     """
     model = models.get_for_update(actor, model)
-    if (number := history.previous_holders(model).get(labels.check_settable_alias(alias))) is None:
-        raise InvalidParameter(f"@{alias} has been on no other version of {model}.")
-    if to and to.number != number:
-        raise Conflict(f"@{alias} would now go back to version {number}, not {to.number}. It may have just moved.")
-    if (version := selectors.find_version(model, number)) is None:
-        raise InvalidParameter(f"Cannot roll @{alias} back. {history.why_gone(model, [number])[number]}")
+    version = history.previous_holder(model, labels.check_settable_alias(alias), expected=to)
     return set_alias_or_ask(actor, version, alias, is_rollback=True) or version
-
-
-def why_not_review(actor: Actor, request: ReleaseRequest) -> str:
-    """Return why the actor may not review the request, or nothing. Whoever made a token counts as its user."""
-    if actor.user_id is None:
-        return "Only a person can approve or reject a request, not a project token. Use the page or a personal token."
-    if actor.user_id == request.user_id:
-        return "You made this request, so someone else must review it."
-    if actor.user_id == request.token_maker_id:
-        return "You made the token that made this request, so someone else must review it."
-    if _token_maker(actor) in {request.user_id, request.token_maker_id} - {None}:
-        return "Your token was made by someone who is behind this request. Use the page, or a token of your own making."
-    reviewers = {actor.user_id, _token_maker(actor) or actor.user_id}
-    if Token.objects.filter(pk=request.token_id or 0, taken_over_by__in=reviewers).exists():
-        return "You took over the token that made this request, so someone else must review it."
-    is_maker_unknown = request.user_id is None and request.token_maker_id is None
-    if is_maker_unknown and User.objects.filter(pk__in=reviewers, is_superuser=True).exists():
-        return (
-            "This request came from the server's command line, or from a token made there, so any superuser may be "
-            "behind it. Someone who is no superuser must review it, on the page or with a token of their own making."
-        )
-    return ""
 
 
 def may_withdraw(actor: Actor, request: ReleaseRequest) -> bool:
@@ -178,6 +162,8 @@ def _get_for_update(actor: Actor, request: ReleaseRequest, comment: str, refusal
     request = model.requests.get(pk=request.pk)
     if request.status == Status.OUTDATED:
         raise Conflict(f"Request {request.number} is outdated. {request.closing_comment} Ask again.")
+    if request.status == Status.EMERGENCY:
+        raise Conflict(f"Request {request.number} is an emergency rollback, which {request.author} has already made.")
     if request.status != Status.PENDING:
         raise Conflict(f"Request {request.number} was already {request.status} by {request.closed_by}.")
     return request
@@ -197,21 +183,10 @@ def _ask_again(actor: Actor, request: ReleaseRequest, comment: str, is_rollback:
             raise InvalidParameter(
                 f"{request} already waits for this, and has been asked for {limits.REQUEST_REPEATS} more times."
             )
-        _add_event(actor, request, EventKind.ASKED_AGAIN, comment, None)
+        add_event(actor, request, EventKind.ASKED_AGAIN, comment, None)
         pending_requests.record(actor, Action.REQUEST_REPEATED, request, comment)
     request.was_waiting = True
     return request
-
-
-def _add_event(actor: Actor, request: ReleaseRequest, kind: EventKind, comment: str, evidence: Evidence | None) -> None:
-    request.events.create(
-        kind=kind,
-        author=actor.name,
-        user_id=actor.user_id,
-        token_id=actor.token_id,
-        comment=comment,
-        evidence=reviews.to_json(evidence) if evidence else None,
-    )
 
 
 def _check_seen(request: ReleaseRequest, evidence: Evidence | None, evidence_id: str) -> Evidence | None:
@@ -230,6 +205,13 @@ def _changed_since_asking(request: ReleaseRequest, changes: list[str]) -> Confli
         f"Things have changed since request {request.number} was made. {' '.join(changes[:MAX_NAMED_CHANGES])}{more} "
         "Approve it on its page, or read release-requests/get and pass its evidence_id."
     )
+
+
+def _checks_not_passed(request: ReleaseRequest, results: list[Result]) -> Conflict:
+    named = " ".join(f"{each.check}: {each.state}. {each.reason}" for each in results[:MAX_NAMED_CHANGES])
+    more = f" And {len(results) - MAX_NAMED_CHANGES} more." if len(results) > MAX_NAMED_CHANGES else ""
+    cause = f"Request {request.number} cannot be approved until its checks pass."
+    return Conflict(f"{cause} {named}{more}").on_pages(cause)
 
 
 def _rollback_details(is_rollback: bool) -> dict[str, Any]:
@@ -258,7 +240,3 @@ def _check_request(request: ReleaseRequest, version: Version | None) -> None:
 def _check_digest(request: ReleaseRequest, digest: str) -> None:
     if digest and digest.strip().lower().removeprefix("sha256:") != request.digest:
         raise Conflict(f"The request's digest is {request.digest or 'empty'}, not {shorten(digest, 80)}.")
-
-
-def _token_maker(actor: Actor) -> int | None:
-    return Token.objects.filter(pk=actor.token_id or 0).values_list("created_by", flat=True).first()

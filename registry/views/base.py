@@ -16,7 +16,8 @@ from projects.actors import Actor
 from projects.models import Feature, Project, Role
 from protocol.errors import InvalidParameter, NotFound
 from registry import selectors
-from registry.models import Alias, Model, Status, Version
+from registry.models import Alias, Kind, Model, Protection, Status, Version
+from registry.policy import emergencies
 from web.pages import paginate, project_page, search_text
 
 MAX_WAITING = 5
@@ -53,6 +54,14 @@ def get_version(actor: Actor, pk: int, public_id: int = 0, *, number: int | str 
     raise NotFound(f"This {'prompt' if is_prompt else 'model'} has no such version. It may be in the trash.")
 
 
+def get_protection(request: HttpRequest, model: Model) -> Protection:
+    """Return the protection that `?alias=` or `?stage=` names."""
+    kind = Kind.STAGE if "stage" in request.GET else Kind.ALIAS
+    if protection := model.protections.filter(kind=kind, name=request.GET.get(kind, "")).first():
+        return protection
+    raise NotFound(f"{model} has no such protection. It may have been lifted.")
+
+
 def search_filter(query: str) -> Q:
     """Return the filter for a list's search box: part of a name or a description, or a whole alias."""
     has_alias = Q(pk__in=Alias.objects.filter(equals_ignoring_case("name", query.lstrip("@"))).values("model"))
@@ -82,7 +91,8 @@ def client_uri(model: Model) -> str:
 
 def model_context(actor: Actor, model: Model, tab: str) -> dict[str, Any]:
     """Return the context of registry/model_base.html and registry/prompt_base.html."""
-    shared = ("history", "roll_back", "releases", "protect", "lift", "new_request", "request")
+    shared: tuple[str, ...] = ("history", "roll_back", "releases", "protect", "lift", "new_request", "request")
+    shared += ("policy", "add_check", "emergency_rollback", "release_record", "export_history")
     return {
         "model": model,
         "tab": tab,
@@ -90,6 +100,7 @@ def model_context(actor: Actor, model: Model, tab: str) -> dict[str, Any]:
         "quoted_name": repr(model.name),
         "version_count": versions_of(actor, model).count(),
         "waiting_count": selectors.waiting_requests(model).count(),
+        "emergencies": emergencies.notices(actor, model),
     }
 
 

@@ -108,7 +108,7 @@ class RequestForm(forms.Form):
 
 
 class ReviewForm(forms.Form):
-    decision = forms.ChoiceField(choices=[(each, each) for each in ("approve", "reject", "withdraw")])
+    decision = forms.ChoiceField(choices=[(each, each) for each in ("approve", "reject", "withdraw", "acknowledge")])
     comment = CommentField()
     evidence_id = forms.CharField(required=False)
 

@@ -5,9 +5,10 @@ from datetime import date
 from typing import Any
 
 from django.db.models import Max
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
+from projects import selectors as projects
 from projects.actors import Actor
 from projects.models import Change, Feature, Role
 from protocol.errors import shorten
@@ -18,6 +19,7 @@ from registry.views.base import get_model, guest_page, model_context, model_page
 from registry.views.forms import RollBackForm
 from web.forms import done, post_button
 from web.history import history_rows
+from web.history_csv import history_csv
 from web.pages import paginate, project_page
 
 
@@ -46,6 +48,17 @@ def entry_list(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespon
             row.why_no_roll_back = rollback["why_no_roll_back"].get(row.entry.key, "")
     context |= {"alias": alias, "page": page, "rows": shown}
     return render(request, "registry/model_history.html", context | rollback)
+
+
+@guest_page
+def export(request: HttpRequest, actor: Actor, **address: Any) -> StreamingHttpResponse:
+    model = get_model(actor, **address)
+    return history_csv(history.entries(model), model.name)
+
+
+@project_page(get=Role.MAINTAINER)
+def export_project(request: HttpRequest, actor: Actor) -> StreamingHttpResponse:
+    return history_csv(projects.history(actor), actor.project.path)
 
 
 @project_page(Feature.REGISTRY, get=None, post=Role.DEVELOPER)

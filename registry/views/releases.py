@@ -20,6 +20,7 @@ from registry.views.base import (
     check_alias_case,
     developer_form,
     get_model,
+    get_protection,
     guest_page,
     maintainer_form,
     model_context,
@@ -72,6 +73,7 @@ def overview(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse
     ]
     requests = model.requests.order_by(Case(When(status=Status.PENDING, then=0), default=1), "-number")
     context = {"releases": releases, "more_removed": len(removed[MAX_REMOVED:]), "page": paginate(request, requests)}
+    context["protections"] = model.protections.all()
     return render(request, "registry/model_releases.html", model_context(actor, model, "releases") | rollback | context)
 
 
@@ -106,12 +108,10 @@ def protect(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
 def lift(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     model = get_model(actor, **address)
     back = model_page_url(model, "releases")
-    kind = Kind.STAGE if "stage" in request.GET else Kind.ALIAS
-    if (protection := model.protections.filter(kind=kind, name=request.GET.get(kind, "")).first()) is None:
-        raise NotFound(f"{model} has no such protection. It may have been lifted.")
+    protection = get_protection(request, model)
 
     def save(comment: str) -> HttpResponse:
-        protections.lift(actor, model, kind, protection.name, comment=comment)
+        protections.lift(actor, model, Kind(protection.kind), protection.name, comment=comment)
         return done(request, f"{protection.label} is no longer protected.", back)
 
     return form_page(
@@ -121,7 +121,7 @@ def lift(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
         title=f"Lift the protection of {protection.label}?",
         consequences=[
             "Any developer or token can then move it, with no approval.",
-            "The requests that wait for it are closed.",
+            "The requests that wait for it are closed" + (", and its policy is lost." if protection.policy else "."),
             "The history names you, with your reason.",
         ],
         submit="Lift",
@@ -147,7 +147,7 @@ def new_request(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespo
             archive_existing=archive_existing_versions,
             comment=comment,
         )
-        sent = "Send this page to a second person, who can approve it."
+        sent = f"Send this page to {'its approvers' if made.policies else 'a second person, who can approve it'}."
         return done(request, already_asked(made, comment) if made.was_waiting else sent, made.get_absolute_url())
 
     initial = request.GET.dict() | ({"version": RequestForm.REMOVE} if "remove" in request.GET else {})

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from registry.views import client_links, history, labels, models, promote, prompts, releases, review, versions
+from registry.views import client_links, history, labels, models, policies, promote, prompts, releases, review, versions
 
 MODELS = "<project:project>/-/ml/models"
 MODEL = f"{MODELS}/<int:pk>"
@@ -14,12 +14,17 @@ PROMPT_VERSION = f"{PROMPT}/versions/<int:number>"
 # Models and prompts both have these, below their own address.
 _MODEL_AND_PROMPT_ROUTES = [
     ("history", history.entry_list, "history"),
+    ("history.csv", history.export, "export_history"),
+    ("aliases/emergency_roll_back", policies.emergency_rollback, "emergency_rollback"),
     ("aliases/roll_back", history.roll_back, "roll_back"),
     ("releases", releases.overview, "releases"),
     ("protections/new", releases.protect, "protect"),
     ("protections/lift", releases.lift, "lift"),
+    ("protections/policy", policies.edit, "policy"),
+    ("protections/checks/new", policies.add_check, "add_check"),
     ("requests/new", releases.new_request, "new_request"),
     ("requests/<int:number>", review.review, "request"),
+    ("requests/<int:number>/record", review.record, "release_record"),
     ("delete", models.delete, "delete"),
 ]
 _VERSION_ROUTES = [
@@ -64,5 +69,6 @@ urlpatterns = [
     path(f"{VERSION}/tags/new", labels.set_tag, name="set_version_tag"),
     path(f"{VERSION}/tags/remove", labels.remove_tag, name="remove_version_tag"),
     path("<project:project>/-/ml/candidates/<int:iid>/promote", promote.promote, name="promote"),
+    path("<project:project>/-/ml/history.csv", history.export_project, name="export_project_history"),
     path("<project:project>/-/ml/open", client_links.follow_link, name="client_link"),
 ]

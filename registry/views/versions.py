@@ -11,7 +11,7 @@ from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import NotFound
 from registry import labels, selectors
-from registry.api.releases import manifest_response
+from registry.api.downloads import manifest_response
 from registry.evidence import comparison
 from registry.evidence.figures import curves_of, figures_of, params_of
 from registry.models import Kind, Stage, Version

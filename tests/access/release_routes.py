@@ -9,6 +9,7 @@ from tests.access.table import REGISTRY, TRACKING, Route
 GUARDED = f"{MODELS}/{{guarded_pk}}"
 PROMPT = "/{path}/-/ml/prompts/{prompt_pk}"
 GUARDED_PROMPT = "/{path}/-/ml/prompts/{guarded_prompt_pk}"
+RESCUED = (f"{MODELS}/{{rescued_pk}}", "/{path}/-/ml/prompts/{rescued_prompt_pk}")
 CHAMPION = {"name": "guarded", "alias": "champion"}
 
 
@@ -18,7 +19,17 @@ def in_person(routes):
 
 API = [
     *tracking("GET", "history/search", MAINTAIN),
+    *tracking("GET", "history/export", MAINTAIN),
     *registry("GET", "registered-models/history", READ),
+    *registry("GET", "registered-models/history/export", READ),
+    *registry("POST", "registered-models/protections/policy", MAINTAIN, **CHAMPION, policy={"approvals": 2}),
+    *in_person(
+        registry(
+            "POST", "registered-models/emergency-roll-back", MAINTAIN, name="rescued", alias="live", reason="Down."
+        )
+    ),
+    *in_person(registry("POST", "release-requests/acknowledge", WRITE, request_id="{emergency}")),
+    *registry("GET", "release-requests/record", READ, request_id=1),
     *registry("GET", "registered-models/as-of", READ, at="2026-03-01"),
     *registry("POST", "registered-models/roll-back", WRITE, **CHAMPION),
     *registry("GET", "registered-models/protections", READ),
@@ -37,6 +48,18 @@ API = [
 ROUTES = [
     *API,
     Route("GET", f"{SETTINGS}/history", MAINTAIN),
+    Route("GET", "/{path}/-/ml/history.csv", MAINTAIN),
+    *(
+        route
+        for url in RESCUED
+        for route in (
+            *form(
+                f"{url}/protections/policy?alias=live", MAINTAIN, (REGISTRY,), approvals=2, approver_role="developer"
+            ),
+            *form(f"{url}/protections/checks/new?alias=live", MAINTAIN, (REGISTRY,), key="tests", value="passed"),
+            *form(f"{url}/aliases/emergency_roll_back?alias=live", MAINTAIN, (REGISTRY,), version=1, reason="Down."),
+        )
+    ),
     Route("GET", f"{MODEL}/candidates.csv", READ, features=(TRACKING, REGISTRY)),
     *(
         Route("GET", url, READ, features=(REGISTRY,))
@@ -47,6 +70,10 @@ ROUTES = [
             f"{PROMPT}/history",
             f"{GUARDED_PROMPT}/releases",
             f"{GUARDED_PROMPT}/requests/2",
+            f"{GUARDED}/history.csv",
+            f"{PROMPT}/history.csv",
+            f"{GUARDED}/requests/1/record",
+            f"{GUARDED_PROMPT}/requests/2/record",
             f"{LOCKED}/manifest",
         )
     ),

@@ -12,7 +12,8 @@ from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
 from projects.services import invitations, members, tokens
 from registry.models import Kind
-from registry.services import aliases, models, protections, release_requests, versions
+from registry.policy.rules import Policy
+from registry.services import aliases, emergencies, models, policies, protections, release_requests, versions
 from tests.support.factories import make_artifact, make_frozen_report, make_trace
 from tests.support.webhooks import make_webhook
 from tracking.records import Metric
@@ -60,6 +61,9 @@ def fill(actor):
     protections.protect(actor, guarded_prompt, Kind.ALIAS, "live")
     draft = versions.create_version(actor, guarded_prompt, source="dummy-source")
     release_requests.create_request(inviter, guarded_prompt, Kind.ALIAS, "live", draft)
+    rescued = _rescue(inviter, models.create_model(actor, "rescued"), "models:/ranker/1")
+    rescued_prompt = models.create_model(actor, "rescued-prompt", tags={"mlflow.prompt.is_prompt": "true"})
+    _rescue(inviter, rescued_prompt, "dummy-source")
     member = members.set_member(actor, User.objects.create_user("member"), Role.REPORTER)
     invitation, invitation_secret = invitations.create_invitation(inviter, name="new", role=Role.GUEST)
     files.upload(actor, owner_of(candidate), "model/since.txt", [b"after the version was locked"])
@@ -88,6 +92,9 @@ def fill(actor):
         "file": file.pk,
         "model_pk": model.pk,
         "guarded_pk": guarded.pk,
+        "rescued_pk": rescued.model_id,
+        "emergency": rescued.number,
+        "rescued_prompt_pk": rescued_prompt.pk,
         "prompt_pk": prompt.pk,
         "guarded_prompt_pk": guarded_prompt.pk,
         "locked_version": locked.public_id,
@@ -103,6 +110,23 @@ def fill(actor):
         "delivery_pk": webhook.deliveries.first().pk,
         "token_pk": tokens.create_project_token(inviter, name="spare", role=Role.GUEST)[0].pk,
     }
+
+
+def _rescue(actor, model, source):
+    """Give an emergency rollback of the model's @live, after which version 2 took it again."""
+    approver = replace(actor, user_id=User.objects.create_superuser(f"approver-of-{model}").pk)
+    protections.protect(actor, model, Kind.ALIAS, "live")
+    policies.set_policy(actor, model, Kind.ALIAS, "live", Policy(emergency_rollback=True), comment="On call.")
+
+    def release(version):
+        release_requests.approve(approver, release_requests.create_request(actor, model, Kind.ALIAS, "live", version))
+
+    first, second = (versions.create_version(actor, model, source=source) for _ in range(2))
+    release(first)
+    release(second)
+    made = emergencies.roll_back(actor, model, "live", reason="It is down.")
+    release(second)
+    return made
 
 
 def people(actor):

@@ -29,6 +29,9 @@ def fill(api):
     api.post("model-versions/create", name="ranker", source=f"runs:/{run}/model", run_id=run)
     api.post("registered-models/alias", name="ranker", alias="champion", version="1")
     api.post("registered-models/protections", name="ranker", stage="Production")
+    checks = [{"kind": "threshold", "key": "loss", "at_least": 5e-324, "at_most": 1.7976931348623157e308}]
+    policy = {"approvals": 2, "checks": checks}
+    api.post("registered-models/protections/policy", name="ranker", stage="Production", policy=policy)
     api.post("release-requests/create", name="ranker", stage="Production", version="1", comment=AWKWARD_TEXT)
     event = {"entity": "PROMPT", "action": "CREATED"}
     api.post("webhooks", name="hook", url="https://receiver.invalid", events=[event], secret="s", status="DISABLED")
@@ -52,6 +55,7 @@ def read_back(api, run):
         "changes": api.get("history/search"),
         "protections": api.get("registered-models/protections", name="ranker"),
         "requests": api.get("release-requests/search"),
+        "request": api.get("release-requests/get", request_id=1),
         "webhooks": api.get("webhooks"),
         "files": {path: api.download(f"candidate:{run}/{path}") for path in FILES},
         "locked file": api.download(f"versions/{version['id']}/artifacts/weights.bin"),

@@ -56,3 +56,21 @@ def assert_denied(response, words):
 
 def assert_conflict(response, words):
     assert_refused(response, 409, "RESOURCE_CONFLICT", words)
+
+
+def set_policy(api, label=None, comment="Agreed.", **policy):
+    label = label or {"alias": "champion"}
+    answer = api.post("registered-models/protections/policy", name="m", **label, policy=policy, comment=comment)
+    return answer["protection"]
+
+
+def approve(api, request_id, **arguments):
+    return api.post("release-requests/approve", request_id=request_id, **arguments)["release_request"]
+
+
+def read(api, request_id):
+    return api.get("release-requests/get", request_id=request_id)["release_request"]
+
+
+def set_tag(api, version, key="tests", value="passed"):
+    api.post("model-versions/set-tag", name="m", version=version, key=key, value=value)

@@ -23,6 +23,8 @@ CHECKS = (
     workspace.views_and_reports,
     releases.version_digests,
     releases.protections,
+    releases.policies,
+    releases.approvals,
     releases.histories,
     releases.history_triggers,
 )

@@ -1,0 +1,1 @@
+"""Release policies: their rules, their checks, and whose approval counts. Nothing here writes."""

@@ -1,0 +1,173 @@
+"""Runs a policy's checks on the version that a request would release. A check that cannot know does not pass."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from projects.models import Action
+from protocol.errors import shorten
+from registry import history, selectors
+from registry.evidence.comparison import UNCLEAR_DATA, Evidence, Row, Side, compare
+from registry.evidence.figures import Figure
+from registry.models import Kind, ReleaseRequest
+from registry.policy.rules import Check, MetricCheck, NoWorseCheck, TagCheck, ThresholdCheck
+from tracking.leaderboard.metric_names import direction_from_name
+from tracking.leaderboard.verdicts import Outcome, Score, flaw, judge
+
+MAX_NAMED_VALUES = 5
+
+
+class State(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    CANNOT_SAY = "cannot say"
+
+
+class Result(Struct, frozen=True):
+    """How one check stood at one moment. Events store it."""
+
+    check: str
+    state: State
+    reason: str
+
+
+Finding = tuple[State, str]
+
+
+def run_checks(request: ReleaseRequest, evidence: Evidence) -> list[Result]:
+    """Return the result of each check. To remove an alias or to leave a stage releases no version, and has none."""
+    policy = request.policy_by_name.get(request.name)
+    if policy is None or evidence.after is None:
+        return []
+    return [Result(str(check), *_run(check, request, evidence, evidence.after)) for check in policy.checks]
+
+
+def not_passed(results: Iterable[Result]) -> list[Result]:
+    return [each for each in results if each.state != State.PASSED]
+
+
+def from_json(stored: Any) -> list[Result]:
+    return msgspec.convert(stored, list[Result])
+
+
+def _run(check: Check, request: ReleaseRequest, evidence: Evidence, side: Side) -> Finding:
+    if isinstance(check, TagCheck):
+        return _tag(check, request, side)
+    if not (figures := _figures(check, side)):
+        return State.CANNOT_SAY, _why_missing(check, side)
+    if isinstance(check, ThresholdCheck):
+        return _worst(_threshold(check, side, figure) for figure in figures)
+    return _no_worse(check, request, evidence, side)
+
+
+def _tag(check: TagCheck, request: ReleaseRequest, side: Side) -> Finding:
+    if (value := side.tags.get(check.key)) is None:
+        return State.CANNOT_SAY, f"Version {side.version} has no such tag."
+    if value != check.value:
+        return State.FAILED, f"It is “{shorten(value, 100)}”."
+    settings = history.entries(request.model).filter(action=Action.VERSION_TAG_SET, version=side.version, key=check.key)
+    entry = settings.first()
+    origin = f"{entry.author} set it" if entry else "It came with the version"
+    if not check.token:
+        return State.PASSED, f"{origin}."
+    again = "Remove the tag, and let the token set it."
+    if entry is None or not request.project.tokens.filter(pk=entry.token_id or 0, name=check.token).exists():
+        return State.FAILED, f"{origin}, not that token. {again}"
+    if entry.details.get("digest", "") != side.digest:
+        return State.CANNOT_SAY, f"{origin} before the version was locked, so perhaps for other files. {again}"
+    return State.PASSED, f"{origin}."
+
+
+def _threshold(check: ThresholdCheck, side: Side, figure: Figure) -> Finding:
+    if doubt := _doubt(side, figure):
+        return State.CANNOT_SAY, doubt
+    return State.PASSED if check.allows(figure.number) else State.FAILED, f"It is {_value(figure)}."
+
+
+def _no_worse(check: NoWorseCheck, request: ReleaseRequest, evidence: Evidence, side: Side) -> Finding:
+    new = _figures(check, side)
+    if doubt := next(filter(None, (_doubt(side, figure) for figure in new)), ""):
+        return State.CANNOT_SAY, doubt
+    # Or a worse version could pass by first removing the holder.
+    if evidence.before is None and (last := _last_holder(request)) not in (None, side.version):
+        if (holder := selectors.find_version(request.model, last)) is None:
+            return State.CANNOT_SAY, f"Version {last}, which last had {request.label}, was deleted."
+        evidence = compare(holder, selectors.find_version(request.model, side.version))
+    if (before := evidence.before) is None:
+        return State.PASSED, f"There is no other holder of {request.label} to compare with."
+    if not (old := _figures(check, before)):
+        return State.CANNOT_SAY, _why_missing(check, before)
+    findings = [_against_holder(check, figure, before, evidence.metrics) for figure in new]
+    # Or it could pass on the easiest of the holder's datasets alone.
+    if skipped := ", ".join(sorted(_dataset_names(old) - _dataset_names(new))):
+        findings.append((State.CANNOT_SAY, f"Only version {before.version} was scored on {shorten(skipped)}."))
+    return _worst(findings)
+
+
+def _against_holder(check: NoWorseCheck, figure: Figure, holder: Side, rows: list[Row]) -> Finding:
+    if not figure.data:
+        return State.CANNOT_SAY, "The value names no dataset, so nothing says that the data is the same."
+    if (old := next((each for each in _figures(check, holder) if each.data == figure.data), None)) is None:
+        return State.CANNOT_SAY, f"Version {holder.version} was not scored on {_data(figure)}."
+    if doubt := _doubt(holder, old):
+        return State.CANNOT_SAY, doubt
+    higher_is_better = check.better == "higher" if check.better else direction_from_name(check.key)
+    outcome = judge(Score(figure.number), Score(old.number), higher_is_better).outcome
+    shown = next((row.verdict for row in rows if (row.before, row.after) == (old, figure)), None)
+    if outcome == Outcome.CANNOT_SAY:
+        return State.CANNOT_SAY, "Neither the check nor the metric's name says whether higher or lower is better."
+    if not check.better and shown != outcome:
+        return State.CANNOT_SAY, "The metric's name and its experiments disagree on which way is better."
+    state = State.FAILED if outcome == Outcome.WORSE else State.PASSED
+    return state, f"It is {_value(figure)}, and version {holder.version} has {old.value}."
+
+
+def _last_holder(request: ReleaseRequest) -> int | None:
+    action = Action.ALIAS_SET if request.kind == Kind.ALIAS else Action.STAGE_SET
+    given = history.entries(request.model).filter(action=action, key=request.name)
+    return given.values_list("version", flat=True).first()
+
+
+def _figures(check: MetricCheck, side: Side) -> list[Figure]:
+    found = [each for each in side.figures.metrics if each.key == check.key]
+    return [each for each in found if not check.dataset or _dataset_names([each]) == {check.dataset}]
+
+
+def _dataset_names(figures: list[Figure]) -> set[str]:
+    return {data.name for figure in figures for data in figure.data}
+
+
+def _why_missing(check: MetricCheck, side: Side) -> str:
+    if check.key in side.figures.left_out:
+        return f"The run's {check.key} may not be that of version {side.version}: {side.figures.why_left_out}."
+    return f"Version {side.version} has no value of {check.label}."
+
+
+def _doubt(side: Side, figure: Figure) -> str:
+    """Return why nothing can be decided on the figure, if so."""
+    reason = flaw(figure.number, figure.run_status) or ""
+    if not reason and not figure.is_finished:
+        reason = "the candidate that logged it has not finished"
+    if not reason and figure.is_data_unclear:
+        reason = UNCLEAR_DATA
+    return f"Version {side.version} has {_value(figure)}, but {reason}." if reason else ""
+
+
+def _worst(findings: Iterable[Finding]) -> Finding:
+    """Join the findings on several datasets. It passes only if all do."""
+    found = list(findings)
+    state = min((state for state, _ in found), key=[State.FAILED, State.CANNOT_SAY, State.PASSED].index)
+    reasons = list(dict.fromkeys(reason for each, reason in found if each == state))
+    more = f" And {len(reasons) - MAX_NAMED_VALUES} more." if len(reasons) > MAX_NAMED_VALUES else ""
+    return state, " ".join(reasons[:MAX_NAMED_VALUES]) + more
+
+
+def _value(figure: Figure) -> str:
+    return f"{figure.value} on {_data(figure)}" if figure.data else str(figure.value)
+
+
+def _data(figure: Figure) -> str:
+    return shorten(" and ".join(map(str, figure.data)))
