@@ -90,4 +90,5 @@ def _render_label(kind: str, entry: Change) -> Reply:
         since_timestamp=entry.created_ms,
         author=entry.author,
         request_id=entry.details.get("request"),
+        emergency=entry.details.get("emergency"),
     )

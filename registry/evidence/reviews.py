@@ -78,7 +78,8 @@ def _facts(side: Side) -> dict[str, str]:
     facts = {"the digest": side.digest}
     for figure in side.figures.metrics:
         failure = f" from a {figure.run_status.lower()} run" if figure.run_status in FAILED_STATUSES else ""
-        facts[f"the metric {figure.label}"] = f"{figure.value}{failure}"
+        # PostgreSQL's JSON stores -0.0 as 0.0, which must not look like a change.
+        facts[f"the metric {figure.label}"] = f"{figure.value or 0.0}{failure}"
     for used in side.figures.datasets:
         facts[f"the dataset {used.name} ({used.digest})"] = f"used for {used.context}" if used.context else "an input"
     facts |= {f"the param {key}": f"“{value}”" for key, value in side.params.items()}

@@ -80,7 +80,9 @@ def _check_fits(actor: Actor, protection: Protection, policy: Policy) -> None:
         raise InvalidParameter("Only an alias can be rolled back, not a stage.").about("emergency_rollback")
     if policy.role > actor.role:
         raise PermissionDenied("Only an owner can set a policy that asks for owners.")
-    for approver in policy.approvers:
+    # Someone who was named and has since left does not hold up other changes.
+    kept = protection.rules.approver_ids if policy.role <= protection.rules.role else set()
+    for approver in (each for each in policy.approvers if each.id not in kept):
         person = reviewers.current_actor(actor.project, approver.id)
         if person is None or person.role < policy.role:
             advice = f"{approver.username} does not have the {policy.approver_role} role here, so could not approve."

@@ -79,14 +79,14 @@ def approve(
     if shown.changes and not evidence_id:
         raise _changed_since_asking(request, shown.changes)
     _check_seen(request, shown.evidence, evidence_id)
-    progress = progress_of(request, shown)
-    if failures := progress.not_passed:
-        raise _checks_not_passed(request, failures)
-    if not progress.has_approved(actor.user_id):
+    is_repeat = progress_of(request, shown).has_approved(actor.user_id)
+    if not is_repeat:
         add_event(actor, request, EventKind.APPROVED, comment, shown.evidence)
-        progress = progress_of(request, shown)
-    # Enough may count already, if an approval that had lapsed counts again.
-    elif not progress.is_approved:
+    progress = progress_of(request, shown)
+    if progress.not_passed:
+        raise _checks_not_passed(request, progress.not_passed)
+    # A repeat completes the release if an approval that had lapsed counts again.
+    if is_repeat and not progress.is_approved:
         raise Conflict(f"You have already approved request {request.number}. It waits for others.")
     if progress.is_approved:
         _release(actor, request, version, progress, comment)

@@ -108,6 +108,6 @@ def emergency_rollback(request: HttpRequest, actor: Actor, **address: Any) -> Ht
 
 def _effect_on_requests(protection: Protection) -> str:
     waiting = selectors.waiting_requests(protection.model).filter(kind=protection.kind)
-    if numbers := [str(each.number) for each in waiting.order_by("number") if protection.name in each.holders]:
-        return f"A change closes the requests that wait under this policy, with their approvals: {', '.join(numbers)}."
+    if numbers := [f"request {each.number}" for each in waiting.order_by("number") if protection.name in each.holders]:
+        return f"A change closes {', '.join(numbers)}, made under this policy. Approvals so far are lost."
     return "It holds for each request from now on."

@@ -58,7 +58,8 @@ class PolicyForm(forms.Form):
         fields["checks"].choices = [(each.id, str(each)) for each in protection.rules.checks]
         fields["comment"].help_text = "Needed if this weakens the policy. It stays in the history."
         if not protection.rules.checks:
-            del fields["checks"]
+            # The field stays, so that this form keeps a check that is added while it is open.
+            fields["checks"].widget = forms.MultipleHiddenInput()
         if protection.kind == Kind.STAGE:
             del fields["emergency_rollback"]
 

@@ -12,7 +12,7 @@ from tests.support.api import ok
 from tests.support.pages import PASSWORD
 from tests.support.processes import ROOT, clean_environment
 from tests.support.registry import register
-from tests.support.releases import aliases, ask, entries, protect, set_alias
+from tests.support.releases import aliases, ask, entries, protect, set_alias, set_policy
 
 REVIEWER = """
 from projects.actors import Actor
@@ -22,6 +22,16 @@ from tests.support.pages import person
 from tests.support.factories import make_registered_version
 actor = Actor.operator(Project.objects.get(pk={id}))
 print(create_personal_token(person(actor, Role.DEVELOPER, "releaser{id}"), name="own")[1])
+"""
+APPROVERS = """
+for n in range(4):
+    print(create_personal_token(person(actor, Role.MAINTAINER, f"approver{id}-{{n}}"), name="own")[1])
+"""
+CI_TOKEN = """
+from projects.actors import Actor
+from projects.models import Project
+from projects.services.tokens import create_project_token
+create_project_token(Actor.operator(Project.objects.get(pk={id})), name="ci")
 """
 TWO_VERSIONS = """
 from registry.services.versions import create_version
@@ -94,6 +104,34 @@ def test_racing_callers_neither_both_win_nor_slip_past_a_protection(live):
     assert statuses == {"APPROVED": 1, "OUTDATED": 3}
 
 
+def test_approvals_at_once_release_once_and_the_docs_policy_holds_the_next(live):
+    api, tokens = live.api(), live.instance.shell((REVIEWER + APPROVERS).format(id=live.id)).split()[1:]
+    run_id = api.new_run()
+    api.upload("candidate:1/model/w", b"w")
+    api.post("registered-models/create", name="m")
+    for _ in range(2):
+        register(api, source=f"runs:/{run_id}/model")
+    protect(api, alias="champion")
+    set_policy(api, approvals=3)
+    made = ask(api, alias="champion", version=1)
+
+    def approve(api, n):
+        api.token = tokens[n % 4]
+        return api.call("POST", "release-requests/approve", request_id=made)
+
+    assert Counter(reply.status_code for reply in together(live, 8, approve)) == {200: 3, 409: 5}
+    *approvals, move = entries(api)[-4:]
+    assert [each["action"] for each in approvals] == ["request.partly_approved"] * 2 + ["request.approved"]
+    assert (len({each["author"] for each in approvals}), move["action"]) == (3, "alias.set")
+
+    [example] = re.findall(r"```json\n(.*?)```", (ROOT / "docs/releases.md").read_text(), re.DOTALL)
+    live.instance.shell(CI_TOKEN.format(id=live.id))
+    api.token = tokens[0]
+    set_policy(api, **json.loads(example)["policy"])
+    made = ask(api, alias="champion", version=2)
+    assert "until its checks pass" in approve(api, 1).text
+
+
 @pytest.mark.once
 def test_one_person_protects_and_asks_and_another_approves_on_accessible_pages(live, browser):
     live.instance.shell((REVIEWER + TWO_VERSIONS).format(id=live.id))
@@ -132,3 +170,19 @@ def test_one_person_protects_and_asks_and_another_approves_on_accessible_pages(l
     browser.check_accessibility()
     click("Ask to roll back to version 1", role="button")
     page.get_by_role("heading", name="Roll @champion back from version 2 to version 1").wait_for()
+
+    page.context.clear_cookies()
+    browser.sign_in(site)
+    page.goto(f"{site}/{live.path}/-/ml/models")
+    click("wine", "Releases", "Add a check", "A threshold")
+    page.get_by_label("Metric").fill("rmse")
+    page.get_by_label("At most").fill("0.3")
+    browser.check_accessibility()
+    click("Add", role="button")
+    click("Edit the policy")
+    browser.check_accessibility()
+    click("Cancel")
+    browser.check_accessibility()
+    click("Ask to roll back to version 1", role="button")
+    page.get_by_role("region", name="Checks").get_by_text("rmse is at most 0.3").wait_for()
+    browser.check_accessibility()

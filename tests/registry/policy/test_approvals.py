@@ -232,6 +232,12 @@ def test_a_wrong_policy_is_refused(api, reviewer, policy, words):
     assert Protection.objects.get(name="champion").policy == {}
 
 
+def test_a_named_approver_who_has_left_holds_up_no_other_change(api, actor, reviewer):
+    set_policy(api, approvers=["reviewer"])
+    members.remove_member(actor, reviewer.user)
+    assert set_policy(api, approvers=["reviewer"], checks=[TESTS])["policy"]["checks"] == [TESTS]
+
+
 def test_a_policy_needs_a_protection_that_it_fits(api, maintainer):
     assert_refused(try_policy(api, label={"alias": "other"}), 404, "RESOURCE_DOES_NOT_EXIST", "is not protected")
     assert_invalid(try_policy(maintainer, "Why.", {"stage": "Production"}, emergency_rollback=True), "Only an alias")

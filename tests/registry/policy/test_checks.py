@@ -52,6 +52,7 @@ def assert_decides(api, reviewer, check, state, reason):
     response = reviewer.call("POST", APPROVE, request_id=made)
     if state != "passed":
         assert_conflict(response, reason)
+        assert "approvals" not in read(api, made)
     assert (aliases(api).get("champion") == 2) == (state == "passed")
 
 
@@ -133,7 +134,8 @@ def test_no_developer_turns_a_direction_round(api, run_id, reviewer, key, better
 
 
 @pytest.mark.parametrize(
-    ("value", "state", "reason"), [(0.1, "passed", "no other holder"), ("NaN", "cannot say", "NaN")]
+    ("value", "state", "reason"),
+    [*((each, "passed", "no other holder") for each in (0.1, -0.0, 1e300)), ("NaN", "cannot say", "NaN")],
 )
 def test_a_first_release_has_no_holder_but_needs_a_value(api, run_id, reviewer, value, state, reason):
     scored(api, {"test:a": 0.9})

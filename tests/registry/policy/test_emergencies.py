@@ -64,6 +64,7 @@ def test_it_moves_the_alias_at_once_and_is_never_called_approved(api, actor, all
 
     assert (aliases(api), status(api, waiting)) == ({"champion": 2}, "OUTDATED")
     assert (made["status"], made["checks"][0]["state"], "approvals" in made) == ("EMERGENCY", "cannot say", False)
+    assert api.get("registered-models/as-of", name="m", at="2999-01-01")["aliases"][0]["emergency"] is True
     told = entries(api)[-2]
     assert (told["action"], told["details"]["comment"]) == ("request.emergency", "It is down.")
     about = {"request_id": made["request_id"], "author": "maintainer", "reason": "It is down."}

@@ -75,7 +75,8 @@ def test_a_request_shows_its_checks_and_approvals_as_they_stand(api, actor, base
     set_policy(api, approvals=2, approvers=["reviewer", "maintainer"], checks=[TESTS])
     ask(api, alias="champion", version=3)
     url, first = ReleaseRequest.objects.get().get_absolute_url(), client_of(reviewer.user)
-    assert "closes the requests that wait" in html_of(client.get(f"{base}/protections/policy?alias=champion"))
+    for form in ("policy", "checks/new"):
+        assert "A change closes request 1" in html_of(client.get(f"{base}/protections/{form}?alias=champion"))
     page = html_of(first.get(url))
     assert "Cannot say The tag tests is “passed” Version 3 has no such tag." in text_of(page)
     assert 'value="approve"' not in page
