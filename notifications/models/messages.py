@@ -15,6 +15,7 @@ class Topic(models.TextChoices):
     RUN_NAN = "run.nan", "A run's loss went NaN"
     RUN_ALERTED = "run.alerted", "A run raised an alert"
     RUN_FINISHED = "run.finished", "A run finished"
+    RELEASE_EMERGENCY = "release.emergency", "A release was rolled back in an emergency"
     RELEASE_WAITS = "release.waits", "A release waits for review"
     RELEASE_DECIDED = "release.decided", "A release was decided"
 

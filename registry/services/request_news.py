@@ -11,15 +11,21 @@ from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import shorten
 from registry.models import ReleaseRequest, Status
+from registry.policy.emergencies import why_not_acknowledge
+from registry.policy.reviewers import why_not_review
 
 _VERBS: dict[str, str] = {Status.APPROVED: "approved", Status.REJECTED: "rejected", Status.WITHDRAWN: "withdrew"}
 
 
-def tell_reviewers(actor: Actor, request: ReleaseRequest, may_review: Callable[[Actor], bool]) -> None:
-    people = (projects.actor_for_user(user, request.project) for user in roles.people_in(request.project))
-    reviewers = [each.user_id for each in people if each.user_id and each.can(Role.DEVELOPER) and may_review(each)]
-    text = f"{actor.name} asks: {request.summary}"
-    inboxes.tell(_news(request, Topic.RELEASE_WAITS, text, request.comment), reviewers)
+def tell_reviewers(actor: Actor, request: ReleaseRequest) -> None:
+    news = _news(request, Topic.RELEASE_WAITS, f"{actor.name} asks: {request.summary}", request.comment)
+    inboxes.tell(news, _those_who_may(why_not_review, request))
+
+
+def tell_of_emergency(actor: Actor, request: ReleaseRequest) -> None:
+    text = f"{actor.name} made an emergency rollback: {request.summary}"
+    news = _news(request, Topic.RELEASE_EMERGENCY, text, request.comment)
+    inboxes.tell(news, _those_who_may(why_not_acknowledge, request), except_user=actor.user_id)
 
 
 def tell_outcome(actor: Actor, request: ReleaseRequest) -> None:
@@ -30,6 +36,12 @@ def tell_outcome(actor: Actor, request: ReleaseRequest) -> None:
     text = f"{'Outdated' if is_outdated else f'{actor.name} {_VERBS[request.status]}'}: {request.summary}"
     news = _news(request, Topic.RELEASE_DECIDED, text, request.closing_comment)
     inboxes.tell(news, list(filter(None, people)), except_user=None if is_outdated else actor.user_id)
+
+
+def _those_who_may(why_not: Callable[[Actor, ReleaseRequest], str], request: ReleaseRequest) -> list[int]:
+    """Return the ids of those with a role in the project to whom `why_not` has no objection."""
+    people = {user.pk: projects.actor_for_user(user, request.project) for user in roles.people_in(request.project)}
+    return [pk for pk, each in people.items() if each.can(Role.DEVELOPER) and not why_not(each, request)]
 
 
 def _news(request: ReleaseRequest, topic: Topic, text: str, comment: str) -> News:

@@ -24,6 +24,8 @@ CHECKS = (
     groups.histories,
     releases.version_digests,
     releases.protections,
+    releases.policies,
+    releases.approvals,
     releases.histories,
     releases.history_triggers,
 )
