@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from notifications.models import Delivery
+from notifications.models import Delivery, Message
 from operations.verify import releases as verify
 from projects.models import Role
 from registry import prompts
@@ -73,6 +73,12 @@ def test_it_moves_the_alias_at_once_and_is_never_called_approved(api, actor, all
     assert "in an emergency, by maintainer" in page(maintainer.user, "/releases")
     assert "back from version 3 to version 2 , in an emergency" in page(maintainer.user, "/history")
     assert [*verify.approvals(), *verify.histories()] == []
+
+
+def test_the_approvers_are_notified_with_the_reason(allowed, reviewer, maintainer):
+    roll_back(maintainer)
+    told = Message.objects.filter(topic="release.emergency")
+    assert list(told.values_list("user", "lines")) == [(reviewer.user.pk, ["It is down."])]
 
 
 def test_it_takes_a_maintainer_in_person_a_reason_and_the_expected_version(api, allowed, reviewer, maintainer):
