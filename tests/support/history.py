@@ -29,7 +29,7 @@ def fill(api):
     api.post("model-versions/create", name="ranker", source=f"runs:/{run}/model", run_id=run)
     api.post("registered-models/alias", name="ranker", alias="champion", version="1")
     api.post("registered-models/protections", name="ranker", stage="Production")
-    checks = [{"kind": "threshold", "key": "loss", "at_least": 5e-324, "at_most": 1.7976931348623157e308}]
+    checks = [{"kind": "threshold", "key": "loss", "at_least": 5e-324, "at_most": 0.1 + 0.2}]
     policy = {"approvals": 2, "checks": checks}
     api.post("registered-models/protections/policy", name="ranker", stage="Production", policy=policy)
     api.post("release-requests/create", name="ranker", stage="Production", version="1", comment=AWKWARD_TEXT)
