@@ -104,7 +104,7 @@ def history_rows(entries: Iterable[Change], urls: Mapping[str, str] | None = Non
 
 def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
     details = entry.details
-    pattern = (_SENTENCES if entry.project_id else _SERVER_SENTENCES)[Action(entry.action)]
+    pattern = (_SENTENCES if entry.project_id else _SENTENCES | _SERVER_SENTENCES)[Action(entry.action)]
     values = {**details, "subject_type": entry.subject_type, "subject": entry.subject, "key": entry.key}
     values["role"] = details.get("role") or "none"
     if entry.action == Action.FEATURE_SET:

@@ -104,5 +104,5 @@ def test_requests_at_the_same_moment_make_one_token_and_all_show_it(live):
         fields = Tab(None, tokens, html=session.get(f"{tokens}/new").text).fields | {"name": name}
         with ThreadPoolExecutor(6) as pool:
             sent = [pool.submit(requests.post, f"{tokens}/new", fields, cookies=session.cookies) for _ in range(6)]
-        assert len({re.search(r"TOKEN=(\S+?)<", each.result().text)[1] for each in sent}) == 1
+        assert len({re.search(r"TOKEN=(glpat-[\w-]+)", each.result().text)[1] for each in sent}) == 1
         assert session.get(tokens).text.count(f">{name}<") == 1
