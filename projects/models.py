@@ -211,6 +211,7 @@ class Invitation(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
     name = models.CharField(max_length=150, help_text="Whom it is for.")
+    address = models.EmailField(blank=True, default="", db_default="", help_text="Where it was mailed to.")
     role = models.PositiveSmallIntegerField(choices=Role)
     digest = models.CharField(max_length=64, editable=False)
     created_by = models.ForeignKey(User, models.CASCADE, related_name="+")

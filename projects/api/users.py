@@ -1,5 +1,6 @@
 """GitLab's routes for users."""
 
+import secrets
 from typing import Literal
 
 from django.db.models import Q
@@ -91,7 +92,7 @@ class UserList(UserView):
             raise invalid_value("admin", True, "Superusers are made in the admin area, not with a token.")
         if not (given.password or given.force_random_password):
             raise missing_value("password")
-        password = "" if given.force_random_password else given.password
+        password = secrets.token_urlsafe() if given.force_random_password else given.password
         user = accounts.create_account(self.user, given.username, password=password, name=given.name, email=given.email)
         return json_response(self.render(user), 201)
 

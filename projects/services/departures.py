@@ -92,7 +92,9 @@ def ends_with_role(invitation: Invitation, user: User, role: Role | None) -> boo
 
 
 def is_meant_for(invitation: Invitation, user: User) -> bool:
-    """Say whether the invitation is made out to the user's username, full name or email address."""
+    """Say whether the invitation was mailed to the user, or is made out to their username, full name or address."""
+    if invitation.address and invitation.address.lower() == user.email.lower():
+        return True
     names = [_letters(name) for name in (user.username, user.get_full_name(), user.email)]
     typed = {_letters(invitation.name), _letters(invitation.name.partition("@")[0])} - {""}
     return any(usernames.find_look_alike(each, names) for each in typed)

@@ -19,7 +19,9 @@ MAX_DAYS = 30
 
 
 @write_transaction()
-def create_invitation(actor: Actor, *, name: str, role: Role, days: int = 7) -> tuple[Invitation, str]:
+def create_invitation(
+    actor: Actor, *, name: str, role: Role, days: int = 7, address: str = ""
+) -> tuple[Invitation, str]:
     """Create an invitation, and return it with the secret for its link."""
     actor.require(max(Role.MAINTAINER, role))
     if actor.user_id is None:
@@ -30,6 +32,7 @@ def create_invitation(actor: Actor, *, name: str, role: Role, days: int = 7) -> 
     invitation = Invitation.objects.create(
         project=actor.project,
         name=limits.check_name("name", name, 150),
+        address=limits.check_text("address", address, 254),
         role=role,
         digest=hash_secret(secret),
         created_by_id=actor.user_id,

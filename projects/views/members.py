@@ -51,7 +51,9 @@ class MemberForm(forms.Form):
 
 class InvitationForm(forms.Form):
     name = forms.CharField(label="For whom", help_text="So that you can tell your invitations apart.")
-    address = forms.EmailField(label="Mail it to", required=False, help_text="Or leave this empty, and get the link.")
+    address = forms.EmailField(
+        label="Mail it to", required=False, max_length=254, help_text="Or leave this empty, and get the link."
+    )
     days = forms.IntegerField(label="Days until it expires", initial=7, min_value=1, max_value=invitations.MAX_DAYS)
 
 
@@ -197,7 +199,7 @@ def leave(request: HttpRequest, pk: int) -> HttpResponse:
 @maintainer_form
 def invite(request: HttpRequest, actor: Actor) -> HttpResponse:
     def save(name: str, days: int, role: Role, address: str = "") -> HttpResponse:
-        invitation, secret = invitations.create_invitation(actor, name=name, role=role, days=days)
+        invitation, secret = invitations.create_invitation(actor, name=name, role=role, days=days, address=address)
         link = links.absolute_page_url(request, reverse("projects:invitation", query={"secret": secret}))
         until, problem = f"{invitation.expires_at:%d %b %Y, %H:%M} UTC", ""
         if address:

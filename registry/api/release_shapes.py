@@ -30,8 +30,8 @@ class PolicyShape(Struct, forbid_unknown_fields=True):
     checks: list[Check] = []
     emergency_rollback: bool = False
 
-    def to_policy(self) -> Policy:
-        approvers = policies.find_approvers(self.approvers)
+    def to_policy(self, present: Policy) -> Policy:
+        approvers = policies.find_approvers(self.approvers, present)
         return Policy(self.approvals, self.approver_role, approvers, tuple(self.checks), self.emergency_rollback)
 
 

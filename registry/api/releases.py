@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Feature, Role
 from protocol.errors import InvalidParameter, invalid_value, missing_value
@@ -90,8 +91,10 @@ def lift_protection(actor: Actor, request: LiftProtection) -> None:
 
 @routes.add("registered-models/protections/policy", Role.MAINTAINER, "POST")
 def set_policy(actor: Actor, request: SetPolicy) -> Reply:
-    model, policy = request.model(actor), request.policy.to_policy()
-    protection = policies.set_policy(actor, model, *request.label(), policy, comment=request.comment)
+    model = request.model(actor)
+    with write_transaction():
+        policy = request.policy.to_policy(policies.get_for_update(actor, model, *request.label()).rules)
+        protection = policies.set_policy(actor, model, *request.label(), policy, comment=request.comment)
     return {"protection": render_protection(protection)}
 
 

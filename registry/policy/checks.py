@@ -7,13 +7,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from projects.models import Action
+from projects.models import Action, Role, Subject, Token
 from protocol.errors import shorten
 from registry import history, selectors
 from registry.evidence.comparison import UNCLEAR_DATA, Evidence, Row, Side, compare
 from registry.evidence.figures import Figure
 from registry.models import Kind, ReleaseRequest
-from registry.policy.rules import Check, MetricCheck, NoWorseCheck, TagCheck, ThresholdCheck
+from registry.policy.reviewers import current_actor
+from registry.policy.rules import Check, MetricCheck, NoWorseCheck, Policy, TagCheck, ThresholdCheck
 from tracking.leaderboard.metric_names import direction_from_name
 from tracking.leaderboard.verdicts import Outcome, Score, flaw, judge
 
@@ -74,11 +75,26 @@ def _tag(check: TagCheck, request: ReleaseRequest, side: Side) -> Finding:
     if not check.token:
         return State.PASSED, f"{origin}."
     again = "Remove the tag, and let the token set it."
-    if entry is None or not request.project.tokens.filter(pk=entry.token_id or 0, name=check.token).exists():
+    if entry is None or not (token := request.project.tokens.filter(pk=entry.token_id or 0, name=check.token).first()):
         return State.FAILED, f"{origin}, not that token. {again}"
+    # Anyone who makes a token of that name can pass the check, which is as good as removing it.
+    if token.created_by and _is_newer(token, check, request):
+        origin += f", with a token that {token.created_by} made after this check was set"
+        maker = current_actor(request.project, token.created_by_id)
+        if request.policy_by_name[request.name].role == Role.OWNER and not (maker and maker.role == Role.OWNER):
+            return State.FAILED, f"{origin}. Under this policy, only an owner's new token counts."
     if entry.details.get("digest", "") != side.digest:
         return State.CANNOT_SAY, f"{origin} before the version was locked, so perhaps for other files. {again}"
     return State.PASSED, f"{origin}."
+
+
+def _is_newer(token: Token, check: TagCheck, request: ReleaseRequest) -> bool:
+    """Say whether the token was made after the check last came into the policy."""
+    settings = history.entries(request.model).filter(action=Action.POLICY_SET, key=request.name)
+    added = (each for each in settings if check not in Policy.from_json(each.details["previous"]).checks)
+    entry = next((each for each in added if check in Policy.from_json(each.details["policy"]).checks), None)
+    later = request.project.changes.filter(pk__gt=entry.pk if entry else 0, action=Action.TOKEN_CREATED)
+    return later.filter(subject_type=Subject.TOKEN, subject_id=token.pk).exists()
 
 
 def _threshold(check: ThresholdCheck, side: Side, figure: Figure) -> Finding:

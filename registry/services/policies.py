@@ -63,15 +63,21 @@ def get_for_update(actor: Actor, model: Model, kind: Kind, name: str) -> Protect
     return selectors.get_protection(models.get_for_update(actor, model), kind, labels.check_label(kind, name))
 
 
-def find_approvers(usernames: Sequence[str]) -> tuple[Approver, ...]:
-    """Return the people with these names, each once, in an order that does not depend on how they were listed."""
+def find_approvers(usernames: Sequence[str], present: Policy) -> tuple[Approver, ...]:
+    """Return the people with these names, each once, in an order that does not depend on how they were listed.
+
+    A name that the present policy shows stays that account's, even if it was deactivated, or another has the name now.
+    """
     if len(usernames) > limits.POLICY_APPROVERS:
         raise InvalidParameter(f"A policy can name at most {limits.POLICY_APPROVERS} approvers.").about("approvers")
+    named = {each.username.lower(): each for each in present.approvers}
+    typed = {name: named.get(name.strip().removeprefix("@").lower()) for name in usernames}
     try:
-        users = {get_user(name) for name in usernames}
+        users = [get_user(name) for name, known in typed.items() if known is None]
     except (InvalidParameter, NotFound) as refusal:
         raise InvalidParameter(str(refusal)).about("approvers") from None
-    return tuple(Approver(user.pk, user.username) for user in sorted(users, key=lambda user: user.username))
+    found = {each.id: each for each in (*filter(None, typed.values()), *(Approver(u.pk, u.username) for u in users))}
+    return tuple(sorted(found.values(), key=lambda each: each.username))
 
 
 def _check_fits(actor: Actor, protection: Protection, policy: Policy) -> None:

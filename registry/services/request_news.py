@@ -6,13 +6,12 @@ from notifications.models import Topic
 from notifications.news import Item, News
 from notifications.services import inboxes
 from projects import roles
-from projects import selectors as projects
 from projects.actors import Actor
 from projects.models import Role
 from protocol.errors import shorten
 from registry.models import ReleaseRequest, Status
 from registry.policy.emergencies import why_not_acknowledge
-from registry.policy.reviewers import why_not_review
+from registry.policy.reviewers import current_actor, why_not_review
 
 _VERBS: dict[str, str] = {Status.APPROVED: "approved", Status.REJECTED: "rejected", Status.WITHDRAWN: "withdrew"}
 
@@ -39,9 +38,10 @@ def tell_outcome(actor: Actor, request: ReleaseRequest) -> None:
 
 
 def _those_who_may(why_not: Callable[[Actor, ReleaseRequest], str], request: ReleaseRequest) -> list[int]:
-    """Return the ids of those with a role in the project to whom `why_not` has no objection."""
-    people = {user.pk: projects.actor_for_user(user, request.project) for user in roles.people_in(request.project)}
-    return [pk for pk, each in people.items() if each.can(Role.DEVELOPER) and not why_not(each, request)]
+    """Return the ids of those with a role in the project, or named by a policy, to whom `why_not` has no objection."""
+    named = {pk for policy in request.policy_by_name.values() for pk in policy.approver_ids}
+    people = {pk: current_actor(request.project, pk) for pk in named.union(roles.roles_in(request.project))}
+    return [pk for pk, each in people.items() if each and each.can(Role.DEVELOPER) and not why_not(each, request)]
 
 
 def _news(request: ReleaseRequest, topic: Topic, text: str, comment: str) -> News:

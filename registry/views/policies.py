@@ -26,7 +26,7 @@ def edit(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     def save(comment: str, **changed: Any) -> HttpResponse:
         policy = policies.get_for_update(actor, model, *label).rules
         if "approvers" in changed:
-            changed["approvers"] = policies.find_approvers(changed["approvers"].replace(",", " ").split())
+            changed["approvers"] = policies.find_approvers(changed["approvers"].replace(",", " ").split(), policy)
         if "checks" in changed:
             changed["checks"] = tuple(each for each in policy.checks if each.id in changed["checks"])
         policies.set_policy(actor, model, *label, replace(policy, **changed), comment=comment)

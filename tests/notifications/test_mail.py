@@ -9,9 +9,11 @@ from notifications.models import Mail, Topic
 from notifications.news import Item, News
 from notifications.services import inboxes, mails
 from projects.models import Role, User
+from projects.services import members
 from tests.support.mail import link_in
 from tests.support.notifications import after, run_jobs
 from tests.support.pages import PASSWORD, Tab, client_of, html_of, person, submit
+from tests.support.people import gitlab_as
 
 ADDRESS, RESET, CHOICES = "/users/account/address", "/users/password/reset", "/users/notifications/settings"
 NEW = "another long phrase"
@@ -166,3 +168,18 @@ def test_the_url_is_read(url, read):
 def test_a_wrong_url_is_refused(url, public, words):
     with pytest.raises(ImproperlyConfigured, match=words):
         read_url(url, public)
+
+
+def test_an_invitation_that_was_mailed_to_someone_ends_when_they_leave(actor, ada, smtp):
+    owner = client_of(person(actor, Role.OWNER))
+    Tab(owner, f"/{actor.project.path}/-/settings/invitations/new").send(name="Someone", address="ADA@example.com")
+    members.remove_member(actor, ada)
+    assert Client().get(link_in(smtp.received[0])).status_code == 404
+
+
+def test_an_account_with_a_random_password_can_ask_for_its_first(db, smtp):
+    root = gitlab_as(User.objects.create_superuser("root"))
+    root("POST", "users", username="bo", email="bo@example.com", force_random_password=True)
+    submit(Client(), RESET, account="bo")
+    run_jobs()
+    assert [each.recipients for each in smtp.received] == [["bo@example.com"]]

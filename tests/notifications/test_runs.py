@@ -239,3 +239,16 @@ def test_neither_the_servers_own_absence_nor_a_restore_is_taken_for_deaths(actor
     after(minutes=1)
     after(minutes=1)
     assert titles(ada.user) == []
+
+
+def test_the_days_until_a_run_is_resumed_are_no_pause(ada):
+    log_steadily(ada, old := start(ada, "old"), 2, seconds=20)
+    end(ada, old, "KILLED")
+    after(days=3)
+    end(ada, old, "RUNNING")
+    log_steadily(ada, old, 2, seconds=20)
+    end(ada, old, "KILLED")
+    log_steadily(ada, start(ada), 8, seconds=20)
+    after(minutes=11)
+    after(minutes=1)
+    assert titles(ada.user) == ["Default: trial seems to have died"]

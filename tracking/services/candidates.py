@@ -18,7 +18,7 @@ from projects.sql import next_number
 from protocol import addresses, limits
 from protocol.errors import InvalidParameter, NotFound, shorten
 from tracking import selectors
-from tracking.models import Candidate, CandidateTag, Experiment, Status
+from tracking.models import Candidate, CandidateTag, Experiment, Pace, Status
 from tracking.series.rows import has_frames
 from tracking.services import datasets, experiments, pairs
 from tracking.services.names import random_name
@@ -78,6 +78,9 @@ def update_candidate(
     pk = lock_for_update(actor, run_id, status=status, end_time=end_time, is_activity=not is_rename)
     if name:
         write_tags(actor, pk, {Candidate.NAME_TAG: name})
+    if status == Status.RUNNING and not is_rename:
+        # The time until a run is resumed is no pause in its pace.
+        Pace.objects.filter(pk=pk).update(active_at=timezone.now())
     if status not in (None, Status.RUNNING) and has_frames(pk):
         wake_on_commit("fold_frames")
 

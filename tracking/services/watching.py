@@ -19,7 +19,7 @@ WATCHED_FOR = timedelta(days=7)
 # A pace is known after so many pauses. A silence then counts at some times the longest, but never before the least.
 MIN_PAUSES, PAUSE_FACTOR, MIN_PATIENCE = 5, 3, timedelta(minutes=10)
 # Their pauses count too, since a run's first validation comes without warning.
-EARLIER_CANDIDATES = 20
+EARLIER_CANDIDATES, MAX_EARLIER_PAUSE = 20, timedelta(hours=1)
 MAX_LOSSES, CANDIDATES_AT_ONCE = 20, 100
 
 
@@ -86,8 +86,10 @@ def _learn_paces(candidates: Sequence[Candidate]) -> list[Candidate]:
 
 def _longest_pause_in(experiment_id: int) -> float:
     newest = Candidate.objects.filter(experiment=experiment_id).order_by("-start_time", "eid")[:EARLIER_CANDIDATES]
-    found = Pace.objects.filter(candidate__in=newest.values("pk")).aggregate(longest=Max("longest_pause", default=0))
-    return float(found["longest"])
+    # Where there are heartbeats, a pause was an outage or a crash.
+    paces = Pace.objects.filter(candidate__in=newest.values("pk"), candidate__heartbeat_at=None)
+    found = paces.aggregate(longest=Max("longest_pause", default=0))
+    return min(float(found["longest"]), MAX_EARLIER_PAUSE.total_seconds())
 
 
 def _note_deaths(candidates: Sequence[Candidate], awake_since: datetime) -> None:
