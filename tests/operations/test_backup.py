@@ -99,6 +99,10 @@ def test_a_backup_moves_to_postgresql_and_s3_and_back_unchanged(source, make_ins
     for copy in (tmp_path / "from-large", tmp_path / "from-small"):
         assert manifest_of(copy)["files"] == first["files"]
         for name, table in first["tables"].items():
+            if name == "tracking_runevent":
+                # A restore marks the running candidate, once for each copy, so that nobody is told of its silence.
+                assert {row[2] for row in rows_of(copy, name)} == {"run.died"}
+                continue
             if name not in ("operations_fact", "packages_app_storageidentity"):
                 assert rows_of(copy, name) == rows_of(source.backup, name), name
             assert manifest_of(copy)["tables"][name]["last_id"] == table["last_id"], name
