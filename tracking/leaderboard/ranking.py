@@ -8,7 +8,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from django.db.models import Case, F, Q, QuerySet, When
 
@@ -80,11 +79,16 @@ class Ranking:
         return depths | {pk: 0 for pk in self.order if pk not in depths}
 
 
-def descendants(ids: Collection[int]) -> QuerySet[Any]:
-    """Select the primary keys of three generations. With OR for UNION, PostgreSQL would read every candidate."""
-    children = Candidate.objects.filter(parent__in=ids).values("pk")
-    grandchildren = Candidate.objects.filter(parent__in=children).values("pk")
-    return children.union(grandchildren, Candidate.objects.filter(parent__in=grandchildren).values("pk"), all=True)
+def descendants(ids: Collection[int]) -> list[int]:
+    """Return the primary keys of three generations.
+
+    Each is a query. Nested in one, they take cubic time on PostgreSQL while its statistics say that the table is empty.
+    """
+    found: list[int] = []
+    for _ in range(3):
+        ids = list(Candidate.objects.filter(parent__in=ids).values_list("pk", flat=True))
+        found += ids
+    return found
 
 
 def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sort | None = None) -> Ranking:
