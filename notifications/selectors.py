@@ -40,10 +40,8 @@ def channels(user: User) -> dict[Topic, Channel]:
 
 def may_hear(user: User, project: Project, topic: str) -> bool:
     """Say whether the user can open the page that news of this topic leads to."""
-    try:
-        return user.is_active and feature_of(topic) not in projects.actor_for_user(user, project).disabled_features
-    except NotFound:
-        return False
+    actor = projects.find_actor(user, project)
+    return actor is not None and feature_of(topic) not in actor.disabled_features
 
 
 def count_pending_deliveries() -> int:

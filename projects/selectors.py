@@ -128,6 +128,14 @@ def actor_for_user(user: User | AnonymousUser, project: Project) -> Actor:
     return Actor(project, role, user.get_username(), user_id=user.pk, disabled_features=disabled)
 
 
+def find_actor(user: User, project: Project) -> Actor | None:
+    """Return what the person is in the project, or None if they are deactivated or may not see it."""
+    try:
+        return actor_for_user(user, project) if user.is_active else None
+    except NotFound:
+        return None
+
+
 def tokens_held_by(user: User) -> QuerySet[Token]:
     """Return the working project tokens that end when the user leaves: those they made, or last took over."""
     return _working_project_tokens().filter(Q(taken_over_by=user) | Q(taken_over_by=None, created_by=user))

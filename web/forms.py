@@ -76,6 +76,12 @@ class TagForm(forms.Form):
     value = forms.CharField(required=False)
 
 
+def explain_new_password(form: forms.BaseForm, first: str, second: str) -> None:
+    """Put one short sentence in place of Django's list of rules, for a new password and its repeat."""
+    form.fields[first].help_text = "At least 8 characters, and not a common password."
+    form.fields[second].help_text = ""
+
+
 def post_data(request: HttpRequest) -> Any:
     """Return the data to bind a form to: None on a GET, which leaves it unbound."""
     return request.POST if request.method == "POST" else None

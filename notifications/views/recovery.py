@@ -18,7 +18,7 @@ from projects import mail
 from projects.services import recovery
 from protocol.errors import InvalidParameter, NotFound
 from web import links
-from web.forms import done, form_page, post_data
+from web.forms import done, explain_new_password, form_page, post_data
 from web.pages import signed_in_user
 
 
@@ -93,8 +93,7 @@ def reset_password(request: HttpRequest) -> HttpResponse:
         return done(request, "Changed your password. Sign in with it.", reverse("sign_in"))
 
     form = SetPasswordForm(user, post_data(request))
-    form.fields["new_password1"].help_text = "At least 8 characters, and not a common password."
-    form.fields["new_password2"].help_text = ""
+    explain_new_password(form, "new_password1", "new_password2")
     intro = "This signs you out everywhere. Your tokens keep working."
     return form_page(request, form, save, title=f"A new password for {user}", intro=intro, submit="Change password")
 

@@ -17,7 +17,7 @@ from projects import roles, selectors
 from projects.models import GroupRole, Member, User
 from projects.views.tokens import paginate_tokens
 from web.errors import error_page
-from web.forms import done, form_page, post_data
+from web.forms import done, explain_new_password, form_page, post_data
 from web.history import history_rows
 from web.pages import paginate, signed_in_user
 
@@ -59,8 +59,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 @login_required
 def change_password(request: HttpRequest) -> HttpResponse:
     form = PasswordChangeForm(signed_in_user(request), post_data(request))
-    form.fields["new_password1"].help_text = "At least 8 characters, and not a common password."
-    form.fields["new_password2"].help_text = ""
+    explain_new_password(form, "new_password1", "new_password2")
     back = reverse("projects:account")
 
     def save(**fields: str) -> HttpResponse:

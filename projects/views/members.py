@@ -22,7 +22,7 @@ from projects.services.projects import get_for_update
 from projects.views.tokens import take_over_form
 from protocol.errors import InvalidParameter, NotFound
 from web import links
-from web.forms import RoleField, confirm, done, form_page, post_data, secret_page
+from web.forms import RoleField, confirm, done, explain_new_password, form_page, post_data, secret_page
 from web.pages import maintainer_form, paginate, project_page, search_text, signed_in_user
 
 
@@ -65,8 +65,7 @@ class SignUpForm(UserCreationForm):  # type: ignore[type-arg]
     def __init__(self, data: Any) -> None:
         super().__init__(data)
         self.fields["username"].help_text = "Letters, digits and @ . + - _"
-        self.fields["password1"].help_text = "At least 8 characters, and not a common password."
-        self.fields["password2"].help_text = ""
+        explain_new_password(self, "password1", "password2")
 
 
 @project_page(get=Role.MAINTAINER)

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from projects.actors import Actor
 from projects.models import Project, Token, User
-from projects.selectors import actor_for_user
-from protocol.errors import NotFound
+from projects.selectors import find_actor
 from registry.models import ReleaseRequest
 from registry.policy.rules import Policy
 
@@ -51,12 +50,9 @@ def why_not_second_person(actor: Actor, request: ReleaseRequest) -> str:
 
 def current_actor(project: Project, user_id: int | None, token_id: int | None = None) -> Actor | None:
     """Return what a person is in the project today, or None if they are deactivated, gone or cannot see it."""
-    if (user := User.objects.filter(pk=user_id or 0, is_active=True).first()) is None:
-        return None
-    try:
-        return replace(actor_for_user(user, project), token_id=token_id)
-    except NotFound:
-        return None
+    user = User.objects.filter(pk=user_id or 0).first()
+    actor = find_actor(user, project) if user else None
+    return replace(actor, token_id=token_id) if actor else None
 
 
 def people_behind(user_id: int | None, token_id: int | None) -> set[int]:

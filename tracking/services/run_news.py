@@ -113,8 +113,6 @@ def _item(event: RunEvent) -> Item:
 
 def _owners(candidate: Candidate) -> list[int]:
     """Return whose run it is: the person who made it or, with a project token, whoever holds that."""
-    if name := candidate.author.removesuffix(" (token)"):
-        if name == candidate.author:
-            return list(User.objects.filter(username=name).values_list("pk", flat=True))
+    if (name := candidate.author.removesuffix(" (token)")) != candidate.author:
         return projects.holders_of_tokens_named(candidate.project, name)
-    return []
+    return list(User.objects.filter(username=name).values_list("pk", flat=True))

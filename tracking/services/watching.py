@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from database.fields import now_ms
 from database.statements import batches
 from database.transactions import locked, write_transaction
 from notifications.models import Topic
@@ -93,8 +92,7 @@ def _longest_pause_in(experiment_id: int) -> float:
 
 
 def _note_deaths(candidates: Sequence[Candidate], awake_since: datetime) -> None:
-    silent, now = silence.find_silent(candidates), timezone.now()
-    if not silent or now - awake_since < silence.NO_HEARTBEAT_AFTER:
+    if timezone.now() - awake_since < silence.NO_HEARTBEAT_AFTER or not (silent := silence.find_silent(candidates)):
         return
     suspects = [each for each in candidates if each.pk in silent]
     patience, events = silence.known_patience(suspects), RunEvent.objects.filter(topic=Topic.RUN_DIED)
@@ -112,8 +110,7 @@ def _note(topic: Topic, details: dict[int, str]) -> None:
     if details:
         with write_transaction():
             RunEvent.objects.bulk_create(
-                RunEvent(candidate_id=pk, topic=topic, detail=details[pk], created_ms=now_ms())
-                for pk in _still_there(details)
+                RunEvent(candidate_id=pk, topic=topic, detail=details[pk]) for pk in _still_there(details)
             )
 
 
