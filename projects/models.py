@@ -339,6 +339,15 @@ class Action(models.TextChoices):
     WEBHOOK_DELETED = "webhook.deleted"
 
 
+# As functions, so that a new action or subject needs no migration.
+def action_choices() -> list[tuple[str, str]]:
+    return [(action.value, action.label) for action in Action]
+
+
+def subject_choices() -> list[tuple[str, str]]:
+    return [(subject.value, subject.label) for subject in Subject]
+
+
 class Change(models.Model):
     """One entry of the history. Triggers refuse to change it, or to delete it before its project.
 
@@ -349,11 +358,11 @@ class Change(models.Model):
         Project, models.DO_NOTHING, null=True, blank=True, related_name="changes", help_text="None for an account."
     )
     created_ms = models.BigIntegerField(default=now_ms)
-    action = models.CharField(max_length=50, choices=Action)
+    action = models.CharField(max_length=50, choices=action_choices)
     author = models.CharField(blank=True)
     user_id = models.BigIntegerField(null=True, blank=True)
     token_id = models.BigIntegerField(null=True, blank=True)
-    subject_type = models.CharField(max_length=20, choices=Subject)
+    subject_type = models.CharField(max_length=20, choices=subject_choices)
     subject_id = models.BigIntegerField()
     subject = models.CharField(help_text="Its name at the time.")
     version = models.BigIntegerField(null=True, blank=True, help_text="The version's number.")

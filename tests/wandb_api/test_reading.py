@@ -67,7 +67,8 @@ def test_a_sample_spells_nan_as_text_and_a_line_as_it_came(wandb, candidate):
     wandb.log({"a": math.nan, "b": [-math.inf], "c": -0.0})
 
     assert sampled(wandb, keys=["a", "b"]) == [{"a": "NaN", "b": ["-Infinity"]}]
-    assert '"a":NaN,"c":-0.0' in wandb.run("history")["history"][0]
+    [line] = wandb.run("history")["history"]
+    assert {'"a":NaN', '"c":-0.0'} <= set(line.strip("{}").split(","))
 
 
 def test_too_large_a_reply_is_refused_and_not_cut(wandb, candidate, monkeypatch):

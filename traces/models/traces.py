@@ -1,20 +1,19 @@
-"""What a program did for one request: a trace, its spans, and what people or scorers made of it."""
+"""What a program did for one request: a trace and its spans."""
 
-from typing import Any
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import F
 
 from database.fields import ByteOrderedText, Head, now_ms
 from packages_app.models import Package, PackageType
 from projects.models import Project
 from protocol import limits
-from traces import records, values
+from traces import records
 from tracking.models.base import KeyValue
 from tracking.models.experiments import Experiment
 
 
-def _choices(names: tuple[str, ...]) -> list[tuple[str, str]]:
+def as_choices(names: tuple[str, ...]) -> list[tuple[str, str]]:
     return [(name, name) for name in names]
 
 
@@ -25,7 +24,7 @@ class Trace(models.Model):
     experiment = models.ForeignKey(Experiment, models.PROTECT, related_name="traces", db_index=False)
     eid = ByteOrderedText("trace id", max_length=limits.TRACE_ID)
     name = ByteOrderedText(blank=True, help_text="A copy of the tag mlflow.traceName.")
-    state = ByteOrderedText(max_length=30, choices=_choices(records.STATES), default="IN_PROGRESS")
+    state = ByteOrderedText(max_length=30, choices=as_choices(records.STATES), default="IN_PROGRESS")
     start_ms = models.BigIntegerField(help_text="Milliseconds since 1970, by the client's clock.")
     duration_ms = models.BigIntegerField(null=True, blank=True)
     client_request_id = ByteOrderedText(blank=True)
@@ -94,8 +93,8 @@ class Span(models.Model):
     parent_eid = models.CharField("parent's span id", max_length=16, blank=True, help_text="It may never arrive.")
     name = ByteOrderedText(blank=True)
     type = ByteOrderedText(help_text="A copy of the attribute mlflow.spanType.")
-    kind = models.CharField(max_length=30, choices=_choices(records.SPAN_KINDS))
-    status = ByteOrderedText(max_length=30, choices=_choices(records.SPAN_STATUSES))
+    kind = models.CharField(max_length=30, choices=as_choices(records.SPAN_KINDS))
+    status = ByteOrderedText(max_length=30, choices=as_choices(records.SPAN_STATUSES))
     status_message = ByteOrderedText(blank=True)
     start_ns = models.BigIntegerField()
     end_ns = models.BigIntegerField(null=True, blank=True)
@@ -120,48 +119,3 @@ class SpanAttribute(KeyValue):
 
     def __str__(self) -> str:
         return self.key
-
-
-class Assessment(models.Model):
-    """A score or remark (feedback), the right answer (expectation), or a known problem (issue)."""
-
-    class Kind(models.TextChoices):
-        FEEDBACK = "feedback"
-        EXPECTATION = "expectation"
-        ISSUE = "issue"
-
-    trace = models.ForeignKey(Trace, models.CASCADE, related_name="assessments", db_index=False)
-    eid = models.CharField("assessment id", max_length=limits.TRACE_ID)
-    name = ByteOrderedText(max_length=limits.KEY)
-    kind = models.CharField(max_length=30, choices=Kind)
-    text = ByteOrderedText(blank=True, help_text="The value.")
-    is_json = models.BooleanField("is JSON", help_text="Otherwise the value is this very text.")
-    number = models.FloatField(null=True, blank=True, help_text="The value, if it is a number.")
-    error = models.JSONField(null=True, blank=True)
-    rationale = models.TextField(blank=True)
-    source_type = models.CharField(max_length=30, choices=_choices(records.SOURCE_TYPES))
-    source_id = models.CharField(blank=True)
-    span_eid = models.CharField("span id", blank=True)
-    run_id = models.CharField(blank=True, help_text="A copy of the metadata that names the run that assessed.")
-    session = ByteOrderedText(blank=True, help_text="A copy of the metadata that makes it about a whole session.")
-    metadata = models.JSONField(default=dict, blank=True)
-    overrides = models.CharField(blank=True, help_text="The id of the assessment that this one replaces.")
-    is_valid = models.BooleanField(default=True, help_text="Not while another overrides it.")
-    author = models.CharField(blank=True)
-    created_ms = models.BigIntegerField(default=now_ms)
-    updated_ms = models.BigIntegerField(default=now_ms)
-
-    class Meta:
-        db_table = "tracking_assessment"
-        constraints = [
-            models.UniqueConstraint(fields=["trace", "eid"], name="assessment_eid_unique"),
-            models.CheckConstraint(condition=~Q(overrides=F("eid")), name="assessment_overrides_another"),
-        ]
-        indexes = [models.Index(fields=["session"], condition=~Q(session=""), name="assessment_of_session")]
-
-    def __str__(self) -> str:
-        return f"{self.name} of {self.eid}"
-
-    @property
-    def value(self) -> Any:
-        return values.from_column(self.text, self.is_json)

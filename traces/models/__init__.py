@@ -1,0 +1,14 @@
+"""Traces, their spans, and what was made of them."""
+
+from traces.models.assessments import Assessment
+from traces.models.traces import Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
+
+__all__ = [
+    "Assessment",
+    "Span",
+    "SpanAttribute",
+    "Trace",
+    "TraceLink",
+    "TraceMetadata",
+    "TraceTag",
+]
