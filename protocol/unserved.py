@@ -18,7 +18,7 @@ FEATURES = {
     "the skill registry": rf"{_API}skills\b",
     "the assistant": rf"{_API}assistant/",
     "workspaces": rf"{_API}workspaces\b",
-    "trace analytics": rf"{_API}traces/(?:metrics|calculate-filter-correlation)$",
+    "correlations of filters": rf"{_API}traces/calculate-filter-correlation$",
     "Databricks' online traces": rf"{_API}(?:unified-traces|get-online-trace-details)$",
     "presigned URLs": rf"{_API}artifacts/presigned-",
     "GraphQL": r"graphql$",

@@ -48,3 +48,20 @@ class AssessmentAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "kind"]
     search_fields = ["name", "trace__eid__exact"]
     search_help_text = "Part of a name, or a trace id."
+
+
+@admin.register(models.Rollup)
+class RollupAdmin(ReadOnlyAdmin):
+    project_field = "experiment__project"
+    list_display = ["start_ms", "width", "experiment"]
+    list_filter = [ProjectFilter, "width"]
+    search_fields = ["experiment__name"]
+    search_help_text = "Part of an experiment's name."
+
+
+@admin.register(models.StaleHour)
+class StaleHourAdmin(ReadOnlyAdmin):
+    project_field = "experiment__project"
+    list_display = ["start_ms", "experiment", "marked_ms"]
+    search_fields = ["experiment__name"]
+    search_help_text = "Part of an experiment's name."

@@ -188,6 +188,7 @@ Panel.kinds.lines = class extends Panel {
       bands,
       padding: [8, 16, 0, 0],
       legend: { show: false },
+      ...(settings.timeZone && { tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), settings.timeZone) }),
       scales: {
         x: { time: this.reply.x === "clock", ...(logX && { distr: 3, range: (_, low, high) => (low < high ? [low, high] : [1, 10]) }), ...(zoom && { range: zoom }) },
         y: { range: yRange, ...(log && { distr: 3 }) },

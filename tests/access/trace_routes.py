@@ -12,6 +12,12 @@ def call(versions, methods, route, needs, /, **arguments):
 
 
 FEEDBACK = {"assessment_name": "good", "feedback": {"value": True}}
+COUNT_OF_TRACES = {
+    "experiment_ids": ["1"],
+    "view_type": "TRACES",
+    "metric_name": "trace_count",
+    "aggregations": [{"aggregation_type": "COUNT"}],
+}
 ASSESSMENT = "traces/{trace}/assessments/{assessment}"
 FILES = T + "/mlflow-artifacts/artifacts/1/traces/{trace}/artifacts"
 
@@ -28,6 +34,7 @@ ROUTES = [
     *call("23", "PATCH DELETE", "traces/{trace}/tags", WRITE, key="env"),
     *call("3", "POST", "traces", WRITE, **traces.info("tr-new")),
     *call("3", "GET POST", "traces/search", READ),
+    *call("3", "POST", "traces/metrics", READ, **COUNT_OF_TRACES),
     *call("3", "GET", "traces/get", READ, trace_id="{trace}"),
     *call("3", "GET POST", "traces/batchGet", READ, trace_ids=["{trace}"]),
     *call("3", "GET POST", "traces/batchGetInfos", READ, trace_ids=["{trace}"]),

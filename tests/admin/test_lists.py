@@ -28,6 +28,7 @@ from tests.support.factories import (
     make_trained_candidate,
     upload_files,
 )
+from tests.support.overview import roll_up
 from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import make_webhook
 from tracking.models import Candidate, MetricPoint, Pace
@@ -69,6 +70,8 @@ def fill(actor, name):
     origin.files.create(path="a.txt")
     fold_all()
     logging.log_batch(actor, version.run_id, metrics=[Metric("loss", 0.0, 1)])
+    make_trace(actor, version.candidate)
+    roll_up()
     make_trace(actor, version.candidate)
     image = upload_files(actor, version.candidate, {"a.png": b"x"}).media.get().file
     media.log_console(actor, version.run_id, 0, [name])

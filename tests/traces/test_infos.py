@@ -190,9 +190,8 @@ def test_batches_come_in_the_order_asked_without_unknown_ids(api, api3):
     assert infos == [whole[1]["trace_info"]]
 
 
-@pytest.mark.parametrize("route", ["traces/metrics", "traces/calculate-filter-correlation"])
-def test_a_route_that_is_not_served_is_not_taken_for_a_trace(api3, route):
-    response = api3.call("POST", route)
+def test_a_route_that_is_not_served_is_not_taken_for_a_trace(api3):
+    response = api3.call("POST", "traces/calculate-filter-correlation")
 
     assert response.status_code in (404, 501)
     assert_refused(response, response.status_code, response.json()["error_code"], "Shortlist does not")

@@ -22,7 +22,7 @@ Render = Callable[[records.TraceInfo, int], Reply]
 
 
 class TraceId(StringConverter):
-    """Matches a trace's id, but not the unserved routes beside it, so that those get the error that says so."""
+    """Matches a trace's id, but not the names of the routes beside it, so that one that is not served says so."""
 
     regex = r"(?!(?:metrics|calculate-filter-correlation)$)[^/]+"
 

@@ -1,12 +1,15 @@
 """Traces, their spans, and what was made of them."""
 
 from traces.models.assessments import Assessment
+from traces.models.rollups import Rollup, StaleHour
 from traces.models.traces import Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
 
 __all__ = [
     "Assessment",
+    "Rollup",
     "Span",
     "SpanAttribute",
+    "StaleHour",
     "Trace",
     "TraceLink",
     "TraceMetadata",

@@ -9,6 +9,7 @@ from packages_app.services.packages import drop_package
 from projects.actors import Actor
 from protocol.errors import InvalidParameter, invalid_value
 from traces.models import Span, SpanAttribute, Trace
+from traces.services import rollups
 from tracking.models import Experiment
 from tracking.services import experiments
 
@@ -48,7 +49,9 @@ def drop_traces(found: QuerySet[Trace], limit: int | None = None) -> int:
 
 
 def _drop(batch: QuerySet[Trace]) -> int:
-    packages = dict(batch.select_for_update(of=["self"]).order_by("eid").values_list("pk", "package"))
+    rows = batch.select_for_update(of=["self"]).order_by("eid").values_list("pk", "package", "experiment", "start_ms")
+    packages = {pk: package for pk, package, _, _ in rows}
+    rollups.mark_times((experiment, start_ms) for _, _, experiment, start_ms in rows)
     # Left to the cascade, these would take a statement for every few hundred spans.
     SpanAttribute.objects.filter(owner__in=Span.objects.filter(trace__in=packages)).delete()
     Trace.objects.filter(pk__in=packages).only("pk").delete()

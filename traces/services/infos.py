@@ -9,7 +9,7 @@ from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, invalid_value, shorten
 from traces import records, sql, values
 from traces.models import Trace, TraceLink, TraceMetadata, TraceTag
-from traces.services import assessments, locks, totals
+from traces.services import assessments, locks, rollups, totals
 from tracking import selectors
 from tracking.models import Experiment
 from tracking.services import experiments, pairs
@@ -139,7 +139,10 @@ def link_run(traces: Iterable[Trace], run_id: str) -> None:
 
 def add_links(trace: Trace, kind: TraceLink.Kind, targets: Iterable[str]) -> None:
     """Link a trace to runs or to prompts, which the project need not know. The caller holds its lock."""
-    sql.insert_links(kind, [(trace.pk, limits.check_text(kind, target, limits.NAME)) for target in targets])
+    links = [(trace.pk, limits.check_text(kind, target, limits.NAME)) for target in targets]
+    sql.insert_links(kind, links)
+    if links and kind == TraceLink.Kind.PROMPT:
+        rollups.mark(trace)
 
 
 def _link_prompts(trace: Trace, prompts: Iterable[tuple[str, str]]) -> None:

@@ -9,6 +9,7 @@ from projects.models import Role
 from protocol.errors import Unavailable
 from traces import records, selectors
 from traces.models import Trace
+from traces.services import rollups
 from tracking.models import Experiment
 from tracking.services import experiments
 
@@ -44,6 +45,8 @@ def get_or_create_for_update(
         if eid not in known
     ]
     Trace.objects.bulk_create(new, ignore_conflicts=True)
+    # A trace stays even if its spans are then refused, and it is never saved.
+    rollups.mark_times((experiment.pk, trace.start_ms) for trace in new)
     traces = _lock(actor, trace_ids) if even_in_trash else filter_for_update(actor, trace_ids)
     if len(traces) < len(trace_ids):
         # Exporters send again after this error, and after no 4xx but 429.
@@ -52,7 +55,8 @@ def get_or_create_for_update(
 
 
 def save(trace: Trace) -> None:
-    """Save a locked trace as changed now."""
+    """Save a locked trace as changed now, and mark its figures as stale."""
+    rollups.mark(trace)
     trace.updated_ms = now_ms()
     trace.save()
 

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 from database.tables import snapshot
 from operations import progress
 from operations.management.base import MaintenanceCommand
-from operations.verify import artifacts, derived, groups, references, releases, workspace
+from operations.verify import artifacts, derived, groups, references, releases, rollups, workspace
 from operations.verify.files import check_files
 from tracking.models import MetricSeries
 
@@ -18,6 +18,7 @@ CHECKS = (
     derived.search_columns,
     derived.trace_summaries,
     derived.trace_values,
+    rollups.trace_rollups,
     artifacts.contents,
     workspace.media,
     workspace.views_and_reports,

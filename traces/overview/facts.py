@@ -1,0 +1,172 @@
+"""Reads what is counted of each trace. It is plain SQL, since a million traces may have to be read."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from database.statements import ROWS_PER_STATEMENT, fetch, placeholders
+from protocol import limits
+from traces import records, values
+from traces.models import Trace, TraceLink
+
+MODEL = "mlflow.llm.model"
+PROVIDER = "mlflow.llm.provider"
+UNPRICED = "shortlist.trace.unpricedCalls"
+
+TOKEN_KINDS = (
+    *("input_tokens", "output_tokens", "total_tokens"),
+    *("cache_read_input_tokens", "cache_creation_input_tokens"),
+)
+ALL_TOKENS = "all"
+"""One more kind: the total that was reported, or else the input and the output together."""
+
+
+class Usage(NamedTuple):
+    """What a trace used, in all or of one model."""
+
+    tokens: Mapping[str, float]
+    cost: float | None
+    is_unpriced: bool
+    """Whether the cost lacks that of some call."""
+
+
+class Call(NamedTuple):
+    """A span that names a model."""
+
+    eid: str
+    model: str
+    tokens: Mapping[str, float]
+    cost: float | None
+
+
+@dataclass(slots=True)
+class Facts:
+    start_ms: int
+    state: str
+    duration_ms: int | None
+    usage: Usage = Usage({}, None, False)
+    models: dict[str, Usage] = field(default_factory=dict)
+    prompts: list[str] = field(default_factory=list)
+    scores: list[tuple[str, str, float | None]] = field(default_factory=list)
+    """The name, outcome and value of each current one."""
+
+
+def read(traces: QuerySet[Trace]) -> Iterator[Facts]:
+    """Yield the facts of these traces, always in the same order, so that sums come out the same. Use a snapshot."""
+    rows = traces.order_by("-start_ms", "eid").values_list("pk", "start_ms", "state", "duration_ms").iterator()
+    while batch := {pk: Facts(*columns) for pk, *columns in islice(rows, ROWS_PER_STATEMENT)}:
+        pks = list(batch)
+        among = f"IN ({placeholders(pks)})"
+        for pk, models in _usage_by_model(pks).items():
+            batch[pk].models = models
+        metadata = _metadata(pks)
+        for pk, facts in batch.items():
+            facts.usage = _whole_usage(metadata[pk], has_calls=bool(facts.models))
+        for pk, prompt in fetch(
+            f"SELECT trace_id, target FROM tracking_tracelink WHERE trace_id {among} AND kind = %s",
+            [*pks, TraceLink.Kind.PROMPT.value],
+        ):
+            batch[pk].prompts.append(prompt)
+        for pk, name, outcome, value in fetch(
+            f"SELECT trace_id, name, outcome, value FROM traces_score WHERE trace_id {among} AND is_current", pks
+        ):
+            batch[pk].scores.append((name, outcome, value))
+        yield from batch.values()
+
+
+def _metadata(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
+    found: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    for pk, key, text in fetch(
+        "SELECT owner_id, key, value FROM tracking_tracemetadata "
+        f"WHERE owner_id IN ({placeholders(pks)}) AND key IN (%s, %s, %s)",
+        [*pks, records.TRACE_USAGE, records.TRACE_COST, UNPRICED],
+    ):
+        found[pk][key] = text
+    return found
+
+
+def _whole_usage(metadata: Mapping[str, str], *, has_calls: bool) -> Usage:
+    cost = values.numbers_in_json(metadata.get(records.TRACE_COST)).get("total_cost")
+    # A trace that was stored before the server priced any has no mark.
+    was_never_priced = cost is None and (has_calls or records.TRACE_USAGE in metadata)
+    return Usage(_tokens(metadata.get(records.TRACE_USAGE)), cost, UNPRICED in metadata or was_never_priced)
+
+
+def _tokens(text: str | None) -> dict[str, float]:
+    tokens = {kind: count for kind, count in values.numbers_in_json(text).items() if kind in TOKEN_KINDS}
+    if tokens:
+        tokens[ALL_TOKENS] = tokens.get("total_tokens", tokens.get("input_tokens", 0) + tokens.get("output_tokens", 0))
+    return tokens
+
+
+def _usage_by_model(pks: Sequence[int]) -> dict[int, dict[str, Usage]]:
+    calls: defaultdict[int, list[Call]] = defaultdict(list)
+    for pk, eid, model, tokens, cost in fetch(
+        _CALLS.format(pks=placeholders(pks)), [records.USAGE, records.COST, MODEL, *pks]
+    ):
+        if model:
+            total = values.numbers_in_json(cost).get("total_cost")
+            calls[pk].append(Call(eid, model, _tokens(tokens), total))
+    parents: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    if several := [pk for pk, own in calls.items() if len(own) > 1]:
+        for pk, eid, parent in fetch(
+            f"SELECT trace_id, eid, parent_eid FROM tracking_span WHERE trace_id IN ({placeholders(several)})", several
+        ):
+            parents[pk][eid] = parent
+    return {pk: _add_calls(own, parents[pk]) for pk, own in calls.items()}
+
+
+def _attribute(length: int) -> str:
+    return f"(SELECT substr(value, 1, {length}) FROM tracking_spanattribute WHERE owner_id = span.id AND key = %s)"
+
+
+_CALLS = f"""
+    SELECT span.trace_id, span.eid, substr(model.value, 1, {limits.NAME}),
+        {_attribute(limits.VALUE)}, {_attribute(limits.VALUE)}
+    FROM tracking_span span JOIN tracking_spanattribute model ON model.owner_id = span.id AND model.key = %s
+    WHERE span.trace_id IN ({{pks}}) AND NOT model.is_json
+"""
+
+
+def _add_calls(calls: Sequence[Call], parents: Mapping[str, str]) -> dict[str, Usage]:
+    """Add up one trace's calls by model. As in its totals, a span's amounts include those of the spans inside it."""
+    if len(calls) == 1:
+        [call] = calls
+        return {call.model: Usage(call.tokens, call.cost, call.cost is None)}
+    priced = {call.eid for call in calls if call.cost is not None}
+    inside_counted = _descendants({call.eid for call in calls if call.tokens}, parents)
+    inside_priced = _descendants(priced, parents)
+    with_price = priced | inside_priced | _ancestors(priced, parents)
+    found: dict[str, Usage] = {}
+    for call in sorted(calls):
+        before = found.get(call.model, Usage({}, None, False))
+        tokens, cost = dict(before.tokens), before.cost
+        if call.eid not in inside_counted:
+            tokens |= {kind: tokens.get(kind, 0) + count for kind, count in call.tokens.items()}
+        if call.cost is not None and call.eid not in inside_priced:
+            cost = (cost or 0) + call.cost
+        found[call.model] = Usage(tokens, cost, before.is_unpriced or call.eid not in with_price)
+    return found
+
+
+def _descendants(eids: set[str], parents: Mapping[str, str]) -> set[str]:
+    children: defaultdict[str, list[str]] = defaultdict(list)
+    for eid, parent in parents.items():
+        children[parent].append(eid)
+    found: set[str] = set()
+    level = eids
+    while level := {child for eid in level for child in children[eid]} - found:
+        found |= level
+    return found
+
+
+def _ancestors(eids: set[str], parents: Mapping[str, str]) -> set[str]:
+    found: set[str] = set()
+    level = eids
+    while level := {parents[eid] for eid in level if eid in parents} - found:
+        found |= level
+    return found

@@ -1,0 +1,129 @@
+"""MLflow's metrics of traces, spans and assessments: which there are, and where each finds its values."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import F, OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Left, NullIf
+
+from protocol import limits
+from traces import records, values
+from traces.models import Assessment, Span, SpanAttribute, Trace, TraceMetadata
+from traces.overview.facts import MODEL, PROVIDER, TOKEN_KINDS
+from traces.scores.rule import TEXT_CHARS, read_value
+
+_SPREAD = ("AVG", "MIN", "MAX", "PERCENTILE")
+_AMOUNT = ("SUM", *_SPREAD)
+_OF_MODEL = ("span_model_name", "span_model_provider")
+
+
+@dataclass(frozen=True)
+class Metric:
+    aggregations: tuple[str, ...]
+    dimensions: tuple[str, ...]
+    column: Any = field(default_factory=lambda: Value(1))
+    """What is read of each row. A row where it is NULL does not count."""
+    number: Callable[[Any], float | None] = float
+    """Makes a number of that, or None if it holds none."""
+    is_distinct: bool = False
+    goes_by_own_time: bool = False
+    """Whether a range of time chooses spans by their own start. Otherwise it is their trace's."""
+
+
+@dataclass(frozen=True)
+class View:
+    """One kind of row that can be counted."""
+
+    name: str
+    rows: Callable[[QuerySet[Trace]], QuerySet[Any]]
+    start_ms: Any
+    metrics: Mapping[str, Metric]
+    dimensions: Mapping[str, Any]
+    """The column of each. A row where it is NULL does not count."""
+    filters: Mapping[str, str] = field(default_factory=dict)
+    """The column of each of its own names in a filter."""
+
+    def read(self, rows: QuerySet[Any], metric: Metric, dimensions: list[str]) -> Iterator[tuple[int, list[str], float]]:
+        """Yield the time, the dimensions and the number of each row that has them all."""
+        columns = [self.start_ms, metric.column, *(self.dimensions[name] for name in dimensions)]
+        named = {f"column_{at}": column for at, column in enumerate(columns)}
+        if "assessment_value" in dimensions:
+            named["holds_json"] = F("is_json")
+        found = rows.annotate(**named).values_list(*named)
+        for moment, stored, *labels in found.iterator():
+            if "assessment_value" in dimensions:
+                at, is_json = dimensions.index("assessment_value"), labels.pop()
+                labels[at] = json.dumps(values.from_column(labels[at], is_json))
+            if stored is not None and None not in labels:
+                number = stored if metric.is_distinct else metric.number(stored)
+                if number is not None:
+                    yield moment, labels, number
+
+
+def _metadata(key: str) -> Subquery:
+    return Subquery(TraceMetadata.objects.filter(owner=OuterRef("pk"), key=key).values("value"))
+
+
+def _attribute(key: str, length: int, **conditions: bool) -> Subquery:
+    rows = SpanAttribute.objects.filter(owner=OuterRef("pk"), key=key, **conditions)
+    return Subquery(rows.values_list(Left("value", length)))
+
+
+def _number_named(name: str) -> Callable[[str], float | None]:
+    return lambda text: values.numbers_in_json(text).get(name)
+
+
+TRACES = View(
+    "TRACES",
+    rows=lambda traces: traces,
+    start_ms=F("start_ms"),
+    metrics={
+        "trace_count": Metric(("COUNT",), ("trace_name", "trace_status")),
+        "session_count": Metric(("COUNT",), (), _metadata(records.SESSION), is_distinct=True),
+        "latency": Metric(_SPREAD, ("trace_name",), F("duration_ms")),
+        **{
+            kind: Metric(_AMOUNT, ("trace_name",), _metadata(records.TRACE_USAGE), _number_named(kind))
+            for kind in TOKEN_KINDS
+        },
+    },
+    dimensions={"trace_name": NullIf("name", Value("")), "trace_status": F("state")},
+)
+SPANS = View(
+    "SPANS",
+    rows=lambda traces: Span.objects.filter(trace__in=traces),
+    start_ms=F("start_ns") / 10**6,
+    metrics={
+        "span_count": Metric(("COUNT",), ("span_name", "span_type", "span_status", *_OF_MODEL)),
+        "latency": Metric(_SPREAD, ("span_name", "span_status"), (F("end_ns") - F("start_ns")) / 10**6),
+        **{
+            kind: Metric(
+                _AMOUNT, _OF_MODEL, _attribute(records.COST, limits.VALUE), _number_named(kind), goes_by_own_time=True
+            )
+            for kind in ("input_cost", "output_cost", "total_cost")
+        },
+    },
+    dimensions={
+        "span_name": F("name"),
+        "span_type": F("type"),
+        "span_status": F("status"),
+        "span_model_name": _attribute(MODEL, limits.NAME, is_json=False),
+        "span_model_provider": _attribute(PROVIDER, limits.NAME, is_json=False),
+    },
+    filters={"span.name": "name", "span.status": "status", "span.type": "type"},
+)
+ASSESSMENTS = View(
+    "ASSESSMENTS",
+    rows=lambda traces: Assessment.objects.filter(trace__in=traces, is_valid=True),
+    start_ms=F("trace__start_ms"),
+    metrics={
+        "assessment_count": Metric(("COUNT",), ("assessment_name", "assessment_value")),
+        "assessment_value": Metric(
+            _SPREAD, ("assessment_name",), Left("text", TEXT_CHARS), lambda text: read_value(text)[1]
+        ),
+    },
+    dimensions={"assessment_name": F("name"), "assessment_value": F("text")},
+    filters={"assessment.name": "name", "assessment.type": "kind"},
+)
+VIEWS = {view.name: view for view in (TRACES, SPANS, ASSESSMENTS)}

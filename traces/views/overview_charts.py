@@ -1,0 +1,99 @@
+"""The overview's charts, in the shape that the workspace's curves are drawn from."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from traces.overview import facts
+from traces.overview.figures import Breakdown, Figures
+from traces.views.periods import Period
+from traces.views.slices import ERRORS, PERCENTILES, Group, Slice, score_condition
+
+Measure = Callable[[Figures], float | None]
+
+
+class Chart(NamedTuple):
+    title: str
+    measures: Mapping[str, Measure]
+    """A line for each. In a chart with a line for each group, only the first is drawn."""
+    url: str
+    split_title: str = ""
+    condition: str = ""
+    order: str = ""
+    note: str = ""
+    from_zero: bool = True
+
+
+def charts(whole: Slice) -> Iterator[Chart]:
+    """Yield the charts that these traces have something for."""
+    figures = whole.figures
+    yield Chart("Requests", {"Requests": lambda each: each.requests}, whole.link())
+    yield Chart("Errors, % of requests", {"Errors, %": _error_percent}, whole.errors_url, condition=ERRORS)
+    if figures.latency.bins:
+        latencies = {f"p{percent}": partial(_seconds, percent) for percent in (95, *PERCENTILES)}
+        yield Chart("Latency, s", latencies, whole.slowest_url, "Latency (p95), s", order="slowest")
+    if figures.tokens:
+        kinds = {"All": facts.ALL_TOKENS, "Input": "input_tokens", "Output": "output_tokens"}
+        yield Chart("Tokens", {label: partial(_tokens, kind) for label, kind in kinds.items()}, whole.link())
+    if figures.cost.count:
+        note = "Without the calls that have no price" if figures.unpriced else ""
+        yield Chart("Cost, $", {"Cost, $": _cost}, whole.link(), note=note)
+    for name, summary, _, _, url in whole.scores:
+        if summary.counted:
+            unit, scale = ("% pass", 100) if summary.is_pass_or_fail else ("mean", 1)
+            measures = {unit: partial(_mean_score, name, scale)}
+            yield Chart(f"{name}, {unit}", measures, url, condition=score_condition(name, summary), from_zero=False)
+
+
+def drawing(chart: Chart, groups: Sequence[Group], period: Period, by_step: Mapping[int, Breakdown]) -> dict[str, Any]:
+    """Return what static/trace-overview.js draws a chart from: a line for each of its measures, or for each group."""
+    if is_split(groups):
+        measure = next(iter(chart.measures.values()))
+        lines = [(group.name, group, measure) for group in groups]
+    else:
+        lines = [(label, groups[0], measure) for label, measure in sorted(chart.measures.items())]
+    steps = list(period.steps())
+    x = [start / 1000 for start, _, _ in steps]
+    curves = [
+        {"x": x, "y": [measure(group.figures(by_step.get(start))) for start, _, _ in steps]} for _, group, measure in lines
+    ]
+    return {
+        "x": "clock",
+        "metrics": [chart.title],
+        "lines": [
+            {"label": label, "colour": at, "dash": "", "members": [at], "condition": group.condition}
+            for at, (label, group, _) in enumerate(lines)
+        ],
+        "curves": [curves],
+        "notes": [chart.note],
+        "settings": {"timeZone": "Etc/UTC", "range": [0 if chart.from_zero else None, None]},
+        "steps": [[period.label(first), first, end] for _, first, end in steps],
+        "condition": chart.condition,
+        "order": chart.order,
+    }
+
+
+def is_split(groups: Sequence[Group]) -> bool:
+    return len(groups) > 1
+
+
+def _error_percent(figures: Figures) -> float | None:
+    return 100 * figures.errors / figures.requests if figures.requests else None
+
+
+def _seconds(percent: int, figures: Figures) -> float | None:
+    milliseconds = figures.latency.percentile(percent)
+    return None if milliseconds is None else float(f"{milliseconds / 1000:.3g}")
+
+
+def _tokens(kind: str, figures: Figures) -> float | None:
+    return figures.token_count(kind) if figures.requests else 0
+
+
+def _cost(figures: Figures) -> float | None:
+    return figures.cost.known if figures.requests else 0
+
+
+def _mean_score(name: str, scale: int, figures: Figures) -> float | None:
+    mean = figures.score(name).mean
+    return None if mean is None else scale * mean

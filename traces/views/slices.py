@@ -1,0 +1,166 @@
+"""A part of an experiment's traces as the overview shows it: its figures in words, and the links to its traces."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from traces import records
+from traces.overview import facts
+from traces.overview.figures import Breakdown, Figures
+from traces.scores.summary import Summary
+from web.numbers import MISSING, format_count, format_number
+
+PERCENTILES = (50, 95, 99)
+_MODEL = f"span.attributes.{facts.MODEL}"
+_UNPRICED = (
+    f"(metadata.`{facts.UNPRICED}` IS NOT NULL OR (metadata.`{records.TRACE_COST}` IS NULL"
+    f" AND (metadata.`{records.TRACE_USAGE}` IS NOT NULL OR {_MODEL} IS NOT NULL)))"
+)
+
+
+class Dimension(NamedTuple):
+    """A way to tell traces apart."""
+
+    name: str
+    label: str
+    search_field: str
+
+    def groups(self, figures: Breakdown) -> dict[str, Figures]:
+        groups: dict[str, Figures] = getattr(figures, f"{self.name}s")
+        return groups
+
+    def busiest(self, figures: Breakdown) -> list[str]:
+        """Return the names of its groups, those with the most requests first."""
+        groups = self.groups(figures)
+        return sorted(groups, key=lambda name: (-groups[name].requests, name))
+
+
+DIMENSIONS = {each.name: each for each in (Dimension("model", "Model", _MODEL), Dimension("prompt", "Prompt version", "prompt"))}
+
+
+class Group(NamedTuple):
+    """The traces of one model or prompt version, or all of them."""
+
+    dimension: Dimension | None = None
+    name: str = ""
+
+    def figures(self, among: Breakdown | None) -> Figures:
+        if among is None:
+            return Figures()
+        return self.dimension.groups(among).get(self.name, Figures()) if self.dimension else among.all
+
+    @property
+    def condition(self) -> str:
+        return f"{self.dimension.search_field} = {_quoted(self.name)}" if self.dimension else ""
+
+
+class ScoreCell(NamedTuple):
+    name: str
+    summary: Summary
+    text: str
+    note: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Slice:
+    """The traces of a group in a stretch of time."""
+
+    list_url: str
+    start_ms: int
+    end_ms: int
+    group: Group
+    figures: Figures
+    score_names: list[str]
+    label: str = ""
+
+    def of(self, group: Group, among: Breakdown | None) -> "Slice":
+        return replace(self, group=group, figures=group.figures(among), label=group.name)
+
+    def link(self, condition: str = "", **others: str) -> str:
+        """Return the address of the list of these traces, or of those among them that meet a condition."""
+        parts = [f"timestamp_ms >= {self.start_ms} AND timestamp_ms < {self.end_ms}", self.group.condition, condition]
+        return f"{self.list_url}?{urlencode({'q': ' AND '.join(filter(None, parts)), **others})}"
+
+    @property
+    def errors_url(self) -> str:
+        return self.link(ERRORS)
+
+    @property
+    def slowest_url(self) -> str:
+        return self.link(order="slowest")
+
+    @property
+    def unpriced_url(self) -> str:
+        return self.link(_UNPRICED)
+
+    @property
+    def error_rate(self) -> str:
+        return format_share(self.figures.errors / self.figures.requests) if self.figures.requests else MISSING
+
+    @cached_property
+    def latencies(self) -> list[float | None]:
+        return [self.figures.latency.percentile(percent) for percent in PERCENTILES]
+
+    @property
+    def tokens(self) -> list[float | None]:
+        """All, input and output."""
+        return [self.figures.token_count(kind) for kind in (facts.ALL_TOKENS, "input_tokens", "output_tokens")]
+
+    @property
+    def cost(self) -> str:
+        known, is_partial = self.figures.cost.known, self.figures.unpriced > 0
+        if known is None:
+            return "unknown" if is_partial else MISSING
+        return f"≥ {format_cost(known)}" if is_partial else format_cost(known)
+
+    @property
+    def cost_per_request(self) -> str:
+        """The mean over the traces that have a cost."""
+        cost = self.figures.cost
+        return f"{'≥ ' * bool(self.figures.unpriced)}{format_cost(cost.total / cost.count)}" if cost.count else MISSING
+
+    @property
+    def scores(self) -> list[ScoreCell]:
+        return [self._score(name) for name in self.score_names]
+
+    def _score(self, name: str) -> ScoreCell:
+        summary = self.figures.score(name)
+        if summary.mean is None:
+            text, notes = MISSING, []
+        elif summary.is_pass_or_fail:
+            text, notes = format_share(summary.mean), [summary.headline]
+        else:
+            text, notes = format_number(summary.mean), [f"mean of {summary.counted:,}"]
+        notes += [format_count(count, noun) for count, noun in ((summary.texts, "text"), (summary.errors, "error")) if count]
+        return ScoreCell(name, summary, text, ", ".join(notes), self.link(score_condition(name, summary)) if notes else "")
+
+
+ERRORS = "status = 'ERROR'"
+
+
+def score_condition(name: str, summary: Summary) -> str:
+    """Return the filter for the traces worth a look: those that fail, if any do, or else all that have the score."""
+    quote = next((each for each in "`\"'" if each not in name), None)
+    if quote is None:
+        return ""
+    comparison = "= 'false'" if summary.is_pass_or_fail and summary.failed else "IS NOT NULL"
+    return f"feedback.{quote}{name}{quote} {comparison}"
+
+
+def format_share(share: float) -> str:
+    """Format a share as percent, so that only none reads as 0%, and only all as 100%."""
+    if 0 < share < 0.001:
+        return "< 0.1%"
+    return "> 99.9%" if 0.999 < share < 1 else f"{format_number(round(100 * share, 1))}%"
+
+
+def format_cost(dollars: float) -> str:
+    if 1 <= abs(dollars) < 1e12:
+        return f"${dollars:,.2f}"
+    return f"${dollars:.8f}".rstrip("0") if 1e-6 <= abs(dollars) < 1e-3 else f"${format_number(dollars, 3)}"
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
