@@ -48,3 +48,12 @@ class AssessmentAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "kind"]
     search_fields = ["name", "trace__eid__exact"]
     search_help_text = "Part of a name, or a trace id."
+
+
+@admin.register(models.Score)
+class ScoreAdmin(ReadOnlyAdmin):
+    project_field = "trace__project"
+    list_display = ["name", "trace", "run_id", "outcome", "value", "is_corrected", "is_current"]
+    list_filter = [ProjectFilter, "outcome"]
+    search_fields = ["name__exact", "run_id__exact", "trace__eid__exact"]
+    search_help_text = "A whole name, a run id, or a trace id."

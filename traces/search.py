@@ -1,15 +1,17 @@
 """What traces can be searched by. A trace matches if any one of its spans, assessments or links does."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Exists, F, OrderBy, OuterRef, Q, Value
 from django.db.models.functions import Coalesce, NullIf
 
+from projects.models import Project
 from protocol.errors import shorten
-from protocol.filters import Term
+from protocol.filters import Group, Term, parse_filter
 from traces import records
 from traces.models import Assessment, Span, SpanAttribute, TraceLink, TraceMetadata, TraceTag
+from traces.scores.search import Scores, in_session_of, is_evaluation
 from tracking.models.base import as_number
 from tracking.search.compiler import Schema
 from tracking.search.fields import PRESENCE, Number, Pairs, Related, Text, UnsupportedSearch
@@ -84,21 +86,14 @@ class Content(_Unordered):
         return Q(Exists(Span.objects.filter(_in_content(term), trace=OuterRef("pk"))))
 
 
-@dataclass(frozen=True)
-class Assessments(_Unordered):
-    """The assessments that nothing overrides. One about a session counts for all of that session's traces."""
-
-    kind: str
+class Expectations(_Unordered):
+    """The expectations that nothing overrides. One about a session counts for all of that session's traces."""
 
     def condition(self, key: str, term: Term) -> Q:
-        rows = Assessment.objects.filter(kind=self.kind, name=key, is_valid=True)
+        rows = Assessment.objects.filter(kind=Assessment.Kind.EXPECTATION, name=key, is_valid=True)
         if term.operator not in PRESENCE:
             rows = rows.filter(_compare_value(term))
-        of_session = rows.filter(
-            ~Q(session=""), session=OuterRef("value"), trace__experiment=OuterRef(OuterRef("experiment"))
-        )
-        in_session = TraceMetadata.objects.filter(Exists(of_session), owner=OuterRef("pk"), key=records.SESSION)
-        found = Q(Exists(rows.filter(trace=OuterRef("pk")))) | Q(Exists(in_session))
+        found = Q(Exists(rows.filter(trace=OuterRef("pk")))) | in_session_of(rows)
         return ~found if term.operator == "IS NULL" else found
 
 
@@ -126,7 +121,7 @@ def _in_content(term: Term) -> Q:
 
 
 def _compare_value(term: Term) -> Q:
-    """Return the condition on an assessment's value of any type. MLflow's users quote numbers and booleans too."""
+    """Return the condition on an expectation's value of any type. MLflow's users quote numbers and booleans too."""
     if term.operator in ("LIKE", "ILIKE"):
         return Text("text").condition("", term)
     numbers = [as_number(value) if isinstance(value, str) else value for value in term.values]
@@ -137,7 +132,7 @@ def _compare_value(term: Term) -> Q:
     return is_equal if term.operator in ("=", "IN") else ~is_equal
 
 
-TRACES = Schema(
+_TRACES = Schema(
     attributes={
         "trace_id": Text("eid"),
         "name": OptionalText("name"),
@@ -155,8 +150,8 @@ TRACES = Schema(
         "tags": Pairs(TraceTag, "tags"),
         "metadata": Metadata(TraceMetadata, "metadata"),
         "span": Spans(),
-        "feedback": Assessments(Assessment.Kind.FEEDBACK),
-        "expectation": Assessments(Assessment.Kind.EXPECTATION),
+        "feedback": Scores(),
+        "expectation": Expectations(),
         "issue": Issues(),
     },
     default_order=["-start_ms", "eid"],
@@ -171,3 +166,22 @@ TRACES = Schema(
     family_aliases={"trace": "attributes", "request_metadata": "metadata"},
     computed={"end_ms": F("start_ms") + Coalesce("duration_ms", 0)},
 )
+
+
+def schema(scores: Scores) -> Schema:
+    """Return the fields of a trace, with these scores as its feedback."""
+    return replace(_TRACES, families={**_TRACES.families, "feedback": scores})
+
+
+def schema_for(project: Project, filter: str) -> Schema:
+    """Return the fields for a client's filter. If that asks for one evaluation's traces, its scores count."""
+    run_id = _run_asked_for(parse_filter(filter))
+    return schema(Scores(run_id if is_evaluation(project, run_id) else ""))
+
+
+def _run_asked_for(tree: Term | Group | None) -> str:
+    if isinstance(tree, Group):
+        return next(filter(None, map(_run_asked_for, tree.parts)), "") if tree.operator == "AND" else ""
+    if not tree or tree.operator != "=" or tree.field.key not in ("run_id", records.SOURCE_RUN):
+        return ""
+    return "" if tree.field.family in ("tag", "tags", "feedback", "expectation") else str(tree.values[0])

@@ -114,9 +114,28 @@ def search_text(request: HttpRequest) -> str:
     return request.GET.get("q", "").strip()[: limits.NAME]
 
 
-def paginate(request: HttpRequest, rows: Any, parameter: str = "page", size: int = PAGE_SIZE) -> Page[Any]:
-    """Return the page of a queryset or a list that the query string asks for."""
-    return Paginator(rows, size).get_page(request.GET.get(parameter))
+class PartCountPaginator(Paginator):  # type: ignore[type-arg]
+    """Counts a queryset only up to a limit and one more, since counting a million rows takes longer than a page may."""
+
+    def __init__(self, rows: Any, size: int, limit: int) -> None:
+        super().__init__(rows, size)
+        self.limit = limit
+        self.count = rows.order_by().values("pk")[: limit + 1].count()
+        self.has_more = self.count > limit
+
+
+def paginate(
+    request: HttpRequest, rows: Any, parameter: str = "page", size: int = PAGE_SIZE, count_up_to: int | None = None
+) -> Page[Any]:
+    """Return the page of a queryset or a list that the query string asks for.
+
+    With `count_up_to`, rows are counted that far, or to the end of the next page if that is further.
+    """
+    asked = request.GET.get(parameter, "")
+    if count_up_to is None:
+        return Paginator(rows, size).get_page(asked)
+    number = int(asked) if asked.isdecimal() and len(asked) < 10 else 1
+    return PartCountPaginator(rows, size, max(count_up_to, (number + 1) * size)).get_page(number)
 
 
 def next_url(request: HttpRequest, default: str) -> str:

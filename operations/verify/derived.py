@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from django.db.models import Count, Exists, F, Max, OuterRef, Subquery, Value
 from django.db.models.functions import Coalesce
 
+from database.statements import batches
 from operations.verify.references import finding
 from projects.models import Counter
 from registry.models import Model, ReleaseRequest, Version
 from traces import records, values
-from traces.models import Assessment, Span, SpanAttribute, Trace, TraceTag
+from traces.models import Assessment, Score, Span, SpanAttribute, Trace, TraceTag
+from traces.scores.rule import Scored, scores_by_trace
 from traces.services import assessments
 from tracking.models import Candidate, DatasetInput, Experiment, LoggedModelParam, MetricFrame, MetricSeries, Param
 from tracking.models.base import as_number
@@ -78,6 +80,15 @@ def trace_values() -> Iterator[str]:
         for column, value in assessments.search_columns(assessment.value, assessment.metadata).items():
             if getattr(assessment, column) != value:
                 yield finding(assessment, f"searches read its {column} as {getattr(assessment, column)!r}")
+
+
+def scores() -> Iterator[str]:
+    """Work out each trace's scores from its feedback."""
+    for pks in batches(list(Trace.objects.order_by("pk").values_list("pk", flat=True))):
+        stored = set(Score.objects.filter(trace__in=pks).values_list("trace", *Scored._fields))
+        wanted = {(pk, *score) for pk, score in scores_by_trace(Assessment.objects.filter(trace__in=pks))}
+        for pk, name in sorted({row[:2] for row in stored ^ wanted}):
+            yield finding(Trace.objects.get(pk=pk), f"its score '{name}' is not what its feedback says")
 
 
 def _is_json(text: str) -> bool:

@@ -41,12 +41,12 @@ FILTERS = {
     "trace.text ILIKE '%WINE%' AND text LIKE '%look up%'": "a",
     "span.content LIKE '%wine%' AND span.name = 'look up'": "",
     "trace.text LIKE '%timed out%'": "c",
-    "feedback.good = 'true'": "a",
+    "feedback.good = 'true'": "ca",
     "feedback.good = 'false'": "b",
-    "feedback.good != 'true'": "cb",
+    "feedback.good != 'true'": "b",
     "feedback.good IN ('yes', 'true')": "ca",
     "feedback.good LIKE 'y%'": "c",
-    "feedback.good > 0": "",
+    "feedback.good > 0": "ca",
     "feedback.score = 3": "a",
     "feedback.score = '3'": "a",
     "feedback.score != 3": "cb",
@@ -69,6 +69,8 @@ ORDERS = {
     "status": "cba",
     "tag.env DESC": "acb",
     "run_id": "cba",
+    "feedback.score": "bac",
+    "feedback.score DESC": "abc",
     "experiment_id": "cba",
 }
 
@@ -120,7 +122,7 @@ def test_what_cannot_be_answered_is_refused(api3):
         ({"filter": "issue.name = 'a'"}, "valid key is id"),
         ({"filter": "metrics.loss > 1"}, "Invalid entity type"),
         ({"filter": "colour = 'red'"}, "Invalid attribute key"),
-        ({"order_by": ["feedback.score"]}, "cannot order"),
+        ({"order_by": ["expectation.score"]}, "cannot order"),
         ({"max_results": 1001}, "at most 1000"),
     ):
         assert_invalid(api3.call("POST", "traces/search", locations=[location("0")], **arguments), words)

@@ -76,7 +76,7 @@ def test_traces_are_filtered_and_ordered(actor, developer, query, eids):
 def test_every_example_filter_works_and_a_wrong_one_is_explained(actor, developer, candidate):
     make_trace(actor, candidate)
     for example in developer.get(LIST).context["examples"]:
-        assert developer.get(LIST, {"q": example}).context["problem"] == ""
+        assert developer.get(LIST, {"q": example}).context["listing"].problem == ""
     assert "Invalid attribute key" in html_of(developer.get(LIST, {"q": "colour = 'red'"}))
 
 
@@ -86,7 +86,7 @@ def test_a_row_has_previews_tokens_and_assessments_as_text(actor, developer):
 
     page = html_of(developer.get(LIST))
 
-    for shown in (">&lt;b&gt;Why?&lt;/b&gt;<", ">1,234<", ">93 ms<", ">&lt;i&gt;: 0.1235<"):
+    for shown in (">&lt;b&gt;Why?&lt;/b&gt;<", ">1,234<", ">93 ms<", ">&lt;i&gt;<", ">0.1235<"):
         assert shown in page
 
 
@@ -169,15 +169,6 @@ def test_a_long_document_is_cut_and_does_not_hide_the_question(actor, developer)
     assert [(part.text[:6], len(part.text)) for part in inputs.parts] == [("line\nl", 29_996), ("Why?", 4)]
 
 
-def test_a_mean_says_how_many_scores_it_left_out(actor, developer, candidate):
-    for value in (1, "unclear"):
-        assessments.log_assessment(actor, make_trace(actor, candidate).eid, Assessment("fluency", "feedback", value))
-
-    summaries = developer.get(f"{ML}/candidates/{candidate.iid}/traces").context["summaries"]
-
-    assert summaries["fluency"] == "mean 1, 1 left out"
-
-
 def test_an_evaluation_shows_each_example_with_its_own_scores(actor, developer, candidate):
     evaluation = make_trained_candidate(actor)[0]
     traces = [make_trace(actor, candidate, question) for question in ("Red?", "White?")]
@@ -191,7 +182,10 @@ def test_an_evaluation_shows_each_example_with_its_own_scores(actor, developer, 
 
     context = developer.get(f"{ML}/candidates/{evaluation.iid}/traces").context
 
-    assert context["summaries"] == {"correct": "1 of 2 pass", "fluency": "mean 0.75"}
+    assert {column.name: column.headline for column in context["columns"]} == {
+        "correct": "1 of 2 pass",
+        "fluency": "mean 0.75",
+    }
     assert {
         row["ends"][0][0].text: [
             row["ends"][1][0].text,
@@ -200,7 +194,7 @@ def test_an_evaluation_shows_each_example_with_its_own_scores(actor, developer, 
         ]
         for row in context["rows"]
     } == {"Red?": ["Riesling", "Riesling", "false", "0.5"], "White?": ["Riesling", "Riesling", "true", "1"]}
-    assert "rudeness" in developer.get(f"{ML}/candidates/{candidate.iid}/traces").context["summaries"]
+    assert "rudeness" in html_of(developer.get(f"{ML}/candidates/{candidate.iid}/traces"))
 
 
 def test_the_queries_do_not_grow_with_traces_spans_or_assessments(actor, developer, candidate):

@@ -11,7 +11,7 @@ from protocol import limits
 from protocol.messages import Reply, Required, Search, reply
 from traces import records, selectors, values
 from traces.models import Trace
-from traces.search import TRACES
+from traces.search import schema_for
 from tracking import selectors as tracking
 from tracking.models import Experiment
 from tracking.selectors import Scope
@@ -55,6 +55,6 @@ def search(actor: Actor, experiment_ids: Sequence[str | int], request: Search, r
     size = paging.page_size(request.max_results, default=100, maximum=limits.TRACE_PAGE)
     experiments = tracking.experiments_numbered(actor.project, experiment_ids, Scope.ACTIVE)
     traces = selectors.traces_in(experiments)
-    matching = TRACES.search(traces, request.filter, request.order_by)
+    matching = schema_for(actor.project, request.filter).search(traces, request.filter, request.order_by)
     found, token = paging.page(actor, matching, size, request)
     return reply(traces=render_infos(found, render), next_page_token=token)

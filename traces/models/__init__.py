@@ -1,10 +1,12 @@
 """Traces, their spans, and what was made of them."""
 
 from traces.models.assessments import Assessment
+from traces.models.scores import Score
 from traces.models.traces import Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
 
 __all__ = [
     "Assessment",
+    "Score",
     "Span",
     "SpanAttribute",
     "Trace",

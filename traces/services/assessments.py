@@ -14,7 +14,7 @@ from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value, missing_value
 from traces import records, selectors, values
 from traces.models import Assessment, Trace
-from traces.services import locks
+from traces.services import locks, scores
 
 CHANGEABLE = ("name", "value", "rationale", "metadata")
 _REPLACED_FIELDS = [field.name for field in Assessment._meta.fields if field.name not in ("id", "trace", "eid")]
@@ -62,6 +62,7 @@ def drop(trace: Trace, assessment_id: str) -> None:
     trace.assessments.filter(overrides=row.eid).update(overrides=row.overrides)
     if row.overrides and not trace.assessments.filter(overrides=row.overrides).exists():
         trace.assessments.filter(eid=row.overrides).update(is_valid=True)
+    scores.refresh(trace)
 
 
 def store(actor: Actor, trace: Trace, record: records.Assessment) -> Assessment:
@@ -86,6 +87,7 @@ def store_all(actor: Actor, trace: Trace, given: Sequence[records.Assessment]) -
     )
     if others := newly_overridden - rows.keys():
         trace.assessments.filter(eid__in=others).update(is_valid=False)
+    scores.refresh(trace)
     return stored
 
 

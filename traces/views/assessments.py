@@ -1,20 +1,20 @@
-"""Assessments as pages show them: a verdict in a word or a number, and a score's summary over many traces."""
+"""Assessments as pages show them: a verdict in a word or a number."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Avg, Count, Q, QuerySet
+from django.db.models import QuerySet
 from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
 
 from traces import values
 from traces.models import Assessment
+from traces.scores.rule import Outcome, read_value
 from traces.views.excerpts import truncated
 from web.numbers import format_number
 
-PASSES, FAILS = ("true", "yes"), ("false", "no")
-"""A code scorer gives a boolean, and MLflow's judges say yes or no."""
+_STYLES = {Outcome.PASS: "success", Outcome.FAIL: "error"}
 
 
 @dataclass
@@ -44,7 +44,7 @@ def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
     found = []
     for row in rows:
         text, reason = values.truncate(row.text_start, limit), row.rationale_start
-        style = "success" if text in PASSES else "error" if text in FAILS else ""
+        style = _STYLES.get(read_value(text)[0], "")
         if row.error_start is not None:
             text, style, reason = "Error", "warning", str(row.error_start)
         elif row.kind != Assessment.Kind.FEEDBACK:
@@ -52,28 +52,4 @@ def verdicts(rows: Iterable[Any], limit: int) -> list[Verdict]:
         elif row.number is not None:
             text = format_number(row.number)
         found.append(Verdict(row, text, style, values.truncate(reason, limit)))
-    return found
-
-
-def summaries(feedback: QuerySet[Assessment], limit: int) -> dict[str, str]:
-    """Summarize each name's feedback as the mean of its numbers, or as the share that passed.
-
-    Feedback that counts for neither, such as a scorer's error, is counted apart.
-    """
-    is_number = Q(number__range=(-1e150, 1e150))
-    rows = feedback.values("name").annotate(
-        mean=Avg("number", filter=is_number),
-        numbers=Count("pk", filter=is_number),
-        total=Count("pk"),
-        passed=Count("pk", filter=Q(text__in=PASSES)),
-        failed=Count("pk", filter=Q(text__in=FAILS)),
-    )
-    found = {}
-    for row in rows.order_by("name")[:limit]:
-        if judged := row["passed"] + row["failed"]:
-            found[row["name"]] = f"{row['passed']:,} of {judged:,} pass"
-        else:
-            found[row["name"]] = "" if row["mean"] is None else f"mean {format_number(row['mean'])}"
-        if 0 < (counted := judged or row["numbers"]) < row["total"]:
-            found[row["name"]] += f", {row['total'] - counted:,} left out"
     return found

@@ -2,41 +2,36 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models import Prefetch, prefetch_related_objects
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from database.fields import now_ms
-from database.patterns import contains, contains_in_json
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import InvalidParameter, NotFound, shorten
 from traces import records, selectors, values
 from traces.models import Assessment, SpanAttribute, Trace, TraceMetadata
-from traces.search import TRACES
+from traces.scores.search import counting, is_evaluation
 from traces.services.deletion import delete_traces
-from traces.views import assessments
+from traces.views import assessments, score_columns
 from traces.views.excerpts import Excerpt, excerpt, excerpt_source, one_line, truncated
+from traces.views.listing import PERIODS, Listing
 from traces.views.tags import STATES
 from tracking import selectors as tracking
 from tracking.views.experiments import experiment_header
-from tracking.views.filter_box import explain
 from tracking.views.forms import developer_form
-from tracking.views.search_box import SearchBox
 from web.forms import confirm, done
 from web.numbers import format_count
 from web.pages import PAGE_SIZE, next_url, paginate, project_page
 
-MAX_SCORES = 30
-MAX_BADGES = 4
 READ_CHARS, LINE_CHARS, CELL_CHARS = 2000, 200, 600
 """The characters that are read of a value, and shown of it on one line and in an example's cell."""
+COUNTED = 10_000
+"""So many traces are counted, and summed up in the headings. An evaluation's examples all are."""
 
-PERIODS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(days=7), "month": timedelta(days=30)}
 EXAMPLES = [
     "execution_time_ms > 2000",
     "tags.env = 'production'",
@@ -44,81 +39,45 @@ EXAMPLES = [
     "feedback.correct = 'false'",
     f"metadata.`{records.USER}` = 'ada'",
 ]
-_ORDERS: dict[str, list[Any]] = {
-    "newest": ["-start_ms", "eid"],
-    "oldest": ["start_ms", "-eid"],
-    "slowest": [F("duration_ms").desc(nulls_last=True), "eid"],
-}
 _INPUTS_AND_OUTPUTS = (records.INPUTS, records.OUTPUTS)
 
 
 @project_page(Feature.TRACKING)
 def experiment_traces(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     context = experiment_header(tracking.get_experiment(actor.project, number))
-    context |= _listing(request, selectors.traces_in([context["experiment"]]), "newest")
-    traces = list(context["page"])
-    usage = TraceMetadata.objects.filter(owner__in=traces, key=records.TRACE_USAGE)
+    context |= _page_of(request, Listing(request.GET, selectors.traces_in([context["experiment"]]), "newest"))
+    usage = TraceMetadata.objects.filter(owner__in=list(context["page"]), key=records.TRACE_USAGE)
     figures = {
         pk: values.numbers_in_json(text) for pk, text in usage.values_list("owner", truncated("value", READ_CHARS))
     }
-    valid = assessments.with_truncated_text(Assessment.objects.filter(is_valid=True), LINE_CHARS).order_by(
-        "-kind", "name", "pk"
-    )
-    prefetch_related_objects(traces, Prefetch("assessments", valid[: MAX_BADGES + 1], to_attr="judged"))
-    context["rows"] = [
-        {
-            "trace": trace,
-            "request": one_line(trace.request_start, LINE_CHARS),
-            "response": one_line(trace.response_start, LINE_CHARS),
-            "tokens": figures.get(trace.pk, {}).get("total_tokens"),
-            "verdicts": assessments.verdicts(trace.judged[:MAX_BADGES], LINE_CHARS),
-            "has_more": len(trace.judged) > MAX_BADGES,
-        }
-        for trace in traces
-    ]
+    for row in context["rows"]:
+        trace = row["trace"]
+        row["request"] = one_line(trace.request_start, LINE_CHARS)
+        row["response"] = one_line(trace.response_start, LINE_CHARS)
+        row["tokens"] = figures.get(trace.pk, {}).get("total_tokens")
     return render(request, "traces/experiment_traces.html", context)
 
 
 @project_page(Feature.TRACKING)
 def candidate_traces(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     candidate = tracking.get_candidate_by_iid(actor.project, iid)
-    context = _listing(request, selectors.traces_of(candidate), "oldest")
-    context |= {"candidate": candidate, "tab": "traces"}
+    evaluation = candidate.eid if is_evaluation(actor.project, candidate.eid) else ""
+    context = _page_of(request, Listing(request.GET, selectors.traces_of(candidate), "oldest", evaluation))
     traces = list(context["page"])
-    valid = Assessment.objects.filter(is_valid=True)
-    feedback = valid.filter(kind=Assessment.Kind.FEEDBACK)
-    # Traces can be evaluated again and again. An evaluation shows its own scores, and those that people gave.
-    if feedback.filter(trace__in=selectors.traces_of(candidate), run_id=candidate.eid).exists():
-        feedback = feedback.filter(run_id__in=[candidate.eid, ""])
-    summaries = assessments.summaries(feedback.filter(trace__in=context["matching"].values("pk")), MAX_SCORES)
-    scores = assessments.with_truncated_text(feedback.filter(name__in=summaries), CELL_CHARS).reverse()
-    expected = assessments.with_truncated_text(valid.filter(kind=Assessment.Kind.EXPECTATION), CELL_CHARS).reverse()
-    prefetch_related_objects(
-        traces,
-        Prefetch("assessments", scores[: 3 * MAX_SCORES], to_attr="scores"),
-        Prefetch("assessments", expected[:10], to_attr="expected"),
-    )
+    valid = Assessment.objects.filter(is_valid=True, kind=Assessment.Kind.EXPECTATION)
+    expected = assessments.with_truncated_text(valid, CELL_CHARS).reverse()
+    prefetch_related_objects(traces, Prefetch("assessments", expected[:10], to_attr="expected"))
     ends = _inputs_and_outputs(traces)
-    rows = []
-    for trace in traces:
+    for row in context["rows"]:
+        trace = row["trace"]
+        row["ends"] = [
+            (ends[trace.pk].get(key) or excerpt(preview, True, READ_CHARS)).parts
+            for key, preview in zip(_INPUTS_AND_OUTPUTS, (trace.request_start, trace.response_start), strict=True)
+        ]
         # Of two with one name, the later counts.
-        by_name, expectations = (
-            {each.row.name: each for each in assessments.verdicts(reversed(found), CELL_CHARS)}
-            for found in (trace.scores, trace.expected)
-        )
-        previews = trace.request_start, trace.response_start
-        rows.append(
-            {
-                "trace": trace,
-                "ends": [
-                    (ends[trace.pk].get(key) or excerpt(preview, True, READ_CHARS)).parts
-                    for key, preview in zip(_INPUTS_AND_OUTPUTS, previews, strict=True)
-                ],
-                "expectations": sorted(expectations.items()),
-                "scores": [by_name.get(name) for name in summaries],
-            }
-        )
-    context |= {"rows": rows, "summaries": summaries, "has_expectations": any(trace.expected for trace in traces)}
+        by_name = {each.row.name: each for each in assessments.verdicts(reversed(trace.expected), CELL_CHARS)}
+        row["expectations"] = sorted(by_name.items())
+    context |= {"candidate": candidate, "tab": "traces", "has_expectations": any(each.expected for each in traces)}
     return render(request, "traces/candidate_traces.html", context)
 
 
@@ -151,45 +110,31 @@ def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     )
 
 
-def _listing(request: HttpRequest, everything: QuerySet[Trace], usual_order: str) -> dict[str, Any]:
-    """Return the page of traces that the query string asks for, and what the toolbar needs."""
-    query, state, period = (request.GET.get(name, "").strip() for name in ("q", "state", "last"))
-    order = asked if (asked := request.GET.get("order", "")) in _ORDERS else usual_order
-    matching, problem = everything.filter(state=state) if state in STATES else everything, ""
-    if period in PERIODS:
-        matching = matching.filter(start_ms__gte=now_ms() - PERIODS[period] // timedelta(milliseconds=1))
-    try:
-        matching = _BOX.matching(query, matching)
-    except InvalidParameter as error:
-        matching, problem = everything.none(), explain(query, error)
-    shown = matching.defer("request_preview", "response_preview", "name").annotate(
+def _page_of(request: HttpRequest, listing: Listing) -> dict[str, Any]:
+    """Return the page of traces that the query string asks for, with their scores, and what the toolbar needs."""
+    shown = listing.ordered.defer("request_preview", "response_preview", "name").annotate(
         name_start=truncated("name", LINE_CHARS),
         request_start=truncated("request_preview", READ_CHARS),
         response_start=truncated("response_preview", READ_CHARS),
     )
-    page = paginate(request, shown.order_by(*_ORDERS[order]))
+    page = paginate(request, shown, size=PAGE_SIZE, count_up_to=None if listing.evaluation else COUNTED)
+    traces = list(page)
+    is_counted = bool(listing.evaluation) or page.paginator.count <= COUNTED
+    columns, more_columns = score_columns.columns(listing, traces, with_summaries=is_counted)
+    scores = counting(listing.evaluation).filter(trace__in=traces, name__in=[column.name for column in columns])
+    cells = score_columns.cells(scores, CELL_CHARS)
     return {
         "page": page,
-        "matching": matching,
-        "has_traces": bool(page.paginator.count) or everything.exists(),
-        "query": query,
-        "problem": problem,
-        "hints": _BOX.value_hints(query, everything),
-        "order": order,
-        "state": state,
+        "listing": listing,
+        "rows": [{"trace": each, "scores": [cells.get((each.pk, c.name)) for c in columns]} for each in traces],
+        "columns": columns,
+        "more_columns": more_columns,
+        "has_traces": bool(traces) or listing.everything.exists(),
+        "hints": listing.box.value_hints(listing.text, listing.everything),
         "states": STATES,
-        "period": period,
         "periods": PERIODS,
         "examples": EXAMPLES,
     }
-
-
-def _has_words(text: str) -> Q:
-    said = contains_in_json("request_preview", text) | contains_in_json("response_preview", text)
-    return Q(eid=text) | Q(client_request_id=text) | Q(contains("name", text)) | said
-
-
-_BOX = SearchBox(TRACES, _has_words, {"status": list(STATES), "span.status": records.SPAN_STATUSES})
 
 
 def _inputs_and_outputs(traces: Sequence[Trace]) -> dict[int, dict[str, Excerpt]]:

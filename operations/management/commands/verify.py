@@ -18,6 +18,7 @@ CHECKS = (
     derived.search_columns,
     derived.trace_summaries,
     derived.trace_values,
+    derived.scores,
     artifacts.contents,
     workspace.media,
     workspace.views_and_reports,
