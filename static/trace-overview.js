@@ -13,7 +13,7 @@ Panel.kinds.overview = class extends Panel.kinds.lines {
   }
 
   key(traces) {
-    return this.reply.lines.length > 1 || this.reply.lines[0].condition ? super.key(traces) : [];
+    return this.reply.hasKey ? super.key(traces) : [];
   }
 
   /** A period of one step is a point in time too. */

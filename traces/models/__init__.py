@@ -2,11 +2,13 @@
 
 from traces.models.assessments import Assessment
 from traces.models.rollups import Rollup, StaleHour
+from traces.models.scores import Score
 from traces.models.traces import Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
 
 __all__ = [
     "Assessment",
     "Rollup",
+    "Score",
     "Span",
     "SpanAttribute",
     "StaleHour",

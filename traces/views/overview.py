@@ -69,9 +69,9 @@ def _figures(request: HttpRequest, list_url: str, experiment: Experiment, period
         "drawn": len(groups) if split and len(split.groups(total)) > len(groups) else None,
         "charts": [
             {
-                "title": (overview_charts.is_split(groups) and chart.split_title) or chart.title,
+                "title": (split and chart.split_title) or chart.title,
                 "url": chart.url,
-                "drawing": overview_charts.drawing(chart, groups, period, by_step),
+                "drawing": overview_charts.drawing(chart, groups, period, by_step, is_split=bool(split)),
             }
             for chart in overview_charts.charts(whole)
         ],

@@ -45,9 +45,11 @@ def charts(whole: Slice) -> Iterator[Chart]:
             yield Chart(f"{name}, {unit}", measures, url, condition=score_condition(name, summary), from_zero=False)
 
 
-def drawing(chart: Chart, groups: Sequence[Group], period: Period, by_step: Mapping[int, Breakdown]) -> dict[str, Any]:
-    """Return what static/trace-overview.js draws a chart from: a line for each of its measures, or for each group."""
-    if is_split(groups):
+def drawing(
+    chart: Chart, groups: Sequence[Group], period: Period, by_step: Mapping[int, Breakdown], *, is_split: bool
+) -> dict[str, Any]:
+    """Return what static/trace-overview.js draws a chart from: a line for each group, or for each measure of one."""
+    if is_split:
         measure = next(iter(chart.measures.values()))
         lines = [(group.name, group, measure) for group in groups]
     else:
@@ -70,11 +72,8 @@ def drawing(chart: Chart, groups: Sequence[Group], period: Period, by_step: Mapp
         "steps": [[period.label(first), first, end] for _, first, end in steps],
         "condition": chart.condition,
         "order": chart.order,
+        "hasKey": is_split or len(lines) > 1,
     }
-
-
-def is_split(groups: Sequence[Group]) -> bool:
-    return len(groups) > 1
 
 
 def _error_percent(figures: Figures) -> float | None:
