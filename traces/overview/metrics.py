@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import F, OuterRef, QuerySet, Subquery, Value
-from django.db.models.functions import Left, NullIf
+from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Value, When
+from django.db.models.functions import Concat, Left, NullIf
 
 from protocol import limits
 from traces import records, values
@@ -25,9 +25,10 @@ class Metric:
     dimensions: tuple[str, ...]
     column: Any = field(default_factory=lambda: Value(1))
     """What is read of each row. A row where it is NULL does not count."""
-    number: Callable[[Any], float | None] = float
-    """Makes a number of that, or None if it holds none."""
+    value: Callable[[Any], Any] = float
+    """Makes of that the value to aggregate, or None if it holds none."""
     is_distinct: bool = False
+    """Whether equal values count once."""
     goes_by_own_time: bool = False
     """Whether a range of time chooses spans by their own start. Otherwise it is their trace's."""
 
@@ -44,22 +45,19 @@ class View:
     """The column of each. A row where it is NULL does not count."""
     filters: Mapping[str, str] = field(default_factory=dict)
     """The column of each of its own names in a filter."""
+    wordings: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+    """What makes a dimension's label of its column, where the two differ."""
 
-    def read(self, rows: QuerySet[Any], metric: Metric, dimensions: list[str]) -> Iterator[tuple[int, list[str], float]]:
-        """Yield the time, the dimensions and the number of each row that has them all."""
+    def read(self, rows: QuerySet[Any], metric: Metric, dimensions: list[str]) -> Iterator[tuple[int, list[str], Any]]:
+        """Yield the time, the dimensions and the value of each row that has them all."""
         columns = [self.start_ms, metric.column, *(self.dimensions[name] for name in dimensions)]
         named = {f"column_{at}": column for at, column in enumerate(columns)}
-        if "assessment_value" in dimensions:
-            named["holds_json"] = F("is_json")
-        found = rows.annotate(**named).values_list(*named)
-        for moment, stored, *labels in found.iterator():
-            if "assessment_value" in dimensions:
-                at, is_json = dimensions.index("assessment_value"), labels.pop()
-                labels[at] = json.dumps(values.from_column(labels[at], is_json))
-            if stored is not None and None not in labels:
-                number = stored if metric.is_distinct else metric.number(stored)
-                if number is not None:
-                    yield moment, labels, number
+        wordings = [(at, self.wordings[name]) for at, name in enumerate(dimensions) if name in self.wordings]
+        for moment, stored, *labels in rows.annotate(**named).values_list(*named).iterator():
+            if stored is not None and None not in labels and (value := metric.value(stored)) is not None:
+                for at, word in wordings:
+                    labels[at] = word(labels[at])
+                yield moment, labels, value
 
 
 def _metadata(key: str) -> Subquery:
@@ -75,13 +73,18 @@ def _number_named(name: str) -> Callable[[str], float | None]:
     return lambda text: values.numbers_in_json(text).get(name)
 
 
+def _as_mlflow_json(marked: str) -> str:
+    """Write an assessment's value as MLflow stores it, where every number is a float. A first letter says if it is JSON."""
+    return json.dumps(json.loads(marked[1:], parse_int=float) if marked[0] == "J" else marked[1:])
+
+
 TRACES = View(
     "TRACES",
     rows=lambda traces: traces,
     start_ms=F("start_ms"),
     metrics={
         "trace_count": Metric(("COUNT",), ("trace_name", "trace_status")),
-        "session_count": Metric(("COUNT",), (), _metadata(records.SESSION), is_distinct=True),
+        "session_count": Metric(("COUNT",), (), _metadata(records.SESSION), str, is_distinct=True),
         "latency": Metric(_SPREAD, ("trace_name",), F("duration_ms")),
         **{
             kind: Metric(_AMOUNT, ("trace_name",), _metadata(records.TRACE_USAGE), _number_named(kind))
@@ -123,7 +126,11 @@ ASSESSMENTS = View(
             _SPREAD, ("assessment_name",), Left("text", TEXT_CHARS), lambda text: read_value(text)[1]
         ),
     },
-    dimensions={"assessment_name": F("name"), "assessment_value": F("text")},
+    dimensions={
+        "assessment_name": F("name"),
+        "assessment_value": Concat(Case(When(is_json=True, then=Value("J")), default=Value("T")), "text"),
+    },
+    wordings={"assessment_value": _as_mlflow_json},
     filters={"assessment.name": "name", "assessment.type": "kind"},
 )
 VIEWS = {view.name: view for view in (TRACES, SPANS, ASSESSMENTS)}
