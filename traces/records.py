@@ -24,6 +24,7 @@ TRACE_INPUTS = "mlflow.traceInputs"
 TRACE_OUTPUTS = "mlflow.traceOutputs"
 TRACE_USAGE = "mlflow.trace.tokenUsage"
 TRACE_COST = "mlflow.trace.cost"
+UNPRICED_CALLS = "shortlist.trace.unpricedCalls"
 SIZE_STATS = "mlflow.trace.sizeStats"
 
 # Attributes of a span.

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from registry import prompts
+from registry.evidence.evaluations import Evaluated, compare_evaluations, evaluations_of
 from registry.evidence.figures import Figure, Figures, figures_of, params_of
 from registry.models import Version
 from tracking.leaderboard.directions import Directions
@@ -17,6 +18,7 @@ from tracking.leaderboard.verdicts import Outcome, Reason, Score, judge
 
 UNFINISHED = "a candidate has not finished"
 UNCLEAR_DATA = "a value was logged more than once, without saying for which dataset"
+OTHER_EXAMPLES = "the two evaluations did not score the same examples"
 DISPUTED = "the Objective menus of their experiments and of the model's Candidates tab disagree on which way is better"
 
 
@@ -49,6 +51,7 @@ class Evidence(Struct, frozen=True):
     before: Side | None
     after: Side | None
     metrics: list[Row]
+    evaluations: list[Evaluated] = []
 
     @property
     def id(self) -> str:
@@ -59,14 +62,18 @@ class Evidence(Struct, frozen=True):
 def compare(before: Version | None, after: Version | None) -> Evidence:
     """Return what is known now about two versions of a model or a prompt. Either may be missing."""
     versions = [each for each in (before, after) if each]
-    if not versions or versions[0].model.is_prompt:
-        return Evidence(_side(before, Figures()) if before else None, _side(after, Figures()) if after else None, [])
-    sides = {each: _side(each, figures) for each, figures in zip(versions, figures_of(versions), strict=True)}
+    if not versions:
+        return Evidence(None, None, [])
+    figures = [Figures() for _ in versions] if versions[0].model.is_prompt else figures_of(versions)
+    sides = {each: _side(each, own) for each, own in zip(versions, figures, strict=True)}
     old, new = (sides[each] if each else None for each in (before, after))
+    runs = (evaluations_of(each, sides[each].figures) if each else [] for each in (before, after))
+    evaluations = compare_evaluations(next(runs), next(runs), versions[0])
     owners = [owner for each in versions if (owner := each.candidate or each.logged_model)]
     directions = directions_of([*(owner.experiment for owner in owners), versions[0].model.default_experiment])
     pairs = _pairs(*(side.figures.metrics if side else [] for side in (old, new)))
-    return Evidence(old, new, [_row(key, was, now, directions) for key, was, now in pairs])
+    rows = [_row(key, was, now, directions) for key, was, now in pairs]
+    return Evidence(old, new, [_on_same_examples(row, evaluations) for row in rows], evaluations)
 
 
 def _side(version: Version, figures: Figures) -> Side:
@@ -108,6 +115,16 @@ def _row(key: str, before: Figure | None, after: Figure | None, directions: Dire
     if verdict.outcome != Outcome.CANNOT_SAY and any(each and each.is_data_unclear for each in (before, after)):
         return Row(key, before, after, Outcome.CANNOT_SAY, UNCLEAR_DATA)
     return Row(key, before, after, verdict.outcome, str(verdict.reason or ""))
+
+
+def _on_same_examples(row: Row, evaluations: list[Evaluated]) -> Row:
+    """Take back a verdict on two evaluations of other examples. MLflow's digest of a list ignores the inputs in it."""
+    runs = [figure and figure.run_id for figure in (row.before, row.after)]
+    for each in evaluations:
+        is_about_row = [run and run.run_id for run in (each.before, each.after)] == runs
+        if is_about_row and each.result and each.result.unpaired and row.reason != Reason.UNLIKE_DATA:
+            return Row(row.key, row.before, row.after, Outcome.CANNOT_SAY, OTHER_EXAMPLES)
+    return row
 
 
 def _score(figure: Figure | None) -> Score:

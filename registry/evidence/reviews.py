@@ -63,7 +63,9 @@ def changes(earlier: Evidence, later: Evidence) -> list[str]:
                 for name in sorted(old | new)
                 if old.get(name) != new.get(name)
             ]
-    return found
+    old, new = (_evaluation_facts(each) for each in (earlier, later))
+    changed = (name for name in sorted(old | new) if old.get(name) != new.get(name))
+    return found + [f"Evaluations: {_change(name, old.get(name), new.get(name))}." for name in changed]
 
 
 def _change(name: str, old: str | None, new: str | None) -> str:
@@ -85,4 +87,19 @@ def _facts(side: Side) -> dict[str, str]:
     facts |= {f"the param {key}": f"“{value}”" for key, value in side.params.items()}
     for key, value in side.tags.items():
         facts[f"the {prompts.SETTINGS[key].lower()}" if key in prompts.SETTINGS else f"the tag {key}"] = f"“{value}”"
+    return facts
+
+
+def _evaluation_facts(evidence: Evidence) -> dict[str, str]:
+    facts = {}
+    for each in evidence.evaluations:
+        where = f" on {each.dataset}" if each.dataset else ""
+        for side, run in ((evidence.before, each.before), (evidence.after, each.after)):
+            if side and run:
+                facts[f"that of version {side.version}{where}"] = f"candidate {run.iid}"
+        for score in each.result.scores if each.result else ():
+            means = " to ".join(
+                "none" if mean is None else f"{mean or 0.0:.10g}" for mean in (score.before, score.after)
+            )
+            facts[f"the score {score.name}{where}"] = f"{means}, with {score.fell} of {score.pairs} examples lower"
     return facts

@@ -1,41 +1,17 @@
 """Runs a policy's checks on the version that a request would release. A check that cannot know does not pass."""
 
-from collections.abc import Iterable
-from enum import StrEnum
-from typing import Any
-
-import msgspec
-from msgspec import Struct
-
 from projects.models import Action, Role, Subject, Token
 from protocol.errors import shorten
 from registry import history, selectors
-from registry.evidence.comparison import UNCLEAR_DATA, Evidence, Row, Side, compare
+from registry.evidence.comparison import OTHER_EXAMPLES, UNCLEAR_DATA, Evidence, Row, Side, compare
 from registry.evidence.figures import Figure
 from registry.models import Kind, ReleaseRequest
+from registry.policy.example_checks import check_examples
+from registry.policy.results import Finding, Result, State, worst
 from registry.policy.reviewers import current_actor
-from registry.policy.rules import Check, MetricCheck, NoWorseCheck, Policy, TagCheck, ThresholdCheck
+from registry.policy.rules import Check, ExamplesCheck, MetricCheck, NoWorseCheck, Policy, TagCheck, ThresholdCheck
 from tracking.leaderboard.metric_names import direction_from_name
 from tracking.leaderboard.verdicts import Outcome, Score, flaw, judge
-
-MAX_NAMED_VALUES = 5
-
-
-class State(StrEnum):
-    PASSED = "passed"
-    FAILED = "failed"
-    CANNOT_SAY = "cannot say"
-
-
-class Result(Struct, frozen=True):
-    """How one check stood at one moment. Events store it."""
-
-    check: str
-    state: State
-    reason: str
-
-
-Finding = tuple[State, str]
 
 
 def run_checks(request: ReleaseRequest, evidence: Evidence) -> list[Result]:
@@ -46,21 +22,18 @@ def run_checks(request: ReleaseRequest, evidence: Evidence) -> list[Result]:
     return [Result(str(check), *_run(check, request, evidence, evidence.after)) for check in policy.checks]
 
 
-def not_passed(results: Iterable[Result]) -> list[Result]:
-    return [each for each in results if each.state != State.PASSED]
-
-
-def from_json(stored: Any) -> list[Result]:
-    return msgspec.convert(stored, list[Result])
-
-
 def _run(check: Check, request: ReleaseRequest, evidence: Evidence, side: Side) -> Finding:
     if isinstance(check, TagCheck):
         return _tag(check, request, side)
+    if isinstance(check, ExamplesCheck):
+        if isinstance(against := _with_last_holder(request, evidence, side), str):
+            return State.CANNOT_SAY, against
+        holder = against.before.version if against.before else None
+        return check_examples(check, against.evaluations, side.version, holder)
     if not (figures := _figures(check, side)):
         return State.CANNOT_SAY, _why_missing(check, side)
     if isinstance(check, ThresholdCheck):
-        return _worst(_threshold(check, side, figure) for figure in figures)
+        return worst(_threshold(check, side, figure) for figure in figures)
     return _no_worse(check, request, evidence, side)
 
 
@@ -107,20 +80,17 @@ def _no_worse(check: NoWorseCheck, request: ReleaseRequest, evidence: Evidence, 
     new = _figures(check, side)
     if doubt := next(filter(None, (_doubt(side, figure) for figure in new)), ""):
         return State.CANNOT_SAY, doubt
-    # Or a worse version could pass by first removing the holder.
-    if evidence.before is None and (last := _last_holder(request)) not in (None, side.version):
-        if (holder := selectors.find_version(request.model, last)) is None:
-            return State.CANNOT_SAY, f"Version {last}, which last had {request.label}, was deleted."
-        evidence = compare(holder, selectors.find_version(request.model, side.version))
-    if (before := evidence.before) is None:
+    if isinstance(against := _with_last_holder(request, evidence, side), str):
+        return State.CANNOT_SAY, against
+    if (before := against.before) is None:
         return State.PASSED, f"There is no other holder of {request.label} to compare with."
     if not (old := _figures(check, before)):
         return State.CANNOT_SAY, _why_missing(check, before)
-    findings = [_against_holder(check, figure, before, evidence.metrics) for figure in new]
+    findings = [_against_holder(check, figure, before, against.metrics) for figure in new]
     # Or it could pass on the easiest of the holder's datasets alone.
     if skipped := ", ".join(sorted(_dataset_names(old) - _dataset_names(new))):
         findings.append((State.CANNOT_SAY, f"Only version {before.version} was scored on {shorten(skipped)}."))
-    return _worst(findings)
+    return worst(findings)
 
 
 def _against_holder(check: NoWorseCheck, figure: Figure, holder: Side, rows: list[Row]) -> Finding:
@@ -133,12 +103,26 @@ def _against_holder(check: NoWorseCheck, figure: Figure, holder: Side, rows: lis
     higher_is_better = check.better == "higher" if check.better else direction_from_name(check.key)
     outcome = judge(Score(figure.number), Score(old.number), higher_is_better).outcome
     shown = next((row.verdict for row in rows if (row.before, row.after) == (old, figure)), None)
+    if any(row.reason == OTHER_EXAMPLES for row in rows if (row.before, row.after) == (old, figure)):
+        return State.CANNOT_SAY, f"The datasets have one digest, but {OTHER_EXAMPLES}."
     if outcome == Outcome.CANNOT_SAY:
         return State.CANNOT_SAY, "Neither the check nor the metric's name says whether higher or lower is better."
     if not check.better and shown != outcome:
         return State.CANNOT_SAY, "The metric's name and its experiments disagree on which way is better."
     state = State.FAILED if outcome == Outcome.WORSE else State.PASSED
     return state, f"It is {_value(figure)}, and version {holder.version} has {old.value}."
+
+
+def _with_last_holder(request: ReleaseRequest, evidence: Evidence, side: Side) -> Evidence | str:
+    """Return the comparison with the holder or else the last one, or why there is none.
+
+    Otherwise a worse version could pass by first removing the holder.
+    """
+    if evidence.before is not None or (last := _last_holder(request)) in (None, side.version):
+        return evidence
+    if (holder := selectors.find_version(request.model, last)) is None:
+        return f"Version {last}, which last had {request.label}, was deleted."
+    return compare(holder, selectors.find_version(request.model, side.version))
 
 
 def _last_holder(request: ReleaseRequest) -> int | None:
@@ -170,15 +154,6 @@ def _doubt(side: Side, figure: Figure) -> str:
     if not reason and figure.is_data_unclear:
         reason = UNCLEAR_DATA
     return f"Version {side.version} has {_value(figure)}, but {reason}." if reason else ""
-
-
-def _worst(findings: Iterable[Finding]) -> Finding:
-    """Join the findings on several datasets. It passes only if all do."""
-    found = list(findings)
-    state = min((state for state, _ in found), key=[State.FAILED, State.CANNOT_SAY, State.PASSED].index)
-    reasons = list(dict.fromkeys(reason for each, reason in found if each == state))
-    more = f" And {len(reasons) - MAX_NAMED_VALUES} more." if len(reasons) > MAX_NAMED_VALUES else ""
-    return state, " ".join(reasons[:MAX_NAMED_VALUES]) + more
 
 
 def _value(figure: Figure) -> str:

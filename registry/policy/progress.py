@@ -6,6 +6,7 @@ from registry.evidence import reviews
 from registry.evidence.comparison import Evidence
 from registry.models import EventKind, ReleaseRequest, RequestEvent, Status
 from registry.policy import checks, reviewers
+from registry.policy.results import Result, from_json, not_passed
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Approval:
 class Progress:
     needed: int
     approvals: list[Approval]
-    results: list[checks.Result]
+    results: list[Result]
 
     @property
     def counted(self) -> list[RequestEvent]:
@@ -30,8 +31,8 @@ class Progress:
         return len(self.counted) >= self.needed
 
     @property
-    def not_passed(self) -> list[checks.Result]:
-        return checks.not_passed(self.results)
+    def not_passed(self) -> list[Result]:
+        return not_passed(self.results)
 
     def has_approved(self, user_id: int | None) -> bool:
         return any(each.user_id == user_id for each in self.counted)
@@ -45,7 +46,7 @@ def progress_of(request: ReleaseRequest, shown: reviews.Shown) -> Progress:
     events = sorted(latest.values(), key=lambda each: each.pk)
     if request.status != Status.PENDING or shown.evidence is None:
         approvals = [Approval(each, request.lapsed.get(str(each.user_id), "")) for each in events]
-        return Progress(needed, approvals, checks.from_json(shown.record.checks) if shown.record else [])
+        return Progress(needed, approvals, from_json(shown.record.checks) if shown.record else [])
     results = checks.run_checks(request, shown.evidence)
     approvals = [Approval(each, _why_lapsed(request, each, shown.evidence, results)) for each in events]
     return Progress(needed, approvals, results)
@@ -59,13 +60,13 @@ def named_approvers_left(request: ReleaseRequest, progress: Progress) -> list[st
     return left if named else None
 
 
-def _why_lapsed(request: ReleaseRequest, event: RequestEvent, evidence: Evidence, results: list[checks.Result]) -> str:
+def _why_lapsed(request: ReleaseRequest, event: RequestEvent, evidence: Evidence, results: list[Result]) -> str:
     actor = reviewers.current_actor(request.project, event.user_id, event.token_id)
     if actor is None or reviewers.why_not_review(actor, request):
         return f"{event.author} may no longer approve this."
     if changes := reviews.changes(reviews.stored(event), evidence):
         more = f" And {len(changes) - 1} more." if len(changes) > 1 else ""
         return f"What they saw has changed. {changes[0]}{more}"
-    if checks.from_json(event.checks) != results:
+    if from_json(event.checks) != results:
         return "The checks have changed since."
     return ""

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +16,9 @@ RoleName = Literal["developer", "maintainer", "owner"]
 
 
 class BaseCheck(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=True, omit_defaults=True):
+    fits_prompts: ClassVar[bool] = False
+    """A prompt has tags and evaluations, but no metrics."""
+
     key: str
 
     @property
@@ -28,6 +31,8 @@ class BaseCheck(Struct, frozen=True, tag_field="kind", forbid_unknown_fields=Tru
 
 
 class TagCheck(BaseCheck, frozen=True, tag="tag"):
+    fits_prompts = True
+
     value: str
     token: str = ""
     """The name of the project token that must have set it. Without one, any developer can."""
@@ -87,7 +92,34 @@ class NoWorseCheck(MetricCheck, frozen=True, tag="no_worse"):
         return f"{self.label} is no worse than the holder's on the same data{direction}"
 
 
-Check = TagCheck | ThresholdCheck | NoWorseCheck
+class ExamplesCheck(MetricCheck, frozen=True, tag="examples"):
+    """Its key is the name of a score."""
+
+    fits_prompts = True
+
+    better: Literal["higher", "lower"] = "higher"
+    margin: float = 0.0
+    """By how much the mean may be worse."""
+    regressions: int | None = None
+    """How many examples may be worse. Without it, any number."""
+
+    def __str__(self) -> str:
+        mean = f"at most {self.margin} worse" if self.margin else "no worse"
+        examples = "" if self.regressions is None else f", and at most {self.regressions} of them get worse"
+        return (
+            f"The score {self.label} is {mean} than the holder's on the same examples{examples} "
+            f"({self.better} is better)"
+        )
+
+    def validate(self) -> None:
+        super().validate()
+        if not 0 <= self.margin < math.inf:
+            raise invalid_value("margin", str(self.margin), "It must be a finite number, and not negative.")
+        if not 0 <= (self.regressions or 0) < 2**31:
+            raise invalid_value("regressions", self.regressions, "It must be a number of examples.")
+
+
+Check = TagCheck | ThresholdCheck | NoWorseCheck | ExamplesCheck
 
 
 class Approver(Struct, frozen=True):

@@ -13,7 +13,7 @@ from protocol.errors import InvalidParameter, NotFound, PermissionDenied, shorte
 from registry import labels, selectors
 from registry.models import Kind, Model, Protection
 from registry.policy import reviewers
-from registry.policy.rules import Approver, Check, MetricCheck, Policy, TagCheck
+from registry.policy.rules import Approver, Check, Policy, TagCheck
 from registry.services import changes, models, pending_requests
 
 
@@ -94,8 +94,8 @@ def _check_fits(actor: Actor, protection: Protection, policy: Policy) -> None:
             advice = f"{approver.username} does not have the {policy.approver_role} role here, so could not approve."
             raise InvalidParameter(advice).about("approvers")
     for check in set(policy.checks) - set(protection.rules.checks):
-        if isinstance(check, MetricCheck) and protection.model.is_prompt:
-            raise InvalidParameter("A prompt's versions have no metrics. Check a tag that your evaluation sets.")
+        if protection.model.is_prompt and not check.fits_prompts:
+            raise InvalidParameter("A prompt's versions have no metrics. Check a tag, or compare its examples.")
         if isinstance(check, TagCheck) and check.token and not actor.project.tokens.filter(name=check.token).exists():
             raise InvalidParameter(f"This project has no token named {shorten(check.token, 80)}.").about("token")
 

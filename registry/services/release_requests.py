@@ -12,8 +12,8 @@ from registry import digests, history, labels, selectors
 from registry.evidence import reviews
 from registry.evidence.comparison import Evidence
 from registry.models import EventKind, Kind, Model, ReleaseRequest, Stage, Status, Version
-from registry.policy.checks import Result
 from registry.policy.progress import Progress, progress_of
+from registry.policy.results import Result
 from registry.policy.reviewers import why_not_review
 from registry.services import aliases, guards, models, pending_requests, request_news, stages, versions
 from registry.services.request_events import add_event

@@ -10,10 +10,10 @@ from registry.evidence.figures import Figure
 from registry.models import Version
 from registry.prompts import Template
 from registry.views.mlmodel import read_mlmodel
-from registry.views.word_diff import word_diff
 from tracking.datasets import DatasetUse
 from tracking.leaderboard.verdicts import Outcome, Reason
 from web.numbers import MISSING, format_column, format_number
+from web.word_diff import word_diff
 
 MAX_FILES = 200
 MAX_DATASETS = 100

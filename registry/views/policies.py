@@ -49,7 +49,7 @@ def add_check(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
     """Add a check of the kind in `?check=`."""
     model = get_model(actor, **address)
     protection, back = get_protection(request, model), model_page_url(model, "releases")
-    kinds = {"tag": CHECK_FORMS["tag"]} if model.is_prompt else CHECK_FORMS
+    kinds = {kind: each for kind, each in CHECK_FORMS.items() if each.check.fits_prompts or not model.is_prompt}
     if (form_class := kinds.get(request.GET.get("check", "tag"))) is None:
         raise NotFound("There is no such kind of check.")
 

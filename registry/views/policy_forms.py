@@ -6,7 +6,7 @@ from django import forms
 
 from protocol import limits
 from registry.models import Kind, Protection
-from registry.policy.rules import Check, NoWorseCheck, TagCheck, ThresholdCheck
+from registry.policy.rules import Check, ExamplesCheck, NoWorseCheck, TagCheck, ThresholdCheck
 from registry.views.forms import CommentField
 
 
@@ -105,10 +105,23 @@ class NoWorseCheckForm(MetricCheckForm):
     )
 
 
+class ExamplesCheckForm(NoWorseCheckForm):
+    title, check = "Example by example", ExamplesCheck  # type: ignore[assignment]
+
+    key = forms.CharField(label="Score", help_text="The name of a scorer, such as correctness. A pass is 1.")
+    margin = forms.FloatField(
+        label="The mean may be worse by", initial=0, help_text="0.02 allows two fewer passes in a hundred."
+    )
+    regressions = forms.IntegerField(
+        label="How many examples may get worse", required=False, help_text="Optional. Without it, only the mean counts."
+    )
+
+
 CHECK_FORMS: dict[str, type[CheckForm]] = {
     "tag": TagCheckForm,
     "threshold": ThresholdCheckForm,
     "no_worse": NoWorseCheckForm,
+    "examples": ExamplesCheckForm,
 }
 
 

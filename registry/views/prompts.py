@@ -17,6 +17,7 @@ from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound
 from registry import prompts, selectors
+from registry.evidence import comparison
 from registry.models import Model, Version, VersionTag
 from registry.prompts import Template
 from registry.services.models import create_model
@@ -34,6 +35,7 @@ from registry.views.base import (
     versions_of,
 )
 from registry.views.comparison import template_comparison
+from registry.views.evaluations import evaluations_context
 from registry.views.forms import NewPromptForm, TemplateForm
 from tracking import selectors as tracking
 from tracking.selectors import Scope
@@ -107,6 +109,11 @@ def compare(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     old = get_version(actor, pk, number=asked) if (asked := request.GET.get("from", "").strip()) else before
     numbers = sorted({*versions.values_list("number", flat=True)[:1000], old.number, new.number}, reverse=True)
     compared = template_comparison(Template.of(old), Template.of(new))
+    compared |= evaluations_context(actor, comparison.compare(old, new).evaluations if old != new else [])
+    compared |= {
+        "names": [f"Version {each.number}" for each in (old, new)],
+        "direction_keeper": found.default_experiment,
+    }
     context = {"old": old, "new": new, "pair": [old, new], "numbers": numbers, **compared}
     return render(request, "registry/prompt_compare.html", context | model_context(actor, found, "compare"))
 

@@ -22,6 +22,7 @@ from registry.prompts import Template
 from registry.services import emergencies, release_requests
 from registry.views.base import get_model, guest_page, model_context
 from registry.views.comparison import evidence_context, files_context, template_comparison
+from registry.views.evaluations import evaluations_context
 from registry.views.forms import ReviewForm
 from web.forms import form_page, post_data
 from web.pages import project_page
@@ -52,6 +53,7 @@ def review(request: HttpRequest, actor: Actor, number: int, **address: Any) -> H
     context: dict[str, Any] = {
         **model_context(actor, model, "releases"),
         **_comparison(model, shown.evidence, versions if is_whole else None),
+        **evaluations_context(actor, shown.evidence.evaluations if shown.evidence else []),
         **_policy_context(actor, asked, progress),
         "asked": asked,
         "shown": shown,

@@ -19,6 +19,7 @@ from registry.services import guards, promotions, versions
 from registry.views import snippets
 from registry.views.base import developer_form, get_model, get_version, guest_page, model_page_url, versions_of
 from registry.views.comparison import evidence_context, files_context
+from registry.views.evaluations import evaluations_context
 from registry.views.forms import NewVersionForm, VersionCardForm
 from registry.views.mlmodel import read_mlmodel
 from registry.views.releases import redirect_if_protected
@@ -87,7 +88,10 @@ def compare(request: HttpRequest, actor: Actor, pk: int, public_id: int) -> Http
     if other is None:
         return _render_tab(request, version, "compare", {})
     choices = sorted({other, *others[:MAX_CHOICES]}, key=lambda choice: -choice.number)
-    context = evidence_context(comparison.compare(other, version)) | files_context(other, version)
+    evidence = comparison.compare(other, version)
+    context = (
+        evidence_context(evidence) | files_context(other, version) | evaluations_context(actor, evidence.evaluations)
+    )
     context["direction_keeper"] = version.model.default_experiment
     return _render_tab(request, version, "compare", {"other": other, "choices": choices, **context})
 

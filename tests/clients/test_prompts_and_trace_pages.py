@@ -33,7 +33,7 @@ def test_an_evaluation_leads_to_its_examples_their_traces_and_their_prompt(live,
     expect(page.locator("tbody tr")).to_have_count(3)
     expect(page.locator("thead")).to_contain_text(re.compile(r"2 of 3 pass.*mean 5"))
     wrong = page.get_by_role("row").filter(has_text="Australia")
-    expect(wrong).to_contain_text(re.compile(r"Sydney.*capital: Canberra.*false.*The atlas has Canberra.*6", re.DOTALL))
+    expect(wrong).to_contain_text(re.compile(r"false.*The atlas has Canberra.*6.*Sydney.*capital: Canberra", re.DOTALL))
 
     wrong.get_by_role("link").click()
     follow("search")
@@ -53,3 +53,26 @@ def test_an_evaluation_leads_to_its_examples_their_traces_and_their_prompt(live,
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("button", name="Delete for good").click()
     expect(page.get_by_role("heading", name="No traces yet")).to_be_visible()
+
+
+def test_a_new_prompt_is_compared_with_the_old_one_and_its_release_is_held_back(live, tmp_path, browser):
+    printed = live.run_python(SCRIPTS / "two_prompts.py", cwd=tmp_path)
+    label, page = {"name": "capital", "alias": "production"}, browser.page
+    live.api.post("registered-models/protections", **label)
+    policy = {"checks": [{"kind": "examples", "key": "correct"}]}
+    live.api.post("registered-models/protections/policy", **label, policy=policy)
+
+    asked = live.api.post("release-requests/create", **label, version=2)["release_request"]
+
+    assert [each["state"] for each in asked["checks"]] == ["failed"]
+    assert "Over 5 examples on dataset it is 0.6, and version 1 has 0.8; 2 got worse" in asked["checks"][0]["reason"]
+    browser.sign_in(live.instance.url)
+    page.goto(re.findall(r"http\S+evaluation-runs\?selectedRunUuid=\w+", printed)[-1])
+    page.get_by_role("link", name="2 failed").click()
+    expect(page.locator("tbody tr")).to_have_count(2)
+    page.get_by_role("button", name="Compare").click()
+    browser.check_accessibility()
+    expect(page.get_by_role("row").filter(has_text="correct")).to_contain_text(re.compile("80%.*60%.*noise", re.DOTALL))
+    page.get_by_role("link", name="Worse 2").click()
+    expect(page.locator("article")).to_have_count(2)
+    expect(page.locator("article").filter(has_text="Peru").locator("ins").last).to_have_text("Cusco")

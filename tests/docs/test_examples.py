@@ -95,7 +95,7 @@ def followed(terminal):
     token = instance.run("create_token", "--project", "1", "--role", "maintainer").stdout.strip()
     promote, search, hook, *others = (
         examples("python", f"{page}.md")[0]
-        for page in ("getting-started", "client", "webhooks", "registry", "prompts", "traces")
+        for page in ("getting-started", "client", "webhooks", "registry", "prompts", "traces", "evaluation")
     )
     assert "https://deploy.example.com" in hook
 
@@ -131,12 +131,12 @@ def test_the_webhook_hears_of_the_alias_and_its_signature_is_checked(followed):
 
 
 @pytest.mark.once
-def test_the_prompt_and_the_trace_are_stored(terminal, followed):
+def test_the_prompt_the_trace_and_both_evaluations_are_stored(terminal, followed):
     api = terminal.live.api()
     experiment = api.get("experiments/get-by-name", experiment_name="assistant")["experiment"]["experiment_id"]
 
     assert api.get("registered-models/alias", name="reply", alias="production")["model_version"]["version"] == "1"
-    assert len(api.get("traces", experiment_ids=experiment, filter="feedback.correct = 'true'")["traces"]) == 1
+    assert len(api.get("traces", experiment_ids=experiment, filter="feedback.correct = 'true'")["traces"]) == 3
 
 
 def test_the_shell_examples_print_what_they_promise(api, project, capsys):

@@ -42,4 +42,5 @@ def evaluate(actor, traces, run_name="evaluation", *, status="FINISHED", **value
         for trace, value in zip(traces, values, strict=True):
             if value is not None:
                 score(actor, trace, name, value, run, span_id="a" * 16)
+    run.refresh_from_db()
     return run

@@ -1,7 +1,5 @@
 """The traces of an experiment, and those of a candidate, which for an evaluation are its examples."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Prefetch, prefetch_related_objects
@@ -13,11 +11,13 @@ from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import InvalidParameter, NotFound, shorten
 from traces import records, selectors, values
-from traces.models import Assessment, SpanAttribute, Trace, TraceMetadata
+from traces.models import Assessment, TraceMetadata
 from traces.scores.search import counting, is_evaluation
 from traces.services.deletion import delete_traces
 from traces.views import assessments, score_columns
-from traces.views.excerpts import Excerpt, excerpt, excerpt_source, one_line, truncated
+from traces.views.comparison import other_evaluations
+from traces.views.ends import inputs_and_outputs
+from traces.views.excerpts import one_line, truncated
 from traces.views.listing import PERIODS, Listing
 from traces.views.tags import STATES
 from tracking import selectors as tracking
@@ -39,7 +39,6 @@ EXAMPLES = [
     "feedback.correct = 'false'",
     f"metadata.`{records.USER}` = 'ada'",
 ]
-_INPUTS_AND_OUTPUTS = (records.INPUTS, records.OUTPUTS)
 
 
 @project_page(Feature.TRACKING)
@@ -67,17 +66,15 @@ def candidate_traces(request: HttpRequest, actor: Actor, iid: int) -> HttpRespon
     valid = Assessment.objects.filter(is_valid=True, kind=Assessment.Kind.EXPECTATION)
     expected = assessments.with_truncated_text(valid, CELL_CHARS).reverse()
     prefetch_related_objects(traces, Prefetch("assessments", expected[:10], to_attr="expected"))
-    ends = _inputs_and_outputs(traces)
+    ends = inputs_and_outputs([trace.pk for trace in traces], READ_CHARS)
     for row in context["rows"]:
         trace = row["trace"]
-        row["ends"] = [
-            (ends[trace.pk].get(key) or excerpt(preview, True, READ_CHARS)).parts
-            for key, preview in zip(_INPUTS_AND_OUTPUTS, (trace.request_start, trace.response_start), strict=True)
-        ]
+        row["ends"] = [each.parts for each in ends.get(trace.pk, ())]
         # Of two with one name, the later counts.
         by_name = {each.row.name: each for each in assessments.verdicts(reversed(trace.expected), CELL_CHARS)}
         row["expectations"] = sorted(by_name.items())
     context |= {"candidate": candidate, "tab": "traces", "has_expectations": any(each.expected for each in traces)}
+    context["others"] = other_evaluations(candidate) if evaluation else []
     return render(request, "traces/candidate_traces.html", context)
 
 
@@ -135,15 +132,3 @@ def _page_of(request: HttpRequest, listing: Listing) -> dict[str, Any]:
         "periods": PERIODS,
         "examples": EXAMPLES,
     }
-
-
-def _inputs_and_outputs(traces: Sequence[Trace]) -> dict[int, dict[str, Excerpt]]:
-    """Return the inputs and outputs of the traces' root spans, since a chat's preview holds one message alone."""
-    found: dict[int, dict[str, Excerpt]] = defaultdict(dict)
-    for_roots = SpanAttribute.objects.filter(owner__trace__in=traces, owner__parent_eid="", key__in=_INPUTS_AND_OUTPUTS)
-    rows = for_roots.order_by("owner__start_ns").values_list(
-        "owner__trace", "key", excerpt_source("value", READ_CHARS), "is_json"
-    )
-    for pk, key, start, is_json in rows[: 20 * PAGE_SIZE]:
-        found[pk].setdefault(key, excerpt(start, is_json, READ_CHARS))
-    return found

@@ -1,10 +1,15 @@
 """The template library `traces`."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from django import template
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from traces import selectors
+from traces.scores.search import is_evaluation
 from tracking.models import Candidate, Experiment
 from web.numbers import MISSING, format_duration, format_number
 
@@ -22,6 +27,17 @@ def candidate_has_traces(candidate: Candidate) -> bool:
 @register.filter
 def experiment_has_traces(experiment: Experiment) -> bool:
     return selectors.traces_in([experiment]).exists()
+
+
+@register.simple_tag
+def compare_examples_link(baseline: Candidate, columns: Sequence[Any]) -> str:
+    """Link from a comparison of two candidates to that of their examples, if both are evaluations."""
+    pair = [column.candidate for column in columns]
+    if len(pair) != 2 or baseline not in pair or not all(is_evaluation(each.project_id, each.eid) for each in pair):
+        return ""
+    url = reverse("traces:compare", args=[baseline.project.path, pair[1 - pair.index(baseline)].iid])
+    link = '<div class="actions"><a class="button primary" href="{}?with={}">Compare their examples</a></div>'
+    return format_html(link, url, baseline.iid)
 
 
 @register.filter

@@ -2,12 +2,13 @@
 
 from django.urls import include, path
 
-from traces.views import lists, trace
+from traces.views import comparison, lists, trace
 
 pages = [
     path("experiments/<int:number>/traces", lists.experiment_traces, name="traces"),
     path("experiments/<int:number>/traces/delete", lists.delete, name="delete_traces"),
     path("candidates/<int:iid>/traces", lists.candidate_traces, name="candidate_traces"),
+    path("candidates/<int:iid>/traces/compare", comparison.compare, name="compare"),
     path("traces/<slug:trace_id>", trace.trace, name="trace"),
     path("traces/<slug:trace_id>/spans/<slug:span_id>.json", trace.download_span, name="download_span"),
 ]

@@ -10,10 +10,10 @@ from projects.models import Role
 from registry import prompts
 from registry.models import Model
 from registry.services import aliases, models, versions
-from registry.views.word_diff import word_diff
 from tests.support.api import assert_invalid, pairs
 from tests.support.factories import make_registered_version, make_trained_candidate
 from tests.support.pages import html_of, query_count, signed_in, submit
+from web.word_diff import word_diff
 
 PROMPTS = "/team/vision/-/ml/prompts"
 CHAT = json.dumps([{"role": "system", "content": "Be {{ tone }}."}, {"role": "user", "content": "{{user.question}}"}])

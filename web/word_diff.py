@@ -5,9 +5,6 @@ from typing import NamedTuple
 
 from diff_match_patch import diff_match_patch
 
-TIMEOUT_SECONDS = 0.5
-"""After so long, what is left is shown as replaced whole."""
-
 _TOKEN = re.compile(r"\{\{\s*+[\w.]++\s*+\}\}|\d++\.\d++|\w+|[^\S\n]+|.", re.DOTALL)
 _ELEMENTS = {diff_match_patch.DIFF_DELETE: "del", diff_match_patch.DIFF_INSERT: "ins", diff_match_patch.DIFF_EQUAL: ""}
 
@@ -18,7 +15,8 @@ class Piece(NamedTuple):
     text: str
 
 
-def word_diff(old: str, new: str) -> list[Piece]:
+def word_diff(old: str, new: str, seconds: float = 0.5) -> list[Piece]:
+    """Return both texts as one. What is left after so many seconds is shown as replaced whole."""
     # The library compares characters, so each distinct word stands in as one.
     letters: dict[str, str] = {}
     encoded = [
@@ -27,7 +25,7 @@ def word_diff(old: str, new: str) -> list[Piece]:
     ]
     words = {letter: token for token, letter in letters.items()}
     differ = diff_match_patch()
-    differ.Diff_Timeout = TIMEOUT_SECONDS
+    differ.Diff_Timeout = seconds
     found = differ.diff_main(*encoded, checklines=False)
     return _merge_changes([Piece(_ELEMENTS[kind], "".join(map(words.__getitem__, run))) for kind, run in found])
 

@@ -1,0 +1,48 @@
+"""The check that compares a version's evaluation with the holder's, example by example."""
+
+from protocol.errors import shorten
+from registry.evidence.evaluations import Evaluated
+from registry.policy.results import Finding, State, worst
+from registry.policy.rules import ExamplesCheck
+
+_ROUNDING = 1e-9
+
+
+def check_examples(check: ExamplesCheck, evaluations: list[Evaluated], version: int, holder: int | None) -> Finding:
+    """Run the check on each dataset on which either version has the score."""
+    relevant = [
+        each
+        for each in evaluations
+        if check.dataset in ("", each.dataset)
+        and any(run and check.key in run.scores for run in (each.before, each.after))
+    ]
+    if not any(each.after and check.key in each.after.scores for each in relevant):
+        return State.CANNOT_SAY, f"Version {version} has no finished evaluation with {check.label}."
+    if holder is None:
+        return State.PASSED, "There is no other holder to compare with."
+    return worst(_on_dataset(check, each, version, holder) for each in relevant)
+
+
+def _on_dataset(check: ExamplesCheck, evaluated: Evaluated, version: int, holder: int) -> Finding:
+    where = f" on {shorten(evaluated.dataset)}" if evaluated.dataset else ""
+    for run, number in ((evaluated.after, version), (evaluated.before, holder)):
+        if run is None or check.key not in run.scores:
+            return State.CANNOT_SAY, f"Version {number} has no finished evaluation with {check.key}{where}."
+    result = evaluated.result
+    change = next((each for each in result.scores if each.name == check.key), None) if result else None
+    if result is None or result.unpaired or change is None or change.bounds is None:
+        return State.CANNOT_SAY, f"The two evaluations{where} did not score the same examples."
+    sign = 1 if check.better == "higher" else -1
+    worse = change.fell if sign > 0 else change.rose
+    lowest, highest = sorted(sign * bound for bound in change.bounds)
+    allowed = -check.margin - _ROUNDING * max(abs(change.before or 0), check.margin)
+    figures = (
+        f"Over {change.pairs:,} examples{where} it is {change.after:.4g}, "
+        f"and version {holder} has {change.before:.4g}; {worse:,} got worse."
+    )
+    if highest < allowed or (check.regressions is not None and worse > check.regressions):
+        return State.FAILED, figures
+    missing = change.lost + change.gained
+    if lowest < allowed or (check.regressions is not None and worse + missing > check.regressions):
+        return State.CANNOT_SAY, f"{figures} But {missing:,} more have a value on one side only, and could change that."
+    return State.PASSED, figures

@@ -1,0 +1,186 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from projects.models import Role
+from tests.support.evaluations import BROKEN, evaluate, example, examples, score
+from tests.support.pages import html_of, query_count, signed_in, text_of
+from traces import records
+from traces.evaluations.changes import change_of
+from traces.evaluations.comparison import Comparison
+from tracking.analysis.paired import interval_of_change
+from tracking.leaderboard.directions import Directions
+
+ML = "/team/vision/-/ml"
+
+
+def compared(before, after, directions=None):
+    return Comparison(before, after, directions or Directions())
+
+
+def chat(question, system, template="{}"):
+    messages = [{"role": "system", "content": system}] * bool(system)
+    return {"model": "small", "messages": [*messages, {"role": "user", "content": template.format(question)}]}
+
+
+def test_the_interval_of_numbers_is_that_of_scipys_paired_t_test():
+    random = np.random.default_rng(1)
+    for count in (2, 5, 40, 3000):
+        before, after = random.normal(size=count), random.normal(0.2, 2, size=count)
+        expected = stats.ttest_rel(after, before).confidence_interval()
+        assert change_of("a", list(before), list(after), True).interval == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize("count", [5, 20, 60])
+@pytest.mark.parametrize(("rise", "fall"), [(0.05, 0.05), (0.3, 0.3), (0.2, 0.02), (0.6, 0.1)])
+def test_the_interval_of_pass_rates_holds_the_true_change_as_often_as_it_says(count, rise, fall):
+    outcomes = [(up, down, count - up - down) for up in range(count + 1) for down in range(count + 1 - up)]
+    chances = stats.multinomial(count, [rise, fall, 1 - rise - fall]).pmf(outcomes)
+    intervals = [interval_of_change([1] * up + [-1] * down + [0] * rest, is_binary=True) for up, down, rest in outcomes]
+
+    covered = sum(chance for chance, (low, high) in zip(chances, intervals, strict=True) if low <= rise - fall <= high)
+    assert covered >= 0.935
+    assert count < 60 or covered < 0.99
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "direction", "verdict", "reason"),
+    [
+        ([0] * 8, [1] * 7 + [0], True, "better", ""),
+        ([0] * 8, [1] * 7 + [0], False, "worse", ""),
+        ([0] * 8, [1] * 7 + [0], None, "", "which way"),
+        ([0, 0, 0], [1, 1, 1], True, "within noise", ""),
+        ([0.1 + 0.2, 2], [0.3, 2], None, "the same", ""),
+        ([1, 2], [3, 4], True, "", "too few"),
+        ([1, 2, 3, 4, 5, 6], [3, 4, 5, 6, 7, 8], True, "better", ""),
+        # The scorer failed on all that passed before, so the rest says nothing.
+        ([0] * 8 + [1] * 8, [1] * 8 + [None] * 8, True, "", "without a value"),
+        ([0] * 30 + [1], [1] * 30 + [None], True, "better", ""),
+        ([1] * 20, [1] + [None] * 19, True, "", "without a value"),
+        ([1, None], [None, 1], True, "", "no example"),
+    ],
+)
+def test_a_verdict_is_given_only_where_the_examples_bear_it_out(before, after, direction, verdict, reason):
+    change = change_of("a", before, after, direction)
+    assert (change.verdict, reason in change.reason, bool(change.reason)) == (verdict, True, not verdict)
+
+
+def test_examples_are_paired_by_their_inputs_in_any_order_and_regressions_come_first(actor):
+    old = [example(actor, {"q": name, "n": 1}) for name in "abcdef"] + [example(actor, {"q": "dropped"})]
+    new = [example(actor, {"n": 1, "q": name}) for name in "fedcba"] + [example(actor, {"q": "new"})]
+    before = evaluate(actor, old, correct=[True, False, True, True, True, True, True], fluency=[1, 1, 5, 5, 3, 3, 3])
+    after = evaluate(actor, new, correct=[True, BROKEN, False, True, True, True, True], fluency=[3, 3, 1, 4, 1, 1, 3])
+
+    comparison = compared(before, after)
+
+    assert [(kind, each.before, each.after) for kind, each in comparison.examples()] == [
+        ("worse", [old[3].pk], [new[2].pk]),
+        ("worse", [old[2].pk], [new[3].pk]),
+        ("unscored", [old[4].pk], [new[1].pk]),
+        ("better", [old[1].pk], [new[4].pk]),
+        ("same", [old[5].pk], [new[0].pk]),
+        ("same", [old[0].pk], [new[5].pk]),
+        ("dropped", [old[6].pk], []),
+        ("new", [], [new[6].pk]),
+    ]
+    assert [kind for kind, _ in comparison.examples("correct")].count("worse") == 1
+    correct, fluency = comparison.result().scores
+    assert (correct.pairs, correct.before, correct.after, correct.lost) == (5, 0.8, 0.8, 1)
+    assert (fluency.before, fluency.after, fluency.fell, fluency.rose) == (3, 13 / 6, 2, 0)
+
+
+@pytest.mark.parametrize("template", ["{}", "Answer in one word.\nQuestion:{}\nAnswer:"])
+def test_traces_that_begin_with_the_prompt_are_paired_by_what_varies(actor, template):
+    questions = ["What is 1?", "What is 11?", "What is 12?"]
+    old = [example(actor, chat(each, "", "Tell me: {}")) for each in questions]
+    new = [example(actor, chat(each, "Be brief.", template)) for each in reversed(questions)]
+
+    comparison = compared(evaluate(actor, old, ok=[1, 0, 0]), evaluate(actor, new, ok=[0, 0, 1]))
+
+    assert comparison.result().by_varying_parts
+    assert sorted(each for _, each in comparison.examples()) == [
+        ([one.pk], [other.pk]) for one, other in zip(old, reversed(new), strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "counts"),
+    [
+        (["Item 1", "Item 2"], ["Item 11", "Item 12"], {"dropped": 2, "new": 2}),
+        (["Red?"], ["White?"], {"dropped": 1, "new": 1}),
+        (["Both", "Old 1", "Old 2"], ["Both", "New 1", "New 2"], {"same": 1, "dropped": 2, "new": 2}),
+        ([None, None], [None, None], {"dropped": 2, "new": 2}),
+    ],
+)
+def test_other_examples_are_not_paired(actor, old, new, counts):
+    runs = [
+        evaluate(actor, [example(actor, each and {"q": each}) for each in own], ok=[True] * len(own))
+        for own in (old, new)
+    ]
+    assert compared(*runs).result().counts == counts
+
+
+def test_a_repeated_example_counts_once_and_one_that_expects_another_answer_not_at_all(actor):
+    old = [example(actor, {"q": q}, expected=e) for q, e in (("a", "x"), ("a", "x"), ("b", "y"), ("c", None))]
+    new = [example(actor, {"q": q}, expected=e) for q, e in (("a", "x"), ("b", "changed"), ("c", "z"))]
+
+    result = compared(evaluate(actor, old, ok=[True, False, True, True]), evaluate(actor, new, ok=[True] * 3)).result()
+
+    assert result.counts == {"better": 1, "same": 1, "expectations": 1}
+    assert (result.scores[0].pairs, result.scores[0].before) == (2, 0.75)
+
+
+def test_directions_come_from_passes_names_and_choices(actor):
+    traces = examples(actor, 1)
+    values = {"polite": ("no", "yes"), "toxicity": (False, True), "latency": (1, 2), "stars": (1, 2), "words": (1, 2)}
+    before, after = (evaluate(actor, traces, **{name: [v[side]] for name, v in values.items()}) for side in (0, 1))
+
+    result = compared(before, after, Directions().choosing("words/mean", False)).result()
+
+    found = {each.name: each.higher_is_better for each in result.scores}
+    assert found == {"polite": True, "toxicity": None, "latency": False, "stars": None, "words": False}
+
+
+def test_cost_and_latency_are_compared_where_they_are_known_and_a_running_evaluation_gets_no_verdict(actor):
+    def costing(number, cost, duration_ms, **more):
+        metadata = {records.TRACE_COST: f'{{"total_cost": {cost}}}', **more}
+        return example(actor, {"q": number}, duration_ms=duration_ms, metadata=metadata)
+
+    old = [costing(number, 0.01, 100) for number in range(8)]
+    new = [costing(number, 0.02, 50 + number) for number in range(7)]
+    new.append(costing(7, 0.0001, 57, **{records.UNPRICED_CALLS: "1"}))
+    before, after = (evaluate(actor, each, ok=[True] * 8) for each in (old, new))
+
+    latency, cost = compared(before, after).result().usage
+    assert (latency.before, latency.after, latency.verdict) == (100, 53.5, "better")
+    assert (cost.pairs, cost.lost, cost.verdict) == (7, 1, "worse")
+    assert math.isclose(cost.after, 0.02)
+
+    running = evaluate(actor, new, status="RUNNING", ok=[True] * 8)
+    assert {each.verdict for each in compared(before, running).result().usage} == {""}
+
+
+def test_the_page_shows_the_changes_and_each_output_as_a_diff_of_text(actor, project):
+    old = [example(actor, {"q": f"<b>{n}"}, "It is <i>Paris today") for n in range(3)]
+    new = [example(actor, {"q": f"<b>{n}"}, "It is <i>Rome today") for n in range(3)]
+    before = evaluate(actor, old, "first", **{"<s>ok": [True, True, False]})
+    after = evaluate(actor, new, "second", **{"<s>ok": [False, False, False]})
+    score(actor, new[0], "<s>ok", True, source_type="HUMAN")
+    client, url = signed_in(project, Role.GUEST), f"{ML}/candidates/{after.iid}/traces/compare"
+
+    page = html_of(client.get(url))
+
+    assert "<s>ok 66.7% 33.3% \N{MINUS SIGN}33.3 points" in text_of(page)
+    assert page.count("&lt;i&gt;<del>Paris</del><ins>Rome</ins> today") == 3
+    assert not any(tag in page for tag in ("<s>", "<b>1", "<i>Paris"))
+    [worse] = client.get(url, {"with": before.iid, "show": "worse"}).context["examples"]
+    assert [trace for _, trace, _ in worse.traces] == [old[1], new[1]]
+    assert f'action="{url}"' in html_of(client.get(url.removesuffix("/compare")))
+    assert f"{url}?with={before.iid}" in html_of(client.get(f"{ML}/candidates/compare?c={before.iid}&c={after.iid}"))
+    assert client.get(url, {"with": "x"}).status_code == 404
+
+    few = query_count(client, url)
+    more = evaluate(actor, new + examples(actor, 5), **{"<s>ok": [True] * 8})
+    assert query_count(client, f"{ML}/candidates/{more.iid}/traces/compare?with={before.iid}") <= few + 1

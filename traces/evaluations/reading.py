@@ -1,0 +1,92 @@
+"""Finds evaluations, and reads what a comparison needs of one. Traces are known by their primary keys."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Left
+
+from traces import records, selectors, values
+from traces.models import Assessment, Score, SpanAttribute, TraceLink, TraceMetadata
+from traces.scores.rule import Outcome
+from traces.scores.search import counting, is_evaluation
+from tracking.models import Candidate
+
+DURATION, TOKENS, COST = "duration", "tokens", "cost"
+EXPECTATION_CHARS = 2000
+
+_TOTALS = {records.TRACE_USAGE: (TOKENS, "total_tokens"), records.TRACE_COST: (COST, "total_cost")}
+
+
+def evaluations_among(candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
+    """Return those that scored a trace, the newest first."""
+    scores = Score.objects.filter(run_id=OuterRef("eid"), trace__project=OuterRef("project"))
+    return candidates.filter(Exists(scores)).order_by("-iid")
+
+
+@dataclass
+class ScoreValues:
+    """One score of an evaluation, by trace. A scorer's error has no value."""
+
+    numbers: dict[int, float] = field(default_factory=dict)
+    texts: dict[int, str] = field(default_factory=dict)
+    has_passes: bool = False
+    """Whether any value is a pass or a failure, which says which way is better."""
+
+
+class Evaluation:
+    """A candidate's examples, which are those of its traces that have a score."""
+
+    def __init__(self, candidate: Candidate) -> None:
+        self.candidate = candidate
+        self.run_id = candidate.eid if is_evaluation(candidate.project_id, candidate.eid) else ""
+        self.scores: defaultdict[str, ScoreValues] = defaultdict(ScoreValues)
+        self._linked = TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=candidate.eid).values("trace")
+        durations = dict(selectors.traces_of(candidate).values_list("pk", "duration_ms"))
+        scored = set()
+        rows = counting(self.run_id).filter(trace__in=self._linked)
+        for pk, name, outcome, value, text in rows.values_list("trace", "name", "outcome", "value", "text"):
+            # Another project's trace may name this run too.
+            if pk in durations:
+                scored.add(pk)
+                self._add(self.scores[name], pk, outcome, value, text)
+        self.traces, self.names = sorted(scored), set(self.scores)
+        self.durations: dict[int, float] = {pk: duration for pk, duration in durations.items() if duration is not None}
+
+    @staticmethod
+    def _add(score: ScoreValues, pk: int, outcome: str, value: float | None, text: str) -> None:
+        if value is not None:
+            score.numbers[pk] = value
+            score.has_passes = score.has_passes or outcome != Outcome.NUMBER
+        elif outcome == Outcome.TEXT:
+            score.texts[pk] = text
+
+    def inputs(self) -> Iterator[tuple[int, str]]:
+        """Yield the stored inputs of each linked trace's root span."""
+        rows = SpanAttribute.objects.filter(owner__trace__in=self._linked, owner__parent_eid="", key=records.INPUTS)
+        return rows.values_list("owner__trace", "value").iterator(1000)
+
+    def expectations(self) -> dict[int, dict[str, str]]:
+        """Return the start of each trace's expectations, by name. Of two with one name, the later counts."""
+        rows = Assessment.objects.filter(trace__in=self._linked, kind=Assessment.Kind.EXPECTATION, is_valid=True)
+        found: defaultdict[int, dict[str, str]] = defaultdict(dict)
+        for *_, pk, name, text in sorted(
+            rows.values_list("created_ms", "pk", "trace", "name", Left("text", EXPECTATION_CHARS))
+        ):
+            found[pk][name] = text
+        return dict(found)
+
+    def usage(self) -> dict[str, dict[int, float]]:
+        """Return the duration, the tokens and the cost of each trace for which they are known."""
+        found: dict[str, dict[int, float]] = {DURATION: self.durations, TOKENS: {}, COST: {}}
+        rows = TraceMetadata.objects.filter(owner__in=self._linked, key__in=[*_TOTALS, records.UNPRICED_CALLS])
+        unpriced = []
+        for pk, key, text in rows.values_list("owner", "key", "value"):
+            if key == records.UNPRICED_CALLS:
+                unpriced.append(pk)
+            elif (total := values.numbers_in_json(text).get(_TOTALS[key][1])) is not None:
+                found[_TOTALS[key][0]][pk] = total
+        for pk in unpriced:
+            found[COST].pop(pk, None)
+        return found
