@@ -6,6 +6,7 @@ ROUTES = [
     page("experiments/{experiment}/traces"),
     page("experiments/{experiment}/traces/overview"),
     page("candidates/{iid}/traces"),
+    page("candidates/{iid}/traces/compare?with={iid}"),
     page("traces/{trace}"),
     page("traces/{trace}/spans/aaaaaaaaaaaaaaaa.json"),
     *form("experiments/{experiment}/traces/delete?c={trace}"),

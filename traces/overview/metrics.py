@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Value, When
+from django.db.models import Case, F, OuterRef, QuerySet, Subquery, TextField, Value, When
 from django.db.models.functions import Concat, Left, NullIf
 
 from protocol import limits
@@ -128,7 +128,7 @@ ASSESSMENTS = View(
     },
     dimensions={
         "assessment_name": F("name"),
-        "assessment_value": Concat(Case(When(is_json=True, then=Value("J")), default=Value("T")), "text"),
+        "assessment_value": Concat(Case(When(is_json=True, then=Value("J")), default=Value("T")), "text", output_field=TextField()),
     },
     wordings={"assessment_value": _as_mlflow_json},
     filters={"assessment.name": "name", "assessment.type": "kind"},
