@@ -13,6 +13,8 @@ TABLE_ROWS = 1_000_000
 # Into how many groups a column splits its table. Any other column is taken to leave ten rows.
 # None is an expression. As the first column, it is the block of a SearchIndex.
 GROUPS = {None: 100, "project_id": 2, "experiment_id": 1000, "key": 50, "is_nan": 1, "deleted_at": 1, "status": 2}
+# The same, for columns that split one table less than their names do elsewhere.
+GROUPS_IN_TABLE = {"traces_score": {"name": 5, "outcome": 2, "value": 2, "text": 1}}
 
 
 def write_planner_statistics() -> None:
@@ -24,10 +26,11 @@ def write_planner_statistics() -> None:
         """SELECT t.name, i.name, i."unique" FROM sqlite_schema t, pragma_index_list(t.name) i WHERE t.type = 'table'"""
     ):
         columns = [name for (name,) in fetch("SELECT name FROM pragma_index_info(%s) ORDER BY seqno", [index])]
-        if columns[0] in GROUPS and not (is_unique and len(columns) == 1):
+        groups = GROUPS | GROUPS_IN_TABLE.get(table, {})
+        if columns[0] in groups and not (is_unique and len(columns) == 1):
             left = [TABLE_ROWS]
             for column in columns:
-                left.append(max(left[-1] // GROUPS[column], 1) if column in GROUPS else min(left[-1], 10))
+                left.append(max(left[-1] // groups[column], 1) if column in groups else min(left[-1], 10))
             rows.append((table, index, " ".join(map(str, [*left[:-1], 1] if is_unique else left))))
     with write_transaction():
         fetch("ANALYZE sqlite_schema")  # Makes the table.

@@ -15,7 +15,6 @@ from traces.models import Trace, TraceLink
 
 MODEL = "mlflow.llm.model"
 PROVIDER = "mlflow.llm.provider"
-UNPRICED = "shortlist.trace.unpricedCalls"
 
 TOKEN_KINDS = (
     *("input_tokens", "output_tokens", "total_tokens"),
@@ -41,6 +40,12 @@ class Call(NamedTuple):
     model: str
     tokens: Mapping[str, float]
     cost: float | None
+    has_failed: bool
+
+    @property
+    def lacks_cost(self) -> bool:
+        """Say whether it has an unknown cost. One that failed and reports no tokens is taken to have none."""
+        return self.cost is None and (bool(self.tokens) or not self.has_failed)
 
 
 @dataclass(slots=True)
@@ -65,7 +70,7 @@ def read(traces: QuerySet[Trace]) -> Iterator[Facts]:
             batch[pk].models = models
         metadata = _metadata(pks)
         for pk, facts in batch.items():
-            facts.usage = _whole_usage(metadata[pk], has_calls=bool(facts.models))
+            facts.usage = _whole_usage(metadata[pk], facts.models)
         for pk, prompt in fetch(
             f"SELECT trace_id, target FROM tracking_tracelink WHERE trace_id {among} AND kind = %s",
             [*pks, TraceLink.Kind.PROMPT.value],
@@ -83,17 +88,17 @@ def _metadata(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
     for pk, key, text in fetch(
         "SELECT owner_id, key, value FROM tracking_tracemetadata "
         f"WHERE owner_id IN ({placeholders(pks)}) AND key IN (%s, %s, %s)",
-        [*pks, records.TRACE_USAGE, records.TRACE_COST, UNPRICED],
+        [*pks, records.TRACE_USAGE, records.TRACE_COST, records.UNPRICED_CALLS],
     ):
         found[pk][key] = text
     return found
 
 
-def _whole_usage(metadata: Mapping[str, str], *, has_calls: bool) -> Usage:
+def _whole_usage(metadata: Mapping[str, str], models: Mapping[str, Usage]) -> Usage:
     cost = values.numbers_in_json(metadata.get(records.TRACE_COST)).get("total_cost")
-    # A trace that was stored before the server priced any has no mark.
-    was_never_priced = cost is None and (has_calls or records.TRACE_USAGE in metadata)
-    return Usage(_tokens(metadata.get(records.TRACE_USAGE)), cost, UNPRICED in metadata or was_never_priced)
+    # There is no mark on a trace that was stored before the server priced any, nor for a call without tokens.
+    was_never_priced = cost is None and (records.TRACE_USAGE in metadata or any(each.is_unpriced for each in models.values()))
+    return Usage(_tokens(metadata.get(records.TRACE_USAGE)), cost, records.UNPRICED_CALLS in metadata or was_never_priced)
 
 
 def _tokens(text: str | None) -> dict[str, float]:
@@ -105,12 +110,12 @@ def _tokens(text: str | None) -> dict[str, float]:
 
 def _usage_by_model(pks: Sequence[int]) -> dict[int, dict[str, Usage]]:
     calls: defaultdict[int, list[Call]] = defaultdict(list)
-    for pk, eid, model, tokens, cost in fetch(
+    for pk, eid, status, model, tokens, cost in fetch(
         _CALLS.format(pks=placeholders(pks)), [records.USAGE, records.COST, MODEL, *pks]
     ):
         if model:
             total = values.numbers_in_json(cost).get("total_cost")
-            calls[pk].append(Call(eid, model, _tokens(tokens), total))
+            calls[pk].append(Call(eid, model, _tokens(tokens), total, status == "ERROR"))
     parents: defaultdict[int, dict[str, str]] = defaultdict(dict)
     if several := [pk for pk, own in calls.items() if len(own) > 1]:
         for pk, eid, parent in fetch(
@@ -125,7 +130,7 @@ def _attribute(length: int) -> str:
 
 
 _CALLS = f"""
-    SELECT span.trace_id, span.eid, substr(model.value, 1, {limits.NAME}),
+    SELECT span.trace_id, span.eid, span.status, substr(model.value, 1, {limits.NAME}),
         {_attribute(limits.VALUE)}, {_attribute(limits.VALUE)}
     FROM tracking_span span JOIN tracking_spanattribute model ON model.owner_id = span.id AND model.key = %s
     WHERE span.trace_id IN ({{pks}}) AND NOT model.is_json
@@ -136,11 +141,11 @@ def _add_calls(calls: Sequence[Call], parents: Mapping[str, str]) -> dict[str, U
     """Add up one trace's calls by model. As in its totals, a span's amounts include those of the spans inside it."""
     if len(calls) == 1:
         [call] = calls
-        return {call.model: Usage(call.tokens, call.cost, call.cost is None)}
+        return {call.model: Usage(call.tokens, call.cost, call.lacks_cost)}
     priced = {call.eid for call in calls if call.cost is not None}
     inside_counted = _descendants({call.eid for call in calls if call.tokens}, parents)
     inside_priced = _descendants(priced, parents)
-    with_price = priced | inside_priced | _ancestors(priced, parents)
+    with_price = inside_priced | _ancestors(priced, parents)
     found: dict[str, Usage] = {}
     for call in sorted(calls):
         before = found.get(call.model, Usage({}, None, False))
@@ -149,7 +154,7 @@ def _add_calls(calls: Sequence[Call], parents: Mapping[str, str]) -> dict[str, U
             tokens |= {kind: tokens.get(kind, 0) + count for kind, count in call.tokens.items()}
         if call.cost is not None and call.eid not in inside_priced:
             cost = (cost or 0) + call.cost
-        found[call.model] = Usage(tokens, cost, before.is_unpriced or call.eid not in with_price)
+        found[call.model] = Usage(tokens, cost, before.is_unpriced or (call.lacks_cost and call.eid not in with_price))
     return found
 
 

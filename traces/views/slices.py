@@ -14,8 +14,8 @@ from web.numbers import MISSING, format_count, format_number
 PERCENTILES = (50, 95, 99)
 _MODEL = f"span.attributes.{facts.MODEL}"
 _UNPRICED = (
-    f"(metadata.`{facts.UNPRICED}` IS NOT NULL OR (metadata.`{records.TRACE_COST}` IS NULL"
-    f" AND (metadata.`{records.TRACE_USAGE}` IS NOT NULL OR {_MODEL} IS NOT NULL)))"
+    f"(metadata.`{records.UNPRICED_CALLS}` IS NOT NULL OR (metadata.`{records.TRACE_COST}` IS NULL"
+    f" AND (metadata.`{records.TRACE_USAGE}` IS NOT NULL OR ({_MODEL} IS NOT NULL AND span.status != 'ERROR'))))"
 )
 
 
