@@ -67,9 +67,7 @@ def _statements(project: int, experiment: int, start_ms: int, count: int) -> lis
     duration = f"(100 + {_chance(11, 100)} * {_chance(13, 100)} * {_chance(17, 100)} / 50)"
     state = f"CASE WHEN {_chance(19, 50)} = 0 THEN 'ERROR' ELSE 'OK' END"
     tokens = f"(100 + {_chance(23, 2000)})"
-    usage = (
-        f"""'{{"input_tokens": ' || {tokens} || ', "output_tokens": 100, "total_tokens": ' || ({tokens} + 100) || '}}'"""
-    )
+    usage = f"""'{{"input_tokens": ' || {tokens} || ', "output_tokens": 100, "total_tokens": ' || ({tokens} + 100) || '}}'"""
     cost = f"""'{{"total_cost": ' || {tokens} || 'e-6}}'"""
     question, answer = f"'Question ' || i || '. {'words ' * 10}'", f"'{'answer ' * 10}'"
     span_id = "'000000000000000' || (k + 1)"

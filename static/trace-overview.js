@@ -51,7 +51,7 @@ Panel.kinds.overview = class extends Panel.kinds.lines {
     const distances = curves[0].map(({ y }) => (y[at] === null ? Infinity : Math.abs(this.plot.valToPos(y[at], "y") - top)));
     const line = lines[distances.indexOf(Math.min(...distances))];
     const [, start, end] = steps[at];
-    const q = [`timestamp_ms >= ${start} AND timestamp_ms < ${end}`, line.condition, condition].filter(Boolean).join(" AND ");
+    const q = [`timestamp_ms >= ${start} AND timestamp_ms < ${end}`, line?.condition, condition].filter(Boolean).join(" AND ");
     location.assign(`${this.url.pathname}?${new URLSearchParams({ q, ...(order && { order }) })}`);
   }
 

@@ -43,7 +43,10 @@ def fill(api):
     for at in range(1, 25):
         start = MARCH + chance.choice([0, 1, 2, 25, 50]) * HOUR + chance.choice([0, 1, 1_234_567])
         calls = [call(f"own-{chance.randrange(2)}", chance.randrange(999), chance.random()) for _ in range(at % 3)]
-        scores = {"good": chance.choice([True, False, "yes", "no"]), "grade": chance.choice([1, 0.25, "très bien", [1]])}
+        scores = {
+            "good": chance.choice([True, False, "yes", "no"]),
+            "grade": chance.choice([1, 0.25, "très bien", [1]]),
+        }
         trace_id = log_request(
             *(api, start, chance.randrange(9000), *calls),
             experiment_id=number,

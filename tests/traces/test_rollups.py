@@ -104,13 +104,17 @@ def test_the_figures_are_right_after_every_kind_of_write(api, api3, seed, origin
         return origin + chance.choice([0, 1, 23, 24, 30, 47]) * HOUR + chance.choice([0, 1, 1_500_000, HOUR - 1])
 
     def log():
-        calls = [call(chance.choice(MODELS), chance.randrange(900), chance.random()) for _ in range(chance.randrange(3))]
+        calls = [
+            call(chance.choice(MODELS), chance.randrange(900), chance.random()) for _ in range(chance.randrange(3))
+        ]
         fields = {"state": chance.choice(["OK", "ERROR"]), "prompts": chance.sample(PROMPTS, chance.randrange(3))}
         homes[log_request(api, moment(), chance.randrange(9000), *calls, **fields)] = "0"
 
     def send_a_span_first():
         unfinished.append(trace_id := traces.new_id())
-        span = traces.span(trace_id, traces.CHILD, "call", call("own-small", 50, 0.5), start=(at := abs(moment()) // 1000))
+        span = traces.span(
+            trace_id, traces.CHILD, "call", call("own-small", 50, 0.5), start=(at := abs(moment()) // 1000)
+        )
         traces.export(api, span | {"endTimeUnixNano": str((at + 1) * 10**9)})
 
     def move():

@@ -97,8 +97,12 @@ def _metadata(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
 def _whole_usage(metadata: Mapping[str, str], models: Mapping[str, Usage]) -> Usage:
     cost = values.numbers_in_json(metadata.get(records.TRACE_COST)).get("total_cost")
     # There is no mark on a trace that was stored before the server priced any, nor for a call without tokens.
-    was_never_priced = cost is None and (records.TRACE_USAGE in metadata or any(each.is_unpriced for each in models.values()))
-    return Usage(_tokens(metadata.get(records.TRACE_USAGE)), cost, records.UNPRICED_CALLS in metadata or was_never_priced)
+    was_never_priced = cost is None and (
+        records.TRACE_USAGE in metadata or any(each.is_unpriced for each in models.values())
+    )
+    return Usage(
+        _tokens(metadata.get(records.TRACE_USAGE)), cost, records.UNPRICED_CALLS in metadata or was_never_priced
+    )
 
 
 def _tokens(text: str | None) -> dict[str, float]:

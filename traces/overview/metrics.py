@@ -128,7 +128,9 @@ ASSESSMENTS = View(
     },
     dimensions={
         "assessment_name": F("name"),
-        "assessment_value": Concat(Case(When(is_json=True, then=Value("J")), default=Value("T")), "text", output_field=TextField()),
+        "assessment_value": Concat(
+            Case(When(is_json=True, then=Value("J")), default=Value("T")), "text", output_field=TextField()
+        ),
     },
     wordings={"assessment_value": _as_mlflow_json},
     filters={"assessment.name": "name", "assessment.type": "kind"},

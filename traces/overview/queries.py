@@ -95,7 +95,8 @@ def _is_in_figures(query: Query) -> bool:
 def _from_figures(experiments: Sequence[Experiment], query: Query) -> dict[Group, dict[str, float]]:
     sums: defaultdict[Group, Sum] = defaultdict(Sum)
     for experiment in experiments:
-        for start, figures in reading.over_time(experiment.pk, query.start_ms, query.end_ms, query.step_ms).items():
+        by_step = reading.over_time(experiment.pk, query.start_ms, query.end_ms, query.step_ms, by_group=False)
+        for start, figures in by_step.items():
             step = start if query.step_ms else None
             if query.name == "trace_count":
                 for state, count in figures.all.states.items():
@@ -169,7 +170,9 @@ def _trace_condition(text: str, name: str, key: str, value: str) -> Q:
         table = TraceTag if name == "trace.tag" else TraceMetadata
         return Q(Exists(table.objects.filter(owner=OuterRef("pk"), key=key, value=value)))
     own = [each for view in VIEWS.values() for each in view.filters]
-    raise _invalid_filter(text, f"Valid names are trace.status, trace.tag.<key>, trace.metadata.<key>, {', '.join(own)}.")
+    raise _invalid_filter(
+        text, f"Valid names are trace.status, trace.tag.<key>, trace.metadata.<key>, {', '.join(own)}."
+    )
 
 
 def _invalid_filter(text: str, reason: str) -> InvalidParameter:

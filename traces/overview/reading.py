@@ -5,6 +5,7 @@ Nothing here writes, so the figures are right at once, on any node, and on a ful
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from database.statements import batches
 from database.tables import snapshot
@@ -17,10 +18,13 @@ ROLLUPS_PER_QUERY = 50
 
 
 @snapshot()
-def over_time(experiment_id: int, start_ms: int, end_ms: int, step_ms: int | None) -> dict[int, Breakdown]:
+def over_time(
+    experiment_id: int, start_ms: int, end_ms: int, step_ms: int | None, *, by_group: bool = True
+) -> dict[int, Breakdown]:
     """Return the figures of the traces that began from `start_ms` to before `end_ms`, by the start of their step.
 
-    Steps count from 1970, and empty ones are left out. With no step, all figures are under `start_ms`.
+    Steps count from 1970, and empty ones are left out. With no step, all figures are under `start_ms`. Without
+    `by_group`, those of models and prompts are left out, which are most of a rollup.
     """
     found: defaultdict[int, Breakdown] = defaultdict(Breakdown)
 
@@ -30,10 +34,11 @@ def over_time(experiment_id: int, start_ms: int, end_ms: int, step_ms: int | Non
     rollups, ranges = _plan(experiment_id, start_ms, end_ms, step_ms or DAY)
     for pks in batches(rollups, ROLLUPS_PER_QUERY):
         for moment, text in Rollup.objects.filter(pk__in=pks).order_by("start_ms").values_list("start_ms", "figures"):
-            step_of(moment).merge(Breakdown.from_json(text))
+            rollup = Breakdown.from_json(text)
+            step_of(moment).merge(rollup if by_group else Breakdown(rollup.all))
     for start, end in ranges:
         for trace in _facts(experiment_id, start, end):
-            step_of(trace.start_ms).add(trace)
+            step_of(trace.start_ms).add(trace if by_group else replace(trace, models={}, prompts=[]))
     return dict(sorted(found.items()))
 
 
@@ -69,7 +74,9 @@ def _plan(experiment_id: int, start_ms: int, end_ms: int, step_ms: int) -> tuple
 
     rollups = [
         pk
-        for pk, start, width in Rollup.objects.filter(**within).order_by("start_ms").values_list("pk", "start_ms", "width")
+        for pk, start, width in Rollup.objects.filter(**within)
+        .order_by("start_ms")
+        .values_list("pk", "start_ms", "width")
         if is_read_whole(floor(start, DAY)) == (width == DAY) and start not in stale
     ]
     ranges = [(start_ms, first), *((hour, hour + HOUR) for hour in sorted(stale)), (last, end_ms)]

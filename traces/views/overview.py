@@ -40,11 +40,13 @@ def overview(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
             "all_time": [periods.as_input(reading.floor(each, DAY)) for each in (oldest_ms, newest_ms + DAY)],
         }
         try:
-            period = periods.asked_period(request.GET.dict(), now_ms(), oldest_ms)
+            period = periods.asked_period(request.GET.dict(), now_ms(), oldest_ms, newest_ms)
         except InvalidParameter as refusal:
             context |= {"problem": refusal.page_text, "ends": [request.GET.get(name, "") for name in ("from", "to")]}
         else:
-            context |= _figures(request, reverse("traces:traces", args=[actor.project.path, number]), experiment, period)
+            context |= _figures(
+                request, reverse("traces:traces", args=[actor.project.path, number]), experiment, period
+            )
     return render(request, "traces/overview.html", context)
 
 
@@ -68,18 +70,15 @@ def _figures(request: HttpRequest, list_url: str, experiment: Experiment, period
         "split": split,
         "drawn": len(groups) if split and len(split.groups(total)) > len(groups) else None,
         "charts": [
-            {
-                "title": (split and chart.split_title) or chart.title,
-                "url": chart.url,
-                "drawing": overview_charts.drawing(chart, groups, period, by_step, is_split=bool(split)),
-            }
+            {"title": (split and chart.split_title) or chart.title, "url": chart.url, "drawing": drawing}
             for chart in overview_charts.charts(whole)
+            if (drawing := overview_charts.drawing(chart, groups, period, by_step, is_split=bool(split)))["lines"]
         ],
         "tables": [
             {
                 "dimension": each,
                 "count": len(each.groups(total)),
-                "rows": [whole.of(Group(each, name), total) for name in each.busiest(total)[:MAX_GROUPS]],
+                "rows": [whole.of(Group(each, name), total) for name in each.listed(total, MAX_GROUPS)],
             }
             for each in dimensions
         ],

@@ -38,7 +38,7 @@ def charts(whole: Slice) -> Iterator[Chart]:
     if figures.cost.count:
         note = "Without the calls that have no price" if figures.unpriced else ""
         yield Chart("Cost, $", {"Cost, $": _cost}, whole.link(), note=note)
-    for name, summary, _, _, url in whole.scores:
+    for name, summary, *_, url in whole.scores:
         if summary.counted:
             unit, scale = ("% pass", 100) if summary.is_pass_or_fail else ("mean", 1)
             measures = {unit: partial(_mean_score, name, scale)}
@@ -56,16 +56,19 @@ def drawing(
         lines = [(label, groups[0], measure) for label, measure in sorted(chart.measures.items())]
     steps = list(period.steps())
     x = [start / 1000 for start, _, _ in steps]
-    curves = [
-        {"x": x, "y": [measure(group.figures(by_step.get(start))) for start, _, _ in steps]} for _, group, measure in lines
-    ]
+    drawn, curves = [], []
+    for colour, (label, group, measure) in enumerate(lines):
+        figures = [group.figures(by_step.get(start)) for start, _, _ in steps]
+        y = [measure(each) for each in figures]
+        # A model without a price must not get a line at 0, from the steps in which it was not called.
+        if any(value is not None and each.requests for value, each in zip(y, figures, strict=True)):
+            own = {"label": label, "colour": colour, "dash": "", "members": [len(curves)]}
+            drawn.append(own | {"condition": group.condition})
+            curves.append({"x": x, "y": y})
     return {
         "x": "clock",
         "metrics": [chart.title],
-        "lines": [
-            {"label": label, "colour": at, "dash": "", "members": [at], "condition": group.condition}
-            for at, (label, group, _) in enumerate(lines)
-        ],
+        "lines": drawn,
         "curves": [curves],
         "notes": [chart.note],
         "settings": {"timeZone": "Etc/UTC", "range": [0 if chart.from_zero else None, None]},

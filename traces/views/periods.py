@@ -1,7 +1,7 @@
 """The stretch of time that an overview shows, and its steps. All times are in UTC."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from protocol.errors import InvalidParameter, shorten
@@ -41,7 +41,9 @@ class Period:
     @property
     def step_name(self) -> str:
         """Such as "day" or "5 minutes"."""
-        size, unit = next(each for each in ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")) if self.step_ms >= each[0])
+        size, unit = next(
+            each for each in ((DAY, "day"), (HOUR, "hour"), (MINUTE, "minute")) if self.step_ms >= each[0]
+        )
         return unit if self.step_ms == size else f"{self.step_ms // size} {unit}s"
 
     def label(self, moment_ms: int) -> str:
@@ -49,8 +51,11 @@ class Period:
         return as_input(moment_ms).replace("T", " ")[: 10 if self.step_ms >= DAY else None]
 
 
-def asked_period(query: Mapping[str, str], now_ms: int, oldest_ms: int) -> Period:
-    """Return the period of a query string. Unasked, it is the shortest from a day to a month that has every trace."""
+def asked_period(query: Mapping[str, str], now_ms: int, oldest_ms: int, newest_ms: int) -> Period:
+    """Return the period of a query string, given the times of the experiment's first and last trace.
+
+    Unasked, it is the shortest of a day, a week and a month that has every trace, or else the last month with any.
+    """
     start, end = (query.get(name, "").strip() for name in ("from", "to"))
     if start or end:
         start_ms = _parse("From", start) if start else floor(oldest_ms, DAY)
@@ -60,8 +65,10 @@ def asked_period(query: Mapping[str, str], now_ms: int, oldest_ms: int) -> Perio
         return Period(start_ms, end_ms, _step(end_ms - start_ms))
     if query.get("last") in RECENT:
         return recent(query["last"], now_ms)
-    short = (recent(name, now_ms) for name in ("day", "week"))
-    return next((period for period in short if period.start_ms <= oldest_ms), recent("month", now_ms))
+    day, week, month = (recent(name, now_ms) for name in ("day", "week", "month"))
+    if newest_ms < month.start_ms:
+        return replace(recent("month", newest_ms), name="")
+    return next((period for period in (day, week) if period.start_ms <= oldest_ms), month)
 
 
 def recent(name: str, now_ms: int) -> Period:
@@ -87,5 +94,7 @@ def _parse(field: str, text: str) -> int:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
-        raise InvalidParameter(f"{field}: '{shorten(text)}' is no time. Write it as 2026-03-31 or 2026-03-31 14:00.") from None
+        raise InvalidParameter(
+            f"{field}: '{shorten(text)}' is no time. Write it as 2026-03-31 or 2026-03-31 14:00."
+        ) from None
     return to_milliseconds(moment if moment.tzinfo else moment.replace(tzinfo=UTC))

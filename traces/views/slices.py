@@ -1,10 +1,12 @@
 """A part of an experiment's traces as the overview shows it: its figures in words, and the links to its traces."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from database.fields import parse_id
 from traces import records
 from traces.overview import facts
 from traces.overview.figures import Breakdown, Figures
@@ -12,6 +14,7 @@ from traces.scores.summary import Summary
 from web.numbers import MISSING, format_count, format_number
 
 PERCENTILES = (50, 95, 99)
+ERRORS = "status = 'ERROR'"
 _MODEL = f"span.attributes.{facts.MODEL}"
 _UNPRICED = (
     f"(metadata.`{records.UNPRICED_CALLS}` IS NOT NULL OR (metadata.`{records.TRACE_COST}` IS NULL"
@@ -35,8 +38,17 @@ class Dimension(NamedTuple):
         groups = self.groups(figures)
         return sorted(groups, key=lambda name: (-groups[name].requests, name))
 
+    def listed(self, figures: Breakdown, count: int) -> list[str]:
+        """Return the names of the busiest groups, for a table. A prompt's versions stand together, the newest first."""
+        names = self.busiest(figures)[:count]
+        if self.name == "prompt":
+            names.sort(key=lambda name: (name.rpartition("/")[0], -parse_id(name.rpartition("/")[2])))
+        return names
 
-DIMENSIONS = {each.name: each for each in (Dimension("model", "Model", _MODEL), Dimension("prompt", "Prompt version", "prompt"))}
+
+DIMENSIONS = {
+    each.name: each for each in (Dimension("model", "Model", _MODEL), Dimension("prompt", "Prompt version", "prompt"))
+}
 
 
 class Group(NamedTuple):
@@ -61,6 +73,10 @@ class ScoreCell(NamedTuple):
     text: str
     note: str
     url: str
+
+    @property
+    def leads_to(self) -> str:
+        return "The traces that fail" if _has_failures(self.summary) else "The traces with this score"
 
 
 @dataclass(frozen=True)
@@ -110,16 +126,17 @@ class Slice:
 
     @property
     def cost(self) -> str:
-        known, is_partial = self.figures.cost.known, self.figures.unpriced > 0
-        if known is None:
-            return "unknown" if is_partial else MISSING
-        return f"≥ {format_cost(known)}" if is_partial else format_cost(known)
+        if (known := self.figures.cost.known) is None:
+            return "unknown" if self.figures.unpriced else MISSING
+        return self._at_least(known)
 
     @property
     def cost_per_request(self) -> str:
-        """The mean over the traces that have a cost."""
-        cost = self.figures.cost
-        return f"{'≥ ' * bool(self.figures.unpriced)}{format_cost(cost.total / cost.count)}" if cost.count else MISSING
+        known = self.figures.cost.known
+        return MISSING if known is None else self._at_least(known / self.figures.requests)
+
+    def _at_least(self, dollars: float) -> str:
+        return f"≥ {format_cost(dollars)}" if self.figures.unpriced else format_cost(dollars)
 
     @property
     def scores(self) -> list[ScoreCell]:
@@ -133,11 +150,12 @@ class Slice:
             text, notes = format_share(summary.mean), [summary.headline]
         else:
             text, notes = format_number(summary.mean), [f"mean of {summary.counted:,}"]
-        notes += [format_count(count, noun) for count, noun in ((summary.texts, "text"), (summary.errors, "error")) if count]
-        return ScoreCell(name, summary, text, ", ".join(notes), self.link(score_condition(name, summary)) if notes else "")
-
-
-ERRORS = "status = 'ERROR'"
+        notes += [
+            format_count(count, noun) for count, noun in ((summary.texts, "text"), (summary.errors, "error")) if count
+        ]
+        return ScoreCell(
+            name, summary, text, ", ".join(notes), self.link(score_condition(name, summary)) if notes else ""
+        )
 
 
 def score_condition(name: str, summary: Summary) -> str:
@@ -145,8 +163,12 @@ def score_condition(name: str, summary: Summary) -> str:
     quote = next((each for each in "`\"'" if each not in name), None)
     if quote is None:
         return ""
-    comparison = "= 'false'" if summary.is_pass_or_fail and summary.failed else "IS NOT NULL"
+    comparison = "= 'false'" if _has_failures(summary) else "IS NOT NULL"
     return f"feedback.{quote}{name}{quote} {comparison}"
+
+
+def _has_failures(summary: Summary) -> bool:
+    return summary.is_pass_or_fail and summary.failed > 0
 
 
 def format_share(share: float) -> str:
@@ -157,9 +179,9 @@ def format_share(share: float) -> str:
 
 
 def format_cost(dollars: float) -> str:
-    if 1 <= abs(dollars) < 1e12:
+    if abs(dollars) >= 0.1:
         return f"${dollars:,.2f}"
-    return f"${dollars:.8f}".rstrip("0") if 1e-6 <= abs(dollars) < 1e-3 else f"${format_number(dollars, 3)}"
+    return f"${Decimal(f'{dollars:.3g}'):f}" if abs(dollars) >= 1e-9 else f"${format_number(dollars, 3)}"
 
 
 def _quoted(text: str) -> str:
