@@ -67,7 +67,8 @@ def _statements(project: int, experiment: int, start_ms: int, count: int) -> lis
     duration = f"(100 + {_chance(11, 100)} * {_chance(13, 100)} * {_chance(17, 100)} / 50)"
     state = f"CASE WHEN {_chance(19, 50)} = 0 THEN 'ERROR' ELSE 'OK' END"
     tokens = f"(100 + {_chance(23, 2000)})"
-    usage = f"""'{{"input_tokens": ' || {tokens} || ', "output_tokens": 100, "total_tokens": ' || ({tokens} + 100) || '}}'"""
+    usage = f"""'{{"input_tokens": ' || {tokens} || ', "output_tokens": 100, '"""
+    usage += f""" || '"total_tokens": ' || ({tokens} + 100) || '}}'"""
     cost = f"""'{{"total_cost": ' || {tokens} || 'e-6}}'"""
     question, answer = f"'Question ' || i || '. {'words ' * 10}'", f"'{'answer ' * 10}'"
     span_id = "'000000000000000' || (k + 1)"
@@ -106,6 +107,6 @@ def _statements(project: int, experiment: int, start_ms: int, count: int) -> lis
             TRUE, '', 'CODE', 'benchmark', '', '', '', '{{}}', '', TRUE, 'benchmark', {start}, {start} {_rows(2)}""",
         f"""INSERT INTO traces_score (trace_id, name, run_id, outcome, value, text, assessment_id, parts, is_corrected,
             is_current)
-        SELECT i, {score_name}, '', CASE WHEN {passes} THEN 'pass' ELSE 'fail' END, CASE WHEN {passes} THEN 1 ELSE 0 END,
-            '', 2 * i + k, 1, FALSE, TRUE {_rows(2)}""",
+        SELECT i, {score_name}, '', CASE WHEN {passes} THEN 'pass' ELSE 'fail' END,
+            CASE WHEN {passes} THEN 1 ELSE 0 END, '', 2 * i + k, 1, FALSE, TRUE {_rows(2)}""",
     ]

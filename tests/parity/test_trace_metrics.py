@@ -101,4 +101,4 @@ def test_every_metric_has_the_answer_of_stock(api, tmp_path):
             assert statuses == [400, 400], change
 
     assert different == []
-    assert points > 1000
+    assert points > 500

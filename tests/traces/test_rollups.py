@@ -189,6 +189,20 @@ def test_a_call_inside_another_is_not_counted_twice(api, trace_id):
     } == {"own-1": (1, 100, 2.0, 0), "own-2": (1, 10, None, 1)}
 
 
+def test_a_call_that_two_libraries_trace_side_by_side_is_counted_once(api, trace_id):
+    same = call("own-1", 100, 2.0) | {"gen_ai.response.id": "msg_1"}
+    both = [
+        traces.span(trace_id, traces.CHILD, "one library", same),
+        traces.span(trace_id, traces.OTHER, "another", same),
+    ]
+    later = traces.span(trace_id, "d" * 16, "one library", same | {"gen_ai.response.id": "msg_2"})
+    traces.export(api, traces.span(trace_id), *both, later)
+
+    [found] = reading.over_time(key_of(), 0, DAY, DAY).values()
+
+    assert (found.models["own-1"].token_count("input_tokens"), found.models["own-1"].cost.known) == (200, 4.0)
+
+
 def test_the_job_leaves_an_hour_alone_while_it_is_written_to(api):
     log_request(api, MARCH)
     StaleHour.objects.update(marked_ms=0)

@@ -15,6 +15,7 @@ from traces.models import Trace, TraceLink
 
 MODEL = "mlflow.llm.model"
 PROVIDER = "mlflow.llm.provider"
+RESPONSE_ID = "gen_ai.response.id"
 
 TOKEN_KINDS = (
     *("input_tokens", "output_tokens", "total_tokens"),
@@ -31,6 +32,9 @@ class Usage(NamedTuple):
     cost: float | None
     is_unpriced: bool
     """Whether the cost lacks that of some call."""
+
+
+NO_USAGE = Usage({}, None, False)
 
 
 class Call(NamedTuple):
@@ -53,7 +57,7 @@ class Facts:
     start_ms: int
     state: str
     duration_ms: int | None
-    usage: Usage = Usage({}, None, False)
+    usage: Usage = NO_USAGE
     models: dict[str, Usage] = field(default_factory=dict)
     prompts: list[str] = field(default_factory=list)
     scores: list[tuple[str, str, float | None]] = field(default_factory=list)
@@ -63,7 +67,7 @@ class Facts:
 def read(traces: QuerySet[Trace]) -> Iterator[Facts]:
     """Yield the facts of these traces, always in the same order, so that sums come out the same. Use a snapshot."""
     rows = traces.order_by("-start_ms", "eid").values_list("pk", "start_ms", "state", "duration_ms").iterator()
-    while batch := {pk: Facts(*columns) for pk, *columns in islice(rows, ROWS_PER_STATEMENT)}:
+    while batch := {row[0]: Facts(*row[1:]) for row in islice(rows, ROWS_PER_STATEMENT)}:
         pks = list(batch)
         among = f"IN ({placeholders(pks)})"
         for pk, models in _usage_by_model(pks).items():
@@ -120,13 +124,23 @@ def _usage_by_model(pks: Sequence[int]) -> dict[int, dict[str, Usage]]:
         if model:
             total = values.numbers_in_json(cost).get("total_cost")
             calls[pk].append(Call(eid, model, _tokens(tokens), total, status == "ERROR"))
-    parents: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    if several := [pk for pk, own in calls.items() if len(own) > 1]:
-        for pk, eid, parent in fetch(
-            f"SELECT trace_id, eid, parent_eid FROM tracking_span WHERE trace_id IN ({placeholders(several)})", several
-        ):
-            parents[pk][eid] = parent
+    parents = _parents([pk for pk, own in calls.items() if len(own) > 1])
     return {pk: _add_calls(own, parents[pk]) for pk, own in calls.items()}
+
+
+def _parents(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
+    """Return the parent of each span, by trace. As in the totals, of two spans of one call the first is the parent."""
+    parents: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    last: dict[tuple[int, str, str], tuple[str, str, int]] = {}
+    rows = fetch(_TREE.format(pks=placeholders(pks)), [RESPONSE_ID, *pks]) if pks else []
+    for pk, eid, parent, name, start_ns, end_ns, response in rows:
+        parents[pk][eid] = parent
+        if parent and response:
+            other, other_name, other_end_ns = last.get((pk, parent, response), ("", name, 0))
+            if other_name != name and other_end_ns > start_ns:
+                parents[pk][eid] = other
+            last[pk, parent, response] = eid, name, end_ns
+    return parents
 
 
 def _attribute(length: int) -> str:
@@ -138,6 +152,10 @@ _CALLS = f"""
         {_attribute(limits.VALUE)}, {_attribute(limits.VALUE)}
     FROM tracking_span span JOIN tracking_spanattribute model ON model.owner_id = span.id AND model.key = %s
     WHERE span.trace_id IN ({{pks}}) AND NOT model.is_json
+"""
+_TREE = f"""
+    SELECT trace_id, eid, parent_eid, name, start_ns, coalesce(end_ns, 0), {_attribute(limits.NAME)}
+    FROM tracking_span span WHERE trace_id IN ({{pks}}) ORDER BY start_ns, coalesce(end_ns, 0) DESC, eid
 """
 
 
@@ -152,7 +170,7 @@ def _add_calls(calls: Sequence[Call], parents: Mapping[str, str]) -> dict[str, U
     with_price = inside_priced | _ancestors(priced, parents)
     found: dict[str, Usage] = {}
     for call in sorted(calls):
-        before = found.get(call.model, Usage({}, None, False))
+        before = found.get(call.model, NO_USAGE)
         tokens, cost = dict(before.tokens), before.cost
         if call.eid not in inside_counted:
             tokens |= {kind: tokens.get(kind, 0) + count for kind, count in call.tokens.items()}

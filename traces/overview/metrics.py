@@ -74,7 +74,7 @@ def _number_named(name: str) -> Callable[[str], float | None]:
 
 
 def _as_mlflow_json(marked: str) -> str:
-    """Write an assessment's value as MLflow stores it, where every number is a float. A first letter says if it is JSON."""
+    """Write an assessment's value as MLflow does, with every number a float. A first letter says if it is JSON."""
     return json.dumps(json.loads(marked[1:], parse_int=float) if marked[0] == "J" else marked[1:])
 
 

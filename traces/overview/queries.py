@@ -1,4 +1,4 @@
-"""Answers a query for one metric, exactly: from the overview's figures where they hold the answer, else from the rows."""
+"""Answers a query for one metric, exactly: from the overview's figures if they suffice, or else from the rows."""
 
 import math
 import re

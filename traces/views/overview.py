@@ -12,7 +12,6 @@ from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import InvalidParameter
 from traces import selectors
-from traces.models.rollups import DAY
 from traces.overview import reading
 from traces.overview.figures import Breakdown, Figures
 from traces.views import overview_charts, periods
@@ -34,11 +33,7 @@ def overview(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     times = selectors.traces_in([experiment]).order_by("start_ms").values_list("start_ms", flat=True)
     oldest_ms, newest_ms = times.first(), times.last()
     if oldest_ms is not None and newest_ms is not None:
-        context |= {
-            "has_traces": True,
-            "recent": {name: label for name, (label, _) in periods.RECENT.items()},
-            "all_time": [periods.as_input(reading.floor(each, DAY)) for each in (oldest_ms, newest_ms + DAY)],
-        }
+        context |= {"has_traces": True, "recent": periods.LABELS}
         try:
             period = periods.asked_period(request.GET.dict(), now_ms(), oldest_ms, newest_ms)
         except InvalidParameter as refusal:

@@ -56,7 +56,8 @@ def drawing(
         lines = [(label, groups[0], measure) for label, measure in sorted(chart.measures.items())]
     steps = list(period.steps())
     x = [start / 1000 for start, _, _ in steps]
-    drawn, curves = [], []
+    drawn: list[dict[str, Any]] = []
+    curves: list[dict[str, Any]] = []
     for colour, (label, group, measure) in enumerate(lines):
         figures = [group.figures(by_step.get(start)) for start, _, _ in steps]
         y = [measure(each) for each in figures]

@@ -13,13 +13,8 @@ from traces.records import MILLISECONDS
 MINUTE = 60_000
 MAX_STEPS = 400
 
-RECENT = {
-    "hour": ("Hour", HOUR),
-    "day": ("24 hours", DAY),
-    "week": ("7 days", 7 * DAY),
-    "month": ("30 days", 30 * DAY),
-    "year": ("Year", 365 * DAY),
-}
+LABELS = {"hour": "Hour", "day": "24 hours", "week": "7 days", "month": "30 days", "year": "Year", "all": "All"}
+RECENT = {"hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "year": 365 * DAY}
 # Each step, after the longest period that is drawn in it.
 _STEPS = [(HOUR, MINUTE), (6 * HOUR, 5 * MINUTE), (3 * DAY, HOUR), (14 * DAY, 6 * HOUR)]
 
@@ -31,7 +26,7 @@ class Period:
     """The first millisecond that is left out."""
     step_ms: int
     name: str = ""
-    """Its key in RECENT, if it ends now."""
+    """Its key in LABELS, if it is one of those."""
 
     def steps(self) -> Iterator[tuple[int, int, int]]:
         """Yield each step's start, and then the start and the end of its part within the period."""
@@ -57,12 +52,15 @@ def asked_period(query: Mapping[str, str], now_ms: int, oldest_ms: int, newest_m
     Unasked, it is the shortest of a day, a week and a month that has every trace, or else the last month with any.
     """
     start, end = (query.get(name, "").strip() for name in ("from", "to"))
+    first_day, last_day = floor(oldest_ms, DAY), floor(newest_ms, DAY)
     if start or end:
-        start_ms = _parse("From", start) if start else floor(oldest_ms, DAY)
-        end_ms = _parse("To", end) if end else floor(now_ms, DAY) + DAY
+        start_ms = _parse("From", start) if start else first_day
+        end_ms = _parse("To", end) if end else max(last_day, floor(now_ms, DAY)) + DAY
         if start_ms >= end_ms:
             raise InvalidParameter("The period must begin before it ends.")
         return Period(start_ms, end_ms, _step(end_ms - start_ms))
+    if query.get("last") == "all":
+        return Period(first_day, last_day + DAY, _step(last_day + DAY - first_day), "all")
     if query.get("last") in RECENT:
         return recent(query["last"], now_ms)
     day, week, month = (recent(name, now_ms) for name in ("day", "week", "month"))
@@ -73,7 +71,7 @@ def asked_period(query: Mapping[str, str], now_ms: int, oldest_ms: int, newest_m
 
 def recent(name: str, now_ms: int) -> Period:
     """Return a period of RECENT. It ends with the step that is under way, so that no step is cut."""
-    length = RECENT[name][1]
+    length = RECENT[name]
     step = _step(length)
     end = floor(now_ms, step) + step
     return Period(end - length, end, step, name)

@@ -63,7 +63,8 @@ class SearchBox:
 
     def value_hints(self, text: str, rows: QuerySet[Any]) -> list[Hint]:
         """Return a hint for each quoted value that its field never has, or that no row has but in another spelling."""
-        quoted = [term for term in self.terms_to_check(text, rows) if all(isinstance(v, str) for v in term.values)]
+        compared = [term for term in self.terms_to_check(text, rows) if term.values]
+        quoted = [term for term in compared if all(isinstance(value, str) for value in term.values)]
         found = (self._value_hint(text, term, rows) for term in quoted[:MAX_HINTED_TERMS])
         return [hint for hint in found if hint]
 

@@ -81,5 +81,6 @@ def test_the_box_of_traces_gives_hints_too(client, actor):
         "span.status != 'ok'": "Did you mean span.status != 'OK'",
         "feedback.correct = 'False'": "Did you mean feedback.correct ILIKE 'False'",
         "status = ERROR": "Expected a number, or text in quotes",
+        "tags.env IS NULL AND status = 'error'": "status = 'ERROR'",
     }.items():
         assert words in text_of(client.get(f"{BOARD}/traces", {"q": typed}).text)
