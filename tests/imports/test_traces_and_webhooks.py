@@ -10,8 +10,10 @@ import yaml
 from notifications.services import webhooks
 from tests.support.importing import run_import
 from tests.support.mlruns import write
+from tests.support.overview import roll_up
 from traces import records
 from traces.models import Trace
+from traces.overview import reading
 from traces.services import assessments, deletion, infos
 
 ID = f"tr-{'1' * 32}"
@@ -70,6 +72,7 @@ def test_a_second_import_brings_what_the_source_changed(project, source):
     folder = write_trace(source.experiment, contents=contents, state="IN_PROGRESS")
     run_import(project, source.path).assert_problems()
     assert scores() == {"a-1": (True, False), "a-2": (False, True)}
+    roll_up()
     for name in ("tags/gone", "assessments/a-2.yaml"):
         (folder / name).unlink()
     contents = {"artifacts/traces.json": json.dumps({"spans": [span(1, "root"), span(2, "late")]}), "tags/env": "live"}
@@ -81,6 +84,8 @@ def test_a_second_import_brings_what_the_source_changed(project, source):
     assert (trace.state, trace.duration_ms, trace.span_count) == ("OK", 7, 2)
     assert dict(trace.tags.values_list("key", "value")) == {"env": "live", records.NAME: "root"}
     assert scores() == {"a-1": (True, True), "a-3": (0.5, True)}
+    [figures] = reading.over_time(trace.experiment_id, 0, 2**42, None).values()
+    assert (figures.all.states, figures.all.latency.percentile(50)) == ({"OK": 1}, 7)
     assert run_import(project, source.path).assert_problems().changes == 0
 
 

@@ -118,12 +118,9 @@ def _tokens(text: str | None) -> dict[str, float]:
 
 def _usage_by_model(pks: Sequence[int]) -> dict[int, dict[str, Usage]]:
     calls: defaultdict[int, list[Call]] = defaultdict(list)
-    for pk, eid, status, model, tokens, cost in fetch(
-        _CALLS.format(pks=placeholders(pks)), [records.USAGE, records.COST, MODEL, *pks]
-    ):
-        if model:
-            total = values.numbers_in_json(cost).get("total_cost")
-            calls[pk].append(Call(eid, model, _tokens(tokens), total, status == "ERROR"))
+    for pk, eid, status, model, tokens, cost in fetch(_CALLS.format(pks=placeholders(pks)), pks):
+        total = values.numbers_in_json(cost).get("total_cost")
+        calls[pk].append(Call(eid, model, _tokens(tokens), total, status == "ERROR"))
     parents = _parents([pk for pk, own in calls.items() if len(own) > 1])
     return {pk: _add_calls(own, parents[pk]) for pk, own in calls.items()}
 
@@ -132,7 +129,7 @@ def _parents(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
     """Return the parent of each span, by trace. As in the totals, of two spans of one call the first is the parent."""
     parents: defaultdict[int, dict[str, str]] = defaultdict(dict)
     last: dict[tuple[int, str, str], tuple[str, str, int]] = {}
-    rows = fetch(_TREE.format(pks=placeholders(pks)), [RESPONSE_ID, *pks]) if pks else []
+    rows = fetch(_TREE.format(pks=placeholders(pks)), pks) if pks else []
     for pk, eid, parent, name, start_ns, end_ns, response in rows:
         parents[pk][eid] = parent
         if parent and response:
@@ -143,18 +140,20 @@ def _parents(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
     return parents
 
 
-def _attribute(length: int) -> str:
-    return f"(SELECT substr(value, 1, {length}) FROM tracking_spanattribute WHERE owner_id = span.id AND key = %s)"
+def _attribute(key: str, length: int, *, only_text: bool = False) -> str:
+    condition = f"owner_id = span.id AND key = '{key}'{' AND NOT is_json' * only_text}"
+    return f"(SELECT substr(value, 1, {length}) FROM tracking_spanattribute WHERE {condition})"
 
 
+# No join: PostgreSQL would start parallel workers for it, which takes longer than the query.
 _CALLS = f"""
-    SELECT span.trace_id, span.eid, span.status, substr(model.value, 1, {limits.NAME}),
-        {_attribute(limits.VALUE)}, {_attribute(limits.VALUE)}
-    FROM tracking_span span JOIN tracking_spanattribute model ON model.owner_id = span.id AND model.key = %s
-    WHERE span.trace_id IN ({{pks}}) AND NOT model.is_json
+    SELECT trace_id, eid, status, {_attribute(MODEL, limits.NAME, only_text=True)},
+        {_attribute(records.USAGE, limits.VALUE)}, {_attribute(records.COST, limits.VALUE)}
+    FROM tracking_span span WHERE trace_id IN ({{pks}}) AND {_attribute(MODEL, 1, only_text=True)} <> ''
 """
 _TREE = f"""
-    SELECT trace_id, eid, parent_eid, name, start_ns, coalesce(end_ns, 0), {_attribute(limits.NAME)}
+    SELECT trace_id, eid, parent_eid, name, start_ns, coalesce(end_ns, 0),
+        {_attribute(RESPONSE_ID, limits.NAME, only_text=True)}
     FROM tracking_span span WHERE trace_id IN ({{pks}}) ORDER BY start_ns, coalesce(end_ns, 0) DESC, eid
 """
 
