@@ -3,7 +3,7 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from artifacts.api import artifacts, package_files, packages
-from notifications.api import inbox, webhooks
+from notifications.api import account, inbox, webhooks
 from operations.api import projects
 from projects.api import urls as people
 from projects.models import Project
@@ -71,5 +71,6 @@ urlpatterns: Patterns = [
     re_path(rf"^v4/projects/{PROJECT}/?", include(project)),
     re_path(r"^v4/projects/?$", projects.ProjectList.as_view()),
     path("v4/", include(people.IN_SERVER)),
+    path("v4/", include(account.urlpatterns)),
     re_path(r"", unknown_route),
 ]

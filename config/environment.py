@@ -199,6 +199,9 @@ def mail(url: str, public_host: str | None) -> MailServer:
     starts_tls = not is_tls and options.get("tls", "off" if is_local else "on") == "on"
     port = parts.port or (465 if is_tls else 587 if parts.username else 25)
     user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    # Django would skip the login without a password, and smtplib cannot encode more than ASCII.
+    if bool(user) != bool(password) or not (user + password).isascii():
+        raise ImproperlyConfigured("A login in SHORTLIST_EMAIL_URL needs both a user and a password, in ASCII.")
     return MailServer(parts.hostname, port, user, password, starts_tls, is_tls, sender)
 
 

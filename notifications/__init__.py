@@ -1,1 +1,1 @@
-"""Tells other services of events, by webhooks."""
+"""Tells people and other services of events: in an inbox, by mail and by webhooks."""

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from notifications.models import Topic
+from notifications.webhooks import chats
 from projects.models import Feature, Project
 from protocol.errors import shorten
 
@@ -23,8 +24,6 @@ _COUNTED = {
     Topic.RUN_ALERTED: "raised an alert",
     Topic.RUN_FINISHED: "finished",
 }
-# Slack takes these three for markup. The word joiner keeps other chats from finding a mention or a link.
-_AS_CHAT_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@\u2060", "]": "]\u2060"})
 
 
 class Item(NamedTuple):
@@ -70,11 +69,10 @@ class News:
     def page(self) -> str:
         return page_of(self.items[0].path if len({item.path for item in self.items}) == 1 else self.path)
 
-    def chat_body(self) -> str:
-        """Return the JSON that Slack's incoming webhooks take, and those of Mattermost and Rocket.Chat."""
-        lines = [line.translate(_AS_CHAT_TEXT) for line in (f"{self.project.path}: {self.title}", *self.lines)]
-        link = public_url(self.project, self.page)
-        return json.dumps({"text": "\n".join([*lines, link] if link else lines), "mrkdwn": False})
+    def chat_body(self, url: str) -> str:
+        """Return the JSON for the chat's incoming webhook at this URL."""
+        lines = [f"{self.project.path}: {self.title}", *self.lines]
+        return chats.build_body(url, lines, public_url(self.project, self.page))
 
     def webhook_body(self) -> str:
         """Return JSON in the envelope of MLflow's events."""

@@ -38,6 +38,11 @@ def channels(user: User) -> dict[Topic, Channel]:
     return usual | {Topic(each.topic): Channel(each.channel) for each in user.preferences.all()}
 
 
+def watched(user: User) -> QuerySet[Project]:
+    """Return the projects that the user watches and can still see."""
+    return projects.visible_projects(user).filter(watches__user=user)
+
+
 def may_hear(user: User, project: Project, topic: str) -> bool:
     """Say whether the user can open the page that news of this topic leads to."""
     actor = projects.find_actor(user, project)

@@ -5,7 +5,7 @@ from email.utils import make_msgid
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.mail import EmailMessage
+from django.core.mail import EmailMessage, get_connection
 
 from database.connections import release_connection
 from protocol.errors import Conflict, shorten
@@ -29,17 +29,24 @@ def send(to: str, subject: str, text: str, *, id: str = "") -> None:
     headers = {"Message-ID": f"<{id}@{host}>" if id else make_msgid(domain=host), "Auto-Submitted": "auto-generated"}
     release_connection()
     try:
-        EmailMessage(" ".join(subject.split()), text, to=[to], headers=headers).send()
+        # Without the block, Django leaves the socket open after a failed login or STARTTLS.
+        with get_connection() as connection:
+            EmailMessage(" ".join(subject.split()), text, to=[to], headers=headers, connection=connection).send()
     except smtplib.SMTPRecipientsRefused as error:
         [(code, reply)] = error.recipients.values()
-        raise _not_sent(f"refused the address ({code} {_text(reply)})", is_final=code >= 500) from None
+        raise _not_sent(f"refused the address ({code} {_text(reply)})", is_final=_is_final(code)) from None
     except smtplib.SMTPResponseException as error:
-        is_final = isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500
+        is_final = isinstance(error, smtplib.SMTPDataError) and _is_final(error.smtp_code)
         raise _not_sent(f"answered {error.smtp_code} {_text(error.smtp_error)}", is_final=is_final) from None
     except OSError as error:
         raise _not_sent(f"cannot be used ({str(error).rstrip('.')})") from None
     except ValueError:
         raise _not_sent("cannot be given this address", is_final=True) from None
+
+
+def _is_final(code: int) -> bool:
+    """Say whether the answer is about this mail for good. 530 asks for a login or TLS, which the operator can mend."""
+    return code >= 500 and code != 530
 
 
 def _not_sent(what: str, *, is_final: bool = False) -> NotSent:

@@ -79,6 +79,11 @@ _SERVER_SENTENCES = {
     Action.GROUP_JOINED: "Added {key}",
     Action.GROUP_LEFT: "Removed {key}",
     Action.ACCOUNT_ENDED: "Ended all access of {subject}",
+    Action.ADDRESS_REQUESTED: "Asked for a link to confirm the mail address {key}",
+    Action.ADDRESS_SET: "Set the mail address to {key}",
+    Action.ADDRESS_REMOVED: "Removed the mail address {previous}",
+    Action.PASSWORD_RESET: "Reset the password by a link to {key}",
+    Action.NOTIFICATIONS_CHANGED: "Changed the notifications of {subject}",
     Action.TOKEN_CREATED: "Created the token {key}, with the scope {scope}",
     Action.TOKEN_REVOKED: "Revoked the token {key}",
 }
@@ -141,6 +146,7 @@ def _note(entry: Change) -> str:
         Action.VERSION_TAG_SET,
         Action.PROJECT_DESCRIBED,
         Action.GROUP_DESCRIBED,
+        Action.ADDRESS_SET,
     ):
         note = f"It was “{shorten(details['previous'], 120)}”." if details.get("previous") else ""
     elif entry.action in (Action.VERSION_CREATED, Action.VERSION_LOCKED) and "digest" in details:
@@ -149,6 +155,6 @@ def _note(entry: Change) -> str:
         note = f"It is now: {shorten(details['summary'], 600)}" + (f" Reason: {note}" if note else "")
     elif "approvers" in details:
         note = f"Approved by {', '.join(details['approvers'])}. {note}".strip()
-    elif entry.action == Action.WEBHOOK_CHANGED:
+    elif entry.action in (Action.WEBHOOK_CHANGED, Action.NOTIFICATIONS_CHANGED):
         note = capfirst(f"{'; '.join(details.get('changes', ()))}.")
     return f"By an import. {note}".strip() if details.get("imported") else note

@@ -1,1 +1,1 @@
-"""MLflow's webhook routes."""
+"""MLflow's webhook routes, and those of a person's notifications."""

@@ -23,6 +23,7 @@ def list_messages(actor: Actor, request: ListMessages) -> Reply:
     found, token = paging.page(actor, selectors.messages_of(actor), size, request)
     messages = [
         reply(
+            id=each.pk,
             topic=each.topic,
             title=each.title,
             lines=each.lines,

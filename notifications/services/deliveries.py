@@ -143,12 +143,12 @@ def resume_webhooks() -> int:
 def _active_webhooks(project_id: int) -> list[Webhook]:
     # The lock keeps a webhook from being deleted or disabled under the change, and holds up nobody else.
     lock = " FOR KEY SHARE" if connection.vendor == "postgresql" else ""
-    wanted = f"id, events, topics, is_chat FROM {Webhook._meta.db_table} WHERE project_id = %s AND is_active"
+    wanted = f"id, url, events, topics, is_chat FROM {Webhook._meta.db_table} WHERE project_id = %s AND is_active"
     return list(Webhook.objects.raw(f"SELECT {wanted} ORDER BY id{lock}", [project_id]))
 
 
 def _delivery_of(own: news.News, webhook: Webhook, **fields: Any) -> Delivery:
-    body = own.chat_body() if webhook.is_chat else own.webhook_body()
+    body = own.chat_body(webhook.url) if webhook.is_chat else own.webhook_body()
     return Delivery(webhook=webhook, event=news.EVENT, body=body, subject=own.title, **fields)
 
 

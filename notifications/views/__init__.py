@@ -1,1 +1,1 @@
-"""The pages of webhooks and their deliveries."""
+"""The pages of inboxes, mail addresses and webhooks."""

@@ -98,6 +98,6 @@ def choices(request: HttpRequest) -> HttpResponse:
 
 def _choices_of(user: User) -> dict[str, Any]:
     highest = Channel.MAIL if mail.is_on() else Channel.INBOX
-    watched = projects.visible_projects(user).filter(watches__user=user).values_list("pk", flat=True)
+    watched = selectors.watched(user).values_list("pk", flat=True)
     channels = {topic.name: min(channel, highest).value for topic, channel in selectors.channels(user).items()}
     return {**channels, "watched": list(watched)}

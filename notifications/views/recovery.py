@@ -47,7 +47,7 @@ def change_address(request: HttpRequest) -> HttpResponse:
         if not address:
             recovery.remove_address(user)
             return done(request, "You will get no mail.", back)
-        path = reverse("notifications:confirm_address", query={"secret": recovery.address_secret(user, address)})
+        path = reverse("notifications:confirm_address", query={"secret": recovery.request_address(user, address)})
         text = f"This link makes this the address of {user.username}, within a day:\n\n"
         text += f"{links.absolute_page_url(request, path)}\n\nIf that is not your account, do nothing."
         mail.send(address, "Confirm your address for Shortlist", text)

@@ -43,7 +43,7 @@ class WebhookForm(forms.Form):
     is_chat = forms.BooleanField(
         label="It leads to a chat",
         required=False,
-        help_text="Send text for people to read, as the incoming webhooks of Slack and Mattermost take it.",
+        help_text="Send text for people to read in Slack, Mattermost, Discord, Google Chat or Teams.",
     )
     topics = forms.MultipleChoiceField(
         label="Notifications", choices=Topic.choices, required=False, widget=forms.CheckboxSelectMultiple

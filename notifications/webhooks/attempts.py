@@ -6,6 +6,8 @@ libraries hold for each read alone, so a receiver that trickles its answer would
 
 import base64
 import logging
+import math
+import re
 import socket
 import ssl
 import threading
@@ -14,7 +16,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPConnection, HTTPException, HTTPResponse
 from urllib.parse import unquote_to_bytes
 
 from urllib3.util import Url
@@ -106,7 +108,7 @@ class Attempt:
             http.request("POST", url.request_uri, body, headers)
             response = stack.enter_context(http.getresponse())
             # The status decides, even if the rest never comes.
-            self._timeout_outcome = _outcome_of_status(response.status, response.getheader("Retry-After", ""))
+            self._timeout_outcome = _outcome_of_status(response.status, _seconds_to_wait(response))
             with suppress(OSError, HTTPException, ValueError):
                 text = response.read(MAX_RESPONSE_BYTES).decode(errors="replace")
                 return replace(self._timeout_outcome, body=text.replace("\x00", "\N{REPLACEMENT CHARACTER}"))
@@ -132,14 +134,20 @@ class Attempt:
         return left
 
 
-def _outcome_of_status(status: int, retry_after: str) -> Outcome:
+def _outcome_of_status(status: int, retry_after: int) -> Outcome:
     is_redirect = 300 <= status < 400
     return Outcome(
         status,
         error="The receiver redirects, and no redirect is followed. Change the webhook's URL." if is_redirect else "",
         is_final=status < 500 and status not in (408, 425, 429),
-        retry_after=int(retry_after) if retry_after.isdecimal() and len(retry_after) < 10 else 0,
+        retry_after=retry_after,
     )
+
+
+def _seconds_to_wait(response: HTTPResponse) -> int:
+    # Discord's own header is always in seconds. Its Retry-After is in milliseconds in older versions of its API.
+    seconds = response.getheader("X-RateLimit-Reset-After") or response.getheader("Retry-After", "")
+    return math.ceil(float(seconds)) if re.fullmatch(r"\d{1,9}(\.\d+)?", seconds.strip()) else 0
 
 
 @cache

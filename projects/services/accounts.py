@@ -78,6 +78,7 @@ def save_account(by: User, user: User, *, keep_tokens: Collection[Token] = ()) -
     user.save()
     if before is None:
         return
+    history.record_address(by, user, before.email)
     if user.is_active != before.is_active:
         history.record_activation(by, user)
         # At a reactivation too, for an account that was switched off in another way than this.

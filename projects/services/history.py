@@ -62,6 +62,13 @@ def record_for_account(author: User, action: Action, owner: User, /, *, key: str
     return _record_for_server(author, action, Subject.ACCOUNT, owner.pk, owner.username, key, details)
 
 
+def record_address(author: User, owner: User, previous: str) -> None:
+    """Add an entry to the owner's history if their mail address is no longer `previous`."""
+    if owner.email != previous:
+        action = Action.ADDRESS_SET if owner.email else Action.ADDRESS_REMOVED
+        record_for_account(author, action, owner, key=owner.email, previous=previous)
+
+
 def record_for_group(author: User | None, action: Action, group: Group, /, *, key: str = "", **details: Any) -> Change:
     """Add an entry to a group's own history. With no author, it is the operator's."""
     return _record_for_server(author, action, Subject.GROUP, group.pk, group.name, key, details)

@@ -8,16 +8,29 @@ from datetime import timedelta
 from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
 
-from database.fields import parse_id
+from database.fields import now_ms, parse_id
 from database.transactions import locked, write_transaction
-from projects.models import User
-from protocol.errors import NotFound
+from projects import selectors
+from projects.models import Action, User
+from projects.services import history
+from protocol import limits
+from protocol.errors import Conflict, NotFound
 
 ADDRESS_LINK_LASTS = timedelta(days=1)
+_HOUR_MS = 3_600_000
 
 
-def address_secret(user: User, address: str) -> str:
-    """Return the secret of the link that confirms a new address. A change of address or password ends it."""
+@write_transaction()
+def request_address(user: User, address: str) -> str:
+    """Return the secret of the link that confirms a new address. A change of address or password ends it.
+
+    The address may be anyone's, so an account gets only a few links an hour.
+    """
+    user = locked(User.objects.filter(pk=user.pk)).get()
+    recent = selectors.account_history(user).filter(action=Action.ADDRESS_REQUESTED, created_ms__gt=now_ms() - _HOUR_MS)
+    if recent.count() >= limits.ADDRESS_LINKS_PER_HOUR:
+        raise Conflict(f"You have asked for {limits.ADDRESS_LINKS_PER_HOUR} links within an hour. Use one, or wait.")
+    history.record_for_account(user, Action.ADDRESS_REQUESTED, user, key=address)
     return signing.dumps(address, salt=_salt(user))
 
 
@@ -32,14 +45,13 @@ def check_address_secret(user: User, secret: str) -> str:
 @write_transaction()
 def confirm_address(user: User, secret: str) -> str:
     user = locked(User.objects.filter(pk=user.pk)).get()
-    user.email = check_address_secret(user, secret)
-    user.save(update_fields=["email"])
+    _set_address(user, check_address_secret(user, secret))
     return user.email
 
 
 @write_transaction()
 def remove_address(user: User) -> None:
-    User.objects.filter(pk=user.pk).update(email="")
+    _set_address(locked(User.objects.filter(pk=user.pk)).get(), "")
 
 
 def may_reset(user: User) -> bool:
@@ -65,6 +77,13 @@ def reset_password(secret: str, password: str) -> None:
     user = check_reset_secret(secret)
     user.set_password(password)
     user.save(update_fields=["password"])
+    history.record_for_account(user, Action.PASSWORD_RESET, user, key=user.email)
+
+
+def _set_address(user: User, address: str) -> None:
+    previous, user.email = user.email, address
+    user.save(update_fields=["email"])
+    history.record_address(user, user, previous)
 
 
 def _salt(user: User) -> str:

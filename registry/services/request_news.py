@@ -11,6 +11,7 @@ from projects.models import Role
 from protocol.errors import shorten
 from registry.models import ReleaseRequest, Status
 from registry.policy.emergencies import why_not_acknowledge
+from registry.policy.progress import Progress
 from registry.policy.reviewers import current_actor, why_not_review
 
 _VERBS: dict[str, str] = {Status.APPROVED: "approved", Status.REJECTED: "rejected", Status.WITHDRAWN: "withdrew"}
@@ -19,6 +20,15 @@ _VERBS: dict[str, str] = {Status.APPROVED: "approved", Status.REJECTED: "rejecte
 def tell_reviewers(actor: Actor, request: ReleaseRequest) -> None:
     news = _news(request, Topic.RELEASE_WAITS, f"{actor.name} asks: {request.summary}", request.comment)
     inboxes.tell(news, _those_who_may(why_not_review, request))
+
+
+def tell_of_lapses(request: ReleaseRequest, progress: Progress) -> None:
+    """Tell those whose approval no longer counts, and who may give it again."""
+    if lapsed := {each.event.user_id: each.why_lapsed for each in progress.approvals if each.why_lapsed}:
+        text = f"Your approval no longer counts: {request.summary}"
+        for pk in _those_who_may(why_not_review, request):
+            if pk in lapsed:
+                inboxes.remind(_news(request, Topic.RELEASE_WAITS, text, lapsed[pk]), pk)
 
 
 def tell_of_emergency(actor: Actor, request: ReleaseRequest) -> None:

@@ -7,6 +7,9 @@ from tests.access.table import ANYONE, SIGNED_IN, TRACKING, Route
 
 ROUTES = [
     Route("GET", f"{T}/mlflow/notifications/list", Role.GUEST, features=(TRACKING,)),
+    Route("POST", "/api/v4/user/notifications/read", SIGNED_IN, {"ids": [1]}),
+    Route("GET", "/api/v4/user/notifications/settings", SIGNED_IN),
+    Route("PUT", "/api/v4/user/notifications/settings", SIGNED_IN, {"topics": {"run.failed": "none"}}),
     Route("GET", "/users/notifications", SIGNED_IN),
     Route("POST", "/users/notifications/0/open", SIGNED_IN, status=404),
     Route("POST", "/users/notifications/read", SIGNED_IN, {"newest": 1}),

@@ -5,15 +5,18 @@ from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
 from config.environment import mail as read_url
+from database.fields import now_ms
 from notifications.models import Mail, Topic
 from notifications.news import Item, News
 from notifications.services import inboxes, mails
 from projects.models import Role, User
-from projects.services import members
+from projects.selectors import account_history
+from projects.services import accounts, members, recovery
 from tests.support.mail import link_in
 from tests.support.notifications import after, run_jobs
 from tests.support.pages import PASSWORD, Tab, client_of, html_of, person, submit
 from tests.support.people import gitlab_as
+from web.history import history_rows
 
 ADDRESS, RESET, CHOICES = "/users/account/address", "/users/password/reset", "/users/notifications/settings"
 NEW = "another long phrase"
@@ -29,6 +32,10 @@ def ada(actor):
 def tell(project, user, topic=Topic.RUN_FAILED, text="trial failed"):
     path = f"/{project.path}/-/ml/candidates/1"
     inboxes.tell(News(project, "sweep", path, [Item(topic, text, path, {}, "Why")]), [user.pk])
+
+
+def sentences(user):
+    return [row.sentence for row in history_rows(account_history(user))]
 
 
 def test_bad_news_is_mailed_once_and_a_users_text_adds_no_header(project, ada, smtp):
@@ -53,7 +60,7 @@ def test_mail_waits_while_the_server_is_down_and_the_page_says_why(project, ada,
     assert "The mail server" not in html_of(client_of(ada).get(CHOICES))
 
 
-@pytest.mark.parametrize(("answer", "attempts"), [("550 No such user", 1), ("451 Later", len(mails.RETRY_SECONDS) + 1)])
+@pytest.mark.parametrize(("answer", "attempts"), [("550 No such user", 1), ("451 Later", 8), ("530 Log in first", 8)])
 def test_a_refusal_is_tried_again_only_if_that_may_help_and_not_for_ever(project, ada, smtp, answer, attempts):
     smtp.refusals[ada.email] = answer
     tell(project, ada)
@@ -93,6 +100,26 @@ def test_an_address_counts_once_its_link_is_opened_by_that_account(actor, ada, s
     assert "Mail goes to new@example.com" in submit(client, link)
     assert client.get(link).status_code == 404
     assert "You get no mail" in submit(client, ADDRESS, password=PASSWORD)
+    assert sentences(ada) == [
+        "Removed the mail address new@example.com",
+        "Set the mail address to new@example.com",
+        "Asked for a link to confirm the mail address new@example.com",
+    ]
+
+
+def test_an_address_that_a_superuser_changes_is_in_the_history(ada):
+    ada.email = "other@example.com"
+    accounts.save_account(User.objects.create_superuser("root"), ada)
+    [row] = history_rows(account_history(ada))
+    assert (row.entry.author, row.entry.key, row.note) == ("root", "other@example.com", "It was “ada@example.com”.")
+
+
+def test_an_account_gets_five_links_to_confirm_an_address_in_an_hour(ada, smtp, monkeypatch):
+    client = client_of(ada)
+    pages = [submit(client, ADDRESS, address=f"new{n}@example.com", password=PASSWORD) for n in range(6)]
+    assert (["5 links within an hour" in page for page in pages], len(smtp.received)) == ([False] * 5 + [True], 5)
+    monkeypatch.setattr(recovery, "now_ms", lambda: now_ms() + 3_600_000)
+    assert "To finish" in submit(client, ADDRESS, address="new@example.com", password=PASSWORD)
 
 
 @pytest.mark.parametrize("typed", ["ada", " @Ada ", "ADA@example.com"])
@@ -105,6 +132,7 @@ def test_a_link_resets_a_password_once_and_ends_the_sessions(ada, smtp, typed):
     assert "too common" in submit(client, link, new_password1="password", new_password2="password")
     assert "Changed your password" in submit(client, link, new_password1=NEW, new_password2=NEW)
     assert User.objects.get(pk=ada.pk).check_password(NEW)
+    assert sentences(ada) == ["Reset the password by a link to ada@example.com"]
     assert (client.get(link).status_code, earlier.get("/users/account").status_code) == (404, 302)
 
 
@@ -162,6 +190,8 @@ def test_the_url_is_read(url, read):
         ("mail.example.com", "a", "must look like"),
         ("smtp://host?tls=maybe", "a", "takes only"),
         ("smtp://host?from=nobody", "a", "one mail address"),
+        ("smtp://me@host", "a", "both a user and a password"),
+        ("smtp://me:gr%C3%BCn@host", "a", "in ASCII"),
         ("smtp://host", None, "needs SHORTLIST_PUBLIC_URL"),
     ],
 )

@@ -1,6 +1,7 @@
 """What people are told of runs, and when."""
 
 import json
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import timedelta
 
@@ -15,9 +16,10 @@ from tests.support.notifications import after, run_jobs, titles, wait
 from tests.support.pages import person
 from tests.support.releases import api_as
 from tests.support.webhooks import make_webhook
+from tracking import jobs
 from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate, RunEvent
-from tracking.services import candidates, notices, watching
+from tracking.services import candidates, notices, run_news, watching
 
 
 @pytest.fixture
@@ -252,3 +254,39 @@ def test_the_days_until_a_run_is_resumed_are_no_pause(ada):
     after(minutes=11)
     after(minutes=1)
     assert titles(ada.user) == ["Default: trial seems to have died"]
+
+
+def test_runs_that_cannot_be_told_of_hold_up_no_others_and_are_told_later(actor, ada, monkeypatch):
+    bo, owners = api_as(actor, "bo"), run_news._owners
+    for each in ada, bo:
+        end(each, start(each))
+    with monkeypatch.context() as patch:
+        patch.setattr(run_news, "_owners", lambda run: 1 / 0 if run.author == "ada" else owners(run))
+        with pytest.raises(ZeroDivisionError):
+            after(minutes=1)
+    assert (titles(ada.user), titles(bo.user)) == ([], ["Default: trial finished"])
+    run_jobs()
+    assert titles(ada.user) == titles(bo.user) == ["Default: trial finished"]
+
+
+def test_one_worker_looks_in_each_round_and_another_takes_over_when_it_stops(ada, monkeypatch):
+    looks = []
+    run = start(ada)
+
+    def call(worker):
+        monkeypatch.setattr(jobs, "_watch_lock", worker)
+        monkeypatch.setattr(watching, "look", lambda since: looks.append(worker))
+        jobs.watch_runs.run()
+
+    with ExitStack() as first, ExitStack() as second:
+        for worker in first, second, first, second:
+            call(worker)
+        first.close()
+        for worker in second, first:
+            call(worker)
+        assert looks == [first, first, second]
+        end(ada, run, "KILLED")
+        call(second)
+        start(ada)
+        call(first)
+        assert looks[3:] == [first]

@@ -31,7 +31,8 @@ class MailServer:
 
     async def handle_DATA(self, server, session, envelope):
         message = message_from_bytes(envelope.content, policy=policy.default)
-        message.recipients, message.is_encrypted = envelope.rcpt_tos, session.ssl is not None
+        message.recipients = envelope.rcpt_tos
+        message.is_encrypted = server.transport.get_extra_info("ssl_object") is not None
         self.received.append(message)
         return "250 OK"
 

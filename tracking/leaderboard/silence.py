@@ -1,13 +1,14 @@
 """Finds running candidates whose process has probably died."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db.models import Q
 from django.utils import timezone
 
+from database.fields import Milliseconds, now_ms
 from tracking.leaderboard.ranking import descendants
-from tracking.models import Candidate, Pace, Status
+from tracking.models import Candidate, Status
 
 NO_HEARTBEAT_AFTER = timedelta(minutes=5)
 SILENT_AFTER = timedelta(hours=1)
@@ -20,31 +21,32 @@ def lost_heartbeat() -> Q:
     return Q(status=Status.RUNNING, heartbeat_at__isnull=False, last_activity_at__lt=since)
 
 
-def has_lost_heartbeat(candidate: Candidate) -> bool:
-    """Say of one candidate what `lost_heartbeat` has the database say."""
-    is_quiet = candidate.last_activity_at < timezone.now() - NO_HEARTBEAT_AFTER
-    return candidate.status == Status.RUNNING and is_quiet and candidate.heartbeat_at is not None
+def find_dead(candidates: Iterable[Candidate]) -> set[int]:
+    """Return the primary keys of the running candidates that have lost their heartbeat or their pace."""
+    return _find(candidates, lost_heartbeat() | _lost_pace())
 
 
 def find_silent(candidates: Iterable[Candidate]) -> set[int]:
-    """Return the primary keys of the running candidates that have logged nothing for longer than they should.
+    """Like `find_dead`, and also those with neither a heartbeat nor a pace that have long been quiet."""
+    long_quiet = Q(pace__patience=None, last_activity_at__lt=timezone.now() - SILENT_AFTER)
+    return _find(candidates, lost_heartbeat() | _lost_pace() | long_quiet)
+
+
+def _lost_pace() -> Q:
+    return Q(heartbeat_at=None, pace__patience__lt=(now_ms() - Milliseconds("last_activity_at")) / 1000.0)
+
+
+def _find(candidates: Iterable[Candidate], condition: Q) -> set[int]:
+    """Return the primary keys of the running candidates that meet the condition.
 
     A sweep's parent logs nothing while its trials run, so three generations below it speak for it.
     """
     now = timezone.now()
     running = (each for each in candidates if each.status == Status.RUNNING)
-    if not (paused := [each for each in running if each.last_activity_at < now - NO_HEARTBEAT_AFTER]):
+    # No rule waits less, so a page of live runs takes no query.
+    if not (paused := [each.pk for each in running if each.last_activity_at < now - NO_HEARTBEAT_AFTER]):
         return set()
-    patience = known_patience(paused)
-    quiet = {each.pk for each in paused if each.last_activity_at < now - patience.get(each.pk, SILENT_AFTER)}
-    if not quiet:
+    if not (quiet := set(Candidate.objects.filter(condition, pk__in=paused).values_list("pk", flat=True))):
         return quiet
     active = Candidate.objects.filter(pk__in=descendants(quiet), last_activity_at__gte=now - SILENT_AFTER)
     return quiet.difference(*active.values_list("parent", "parent__parent", "parent__parent__parent").distinct())
-
-
-def known_patience(candidates: Collection[Candidate]) -> dict[int, timedelta]:
-    """Return, for those with a heartbeat or a pace, the silence after which they count as dead."""
-    paces = Pace.objects.filter(pk__in=[each.pk for each in candidates]).values_list("pk", "patience")
-    found = {pk: timedelta(seconds=seconds) for pk, seconds in paces if seconds}
-    return found | {each.pk: NO_HEARTBEAT_AFTER for each in candidates if each.heartbeat_at}

@@ -38,21 +38,31 @@ _VERBS = {
 
 
 def tell_what_is_due() -> None:
+    """Tell of each author's runs in each experiment. If some fail, tell of the others first, and then raise."""
     gathered = defaultdict(list)
     fields = ("candidate__experiment", "candidate__author", "pk", "topic", "created_ms")
     for experiment_id, author, *event in untold().values_list(*fields):
         gathered[experiment_id, author].append(event)
+    failure = None
     for (experiment_id, author), events in gathered.items():
-        own = Candidate.objects.filter(experiment=experiment_id, author=author)
-        if due := _due(own, events):
-            ended = own.filter(events__in=due[:MAX_PER_MESSAGE], status__in=[Status.FINISHED, Status.FAILED])
-            for some in batches(list(ended.distinct()), watching.CANDIDATES_AT_ONCE):
-                watching.note_nans(some)
-            _tell(untold().filter(Q(pk__in=due[:MAX_PER_MESSAGE]) | Q(candidate__in=ended, topic=Topic.RUN_NAN)))
+        try:
+            _tell_if_due(Candidate.objects.filter(experiment=experiment_id, author=author), events)
+        except Exception as error:
+            failure = failure or error
+    if failure:
+        raise failure
 
 
 def untold() -> QuerySet[RunEvent]:
     return RunEvent.objects.filter(told_ms=None).order_by("pk")
+
+
+def _tell_if_due(own: QuerySet[Candidate], events: Sequence[Sequence[int | str]]) -> None:
+    if due := _due(own, events)[:MAX_PER_MESSAGE]:
+        ended = own.filter(events__in=due, status__in=[Status.FINISHED, Status.FAILED])
+        for some in batches(list(ended.distinct()), watching.CANDIDATES_AT_ONCE):
+            watching.note_nans(some)
+        _tell(untold().filter(Q(pk__in=due) | Q(candidate__in=ended, topic=Topic.RUN_NAN)))
 
 
 def _due(own: QuerySet[Candidate], events: Sequence[Sequence[int | str]]) -> list[int]:

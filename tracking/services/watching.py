@@ -92,16 +92,15 @@ def _longest_pause_in(experiment_id: int) -> float:
 
 
 def _note_deaths(candidates: Sequence[Candidate], awake_since: datetime) -> None:
-    if timezone.now() - awake_since < silence.NO_HEARTBEAT_AFTER or not (silent := silence.find_silent(candidates)):
+    if timezone.now() - awake_since < silence.NO_HEARTBEAT_AFTER or not (dead := silence.find_dead(candidates)):
         return
-    suspects = [each for each in candidates if each.pk in silent]
-    patience, events = silence.known_patience(suspects), RunEvent.objects.filter(topic=Topic.RUN_DIED)
-    noted = dict(events.filter(candidate__in=silent).values_list("candidate").annotate(Max("created_ms")))
+    events = RunEvent.objects.filter(topic=Topic.RUN_DIED, candidate__in=dead)
+    noted = dict(events.values_list("candidate").annotate(Max("created_ms")))
     found = {
         each.pk: f"{'Its heartbeats stopped' if each.heartbeat_at else 'It logged steadily, and then stopped'} "
         f"at {each.last_activity_at:%H:%M} UTC on {each.last_activity_at:%-d %b}."
-        for each in suspects
-        if each.pk in patience and noted.get(each.pk, 0) < 1000 * each.last_activity_at.timestamp()
+        for each in candidates
+        if each.pk in dead and noted.get(each.pk, 0) < 1000 * each.last_activity_at.timestamp()
     }
     _note(Topic.RUN_DIED, found)
 

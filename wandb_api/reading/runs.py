@@ -2,7 +2,7 @@
 
 import json
 
-from tracking.leaderboard.silence import has_lost_heartbeat
+from tracking.leaderboard.silence import lost_heartbeat
 from tracking.models import Candidate, Status
 from tracking.series.summaries import exact_series
 from wandb_api.models import Run
@@ -22,7 +22,9 @@ STATES = {
 
 
 def state_of(candidate: Candidate) -> str:
-    return CRASHED if has_lost_heartbeat(candidate) else STATES[Status(candidate.status)]
+    if candidate.status == Status.RUNNING and Candidate.objects.filter(lost_heartbeat(), pk=candidate.pk).exists():
+        return CRASHED
+    return STATES[Status(candidate.status)]
 
 
 def config_of(candidate: Candidate) -> Object:

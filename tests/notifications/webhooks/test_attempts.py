@@ -1,7 +1,5 @@
 """One attempt, against a receiver on loopback."""
 
-import ssl
-import subprocess
 import time
 from ipaddress import ip_address
 
@@ -9,7 +7,7 @@ import pytest
 
 from notifications.models import Delivery, Webhook
 from notifications.webhooks import addresses, attempts
-from tests.support.processes import program
+from tests.support.certificates import server_context
 from tests.support.webhooks import Receiver
 
 pytestmark = pytest.mark.once
@@ -36,12 +34,7 @@ def test_an_address_that_is_not_listed_gets_nothing(receiver, lookups, settings)
 
 @pytest.mark.slow
 def test_a_name_is_resolved_once_and_its_certificate_is_checked(receiver, lookups, tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a.invalid"
-    command = [program("openssl"), *options.split(), "-addext", "subjectAltName=DNS:a.invalid"]
-    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(certificate, key)
+    context, certificate = server_context(tmp_path, "DNS:a.invalid")
     monkeypatch.setattr(attempts, "_tls_context", attempts._tls_context.__wrapped__)
     with Receiver(context) as secure:
         port = secure.server_port
@@ -102,3 +95,19 @@ def test_what_is_no_answer_is_named_and_tried_again(receiver, answer, words):
     receiver.answers["/"] = lambda handler: handler.wfile.write(answer)
     outcome = post(receiver.url)
     assert (words in outcome.error, outcome.is_final) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"Retry_After": "30"}, 30),
+        ({"Retry_After": "1.5"}, 2),
+        ({"Retry_After": "6457", "X_RateLimit_Reset_After": "6.457"}, 7),
+        ({"Retry_After": "inf"}, 0),
+        ({}, 0),
+    ],
+)
+def test_a_chat_that_limits_the_rate_is_tried_again_when_it_says(receiver, headers, seconds):
+    receiver.answers["/"] = lambda handler: handler.answer(429, **headers)
+    outcome = post(receiver.url)
+    assert (outcome.is_final, outcome.retry_after) == (False, seconds)

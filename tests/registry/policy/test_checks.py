@@ -226,7 +226,12 @@ def test_an_approval_lapses_when_the_figure_that_it_saw_changes(api, run_id, rev
     waiting = approve(maintainer, made, evidence_id=seen)
     assert waiting["status"] == "PENDING"
     assert "was 0.95, and is now 0.81" in waiting["approvals"][0]["lapsed"]
+    told = reviewer.user.inbox.latest("pk")
+    assert told.title == "m: Your approval no longer counts: Give @champion to version 1"
+    assert told.lines == [waiting["approvals"][0]["lapsed"]]
+    assert not maintainer.user.inbox.filter(title=told.title).exists()
     assert approve(reviewer, made, evidence_id=seen)["status"] == "APPROVED"
+    assert not reviewer.user.inbox.filter(title=told.title, is_read=False).exists()
 
 
 def test_an_approval_lapses_when_only_a_check_changes(api, released, requester, reviewer):
