@@ -13,7 +13,7 @@ from notifications.services import inboxes
 from projects import selectors as projects
 from projects.models import Project
 from protocol import limits
-from protocol.errors import NotFound, invalid_value, shorten
+from protocol.errors import InvalidParameter, NotFound, invalid_value, shorten
 from web.api.responses import json_response
 from web.api.server import Caller, ServerAPIView
 
@@ -22,7 +22,7 @@ class MarkRead(Struct):
     ids: Annotated[list[Annotated[int, Meta(ge=0, le=2**62)]], Meta(max_length=limits.LIST_ITEMS)]
 
 
-class Choose(Struct, forbid_unknown_fields=True):
+class Choose(Struct):
     topics: dict[str, Literal["none", "inbox", "mail"]] = {}
     watched: Annotated[list[str], Meta(max_length=limits.LIST_ITEMS)] | None = None
 
@@ -44,6 +44,8 @@ class Choices(ServerAPIView):
 
     def put(self, request: Request) -> HttpResponse:
         given = self.parse(Choose)
+        if not given.topics and given.watched is None:
+            raise InvalidParameter("Give topics, watched, or both.")
         if unknown := [topic for topic in given.topics if topic not in Topic.values]:
             raise invalid_value("topics", unknown[0], f"The topics are {', '.join(Topic.values)}.")
         channels = {Topic(topic): Channel[name.upper()] for topic, name in given.topics.items()}

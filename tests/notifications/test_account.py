@@ -52,7 +52,7 @@ def test_choices_change_as_far_as_they_are_named_and_the_history_says_how(ada):
     [
         ({"topics": {"run.exploded": "mail"}}, 400, "run.failed, run.died"),
         ({"topics": {"run.failed": "pigeon"}}, 400, "pigeon"),
-        ({"run.failed": "none"}, 400, "run.failed"),
+        ({"run.failed": "none"}, 400, "Give topics"),
         ({"topics": {"run.failed": "none"}, "watched": ["no/such"]}, 404, "no project 'no/such'"),
     ],
 )

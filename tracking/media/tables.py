@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 import operator
 import re
@@ -30,6 +31,11 @@ _OPERATORS = {
 _COMPARISON = re.compile(r"(`[^`]+`|[^=!<>]+?)\s*(<=|>=|!=|==?|<|>)\s*(.+)")
 _AND = re.compile(r"""\s+AND\s+(?=(?:[^'"`]|'[^']*'|"[^"]*"|`[^`]*`)*+$)""", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?(?:0|[1-9]\d*),(?:\d{1,2}|\d{4,})\s*|\s*[-+]?0,\d+\s*")
+# With both kinds of sign, or with spaces, there is no doubt which sets off the thousands.
+_GROUPED = re.compile(
+    r"(?P<whole>[-+]?[1-9]\d{0,2}(?P<sign>[,.\u00a0\u202f])\d{3}(?:(?P=sign)\d{3})*)(?!(?P=sign))[.,](?P<part>\d+)"
+)
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>\\ud[89a-f]\w\w)", re.IGNORECASE)
 
 Row = list[Any]
 
@@ -103,7 +109,7 @@ def read(content: bytes, name: str) -> Table:
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
     try:
         if name.lower().endswith(".json"):
-            split = msgspec.json.decode(text, type=_Split)
+            split = _read_json(text)
             header, rows = split.columns, split.data
         elif "\0" in text:
             raise ValueError("it is not UTF-8 text")
@@ -118,6 +124,15 @@ def read(content: bytes, name: str) -> Table:
         if len(row) < width:
             row += [None] * (width - len(row))
     return Table(list(map(Column, _distinct([*map(text_of, header), *[""] * (width - len(header))]))), rows)
+
+
+def _read_json(text: str) -> _Split:
+    try:
+        return msgspec.json.decode(text, type=_Split)
+    except msgspec.DecodeError:
+        # wandb writes a bare NaN, which only Python's slower parser reads. No page can hold a lone surrogate.
+        whole = _ESCAPE.sub(lambda found: "\N{REPLACEMENT CHARACTER}" if found["lone"] else found[0], text)
+        return msgspec.convert(json.loads(whole), _Split)
 
 
 def join(left: Table, right: Table, on: str, labels: Sequence[str]) -> Table:
@@ -170,6 +185,8 @@ def image_path(cell: Any, *, small: bool = False) -> str | None:
 def text_of(cell: Any) -> str:
     if isinstance(cell, str):
         return cell
+    if type(cell) is float and not math.isfinite(cell):
+        return json.dumps(cell)
     return "" if cell is None else image_path(cell) or msgspec.json.encode(cell).decode()
 
 
@@ -182,6 +199,9 @@ def _number(cell: Any) -> float | None:
         return cell if type(cell) is int or (type(cell) is float and not math.isnan(cell)) else None
     if len(cell) < 100 and cell.isascii() and cell.isdecimal():
         return int(cell)
+    cell = cell.replace("\N{MINUS SIGN}", "-")
+    if grouped := _GROUPED.fullmatch(cell.strip()):
+        return as_number(f"{grouped['whole'].replace(grouped['sign'], '')}.{grouped['part']}")
     # A spreadsheet may write 0,5. But 1,234 could be either, and stays text.
     return as_number(cell.replace(",", ".") if "," in cell and _DECIMAL_COMMA.fullmatch(cell) else cell)
 

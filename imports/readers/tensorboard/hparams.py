@@ -16,7 +16,7 @@ from imports.report import Unreadable
 MAX_YAML_BYTES = 1024**2
 # A few lines of aliases can stand for billions of nodes.
 MAX_YAML_NODES = 100_000
-_AS_IN_PYTHON = {"null": "None", "true": "True", "false": "False"}
+_AS_IN_PYTHON = {"null": "None", "~": "None", "": "None", "true": "True", "false": "False"}
 
 
 def from_session(start: Any) -> Pairs:

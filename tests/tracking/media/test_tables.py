@@ -1,4 +1,5 @@
 import json
+import math
 
 import pytest
 
@@ -104,3 +105,31 @@ def test_a_csv_file_sorts_by_number_however_it_was_saved(content):
 def test_a_malformed_table_gets_a_message(actor, client, name, content, words):
     upload_files(actor, add_candidate(actor, "run"), {name: content})
     assert words in panel_data(client, "table", {"key": name}, c=1)["mistake"]
+
+
+def test_a_table_with_nan_or_half_a_character_is_read_as_wandb_writes_it(client, log_table):
+    rows = [["a\ud83d", math.nan], ["\N{ROCKET}", math.inf], ["\\ud83d", 1.5]]
+    log_table(rows, ["text", "score"])
+    fields = {"key": "t.json", "sort": "+score"}
+    assert panel_csv(client, "table", fields, c=1)[1:] == [
+        ["\\ud83d", "1.5"],
+        ["\N{ROCKET}", "Infinity"],
+        ["a\N{REPLACEMENT CHARACTER}", "NaN"],
+    ]
+    assert "NaN" in panel_response(client, "table", fields, c=1).text
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        ("1,234.5", 1234.5),
+        ("-1.234.567,25", -1234567.25),
+        ("1\u00a0234,5", 1234.5),
+        ("\u22120,5", -0.5),
+        ("1,234", None),
+        ("1.234.5", None),
+    ],
+)
+def test_a_spreadsheets_number_counts_as_one_unless_it_is_in_doubt(cell, number):
+    table = tables.read(f"a;b\n{cell};x\n".encode(), "t.csv")
+    assert len(table.filtered("a > -1e9" if number is None else f"a = {number}").rows) == (number is not None)
