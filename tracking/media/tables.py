@@ -35,6 +35,7 @@ _DECIMAL_COMMA = re.compile(r"\s*[-+]?(?:0|[1-9]\d*),(?:\d{1,2}|\d{4,})\s*|\s*[-
 _GROUPED = re.compile(
     r"(?P<whole>[-+]?[1-9]\d{0,2}(?P<sign>[,.\u00a0\u202f])\d{3}(?:(?P=sign)\d{3})*)(?!(?P=sign))[.,](?P<part>\d+)"
 )
+_PYTHON_ONLY = re.compile(r"NaN|Infinity|\\u[dD]")
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>\\ud[89a-f]\w\w)", re.IGNORECASE)
 
 Row = list[Any]
@@ -129,7 +130,9 @@ def read(content: bytes, name: str) -> Table:
 def _read_json(text: str) -> _Split:
     try:
         return msgspec.json.decode(text, type=_Split)
-    except msgspec.DecodeError:
+    except msgspec.DecodeError as error:
+        if isinstance(error, msgspec.ValidationError) or not _PYTHON_ONLY.search(text):
+            raise
         # wandb writes a bare NaN, which only Python's slower parser reads. No page can hold a lone surrogate.
         whole = _ESCAPE.sub(lambda found: "\N{REPLACEMENT CHARACTER}" if found["lone"] else found[0], text)
         return msgspec.convert(json.loads(whole), _Split)

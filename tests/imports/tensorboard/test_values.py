@@ -157,12 +157,13 @@ def test_nothing_in_hparams_yaml_is_run(run, logs, tmp_path):
         f"made: !!python/object/apply:os.mkdir [{tmp_path}/made]",
         "act: !!python/name:torch.nn.ReLU ''",
         "on: true",
+        "seed:",
     ]
     (logs / "a/hparams.yaml").write_text("\n".join(lines))
 
     run()
 
-    assert params_of("a") == {"made": f"[{tmp_path}/made]", "act": "torch.nn.ReLU", "on": "True"}
+    assert params_of("a") == {"made": f"[{tmp_path}/made]", "act": "torch.nn.ReLU", "on": "True", "seed": "None"}
     assert not (tmp_path / "made").exists()
 
 
