@@ -137,7 +137,7 @@ class Board:
     def _ranking(self) -> Ranking:
         if not self._ranks_first_rows:
             return rank(self.matching, self.objective, self.sort)
-        count = max(self._page_of(range(self.row_count)).end_index(), MIN_RANKED)
+        count = max(self._page_of(self.row_count).end_index(), MIN_RANKED)
         return rank_first(self.experiment, self.matching, self.row_count, self.objective, count)
 
     @property
@@ -223,20 +223,30 @@ class Board:
 
     @cached_property
     def page(self) -> Page[int]:
-        """The page in view. It holds candidates' primary keys, or positions in `groups`."""
-        page = self._page_of(range(len(self.groups) or self.row_count))
-        if not self.groups:
-            page.object_list = self.row_order[max(page.start_index() - 1, 0) : page.end_index()]
-        return page
+        """The page in view. It holds only the rows' positions."""
+        return self._page_of(len(self.groups) or self.row_count)
 
-    def _page_of(self, positions: range) -> Page[int]:
-        return Paginator(positions, PAGE_SIZE).get_page(self.view.page)
+    @cached_property
+    def groups_in_view(self) -> list[Group]:
+        return self.groups[self._rows_in_view]
+
+    @cached_property
+    def ids_in_view(self) -> list[int]:
+        """The candidates of the page's rows. A group's first member stands for it."""
+        return [group.first for group in self.groups_in_view] or self.row_order[self._rows_in_view]
+
+    @property
+    def _rows_in_view(self) -> slice:
+        return slice(max(self.page.start_index() - 1, 0), self.page.end_index())
+
+    def _page_of(self, rows: int) -> Page[int]:
+        return Paginator(range(rows), PAGE_SIZE).get_page(self.view.page)
 
     @cached_property
     def keys(self) -> Keys:
         """The metrics of all candidates, and the params of the rows in view and of a sample of the others."""
         surveyed = keys_of(sql.newest_and_oldest(self.experiment.pk) if self.is_whole else self._ranking.order[:200])
-        shown = keys_of(self._ids_in_view)
+        shown = keys_of(self.ids_in_view)
         objective = [self.objective.metric] if self.objective else []
         rest = {*self.goals.metric_counts, *shown.metrics} if self.is_whole else sql.metric_keys(self._ranking.order)
         return Keys(
@@ -246,13 +256,9 @@ class Board:
         )
 
     @cached_property
-    def _ids_in_view(self) -> list[int]:
-        return [self.groups[at].first for at in self.page] if self.groups else list(self.page)
-
-    @cached_property
     def main_params(self) -> list[str]:
         """The first params that vary, and any more that it takes to tell the rows in view apart."""
-        keys, ids = self.keys.varying, self._ids_in_view
+        keys, ids = self.keys.varying, self.ids_in_view
         first, more = keys[:DEFAULT_PARAM_COLUMNS], keys[DEFAULT_PARAM_COLUMNS:]
         return telling_apart(ids, first, more, params_of(ids, keys)) if more else first
 
@@ -276,7 +282,7 @@ class Board:
         """The params that tell the groups apart."""
         if self.layout != "seeds":
             return {"params": self.group_by, "group": ["group"]}.get(self.layout, [])
-        some = [*self.groups[:100], *(self.groups[at] for at in self.page)]
+        some = [*self.groups[:100], *self.groups_in_view]
         ids = {group.first for group in some}
         differing = [key for key, count, differs in sql.param_keys(ids) if differs or count < len(ids)]
         params = self.configuration_params(some, sort_params(differing))
@@ -332,7 +338,7 @@ class Board:
         return [(name, label) for name, label in LAYOUTS.items() if name != "group" or has_groups]
 
     def examples(self) -> list[str]:
-        return filter_box.examples(self.ranking, self.page[:1], self.keys.varying[:DEFAULT_PARAM_COLUMNS])
+        return filter_box.examples(self.ranking, self.ids_in_view[:1], self.keys.varying[:DEFAULT_PARAM_COLUMNS])
 
     def hints(self) -> list[tuple[str, str]]:
         if not self.filter:

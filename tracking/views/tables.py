@@ -69,8 +69,8 @@ class Table:
 
 
 def candidate_table(board: Board) -> Table:
-    found = Candidate.objects.select_related("parent").in_bulk(list(board.page))
-    ids = [pk for pk in board.page if pk in found]
+    found = Candidate.objects.select_related("parent").in_bulk(board.ids_in_view)
+    ids = [pk for pk in board.ids_in_view if pk in found]
     silent, standings = find_silent(found.values()), board.ranking.standings
     table = Table([Row(found[pk], standings.place(pk), standings.is_provisional(pk)) for pk in ids])
     for row in table.rows:
@@ -99,7 +99,7 @@ def candidate_table(board: Board) -> Table:
 
 
 def group_table(board: Board) -> Table:
-    shown = [board.groups[at] for at in board.page]
+    shown = board.groups_in_view
     found = Candidate.objects.in_bulk([pk for group in shown for pk in (group.first, group.parent) if pk])
     table = Table([])
     for group in shown:

@@ -14,6 +14,7 @@ from tests.support.pages import cells_of, column, signed_in, text_of
 from tests.support.panels import panel_data
 from tracking.models import Candidate, ExperimentTag
 from tracking.series.fold import fold_all
+from tracking.services.experiments import create_experiment
 from web.numbers import MISSING
 
 ML = "/team/vision/-/ml"
@@ -303,3 +304,14 @@ def test_users_text_stays_text(client, actor):
 def test_an_edited_address_still_gives_a_page(client, sweep, query):
     for page in ("experiments?", "experiments/0?", "experiments/0/charts?", "candidates/1?", "candidates/compare?c=2&"):
         assert client.get(f"{ML}/{page}{query}").status_code == 200
+
+
+def test_the_examples_on_a_later_page_of_groups_come_from_its_own_rows(client, actor, monkeypatch):
+    monkeypatch.setattr("tracking.views.board.PAGE_SIZE", 1)
+    elsewhere = add_candidate(actor, "elsewhere", params={"lr": "not here"})
+    Candidate.objects.filter(pk=elsewhere.pk).update(experiment=create_experiment(actor, "other"))
+    for lr in "ab":
+        add_candidate(actor, lr, params={"lr": lr})
+    response = client.get(BOARD, {"group": "params", "by": "lr", "sort": "params.lr", "page": 2})
+    assert "not here" not in response.text
+    assert "params.lr = 'b'" in text_of(response.text)
