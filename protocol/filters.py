@@ -138,6 +138,17 @@ def parse_field(name: str) -> Field:
     return Field(family.strip("`").lower(), key[1:-1] if re.fullmatch(_QUOTED, key) else key)
 
 
+def quote_value(text: str) -> str:
+    """Spell a text as a filter's value."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def quote_field(field: Field) -> str:
+    """Spell a field as a filter names it, with its key in quotes if need be."""
+    quote = "" if re.fullmatch(r"[\w./@-]+", field.key) else '"' if "`" in field.key else "`"
+    return f"{field.family}.{quote}{field.key}{quote}"
+
+
 def _limit_depth(text: str, tree: Term | Group, depth_left: int) -> Iterator[Term]:
     if isinstance(tree, Term):
         yield tree

@@ -11,6 +11,7 @@ from django.urls import reverse
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import shorten
+from protocol.filters import quote_value
 from tracking import selectors
 from tracking.artifacts import used_by
 from tracking.datasets import datasets_used
@@ -63,7 +64,7 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "notes": tags.get(NOTES_TAG, ""),
         "tags": [(key, value) for key, value in tags.items() if not key.startswith("mlflow.")],
         "system_tags": [(key, value) for key, value in tags.items() if key.startswith("mlflow.") and key != NOTES_TAG],
-        "author_filter": "author = '{}'".format(found.author.replace("'", "''")),
+        "author_filter": f"author = {quote_value(found.author)}",
         "lineage": lineage(tags),
         "datasets": datasets_used([found.pk], MAX_LISTED).get(found.pk, []),
         "more_datasets": found.dataset_inputs.all()[MAX_LISTED:].count(),

@@ -9,7 +9,7 @@ from django.db.models import Model, Q, QuerySet
 
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
-from protocol.filters import FilterError, Term, parse_filter, terms
+from protocol.filters import FilterError, Term, parse_filter, quote_value, terms
 from tracking.models.base import as_number
 from tracking.search.compiler import Schema
 
@@ -117,13 +117,13 @@ class SearchBox:
 
 def _looser_comparisons(term: Term) -> Iterator[tuple[str, str]]:
     """Yield comparisons that the user may have meant, the closest first, each after what sets it apart."""
-    value = str(term.values[0]).replace("'", "''")
+    value = str(term.values[0])
     if term.operator == "=" and (number := as_number(value)) is not None:
         yield "In quotes, a number is compared as text.", f"= {number!r}"
     if term.operator != "ILIKE":
         is_pattern = term.operator == "=" and "%" in value
-        yield "A pattern needs LIKE or ILIKE." if is_pattern else "Letter case counts.", f"ILIKE '{value}'"
+        yield "A pattern needs LIKE or ILIKE." if is_pattern else "Letter case counts.", f"ILIKE {quote_value(value)}"
     if "*" in value:
-        yield "The wildcard is %.", f"ILIKE '{value.replace('*', '%')}'"
+        yield "The wildcard is %.", f"ILIKE {quote_value(value.replace('*', '%'))}"
     elif value.strip("%") and not value[0] == value[-1] == "%":
-        yield "It has to match the whole value.", f"ILIKE '%{value.strip('%')}%'"
+        yield "It has to match the whole value.", "ILIKE " + quote_value(f"%{value.strip('%')}%")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from protocol.filters import quote_value
 from tracking.analysis.lead import lead_of
 from tracking.leaderboard.figures import is_seed, params_of
 from tracking.leaderboard.groups import Group
@@ -111,10 +112,11 @@ def _datasets(board: Board) -> list[tuple[str, str, int, str]]:
     uses = Counter(dataset for pk in standings.contenders for dataset in sorted(standings.data.get(pk, ())))
     within = f"({board.filter}) AND " if is_comparison(board.filter) else ""
     return [
-        (name, digest, count, f"{within}datasets.digest = {_quoted(digest)} AND datasets.name = {_quoted(name)}")
+        (
+            name,
+            digest,
+            count,
+            f"{within}datasets.digest = {quote_value(digest)} AND datasets.name = {quote_value(name)}",
+        )
         for (name, digest), count in uses.most_common(MAX_DATASETS)
     ]
-
-
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

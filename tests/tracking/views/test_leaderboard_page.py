@@ -1,6 +1,8 @@
 import csv
 import io
+import re
 from datetime import timedelta
+from html import unescape
 from math import inf, nan
 
 import pytest
@@ -315,3 +317,11 @@ def test_the_examples_on_a_later_page_of_groups_come_from_its_own_rows(client, a
     response = client.get(BOARD, {"group": "params", "by": "lr", "sort": "params.lr", "page": 2})
     assert "not here" not in response.text
     assert "params.lr = 'b'" in text_of(response.text)
+
+
+@pytest.mark.parametrize("value", ["inf", "it's", "x" * 200, "1e-05", " 3 "])
+def test_the_example_of_a_param_finds_its_candidate(client, actor, value):
+    add_candidate(actor, "other", params={"a b": "other"})
+    add_candidate(actor, "first", params={"a b": value})
+    example = unescape(re.search(r"<code>(params\.`a b`.*?)</code>", client.get(BOARD, {"sort": "run_name"}).text)[1])
+    assert names(client, filter=example) == ["first"]
