@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import Case, FloatField, Q, QuerySet, When
+from django.db.models.functions import Cast
 
 from protocol.filters import Sort
 from tracking.leaderboard.best_scores import best_scored
@@ -23,6 +24,8 @@ from tracking.search.schemas import CANDIDATES
 from tracking.series.summaries import going_back, with_frames
 from tracking.sql import leaderboard as sql
 
+# As floats, since on PostgreSQL the difference of two times that clients are free to send could overflow.
+_DURATION = Cast("end_time", FloatField()) - Cast("start_time", FloatField())
 SCHEMA = replace(
     CANDIDATES,
     attributes={**CANDIDATES.attributes, "duration": Number("duration")},
@@ -31,7 +34,7 @@ SCHEMA = replace(
         "metrics": CountingMetrics(),
         "params": Pairs(Param, "params", sort_as_numbers=True),
     },
-    computed={"duration": Case(When(~Q(status__in=sorted(UNFINISHED_STATUSES)), then=F("end_time") - F("start_time")))},
+    computed={"duration": Case(When(~Q(status__in=sorted(UNFINISHED_STATUSES)), then=_DURATION))},
 )
 
 

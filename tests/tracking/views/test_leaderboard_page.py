@@ -325,3 +325,10 @@ def test_the_example_of_a_param_finds_its_candidate(client, actor, value):
     add_candidate(actor, "first", params={"a b": value})
     example = unescape(re.search(r"<code>(params\.`a b`.*?)</code>", client.get(BOARD, {"sort": "run_name"}).text)[1])
     assert names(client, filter=example) == ["first"]
+
+
+def test_times_of_any_size_sort_and_filter_by_duration(client, actor):
+    for name, (start, end) in {"ages": (-(2**63), 2**63 - 1), "brief": (5, 10)}.items():
+        Candidate.objects.filter(pk=add_candidate(actor, name).pk).update(start_time=start, end_time=end)
+    assert names(client, sort="duration") == ["brief", "ages"]
+    assert names(client, filter="duration = 5") == ["brief"]
