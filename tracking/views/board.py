@@ -85,10 +85,6 @@ class Board:
     def is_narrowed(self) -> bool:
         return bool(self.filter or self.brushes)
 
-    def brush_chips(self) -> list[tuple[str, list[str]]]:
-        """Return each brush in words, with the others."""
-        return [(brush.words, [other.spec for other in self.brushes if other != brush]) for brush in self.brushes]
-
     @cached_property
     def goals(self) -> Goals:
         return goals_for(self.experiment)
@@ -120,12 +116,6 @@ class Board:
     def directions(self) -> Directions:
         objective, saved = self.objective, self.saved_directions
         return saved.choosing(objective.metric, objective.maximize) if objective else saved
-
-    @property
-    def has_own_objective(self) -> bool:
-        """Whether the view has another objective than everyone else sees."""
-        saved = self.saved_objective
-        return self.objective != saved and self.objective != (saved and replace(saved, is_guess=False))
 
     @cached_property
     def sort(self) -> Sort | None:
@@ -164,6 +154,12 @@ class Board:
     def _group_names(self) -> dict[int, str]:
         tags = CandidateTag.objects.filter(key=Candidate.GROUP_TAG, owner__in=self._ranking.order)
         return dict(tags.values_list("owner", "value"))
+
+    @property
+    def has_named_groups(self) -> bool:
+        """Whether a script has named the group of one of the first candidates."""
+        first = self._ranking.order[:MIN_RANKED]
+        return CandidateTag.objects.filter(key=Candidate.GROUP_TAG, owner__in=first).exists()
 
     @cached_property
     def _groups(self) -> list[Group]:
@@ -269,13 +265,13 @@ class Board:
             return list(dict.fromkeys(chosen))
         # One candidate has nothing to differ from.
         params = self.main_params or self.keys.params[:DEFAULT_PARAM_COLUMNS]
-        return _fields(self.keys.main_metrics[:DEFAULT_METRIC_COLUMNS], params)
+        return as_fields(self.keys.main_metrics[:DEFAULT_METRIC_COLUMNS], params)
 
     @cached_property
     def columns(self) -> list[Field]:
         """The columns to show. The objective always has one, the first."""
-        columns = _fields(self.listed_metrics, self.keys.params) if self.view.all else self.chosen_columns
-        return list(dict.fromkeys([*_fields([self.objective.metric] if self.objective else [], []), *columns]))
+        columns = as_fields(self.listed_metrics, self.keys.params) if self.view.all else self.chosen_columns
+        return list(dict.fromkeys([*as_fields([self.objective.metric] if self.objective else [], []), *columns]))
 
     @cached_property
     def group_keys(self) -> list[str]:
@@ -321,30 +317,6 @@ class Board:
     def param_columns(self) -> list[str]:
         return _keys_of(self.columns, "params")
 
-    def column_choices(self) -> list[tuple[str, list[tuple[str, str, bool]]]]:
-        chosen = set(self.chosen_columns)
-        fields = dict.fromkeys([*_fields(self.listed_metrics, self.keys.params), *self.chosen_columns])
-        return [
-            (family, [(f"{family}.{each.key}", each.key, each in chosen) for each in fields if each.family == family])
-            for family in ("metrics", "params")
-        ]
-
-    def group_choices(self) -> list[str]:
-        return list(dict.fromkeys([*self.keys.varying, *self.group_by]))
-
-    def layouts(self) -> list[tuple[str, str]]:
-        tagged = CandidateTag.objects.filter(key=Candidate.GROUP_TAG, owner__in=self._ranking.order[:MIN_RANKED])
-        has_groups = self.layout == "group" or tagged.exists()
-        return [(name, label) for name, label in LAYOUTS.items() if name != "group" or has_groups]
-
-    def examples(self) -> list[str]:
-        return filter_box.examples(self.ranking, self.ids_in_view[:1], self.keys.varying[:DEFAULT_PARAM_COLUMNS])
-
-    def hints(self) -> list[tuple[str, str]]:
-        if not self.filter:
-            return []
-        return filter_box.hints(self.filter, self.candidates, _fields(self.keys.metrics, self.keys.params))
-
 
 def children_board(view: View, parent: Candidate) -> Board:
     active = selectors.candidates(parent.project, Scope.ACTIVE)
@@ -359,7 +331,8 @@ def as_field(name: str) -> Field | None:
     return Field("", name) if name in SORTABLE else None
 
 
-def _fields(metrics: list[str], params: list[str]) -> list[Field]:
+def as_fields(metrics: list[str], params: list[str]) -> list[Field]:
+    """Return the columns of these metrics and params."""
     return [*(Field("metrics", key) for key in metrics), *(Field("params", key) for key in params)]
 
 

@@ -9,6 +9,7 @@ from tracking.views import summary, tables
 from tracking.views.board import Board
 from tracking.views.cells import colour_of
 from tracking.views.panels import KINDS
+from tracking.views.toolbar import Toolbar
 from tracking.workspace.view import View
 
 _HIDDEN = '<input type="hidden" name="{}" value="{}">'
@@ -16,6 +17,11 @@ _HIDDEN = '<input type="hidden" name="{}" value="{}">'
 register = template.Library()
 register.simple_tag(summary.summary_of)
 register.filter("colour", colour_of)
+
+
+@register.simple_tag
+def toolbar_of(board: Board) -> Toolbar:
+    return Toolbar(board)
 
 
 @register.simple_tag

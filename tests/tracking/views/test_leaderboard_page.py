@@ -17,6 +17,7 @@ from tests.support.panels import panel_data
 from tracking.models import Candidate, ExperimentTag
 from tracking.series.fold import fold_all
 from tracking.services.experiments import create_experiment
+from tracking.views.toolbar import Toolbar
 from web.numbers import MISSING
 
 ML = "/team/vision/-/ml"
@@ -97,7 +98,7 @@ def test_the_filter_takes_comparisons_or_a_name(client, sweep):
 
 
 def test_every_example_is_a_filter_that_works(client, sweep):
-    examples = client.get(BOARD).context["board"].examples()
+    examples = Toolbar(client.get(BOARD).context["board"]).examples()
     assert len(examples) == 4
     assert not any(client.get(BOARD, {"filter": each}).context["board"].problem for each in examples)
 

@@ -8,6 +8,7 @@ from tests.support.factories import add_candidate
 from tests.support.pages import text_of
 from traces import records
 from traces.services import infos
+from tracking.views.toolbar import Toolbar
 
 BOARD = "/team/vision/-/ml/experiments/0"
 TEXTS = [
@@ -41,7 +42,7 @@ def test_text_that_is_no_filter_is_searched_as_text(client, actor):
 
     for number, text in enumerate(TEXTS):
         board = client.get(BOARD, {"filter": text}).context["board"]
-        assert (list(board.matching), board.problem, board.hints()) == ([made[number]], "", []), text
+        assert (list(board.matching), board.problem, Toolbar(board).hints()) == ([made[number]], "", []), text
         page = client.get(f"{BOARD}/traces", {"q": text}).context
         assert ([trace.eid for trace in page["page"]], page["problem"]) == ([f"t{number}"], ""), text
     assert list(client.get(BOARD, {"filter": made[0].eid}).context["board"].matching) == [made[0]]
@@ -66,9 +67,9 @@ def test_a_value_that_cannot_match_gets_a_hint_that_finds_something(client, acto
         "name like 'resnet*'": "name ILIKE 'resnet%'",
         "name = 'resnet%'": "name ILIKE 'resnet%'",
     }.items():
-        assert [each for _, each in client.get(BOARD, {"filter": typed}).context["board"].hints()] == [meant]
+        assert [each for _, each in Toolbar(client.get(BOARD, {"filter": typed}).context["board"]).hints()] == [meant]
         board = client.get(BOARD, {"filter": meant}).context["board"]
-        assert (board.matching.count(), board.hints()) == (1, []), meant
+        assert (board.matching.count(), Toolbar(board).hints()) == (1, []), meant
     assert "A status is one of RUNNING" in client.get(BOARD, {"filter": "status = 'error'"}).text
     assert "has the tag “team”" in client.get(BOARD, {"filter": "tags.team = 'a'"}).text
 
