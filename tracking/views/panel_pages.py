@@ -1,29 +1,24 @@
 """One panel by itself: as a page, as its body for the scripts, and as CSV. And the form that edits one."""
 
 from dataclasses import replace
-from itertools import chain
-from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from django import forms
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.template.loader import render_to_string
 from django.urls import reverse
 
 from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import InvalidParameter, Refusal
+from tracking.views.panel_rendering import body_response, message_of, render_body, rows_response
 from tracking.views.panels import parse_panel
-from tracking.views.panels.base import Data, Empty, Panel, Rows
 from tracking.views.pulse import watching
 from tracking.views.source import Source
 from tracking.views.workspace import Card, Workspace, element_id, panel_query, report_action
 from tracking.workspace.view import MAX_PANELS
-from web.api.responses import json_response
-from web.csv_files import csv_response
 from web.pages import next_url, project_page
 
 DEFAULT_PIXELS = 600
@@ -40,9 +35,9 @@ def panel(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     except Refusal as refusal:
         if form != "body":
             raise
-        return answer(actor, type(shown), message_of(refusal))
+        return body_response(actor, type(shown), message_of(refusal))
     if form == "csv":
-        return csv_of(shown.all_rows(source), shown.heading)
+        return rows_response(shown.all_rows(source), shown.heading)
     query = panel_query(source, shown)
     if form is None and changes:
         return redirect(f"{request.path}?{query}")
@@ -52,10 +47,10 @@ def panel(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     except Refusal as refusal:
         data = message_of(refusal)
     if form == "body":
-        response = answer(actor, type(shown), data, query)
+        response = body_response(actor, type(shown), data, query)
         response["X-Panel"] = urlencode({"show": shown.spec})
         return response
-    body = body_of(actor, type(shown), data, query) if data else ""
+    body = render_body(actor, type(shown), data, query) if data else ""
     card = Card(
         element_id("panel", "alone"),
         shown.heading,
@@ -88,7 +83,9 @@ def edit_panel(request: HttpRequest, actor: Actor) -> HttpResponse:
     ).partition("?")
 
     def back(pinned: tuple[str, ...]) -> str:
-        return f"{path}?" + urlencode([*_pairs(others), *replace(source.view, panel=pinned).pairs()])
+        return f"{path}?" + urlencode(
+            [*parse_qsl(others, keep_blank_values=True), *replace(source.view, panel=pinned).pairs()]
+        )
 
     if form.is_valid():
         try:
@@ -102,37 +99,3 @@ def edit_panel(request: HttpRequest, actor: Actor) -> HttpResponse:
     hidden = [*source.pairs(), ("show", spec), ("next", request.GET.get("next", "")), ("save", "1")]
     context = {"form": form, "title": shown.label, "hidden": hidden, "cancel_url": back(source.view.panel)}
     return render(request, "tracking/edit_panel.html", context | {"is_pinned": spec in source.view.panel})
-
-
-def message_of(refusal: Refusal) -> Data:
-    """Return what a panel shows in place of its data. It spoils no other panel."""
-    return (
-        {"empty": str(refusal), "code": refusal.hint} if isinstance(refusal, Empty) else {"problem": refusal.page_text}
-    )
-
-
-def body_of(actor: Actor, kind: type[Panel], data: Data, query: str | None = None) -> str:
-    """Draw a panel's data. With the panel's query string, it has its controls."""
-    root = reverse("tracking:panel", args=[actor.project.path])
-    context: dict[str, Any] = {"data": data, "root": root.removesuffix("panel")}
-    if query is not None:
-        context |= {"url": f"{root}?{query}", "action": root, "hidden": _pairs(query)}
-    is_drawn = not data.keys() & {"empty", "problem"}
-    return render_to_string(f"tracking/panels/{kind.kind() if is_drawn else 'message'}.html", context)
-
-
-def answer(actor: Actor, kind: type[Panel], data: Data, query: str | None = None) -> HttpResponse:
-    """Answer a script: with HTML, or for a kind that draws itself, with its data or a message's HTML in JSON."""
-    if not kind.draws_itself:
-        return HttpResponse(body_of(actor, kind, data, query))
-    return json_response({"html": "".join(body_of(actor, kind, data))} if data.keys() & {"empty", "problem"} else data)
-
-
-def csv_of(rows: Rows, name: str) -> HttpResponseBase:
-    """Send rows as CSV. A refusal comes before the first of them, and so gets its error page."""
-    rest = iter(rows)
-    return csv_response(chain([next(rest, [])], rest), name)
-
-
-def _pairs(query: str) -> list[tuple[str, str]]:
-    return [(name, value) for name, values in QueryDict(query).lists() for value in values]

@@ -19,8 +19,8 @@ from protocol.errors import NotFound, Refusal, shorten
 from tracking import selectors
 from tracking.models import Candidate, Report
 from tracking.services import reports as services
-from tracking.views import panel_pages
 from tracking.views.forms import developer_form
+from tracking.views.panel_rendering import body_response, is_message, message_of, render_body, rows_response
 from tracking.views.panels import KINDS, parse_panel
 from tracking.views.pulse import watching
 from tracking.views.source import Source
@@ -105,10 +105,9 @@ def frozen_panel(request: HttpRequest, actor: Actor, pk: int, position: int) -> 
     frozen = msgspec.json.decode(stored.data, type=Frozen)
     kind = KINDS[frozen.kind]
     if request.GET.get("as") == "csv":
-        is_drawn = not frozen.data.keys() & {"empty", "problem"}
-        return panel_pages.csv_of(kind.rows(frozen.data) if is_drawn else [], frozen.heading)
+        return rows_response([] if is_message(frozen.data) else kind.rows(frozen.data), frozen.heading)
     if "as" in request.GET:
-        return panel_pages.answer(actor, kind, frozen.data)
+        return body_response(actor, kind, frozen.data)
     return redirect(f"{_url(actor, found)}#{element_id('frozen', str(position))}")
 
 
@@ -252,7 +251,7 @@ def _frozen_card(actor: Actor, found: Report, position: int, stored: str | None)
     frozen = msgspec.json.decode(stored, type=Frozen)
     kind = KINDS[frozen.kind]
     url = reverse("tracking:frozen_panel", args=[actor.project.path, found.pk, position])
-    body = "" if kind.draws_itself else panel_pages.body_of(actor, kind, frozen.data)
+    body = "" if kind.draws_itself else render_body(actor, kind, frozen.data)
     return Card(identity, frozen.heading, kind(), url, body=body)
 
 
@@ -272,7 +271,7 @@ def _snapshot(actor: Actor, found: Report, position: int, query: str) -> service
     except Refusal as refusal:
         if refusal.status in (429, 503):
             raise
-        frozen.data = panel_pages.message_of(refusal)
+        frozen.data = message_of(refusal)
     return services.Snapshot(msgspec.json.encode(frozen).decode(), experiments, files)
 
 
