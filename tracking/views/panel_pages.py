@@ -12,9 +12,10 @@ from django.urls import reverse
 from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature
-from protocol.errors import InvalidParameter, Refusal
+from protocol.errors import InvalidParameter, Refusal, shorten
 from tracking.views.panel_rendering import body_response, message_of, render_body, rows_response
 from tracking.views.panels import parse_panel
+from tracking.views.panels.base import Data, Panel
 from tracking.views.pulse import watching
 from tracking.views.source import Source
 from tracking.views.workspace import Card, Workspace, element_id, panel_query, report_action
@@ -29,7 +30,9 @@ def panel(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     """Show the panel in `?show=`, with each `set.<field>` changed, in the form that `?as=` names."""
     changes = {name.removeprefix("set."): request.GET[name] for name in request.GET if name.startswith("set.")}
     shown = parse_panel(request.GET.get("show", ""), changes)
-    form = request.GET.get("as")
+    form = request.GET.get("as", "").lower() or None
+    if form not in (None, "body", "csv"):
+        raise InvalidParameter(f"A panel comes as csv or as its body, not as “{shorten(form, 40)}”.")
     try:
         source = Source.parse(actor, request.GET)
     except Refusal as refusal:
@@ -42,15 +45,13 @@ def panel(request: HttpRequest, actor: Actor) -> HttpResponseBase:
     if form is None and changes:
         return redirect(f"{request.path}?{query}")
     pixels = max(parse_id(request.GET.get("pixels")), 0) or DEFAULT_PIXELS
-    try:
-        data = {} if form is None and shown.draws_itself else shown.data(source, pixels)
-    except Refusal as refusal:
-        data = message_of(refusal)
     if form == "body":
-        response = body_response(actor, type(shown), data, query)
+        response = body_response(actor, type(shown), _data_of(shown, source, pixels), query)
         response["X-Panel"] = urlencode({"show": shown.spec})
         return response
-    body = render_body(actor, type(shown), data, query) if data else ""
+    numbers = [] if source.chosen else [source.experiment.number]
+    live = watching(actor, numbers, [each.iid for each in source.chosen])
+    body = "" if shown.draws_itself else render_body(actor, type(shown), _data_of(shown, source, pixels), query)
     card = Card(
         element_id("panel", "alone"),
         shown.heading,
@@ -59,11 +60,8 @@ def panel(request: HttpRequest, actor: Actor) -> HttpResponseBase:
         report_action(source, query),
         body=body,
     )
-    context = {"card": card, "source": source, "workspace": Workspace(request, source, None)}
-    live = watching(
-        actor, *(([], [each.iid for each in source.chosen]) if source.chosen else ([source.experiment.number],))
-    )
-    return render(request, "tracking/panel.html", context | {"live": live})
+    context = {"card": card, "source": source, "workspace": Workspace(request, source, None), "live": live}
+    return render(request, "tracking/panel.html", context)
 
 
 @project_page(Feature.TRACKING)
@@ -99,3 +97,10 @@ def edit_panel(request: HttpRequest, actor: Actor) -> HttpResponse:
     hidden = [*source.pairs(), ("show", spec), ("next", request.GET.get("next", "")), ("save", "1")]
     context = {"form": form, "title": shown.label, "hidden": hidden, "cancel_url": back(source.view.panel)}
     return render(request, "tracking/edit_panel.html", context | {"is_pinned": spec in source.view.panel})
+
+
+def _data_of(shown: Panel, source: Source, pixels: int) -> Data:
+    try:
+        return shown.data(source, pixels)
+    except Refusal as refusal:
+        return message_of(refusal)

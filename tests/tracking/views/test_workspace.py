@@ -211,3 +211,11 @@ def test_the_pulse_changes_with_any_write_to_what_a_page_shows_and_with_no_other
     assert pulses() == before
     api.post("runs/log-metric", run_id=child.eid, key="m", value=1, timestamp=1)
     assert set(pulses()).isdisjoint(before)
+
+
+def test_a_panel_in_an_unknown_form_is_refused(client, sweep):
+    query = {"experiment": 0, "show": spec("lines", {"metrics": ["val/loss"]})}
+    response = client.get(f"{ML}/panel", {**query, "as": "json"})
+    assert (response.status_code, "not as “json”" in response.text) == (400, True)
+    assert client.get(f"{ML}/panel", {**query, "as": "CSV"})["Content-Type"].startswith("text/csv")
+    assert client.get(f"{ML}/panel", {**query, "as": ""}).context["card"].heading == "val/loss"
