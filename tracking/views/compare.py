@@ -20,8 +20,7 @@ from tracking.views.cells import NAME_WIDTH, shorten_apart, stand_in_cell, text_
 from tracking.views.circumstances import Facts, code_of, data_of, requirements_of
 from tracking.views.panels.scatter import Scatter
 from tracking.views.pulse import watching
-from tracking.views.selection import selected
-from tracking.views.source import Source
+from tracking.views.source import Source, selected
 from tracking.views.workspace import Workspace
 from tracking.workspace.view import View
 from web.numbers import format_column, format_number

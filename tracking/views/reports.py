@@ -1,5 +1,6 @@
 """Reports: the list, one with its panels, and writing, freezing and deleting one."""
 
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -53,15 +54,18 @@ class AddPanelForm(forms.Form):
 class _FreezingSource(Source):
     """Has the panel take its files from the report, and notes which those are."""
 
-    def start(self, address: str) -> dict[str, Blob]:
-        self.address = address
-        self.files: dict[str, Blob] = {}
-        return self.files
+    files_address = ""
+    """Where the report serves this panel's files."""
+
+    @cached_property
+    def files(self) -> dict[str, Blob]:
+        return {}
 
     def file_address(self, candidate: Candidate, file: PackageFile) -> str:
-        name = f"{file.pk}.{file.name.rpartition('.')[2][:8] if file.name.rpartition('.')[2].isalnum() else 'bin'}"
+        suffix = file.name.rpartition(".")[2]
+        name = f"{file.pk}.{suffix[:8] if suffix.isalnum() else 'bin'}"
         self.files[name] = file.blob
-        return f"{self.address}/{name}"
+        return f"{self.files_address}/{name}"
 
 
 @project_page(Feature.TRACKING)
@@ -263,10 +267,8 @@ def _snapshot(actor: Actor, found: Report, position: int, query: str) -> service
         panel = parse_panel(fields.get("show", ""))
         frozen = Frozen(panel.kind(), panel.heading, {})
         source = _FreezingSource.parse(actor, fields)
-        files, experiments = (
-            source.start(f"reports/{found.pk}/panels/{position}"),
-            [each.pk for each in source.experiments],
-        )
+        source.files_address = f"reports/{found.pk}/panels/{position}"
+        files, experiments = source.files, [each.pk for each in source.experiments]
         frozen.data = panel.data(source, FROZEN_PIXELS)
     except Refusal as refusal:
         if refusal.status in (429, 503):

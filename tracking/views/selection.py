@@ -3,36 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from database.fields import parse_id
 from database.statements import batches
 from database.transactions import write_transaction
 from projects.actors import Actor
-from protocol.errors import InvalidParameter, NotFound, shorten
+from protocol.errors import InvalidParameter, shorten
 from tracking import selectors
 from tracking.models import Candidate, Experiment
 from tracking.selectors import Scope
 from tracking.services import candidates as services
 from tracking.views.forms import MoveForm, WithChildrenForm, developer_form
+from tracking.views.source import selected
 from web.forms import TagForm, done, form_page, post_data
 from web.numbers import format_count
 from web.pages import next_url
-
-MAX_SELECTED = 50
-
-
-def selected(query: QueryDict, actor: Actor) -> list[Candidate]:
-    """Return the candidates that `c` names in the query string, in that order."""
-    iids = list(dict.fromkeys(query.getlist("c")))
-    if not 0 < len(iids) <= MAX_SELECTED:
-        raise InvalidParameter(f"Select from 1 to {MAX_SELECTED} candidates on a leaderboard first.")
-    rows = selectors.candidates(actor.project).filter(iid__in=map(parse_id, iids)).select_related("experiment")
-    found = {str(each.iid): each for each in rows}
-    if missing := [iid for iid in iids if iid not in found]:
-        raise NotFound(f"This project has no candidate {shorten(missing[0], 20)}.")
-    return [found[iid] for iid in iids]
 
 
 @developer_form

@@ -11,17 +11,17 @@ from django.utils.encoding import escape_uri_path
 from database.fields import parse_id
 from packages_app.models import PackageFile
 from projects.actors import Actor
-from protocol.errors import InvalidParameter
+from protocol.errors import InvalidParameter, NotFound, shorten
 from tracking import selectors
 from tracking.leaderboard.definitions import Definitions
 from tracking.leaderboard.objectives import directions_of, goals_for
 from tracking.models import Candidate, Experiment
 from tracking.views.board import Board
 from tracking.views.cells import colour_of, shorten_apart
-from tracking.views.selection import selected
 from tracking.workspace.view import View
 
-MAX_CURVES = 200
+MAX_SELECTED = 50
+MAX_CANDIDATES = 200
 MAX_DOTS = 1000
 LABEL_WIDTH = 50
 # These tell lines of one colour apart.
@@ -67,16 +67,16 @@ class Source:
         source = cls(actor, view, selectors.get_experiment(actor.project, query.get("experiment", "")))
         if given := [each.partition(":") for each in query.getlist("line")]:
             lines = [(label[:200], list(map(parse_id, iids.split(",")))) for iids, _, label in given]
-            if len(every := [iid for _, iids in lines for iid in iids]) > MAX_CURVES:
-                raise InvalidParameter(f"A chart holds at most {MAX_CURVES} candidates.")
+            if len(every := [iid for _, iids in lines for iid in iids]) > MAX_CANDIDATES:
+                raise InvalidParameter(f"A chart holds at most {MAX_CANDIDATES} candidates.")
             found = {each.iid: each for each in selectors.candidates(actor.project).filter(iid__in=every)}
             source.lines = _lines([(label, [found[iid] for iid in iids if iid in found]) for label, iids in lines])
         return source
 
-    def pairs(self) -> Iterator[tuple[str, str]]:
-        """Yield the part of an address that names these candidates and the view."""
+    def pairs(self, view: View | None = None) -> Iterator[tuple[str, str]]:
+        """Yield the part of an address that names these candidates, and their view or another."""
         yield from [("c", str(each.iid)) for each in self.chosen] or [("experiment", str(self.experiment.number))]
-        yield from self.view.pairs()
+        yield from (view or self.view).pairs()
 
     @cached_property
     def board(self) -> Board:
@@ -137,7 +137,7 @@ class Source:
 
     def _group_lines(self) -> list[Line]:
         groups = [group for group in self.board.groups[: self.view.lines] if group.successful]
-        most = MAX_CURVES // max(len(groups), 1)
+        most = MAX_CANDIDATES // max(len(groups), 1)
         found = Candidate.objects.in_bulk(
             [pk for each in groups for pk in (*each.successful[:most], each.parent) if pk]
         )
@@ -150,6 +150,18 @@ class Source:
             size = f"{most} of {len(group.successful):,}" if len(group.successful) > most else len(group.successful)
             lines.append((f"{label} ({size})", [found[pk] for pk in group.successful[:most] if pk in found]))
         return _lines(lines)
+
+
+def selected(query: QueryDict, actor: Actor) -> list[Candidate]:
+    """Return the candidates that `c` names in the query string, in that order."""
+    iids = list(dict.fromkeys(query.getlist("c")))
+    if not 0 < len(iids) <= MAX_SELECTED:
+        raise InvalidParameter(f"Select from 1 to {MAX_SELECTED} candidates on a leaderboard first.")
+    rows = selectors.candidates(actor.project).filter(iid__in=map(parse_id, iids)).select_related("experiment")
+    found = {str(each.iid): each for each in rows}
+    if missing := [iid for iid in iids if iid not in found]:
+        raise NotFound(f"This project has no candidate {shorten(missing[0], 20)}.")
+    return [found[iid] for iid in iids]
 
 
 def evenly(items: Sequence[int], most: int = MAX_DOTS) -> list[int]:

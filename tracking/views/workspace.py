@@ -130,7 +130,7 @@ class Workspace:
         else:
             axes = {"" if name == "step" != self.view.x else name: label for name, label in AXES.items()}
         axes |= named("metrics", keys)
-        return list({**axes, self.view.x: axes.get(self.view.x, self.view.x[8:88])}.items())
+        return list({**axes, self.view.x: axes.get(self.view.x, self.view.x.removeprefix("metrics.")[:80])}.items())
 
     @cached_property
     def pinned(self) -> list[Card]:
@@ -202,10 +202,9 @@ class Workspace:
         return {name: reverse(f"tracking:{name}", args=[self.project.path]) for name in ("panel", "edit_panel")}
 
     def _edit_url(self, panel: Panel, pinned_as: str = "") -> str:
-        source = Source(self.source.actor, self.view, self.source.experiment, self.source.chosen)
         back = self.request.path + (f"?{urlencode(self._others)}" if self._others else "")
         return f"{self._urls['edit_panel']}?" + urlencode(
-            [*source.pairs(), ("show", pinned_as or panel.spec), ("next", back)]
+            [*self.source.pairs(self.view), ("show", pinned_as or panel.spec), ("next", back)]
         )
 
     def _with(self, spec: str) -> str:
@@ -237,7 +236,7 @@ class Workspace:
 def panel_query(source: Source, panel: Panel) -> str:
     """Return the query string that names a panel by itself, as a report keeps it."""
     view = replace(source.view, panel=(), find="", open=(), closed=(), part=(), page="")
-    return urlencode([*Source(source.actor, view, source.experiment, source.chosen).pairs(), ("show", panel.spec)])
+    return urlencode([*source.pairs(view), ("show", panel.spec)])
 
 
 def report_action(source: Source, query: str) -> list[tuple[str, str]]:
