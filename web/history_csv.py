@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
+from database.tables import in_batches
 from projects.models import Change
 from protocol.times import from_milliseconds
 from web.csv_files import csv_response
@@ -17,15 +18,12 @@ _DETAILS = ("request", "digest", "comment")
 
 def history_csv(entries: QuerySet[Change], title: str) -> StreamingHttpResponse:
     """Send the entries as a download, oldest first."""
-    return csv_response(_rows(entries.order_by("pk")), f"{title[:90]} history")
+    return csv_response(_rows(entries), f"{title[:90]} history")
 
 
 def _rows(entries: QuerySet[Change]) -> Iterator[Sequence[object]]:
     yield ("id", "time", *_FIELDS, *_DETAILS, "details")
-    last = 0
-    # No cursor stays open, since the connection is given back while the reader is slow.
-    while batch := list(entries.filter(pk__gt=last)[:BATCH_SIZE]):
-        last = batch[-1].pk
+    for batch in in_batches(entries, BATCH_SIZE):
         for entry in batch:
             yield (
                 entry.pk,

@@ -16,14 +16,11 @@ from operator import lt
 from typing import NamedTuple
 
 from tracking.series import rows
-from tracking.series.points import Block, Points, Summary, in_order, is_sorted
+from tracking.series.points import Block, Moment, Points, Summary, in_order, is_sorted
 from tracking.series.rows import ChunkRow, Series
 
 MAX_REWINDS = 100
 """With more, the steps mean something else: a batch's number in its epoch, or several processes that share a key."""
-
-Moment = tuple[int, int]
-"""A time and a step."""
 
 
 class Rewind(NamedTuple):

@@ -10,11 +10,9 @@ from database.tables import snapshot
 from tracking.records import Point
 from tracking.series import rows
 from tracking.series.chunks import FULL_POINTS, MAX_POINTS
-from tracking.series.points import Block, Points
+from tracking.series.points import Block, Moment, Points
 from tracking.series.rows import ChunkRow, Series
 
-Moment = tuple[int, int]
-"""A time and a step."""
 TimedPoint = tuple[int, int, float, bool]
 """A Point with its time first."""
 

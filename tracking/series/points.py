@@ -14,6 +14,9 @@ from typing import NamedTuple, Self
 
 from tracking.records import Point
 
+Moment = tuple[int, int]
+"""A time and a step."""
+
 
 @dataclass(slots=True)
 class Points:

@@ -23,7 +23,7 @@ from tracking.series.summaries import exact_series
 from tracking.services import candidates as services
 from tracking.sql import leaderboard as sql
 from tracking.views.board import children_board
-from tracking.views.forms import NOTES_TAG, NameAndNotesForm, developer_form
+from tracking.views.forms import NOTES_TAG, NameAndNotesForm, developer_form, name_and_notes
 from tracking.views.lineage import lineage
 from tracking.views.pulse import watching
 from tracking.views.source import Source
@@ -82,11 +82,11 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
 @developer_form
 def edit_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
-    form = NameAndNotesForm(post_data(request), initial=_name_and_notes(found))
+    form = NameAndNotesForm(post_data(request), initial=name_and_notes(found))
     back = reverse("tracking:candidate", args=[actor.project.path, iid])
 
     def stored() -> dict[str, str]:
-        return _name_and_notes(Candidate.objects.get(pk=services.lock_for_update(actor, found.eid, is_activity=False)))
+        return name_and_notes(Candidate.objects.get(pk=services.lock_for_update(actor, found.eid, is_activity=False)))
 
     def save(**changed: str) -> HttpResponse:
         tag_of = {"name": Candidate.NAME_TAG, "notes": NOTES_TAG}
@@ -131,10 +131,6 @@ def _artifacts(found: Candidate, *, is_output: bool) -> dict[str, Any]:
     newest = list(rows[:MAX_LISTED])
     more = rows[MAX_LISTED:].count() if len(newest) == MAX_LISTED else 0
     return {"label": "Logged" if is_output else "Used", "newest": newest, "more": more}
-
-
-def _name_and_notes(found: Candidate) -> dict[str, str]:
-    return {"name": found.name, "notes": found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first() or ""}
 
 
 def _metric_keys(found: Candidate, workspace: Workspace) -> list[str]:

@@ -19,7 +19,7 @@ from tracking.leaderboard.overview import activity_of, leaders
 from tracking.models import Candidate, Experiment
 from tracking.services import experiments as services
 from tracking.services.objectives import set_direction, set_experiment_objective
-from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm, developer_form
+from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm, developer_form, name_and_notes, notes_of
 from tracking.views.panels.leaderboard import Leaderboard
 from tracking.views.pulse import watching
 from tracking.views.saved_views import address_of
@@ -108,7 +108,7 @@ class ExperimentPage:
 def experiment_header(found: Experiment, total: int | None = None) -> dict[str, Any]:
     """Return the context of the header above an experiment's tabs."""
     total = found.candidates.filter(deleted_at=None).count() if total is None else total
-    return {"experiment": found, "total": total, "notes": _notes(found)}
+    return {"experiment": found, "total": total, "notes": notes_of(found)}
 
 
 @developer_form
@@ -125,15 +125,14 @@ def new_experiment(request: HttpRequest, actor: Actor) -> HttpResponse:
 @developer_form
 def edit_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     found = selectors.get_experiment(actor.project, number)
-    form = NameAndNotesForm(post_data(request), initial={"name": found.name, "notes": _notes(found)})
+    form = NameAndNotesForm(post_data(request), initial=name_and_notes(found))
     form.fields["name"].disabled = found.belongs_to_model
     form.fields["name"].help_text = (
         "It follows its model." if found.belongs_to_model else "A script that sets the old name makes a new experiment."
     )
 
     def stored() -> dict[str, str]:
-        current = services.check_active(services.get_for_update(actor, found))
-        return {"name": current.name, "notes": _notes(current)}
+        return name_and_notes(services.check_active(services.get_for_update(actor, found)))
 
     def save(name: str | None = None, notes: str | None = None) -> HttpResponse:
         if name is not None:
@@ -190,10 +189,6 @@ def set_objective(request: HttpRequest, actor: Actor, number: int) -> HttpRespon
         return done(request, "The objective is saved.", back)
 
     return post_button(request, save, ObjectiveForm)
-
-
-def _notes(found: Experiment) -> str:
-    return found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first() or ""
 
 
 def _url(actor: Actor, found: Experiment) -> str:

@@ -6,7 +6,8 @@ from django import forms
 
 from projects.models import Feature, Role
 from tracking.leaderboard.objectives import SUMMARIES
-from tracking.models import Experiment
+from tracking.models import Candidate, Experiment
+from web.forms import MarkdownField
 from web.pages import project_page
 
 NOTES_TAG = "mlflow.note.content"
@@ -14,12 +15,18 @@ NOTES_TAG = "mlflow.note.content"
 developer_form = project_page(Feature.TRACKING, get=Role.DEVELOPER, post=Role.DEVELOPER)
 
 
+def notes_of(owner: Experiment | Candidate) -> str:
+    return owner.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first() or ""
+
+
+def name_and_notes(owner: Experiment | Candidate) -> dict[str, str]:
+    """Return the stored values of a NameAndNotesForm."""
+    return {"name": owner.name, "notes": notes_of(owner)}
+
+
 class NameAndNotesForm(forms.Form):
     name = forms.CharField()
-    notes = forms.CharField(required=False, widget=forms.Textarea({"rows": 8}), help_text="Markdown.")
-
-    def clean_notes(self) -> str:
-        return str(self.cleaned_data["notes"]).replace("\r\n", "\n")
+    notes = MarkdownField("Notes")
 
 
 class ObjectiveForm(forms.Form):

@@ -25,7 +25,7 @@ from tracking.views.panels.media import Gallery
 from tracking.views.panels.table import LoggedTable
 from tracking.views.source import Line, Source
 from tracking.workspace import sections
-from tracking.workspace.patterns import Pattern
+from tracking.workspace.patterns import Pattern, is_pattern
 from tracking.workspace.sections import Item, Section
 from tracking.workspace.view import MAX_PANELS, View
 
@@ -167,7 +167,7 @@ class Workspace:
 
     def together(self) -> str:
         """Return the address that pins all that was found as one panel."""
-        typed = self.view.find if any(sign in self.view.find for sign in "*$^+?[(|\\") else f"{self.view.find} *"
+        typed = self.view.find if is_pattern(self.view.find) else f"{self.view.find} *"
         return self._with(Lines(title=self.view.find, metrics=(typed,)).spec)
 
     def new_panels(self) -> list[tuple[str, str]]:

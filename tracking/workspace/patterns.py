@@ -37,6 +37,11 @@ class Pattern:
         return all(each.search(lines) for each in self._wanted)
 
 
+def is_pattern(text: str) -> bool:
+    """Say whether the text has a wildcard or a sign of a regular expression, and so may stand for many keys."""
+    return "*" in text or bool(_IS_EXPRESSION.search(text))
+
+
 def compile_exact(expression: str) -> Any:
     """Return a regular expression as it is written, to search bytes with."""
     return _regular(limits.check_text("pattern", expression, limits.FILTER_PATTERN), expression, case_sensitive=True)

@@ -4,11 +4,13 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 from tracking.models.base import as_number
 from tracking.views.cells import shorten_apart
 from web.numbers import format_number
+
+Scale = Literal["", "linear", "log"]
 
 MAX_LABELS = 8
 # Further out, the distance between two values may itself be too large or too small for a float.

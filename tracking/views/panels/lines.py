@@ -1,7 +1,6 @@
 """Curves of one or more metrics. The script draws them from the buckets that this gives."""
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -17,17 +16,17 @@ from tracking.series.history import history
 from tracking.series.samples import Bucket, Curve, Window, sample
 from tracking.series.steps import SeriesSet
 from tracking.sql import leaderboard as sql
+from tracking.views.panels.axes import Scale
 from tracking.views.panels.base import Data, Empty, Panel, Rows, choice, named
 from tracking.views.source import Source
-from tracking.workspace.patterns import Pattern
+from tracking.workspace.patterns import Pattern, is_pattern
 from tracking.workspace.view import MAX_SMOOTHING
 
 MAX_METRICS, MAX_CURVES = 20, 400
 MAX_PIXELS, MAX_BUCKETS = 2000, 60_000
 AXES = {"step": "Step", "time": "Time since the start", "clock": "Time of day"}
 
-_IS_PATTERN = re.compile(r"[*$^+?\[\](){}|\\]")
-Scale = Literal["", "linear", "log"]
+
 Bound = Annotated[float, Meta(gt=-1e300, lt=1e300)] | None
 
 
@@ -158,7 +157,7 @@ class Lines(Panel, tag="lines", frozen=True):
         if not (ids := [each.pk for line in source.shown for each in line.members]):
             raise Empty("No candidate is shown.")
         known = {each.key for each in series_rows.series_of(ids, self.metrics)}
-        patterns = {each: Pattern(each) for each in self.metrics if each not in known and _IS_PATTERN.search(each)}
+        patterns = {each: Pattern(each) for each in self.metrics if each not in known and is_pattern(each)}
         every = sql.metric_keys(ids) if patterns else []
         keys = []
         for each in self.metrics:

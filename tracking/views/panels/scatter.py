@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from django import forms
 
@@ -13,14 +13,13 @@ from tracking.leaderboard.figures import Keys, params_of, values_of
 from tracking.leaderboard.metric_names import is_result
 from tracking.models.base import as_number
 from tracking.views.board import DEFAULT_PARAM_COLUMNS, Board
-from tracking.views.panels.axes import number_axis, param_axis, percent
+from tracking.views.panels.axes import Scale, number_axis, param_axis, percent
 from tracking.views.panels.base import Data, Empty, Panel, choice, named
 from tracking.views.panels.sweeps import SWEEP_CODE, dots, sample_note, sample_of
 from tracking.views.source import Source
 from web.numbers import format_number
 
 SCALES = [("", "Automatic"), ("linear", "Linear"), ("log", "Log")]
-Scale = Literal["", "linear", "log"]
 
 
 class Scatter(Panel, tag="scatter", frozen=True):
