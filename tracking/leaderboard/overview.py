@@ -54,4 +54,4 @@ def leaders(objectives: Mapping[Experiment, Objective], totals: Mapping[int, int
         if standings.contenders and not standings.obstacle:
             found[each.pk] = standings.contenders[0], standings.values[standings.contenders[0]]
     # One statement does for all the others.
-    return found | sql.best_scores(plain, sorted(FAILED_STATUSES))
+    return found | sql.leaders(plain, sorted(FAILED_STATUSES))

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from tracking.series.samples import Bucket, Curve, Sample, Window, joined, sample
+from tracking.series.samples import Bucket, Curve, Sample, Window, merge_buckets, sample
 from tracking.series.steps import SeriesSet
 
 
@@ -45,7 +45,7 @@ def _exact_places(
 ) -> dict[float, float]:
     """Look up the place of each single point that lies where x jumps, as at the end of an epoch. A mean would miss."""
     pixel = (max(each.maximum for each in x) - min(each.minimum for each in x)) / buckets
-    around = (joined(list(x[max(at - 1, 0) : at + 2])) for at in range(len(x)))
+    around = (merge_buckets(list(x[max(at - 1, 0) : at + 2])) for at in range(len(x)))
     jumps = [
         own for own, near in zip(x, around, strict=True) if own.size > 1 and near.maximum - near.minimum > 8 * pixel
     ]
@@ -75,4 +75,4 @@ def _placed(curve: Sequence[Bucket], x: Sequence[Bucket], exact: dict[float, flo
             place = place if x[at - 1].mean == place else x[at - 1].mean * share + place * (1 - share)
         place = exact.get(step, place)
         by_place[place].append(bucket._replace(first=place, last=place))
-    return [joined(by_place[place]) for place in sorted(by_place)]
+    return [merge_buckets(by_place[place]) for place in sorted(by_place)]

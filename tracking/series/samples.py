@@ -168,7 +168,7 @@ def _curve(series: Series, attempt: attempts.Attempt, grid: _Grid, began: int) -
     for points in chain(rows.points_of(series, rest), attempt.loose):
         for start, bucket in _split(points, grid, began):
             parts[start].append(bucket)
-    return [joined(parts[start]) for start in sorted(parts)]
+    return [merge_buckets(parts[start]) for start in sorted(parts)]
 
 
 def _split(points: Points, grid: _Grid, began: int) -> Iterator[tuple[int, Bucket]]:
@@ -185,7 +185,8 @@ def _split(points: Points, grid: _Grid, began: int) -> Iterator[tuple[int, Bucke
         at = stop
 
 
-def joined(parts: list[Bucket]) -> Bucket:
+def merge_buckets(parts: list[Bucket]) -> Bucket:
+    """Return one bucket with the points of all these."""
     if len(parts) == 1:
         return parts[0]
     firsts, lasts, sizes, *_ = zip(*parts, strict=True)

@@ -54,18 +54,18 @@ def metric_counts(experiment_ids: Collection[int]) -> defaultdict[int, Counter[s
     Of more than MAX_SURVEYED, the newest count.
     """
     table, value = ids_table(experiment_ids)
-    newest = f"""SELECT id FROM tracking_candidate WHERE experiment_id = ids.value AND deleted_at IS NULL
+    newest = f"""FROM tracking_candidate WHERE experiment_id = ids.value AND deleted_at IS NULL
         ORDER BY start_time DESC, eid LIMIT {MAX_SURVEYED}"""
     finished = "count(*) FILTER (WHERE c.status = 'FINISHED')"
     counts: defaultdict[int, Counter[str]] = defaultdict(Counter)
     if _on_sqlite():
         # SQLite groups by sorting. Most candidates have the same keys, so it is faster to sort one list for each.
         own = "SELECT json_group_array(key) FROM tracking_metricseries WHERE candidate_id = c.id"
-        joined = f"{table} CROSS JOIN tracking_candidate c WHERE c.id IN ({newest})"
+        joined = f"{table} CROSS JOIN tracking_candidate c WHERE c.id IN (SELECT id {newest})"
         for pk, keys, count in fetch(f"SELECT ids.value, ({own}), {finished} FROM {joined} GROUP BY 1, 2", [value]):
             counts[pk].update(dict.fromkeys(msgspec.json.decode(keys), count))
     else:
-        joined = f"""{table}, LATERAL ({newest.replace("id", "id, status", 1)}) c
+        joined = f"""{table}, LATERAL (SELECT id, status {newest}) c
             JOIN tracking_metricseries s ON s.candidate_id = c.id"""
         for pk, key, count in fetch(f"SELECT ids.value, s.key, {finished} FROM {joined} GROUP BY 1, 2", [value]):
             counts[pk][key] = count
@@ -120,9 +120,7 @@ def distinct_param_keys(ids: Collection[int]) -> set[str]:
     return {key for (key,) in fetch(f"SELECT DISTINCT key FROM tracking_param WHERE {of_ids}", [value])}
 
 
-def best_scores(
-    objectives: Mapping[int, tuple[str, str, bool]], excluded: Sequence[str]
-) -> dict[int, tuple[int, float]]:
+def leaders(objectives: Mapping[int, tuple[str, str, bool]], excluded: Sequence[str]) -> dict[int, tuple[int, float]]:
     """Return, by experiment, the candidate with the best finite score, and that score.
 
     An objective is a key, a summary and `maximize`. Candidates with an `excluded` status are left out. No candidate

@@ -25,7 +25,7 @@ from tracking.sql import leaderboard as sql
 from tracking.views.board import children_board
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm, developer_form, name_and_notes
 from tracking.views.lineage import lineage
-from tracking.views.pulse import watching
+from tracking.views.pulse import live_context
 from tracking.views.source import Source
 from tracking.views.workspace import Workspace
 from tracking.workspace.view import View
@@ -40,7 +40,7 @@ MAX_LISTED, MAX_METRICS = 20, 100
 def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
     tags = dict(found.tags.values_list("key", "value"))
-    view, live = View.parse(request.GET), watching(actor, iids=[found.iid])
+    view, live = View.parse(request.GET), live_context(actor, iids=[found.iid])
     board = children_board(view, found)
     workspace = Workspace(request, Source.of(actor, view, [found]), board.saved_objective)
     # Its own links keep what the table of its children has in the address.

@@ -19,7 +19,7 @@ from tracking.views.board import Board
 from tracking.views.cells import NAME_WIDTH, shorten_apart, stand_in_cell, text_cells
 from tracking.views.circumstances import Facts, code_of, data_of, requirements_of
 from tracking.views.panels.scatter import Scatter
-from tracking.views.pulse import watching
+from tracking.views.pulse import live_context
 from tracking.views.source import Source, selected
 from tracking.views.workspace import Workspace
 from tracking.workspace.view import View
@@ -50,7 +50,7 @@ class Row:
 @project_page(Feature.TRACKING)
 def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
     chosen = selected(request.GET, actor)
-    ids, live = [each.pk for each in chosen], watching(actor, iids=[each.iid for each in chosen])
+    ids, live = [each.pk for each in chosen], live_context(actor, iids=[each.iid for each in chosen])
     baseline = next((at for at, each in enumerate(chosen) if str(each.iid) == request.GET.get("baseline")), 0)
     source = Source.of(actor, replace(View.parse(request.GET), brush=()), chosen)
     board = source.board

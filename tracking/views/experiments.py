@@ -21,7 +21,7 @@ from tracking.services import experiments as services
 from tracking.services.objectives import set_direction, set_experiment_objective
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm, ObjectiveForm, developer_form, name_and_notes, notes_of
 from tracking.views.panels.leaderboard import Leaderboard
-from tracking.views.pulse import watching
+from tracking.views.pulse import live_context
 from tracking.views.saved_views import address_of
 from tracking.views.source import Source
 from tracking.views.workspace import panel_query, report_action
@@ -78,7 +78,7 @@ class ExperimentPage:
         found = selectors.get_experiment(actor.project, number)
         self.request, self.source = request, Source(actor, View.parse(request.GET), found)
         self.saved = list(selectors.saved_views(actor, found).order_by("-is_default", "name"))
-        self.live = watching(actor, [found.number])
+        self.live = live_context(actor, [found.number])
         self.tab = str(request.resolver_match and request.resolver_match.url_name)
 
     def to_default_view(self) -> HttpResponse | None:

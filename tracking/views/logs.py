@@ -17,7 +17,7 @@ from projects.models import Feature
 from protocol.errors import Refusal
 from tracking import selectors
 from tracking.media import logs, terminal
-from tracking.views.pulse import watching
+from tracking.views.pulse import live_context
 from tracking.workspace.patterns import Pattern
 from web.pages import project_page
 
@@ -27,7 +27,7 @@ _IS_LOG = Q(path__iendswith=".log") | Q(path__iendswith=".out") | Q(path__iendsw
 
 @project_page(Feature.TRACKING)
 def candidate_logs(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
-    found, live = selectors.get_candidate_by_iid(actor.project, iid), watching(actor, iids=[parse_id(iid)])
+    found, live = selectors.get_candidate_by_iid(actor.project, iid), live_context(actor, iids=[parse_id(iid)])
     tree, console = Tree(found.package_id), logs.ConsoleLog.of(found)
     paths = list(tree.files().filter(_IS_LOG).order_by("-uploaded_at").values_list("path", flat=True)[:MAX_FILES])
     # In a run on several machines, the first by name is rank 0's.

@@ -16,7 +16,7 @@ from protocol.errors import InvalidParameter, Refusal, shorten
 from tracking.views.panel_rendering import body_response, message_of, render_body, rows_response
 from tracking.views.panels import parse_panel
 from tracking.views.panels.base import Data, Panel
-from tracking.views.pulse import watching
+from tracking.views.pulse import live_context
 from tracking.views.source import Source
 from tracking.views.workspace import Card, Workspace, element_id, panel_query, report_action
 from tracking.workspace.view import MAX_PANELS
@@ -50,7 +50,7 @@ def panel(request: HttpRequest, actor: Actor) -> HttpResponseBase:
         response["X-Panel"] = urlencode({"show": shown.spec})
         return response
     numbers = [] if source.chosen else [source.experiment.number]
-    live = watching(actor, numbers, [each.iid for each in source.chosen])
+    live = live_context(actor, numbers, [each.iid for each in source.chosen])
     body = "" if shown.draws_itself else render_body(actor, type(shown), _data_of(shown, source, pixels), query)
     card = Card(
         element_id("panel", "alone"),

@@ -27,7 +27,7 @@ def pulse(request: HttpRequest, actor: Actor) -> HttpResponse:
     return json_response(state_of(actor, numbers, iids))
 
 
-def watching(actor: Actor, numbers: Collection[int] = (), iids: Collection[int] = ()) -> dict[str, str]:
+def live_context(actor: Actor, numbers: Collection[int] = (), iids: Collection[int] = ()) -> dict[str, str]:
     """Return what tracking/parts/live.html takes to follow these. Call it before reading them."""
     query = urlencode({"experiment": sorted(numbers), "c": sorted(iids)}, doseq=True)
     return {

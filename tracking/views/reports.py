@@ -23,7 +23,7 @@ from tracking.services import reports as services
 from tracking.views.forms import developer_form
 from tracking.views.panel_rendering import body_response, is_message, message_of, render_body, rows_response
 from tracking.views.panels import KINDS, parse_panel
-from tracking.views.pulse import watching
+from tracking.views.pulse import live_context
 from tracking.views.source import Source
 from tracking.views.workspace import Card, element_id, panel_query
 from tracking.workspace import report_text
@@ -95,7 +95,7 @@ def report(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         cards = [_live_card(actor, at, query) for at, (_, query) in enumerate(parts) if query is not None]
         queries = [QueryDict(card.url.partition("?")[2]) for card in cards]
         numbers, iids = ({parse_id(v) for each in queries for v in each.getlist(name)} for name in ("experiment", "c"))
-        context["live"] = watching(actor, sorted(numbers)[:100], sorted(iids)[:500])
+        context["live"] = live_context(actor, sorted(numbers)[:100], sorted(iids)[:500])
     context["parts"] = zip((text for text, _ in parts), [*cards, None], strict=True)
     return render(request, "tracking/report.html", context)
 

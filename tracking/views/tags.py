@@ -5,17 +5,18 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from tracking.models import Experiment
-from tracking.views import summary, tables
+from tracking.views import tables
 from tracking.views.board import Board
 from tracking.views.cells import colour_of
 from tracking.views.panels import KINDS
 from tracking.views.toolbar import Toolbar
+from tracking.views.winner import winner_of
 from tracking.workspace.view import View
 
 _HIDDEN = '<input type="hidden" name="{}" value="{}">'
 
 register = template.Library()
-register.simple_tag(summary.summary_of)
+register.simple_tag(winner_of)
 register.filter("colour", colour_of)
 
 

@@ -14,7 +14,7 @@ from tracking.media.histograms import Histogram
 from tracking.models import MediaKind
 from tracking.views.panels.axes import number_axis
 from tracking.views.panels.base import Data, Empty, Panel
-from tracking.views.panels.steps import key_field, media_of
+from tracking.views.panels.media_steps import key_field, media_of
 from tracking.views.source import Line, Source, evenly
 
 MAX_MAPS, MAX_COLUMNS, ROWS, SHADES = 4, 80, 40, 8

@@ -11,11 +11,12 @@ from django.utils.html import strip_tags
 from msgspec import Meta
 
 from protocol.errors import InvalidParameter
-from tracking.views import export, summary, tables
+from tracking.views import export, tables
 from tracking.views.board import PAGE_SIZE, Board
 from tracking.views.panels.base import Data, Empty, Panel, Rows
 from tracking.views.panels.sweeps import SWEEP_CODE
 from tracking.views.source import Source
+from tracking.views.winner import winner_of
 
 
 class Leaderboard(Panel, tag="leaderboard", frozen=True):
@@ -53,7 +54,7 @@ class Leaderboard(Panel, tag="leaderboard", frozen=True):
                 }
             )
             csv.append([str(row.place or ""), name, *texts])
-        verdict = {"board": board, "best": summary.summary_of(board), "project": source.actor.project}
+        verdict = {"board": board, "best": winner_of(board), "project": source.actor.project}
         return {
             "verdict": _text(render_to_string("tracking/parts/verdict_words.html", verdict)),
             "has_names": has_names,

@@ -6,7 +6,7 @@ from django import forms
 
 from tracking.models import Candidate, Media, MediaKind
 from tracking.views.panels.base import Data, Empty, Panel
-from tracking.views.panels.steps import at_slider, key_field, media_of
+from tracking.views.panels.media_steps import at_slider, key_field, media_of
 from tracking.views.source import Source
 
 KINDS = (MediaKind.IMAGE, MediaKind.AUDIO, MediaKind.VIDEO, MediaKind.HTML, MediaKind.TEXT)

@@ -16,7 +16,7 @@ from tracking.media import tables
 from tracking.media.tables import Table
 from tracking.models import Candidate, MediaKind
 from tracking.views.panels.base import Data, Empty, Panel, Rows
-from tracking.views.panels.steps import at_slider, key_field, media_of
+from tracking.views.panels.media_steps import at_slider, key_field, media_of
 from tracking.views.source import Line, Source
 from web.numbers import format_number
 

@@ -53,7 +53,7 @@ class NoWinner:
     choices = (("maximize", "Higher is better"), ("minimize", "Lower is better"))
 
 
-def summary_of(board: Board) -> Winner | NoWinner:
+def winner_of(board: Board) -> Winner | NoWinner:
     """Return the board's winner, a candidate or a group, or why it has none."""
     standings, has_values = board.standings, bool(board.ranking.scores)
     if standings.obstacle == Reason.NO_DIRECTION:
