@@ -44,7 +44,7 @@ def test_text_that_is_no_filter_is_searched_as_text(client, actor):
         board = client.get(BOARD, {"filter": text}).context["board"]
         assert (list(board.matching), board.problem, Toolbar(board).hints()) == ([made[number]], "", []), text
         page = client.get(f"{BOARD}/traces", {"q": text}).context
-        assert ([trace.eid for trace in page["page"]], page["problem"]) == ([f"t{number}"], ""), text
+        assert ([trace.eid for trace in page["page"]], page["listing"].problem) == ([f"t{number}"], ""), text
     assert list(client.get(BOARD, {"filter": made[0].eid}).context["board"].matching) == [made[0]]
 
 
@@ -75,12 +75,12 @@ def test_a_value_that_cannot_match_gets_a_hint_that_finds_something(client, acto
 
 
 def test_the_box_of_traces_gives_hints_too(client, actor):
-    log_trace(actor, "a", "ERROR", assessments=[records.Assessment("correct", "feedback", False)])
+    log_trace(actor, "a", "ERROR", assessments=[records.Assessment("tone", "feedback", "Polite")])
     for typed, words in {
         "status = 'error'": "Did you mean status = 'ERROR'",
         "trace.state = 'FAILED'": "A state is one of OK, ERROR, IN_PROGRESS.",
         "span.status != 'ok'": "Did you mean span.status != 'OK'",
-        "feedback.correct = 'False'": "Did you mean feedback.correct ILIKE 'False'",
+        "feedback.tone = 'polite'": "Did you mean feedback.tone ILIKE 'polite'",
         "status = ERROR": "Expected a number, or text in quotes",
     }.items():
         assert words in text_of(client.get(f"{BOARD}/traces", {"q": typed}).text)
