@@ -69,7 +69,9 @@ class Source:
             lines = [(label[:200], list(map(parse_id, iids.split(",")))) for iids, _, label in given]
             if len(every := [iid for _, iids in lines for iid in iids]) > MAX_CANDIDATES:
                 raise InvalidParameter(f"A chart holds at most {MAX_CANDIDATES} candidates.")
-            found = {each.iid: each for each in selectors.candidates(actor.project).filter(iid__in=every)}
+            # A frozen panel is purged with the experiments that it names, so it may show no other's candidates.
+            own = selectors.candidates(actor.project).filter(iid__in=every, experiment=source.experiment)
+            found = {each.iid: each for each in own}
             source.lines = _lines([(label, [found[iid] for iid in iids if iid in found]) for label, iids in lines])
         return source
 

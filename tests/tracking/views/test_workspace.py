@@ -10,6 +10,8 @@ from tests.support.factories import add_candidate, upload_files
 from tests.support.pages import cells_of, column, html_of, signed_in, text_of
 from tests.support.panels import ML, panel_csv, panel_data, panel_response, spec
 from tracking.models import Candidate
+from tracking.services.candidates import move_candidate
+from tracking.services.experiments import create_experiment
 from tracking.views.panels import KINDS
 from tracking.workspace.view import View
 
@@ -219,3 +221,10 @@ def test_a_panel_in_an_unknown_form_is_refused(client, sweep):
     assert (response.status_code, "not as “json”" in response.text) == (400, True)
     assert client.get(f"{ML}/panel", {**query, "as": "CSV"})["Content-Type"].startswith("text/csv")
     assert client.get(f"{ML}/panel", {**query, "as": ""}).context["card"].heading == "val/loss"
+
+
+def test_given_lines_draw_only_the_candidates_of_the_experiment_that_is_named(actor, client):
+    own, moved = (add_candidate(actor, name, {"loss": [1, 2]}) for name in ("own", "moved"))
+    move_candidate(actor, moved.eid, create_experiment(actor, "other"))
+    data = panel_data(client, "lines", {"metrics": ["loss"]}, experiment=0, line=[f"{own.iid}:a", f"{moved.iid}:b"])
+    assert [line["members"] for line in data["lines"]] == [[own.iid]]

@@ -26,7 +26,6 @@ MAX_METRICS, MAX_CURVES = 20, 400
 MAX_PIXELS, MAX_BUCKETS = 2000, 60_000
 AXES = {"step": "Step", "time": "Time since the start", "clock": "Time of day"}
 
-
 Bound = Annotated[float, Meta(gt=-1e300, lt=1e300)] | None
 
 
