@@ -11,6 +11,7 @@ from django.urls import reverse
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import shorten
+from protocol.filters import quote_value
 from tracking import selectors
 from tracking.artifacts import used_by
 from tracking.datasets import datasets_used
@@ -22,9 +23,9 @@ from tracking.series.summaries import exact_series
 from tracking.services import candidates as services
 from tracking.sql import leaderboard as sql
 from tracking.views.board import children_board
-from tracking.views.forms import NOTES_TAG, NameAndNotesForm, developer_form
+from tracking.views.forms import NOTES_TAG, NameAndNotesForm, developer_form, name_and_notes
 from tracking.views.lineage import lineage
-from tracking.views.pulse import watching
+from tracking.views.pulse import live_context
 from tracking.views.source import Source
 from tracking.views.workspace import Workspace
 from tracking.workspace.view import View
@@ -39,7 +40,7 @@ MAX_LISTED, MAX_METRICS = 20, 100
 def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
     tags = dict(found.tags.values_list("key", "value"))
-    view, live = View.parse(request.GET), watching(actor, iids=[found.iid])
+    view, live = View.parse(request.GET), live_context(actor, iids=[found.iid])
     board = children_board(view, found)
     workspace = Workspace(request, Source.of(actor, view, [found]), board.saved_objective)
     # Its own links keep what the table of its children has in the address.
@@ -63,7 +64,7 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
         "notes": tags.get(NOTES_TAG, ""),
         "tags": [(key, value) for key, value in tags.items() if not key.startswith("mlflow.")],
         "system_tags": [(key, value) for key, value in tags.items() if key.startswith("mlflow.") and key != NOTES_TAG],
-        "author_filter": "author = '{}'".format(found.author.replace("'", "''")),
+        "author_filter": f"author = {quote_value(found.author)}",
         "lineage": lineage(tags),
         "datasets": datasets_used([found.pk], MAX_LISTED).get(found.pk, []),
         "more_datasets": found.dataset_inputs.all()[MAX_LISTED:].count(),
@@ -81,11 +82,11 @@ def candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
 @developer_form
 def edit_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     found = selectors.get_candidate_by_iid(actor.project, iid)
-    form = NameAndNotesForm(post_data(request), initial=_name_and_notes(found))
+    form = NameAndNotesForm(post_data(request), initial=name_and_notes(found))
     back = reverse("tracking:candidate", args=[actor.project.path, iid])
 
     def stored() -> dict[str, str]:
-        return _name_and_notes(Candidate.objects.get(pk=services.lock_for_update(actor, found.eid, is_activity=False)))
+        return name_and_notes(Candidate.objects.get(pk=services.lock_for_update(actor, found.eid, is_activity=False)))
 
     def save(**changed: str) -> HttpResponse:
         tag_of = {"name": Candidate.NAME_TAG, "notes": NOTES_TAG}
@@ -130,10 +131,6 @@ def _artifacts(found: Candidate, *, is_output: bool) -> dict[str, Any]:
     newest = list(rows[:MAX_LISTED])
     more = rows[MAX_LISTED:].count() if len(newest) == MAX_LISTED else 0
     return {"label": "Logged" if is_output else "Used", "newest": newest, "more": more}
-
-
-def _name_and_notes(found: Candidate) -> dict[str, str]:
-    return {"name": found.name, "notes": found.tags.filter(key=NOTES_TAG).values_list("value", flat=True).first() or ""}
 
 
 def _metric_keys(found: Candidate, workspace: Workspace) -> list[str]:

@@ -1,5 +1,6 @@
 """Reports: the list, one with its panels, and writing, freezing and deleting one."""
 
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -19,10 +20,10 @@ from protocol.errors import NotFound, Refusal, shorten
 from tracking import selectors
 from tracking.models import Candidate, Report
 from tracking.services import reports as services
-from tracking.views import panel_pages
 from tracking.views.forms import developer_form
+from tracking.views.panel_rendering import body_response, is_message, message_of, render_body, rows_response
 from tracking.views.panels import KINDS, parse_panel
-from tracking.views.pulse import watching
+from tracking.views.pulse import live_context
 from tracking.views.source import Source
 from tracking.views.workspace import Card, element_id, panel_query
 from tracking.workspace import report_text
@@ -53,15 +54,18 @@ class AddPanelForm(forms.Form):
 class _FreezingSource(Source):
     """Has the panel take its files from the report, and notes which those are."""
 
-    def start(self, address: str) -> dict[str, Blob]:
-        self.address = address
-        self.files: dict[str, Blob] = {}
-        return self.files
+    files_address = ""
+    """Where the report serves this panel's files."""
+
+    @cached_property
+    def files(self) -> dict[str, Blob]:
+        return {}
 
     def file_address(self, candidate: Candidate, file: PackageFile) -> str:
-        name = f"{file.pk}.{file.name.rpartition('.')[2][:8] if file.name.rpartition('.')[2].isalnum() else 'bin'}"
+        suffix = file.name.rpartition(".")[2]
+        name = f"{file.pk}.{suffix[:8] if suffix.isalnum() else 'bin'}"
         self.files[name] = file.blob
-        return f"{self.address}/{name}"
+        return f"{self.files_address}/{name}"
 
 
 @project_page(Feature.TRACKING)
@@ -91,7 +95,7 @@ def report(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         cards = [_live_card(actor, at, query) for at, (_, query) in enumerate(parts) if query is not None]
         queries = [QueryDict(card.url.partition("?")[2]) for card in cards]
         numbers, iids = ({parse_id(v) for each in queries for v in each.getlist(name)} for name in ("experiment", "c"))
-        context["live"] = watching(actor, sorted(numbers)[:100], sorted(iids)[:500])
+        context["live"] = live_context(actor, sorted(numbers)[:100], sorted(iids)[:500])
     context["parts"] = zip((text for text, _ in parts), [*cards, None], strict=True)
     return render(request, "tracking/report.html", context)
 
@@ -105,10 +109,9 @@ def frozen_panel(request: HttpRequest, actor: Actor, pk: int, position: int) -> 
     frozen = msgspec.json.decode(stored.data, type=Frozen)
     kind = KINDS[frozen.kind]
     if request.GET.get("as") == "csv":
-        is_drawn = not frozen.data.keys() & {"empty", "problem"}
-        return panel_pages.csv_of(kind.rows(frozen.data) if is_drawn else [], frozen.heading)
+        return rows_response([] if is_message(frozen.data) else kind.rows(frozen.data), frozen.heading)
     if "as" in request.GET:
-        return panel_pages.answer(actor, kind, frozen.data)
+        return body_response(actor, kind, frozen.data)
     return redirect(f"{_url(actor, found)}#{element_id('frozen', str(position))}")
 
 
@@ -252,7 +255,7 @@ def _frozen_card(actor: Actor, found: Report, position: int, stored: str | None)
     frozen = msgspec.json.decode(stored, type=Frozen)
     kind = KINDS[frozen.kind]
     url = reverse("tracking:frozen_panel", args=[actor.project.path, found.pk, position])
-    body = "" if kind.draws_itself else panel_pages.body_of(actor, kind, frozen.data)
+    body = "" if kind.draws_itself else render_body(actor, kind, frozen.data)
     return Card(identity, frozen.heading, kind(), url, body=body)
 
 
@@ -264,15 +267,13 @@ def _snapshot(actor: Actor, found: Report, position: int, query: str) -> service
         panel = parse_panel(fields.get("show", ""))
         frozen = Frozen(panel.kind(), panel.heading, {})
         source = _FreezingSource.parse(actor, fields)
-        files, experiments = (
-            source.start(f"reports/{found.pk}/panels/{position}"),
-            [each.pk for each in source.experiments],
-        )
+        source.files_address = f"reports/{found.pk}/panels/{position}"
+        files, experiments = source.files, [each.pk for each in source.experiments]
         frozen.data = panel.data(source, FROZEN_PIXELS)
     except Refusal as refusal:
         if refusal.status in (429, 503):
             raise
-        frozen.data = panel_pages.message_of(refusal)
+        frozen.data = message_of(refusal)
     return services.Snapshot(msgspec.json.encode(frozen).decode(), experiments, files)
 
 

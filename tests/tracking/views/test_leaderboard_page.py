@@ -1,6 +1,8 @@
 import csv
 import io
+import re
 from datetime import timedelta
+from html import unescape
 from math import inf, nan
 
 import pytest
@@ -14,6 +16,8 @@ from tests.support.pages import cells_of, column, signed_in, text_of
 from tests.support.panels import panel_data
 from tracking.models import Candidate, ExperimentTag
 from tracking.series.fold import fold_all
+from tracking.services.experiments import create_experiment
+from tracking.views.toolbar import Toolbar
 from web.numbers import MISSING
 
 ML = "/team/vision/-/ml"
@@ -94,7 +98,7 @@ def test_the_filter_takes_comparisons_or_a_name(client, sweep):
 
 
 def test_every_example_is_a_filter_that_works(client, sweep):
-    examples = client.get(BOARD).context["board"].examples()
+    examples = Toolbar(client.get(BOARD).context["board"]).examples()
     assert len(examples) == 4
     assert not any(client.get(BOARD, {"filter": each}).context["board"].problem for each in examples)
 
@@ -303,3 +307,29 @@ def test_users_text_stays_text(client, actor):
 def test_an_edited_address_still_gives_a_page(client, sweep, query):
     for page in ("experiments?", "experiments/0?", "experiments/0/charts?", "candidates/1?", "candidates/compare?c=2&"):
         assert client.get(f"{ML}/{page}{query}").status_code == 200
+
+
+def test_the_examples_on_a_later_page_of_groups_come_from_its_own_rows(client, actor, monkeypatch):
+    monkeypatch.setattr("tracking.views.board.PAGE_SIZE", 1)
+    elsewhere = add_candidate(actor, "elsewhere", params={"lr": "not here"})
+    Candidate.objects.filter(pk=elsewhere.pk).update(experiment=create_experiment(actor, "other"))
+    for lr in "ab":
+        add_candidate(actor, lr, params={"lr": lr})
+    response = client.get(BOARD, {"group": "params", "by": "lr", "sort": "params.lr", "page": 2})
+    assert "not here" not in response.text
+    assert "params.lr = 'b'" in text_of(response.text)
+
+
+@pytest.mark.parametrize("value", ["inf", "it's", "x" * 200, "1e-05", " 3 "])
+def test_the_example_of_a_param_finds_its_candidate(client, actor, value):
+    add_candidate(actor, "other", params={"a b": "other"})
+    add_candidate(actor, "first", params={"a b": value})
+    example = unescape(re.search(r"<code>(params\.`a b`.*?)</code>", client.get(BOARD, {"sort": "run_name"}).text)[1])
+    assert names(client, filter=example) == ["first"]
+
+
+def test_times_of_any_size_sort_and_filter_by_duration(client, actor):
+    for name, (start, end) in {"ages": (-(2**63), 2**63 - 1), "brief": (5, 10)}.items():
+        Candidate.objects.filter(pk=add_candidate(actor, name).pk).update(start_time=start, end_time=end)
+    assert names(client, sort="duration") == ["brief", "ages"]
+    assert names(client, filter="duration = 5") == ["brief"]
