@@ -29,6 +29,13 @@ def process_lock(
     return file_lock(Path(f"{connection.settings_dict['NAME']}-{name}.lock"), shared=shared, on_wait=on_wait)
 
 
+def transaction_lock(name: str, *, shared: bool = False) -> None:
+    """Wait for the named lock, and hold it until the write transaction ends. On SQLite there is no other writer."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}({_advisory_key(name)})")
+
+
 @contextmanager
 def file_lock(path: Path, *, shared: bool = False, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Like `process_lock`, between the processes of one machine."""
@@ -44,7 +51,7 @@ def file_lock(path: Path, *, shared: bool = False, on_wait: Callable[[], None] =
 
 @contextmanager
 def _advisory_lock(name: str, shared: bool, on_wait: Callable[[], None]) -> Iterator[None]:
-    call = f"advisory_lock{'_shared' if shared else ''}({_ADVISORY_SPACE}, {zlib.crc32(name.encode()) >> 1})"
+    call = f"advisory_lock{'_shared' if shared else ''}({_advisory_key(name)})"
     # A connection of its own: a pooled one changes hands, and the pool would hide why it cannot connect.
     parameters = connection.get_connection_params()
     with connection.wrap_database_errors, connection.Database.connect(**parameters, autocommit=True) as own:  # type: ignore[attr-defined]
@@ -53,3 +60,7 @@ def _advisory_lock(name: str, shared: bool, on_wait: Callable[[], None]) -> Iter
             on_wait()
             own.execute(f"SELECT pg_{call}")
         yield
+
+
+def _advisory_key(name: str) -> str:
+    return f"{_ADVISORY_SPACE}, {zlib.crc32(name.encode()) >> 1}"

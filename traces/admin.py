@@ -8,6 +8,22 @@ from web.admin import PairAdmin, ProjectFilter, ReadOnlyAdmin
 admin.site.register([models.TraceTag, models.TraceMetadata], PairAdmin)
 
 
+@admin.register(models.Price)
+class PriceAdmin(ReadOnlyAdmin):
+    list_display = ["model", "provider", "project", *models.Price.RATES, "author", "updated_ms"]
+    list_filter = [ProjectFilter]
+    search_fields = ["model", "provider"]
+    search_help_text = "Part of a model's or a provider's name."
+
+
+@admin.register(models.Repricing)
+class RepricingAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "project", "below", "updated_ms"]
+    list_filter = [ProjectFilter]
+    search_fields = ["project__path"]
+    search_help_text = "Part of a project's path."
+
+
 @admin.register(models.Trace)
 class TraceAdmin(ReadOnlyAdmin):
     list_display = ["eid", "name", "project", "experiment", "state", "span_count", "author", "start_ms"]

@@ -1,6 +1,7 @@
 """A trace, a span and an assessment, whichever form they came in, and the keys to which MLflow gives a meaning."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -24,6 +25,10 @@ TRACE_INPUTS = "mlflow.traceInputs"
 TRACE_OUTPUTS = "mlflow.traceOutputs"
 TRACE_USAGE = "mlflow.trace.tokenUsage"
 TRACE_COST = "mlflow.trace.cost"
+UNPRICED_CALLS = "shortlist.trace.unpricedCalls"
+"""How many calls have tokens but no cost. With any, the trace's cost is only a part of the whole."""
+ESTIMATED_CALLS = "shortlist.trace.estimatedCalls"
+"""How many calls the server priced."""
 SIZE_STATS = "mlflow.trace.sizeStats"
 
 # Attributes of a span.
@@ -33,6 +38,12 @@ INPUTS = "mlflow.spanInputs"
 OUTPUTS = "mlflow.spanOutputs"
 USAGE = "mlflow.chat.tokenUsage"
 COST = "mlflow.llm.cost"
+COST_SOURCE = "shortlist.llm.costSource"
+"""Whose price the server took. A cost without it is the client's."""
+MODEL = "mlflow.llm.model"
+PROVIDER = "mlflow.llm.provider"
+MESSAGE_FORMAT = "mlflow.message.format"
+TOOLS = "mlflow.chat.tools"
 
 # Metadata of an assessment.
 ASSESSING_RUN = "mlflow.assessment.sourceRunId"
@@ -136,6 +147,15 @@ class Rejections(Struct):
 
     def add_span(self, name: str, refusal: object) -> None:
         self.add(f"the span {shorten(name, 100)!r}", refusal)
+
+
+def as_cost(amounts: Mapping[str, float]) -> dict[str, float]:
+    """Return the amounts as a cost in MLflow's form: with its total, and without the noise of floats."""
+    parts = {name: amounts[name] for name in ("input_cost", "output_cost") if name in amounts}
+    if not parts and "total_cost" not in amounts:
+        return {}
+    parts["total_cost"] = amounts.get("total_cost", sum(parts.values()))
+    return {name: float(f"{amount:.14g}") for name, amount in parts.items()}
 
 
 def check_id(field: str, eid: str) -> str:

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Substr
 
 from database.statements import batches
 from projects.models import Project
+from protocol import limits
 from protocol.errors import NotFound, shorten
 from traces import records, values
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
@@ -35,6 +37,22 @@ def linked_candidates(trace: Trace) -> QuerySet[Candidate]:
     """Return the candidates that made or evaluated a trace, deleted ones too."""
     run_ids = trace.links.filter(kind=TraceLink.Kind.RUN).values("target")
     return Candidate.objects.filter(project=trace.project_id, eid__in=run_ids)
+
+
+def unpriced_models(project: Project, among: int) -> list[str]:
+    """Return the models without a price, in the last `among` traces that have unpriced calls."""
+    marked = TraceMetadata.objects.filter(key=records.UNPRICED_CALLS, owner__project=project)
+    recent = list(marked.order_by("-owner").values_list("owner", flat=True)[:among])
+    attributes = SpanAttribute.objects.filter(owner=OuterRef("owner"))
+    named = SpanAttribute.objects.filter(
+        Exists(attributes.filter(key=records.USAGE)),
+        ~Exists(attributes.filter(key=records.COST)),
+        owner__trace__in=recent,
+        key=records.MODEL,
+        is_json=False,
+    ).exclude(owner__type="AGENT")
+    names = named.order_by().values_list(Substr("value", 1, limits.KEY), flat=True).distinct()
+    return sorted({name.strip().lower() for name in names[:among]} - {""})
 
 
 def get_trace(project: Project, trace_id: str) -> Trace:

@@ -1,10 +1,10 @@
 """Writes spans, of which a busy service sends hundreds in one request."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from database.statements import batches, execute, fetch, insert, placeholders
+from database.statements import Rows, batches, execute, fetch, insert, placeholders
 from protocol import limits
 from traces import records, values
 
@@ -26,6 +26,34 @@ def upsert_spans(trace_id: int, spans: Sequence[records.Span], *, is_first: bool
         [(pks[span.span_id], key, *values.to_column(value)) for span in spans for key, value in _attributes(span)],
     )
     return len(spans) - len(known)
+
+
+def change_attributes(trace_id: int, span_id: str, changed: Mapping[str, object], gone: Sequence[str]) -> None:
+    """Set some attributes of a stored span, and delete others."""
+    [(pk,)] = fetch("SELECT id FROM tracking_span WHERE trace_id = %s AND eid = %s", [trace_id, span_id], prepare=True)
+    insert(
+        "INSERT INTO tracking_spanattribute (owner_id, key, value, is_json) VALUES {rows} "
+        "ON CONFLICT (owner_id, key) DO UPDATE SET value = excluded.value, is_json = excluded.is_json",
+        [(pk, key, *values.to_column(value)) for key, value in changed.items()],
+    )
+    if gone:
+        execute(
+            f"DELETE FROM tracking_spanattribute WHERE owner_id = %s AND key IN ({placeholders(gone)})", [pk, *gone]
+        )
+
+
+def read_tree(trace_id: int, keys: Sequence[str]) -> Rows:
+    """Return each span's id and its parent's, with the key, value and `is_json` of each of these attributes."""
+    return fetch(
+        "SELECT s.eid, s.parent_eid, a.key, a.value, a.is_json FROM tracking_span s LEFT JOIN tracking_spanattribute a "
+        f"ON a.owner_id = s.id AND a.key IN ({placeholders(keys)}) WHERE s.trace_id = %s",
+        [*keys, trace_id],
+    )
+
+
+def read_metadata(trace_id: int, keys: Sequence[str]) -> dict[str, str]:
+    query = f"SELECT key, value FROM tracking_tracemetadata WHERE owner_id = %s AND key IN ({placeholders(keys)})"
+    return dict(fetch(query, [trace_id, *keys]))
 
 
 def insert_links(kind: str, links: Iterable[tuple[int, str]]) -> None:

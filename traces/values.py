@@ -20,6 +20,7 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(?P<nul>u0000)|(?P<half>ud[89a-f]..))", re.IGNORECASE)
 _SUSPECT_ESCAPE = re.compile(rb"\\u(?:0000|d[89a-f])", re.IGNORECASE)
 _CONTAINER = re.compile(r"\s*[\[{]")
+_STRUCTURE = re.compile(r'\s*[\[{"]')
 _REPLACEMENT = "\ufffd"
 
 
@@ -80,6 +81,25 @@ def decode_if_json(text: Any, budget: FieldBudget | None = None) -> Any:
     except (ValueError, RecursionError):
         return text
     return text if len(text) > 2 * limits.VALUE_DEPTH and _are_too_deep([value]) else value
+
+
+def decode_structure(text: Any, budget: FieldBudget | None, *, strings: bool = True) -> Any:
+    """Like `decode_if_json`, for text that need not be JSON: a number stays text, as does what exceeds the budget."""
+    if not isinstance(text, str) or not (_STRUCTURE if strings else _CONTAINER).match(text):
+        return text
+    try:
+        return decode_if_json(text, budget)
+    except InvalidParameter:
+        return text
+
+
+def amounts_in(value: Any) -> dict[str, float]:
+    """Return the numbers in an object, or in its JSON, that can be counts or costs."""
+    if isinstance(value, str):
+        value = numbers_in_json(value)
+    if not isinstance(value, dict):
+        return {}
+    return {name: number for name, number in value.items() if type(number) in (int, float) and 0 <= number < 2**63}
 
 
 def numbers_in_json(text: str | None) -> dict[str, float]:

@@ -65,6 +65,9 @@ _SENTENCES = {
     Action.PROJECT_DESCRIBED: "Changed the description",
     Action.VISIBILITY_SET: "Changed the visibility from {previous} to {value}",
     Action.FEATURE_SET: "Switched {feature} {state}",
+    Action.PRICE_SET: "Set the price of {name} to {value}",
+    Action.PRICE_DELETED: "Deleted the price of {name}, which was {previous}",
+    Action.PRICES_REAPPLIED: "Had all traces priced again",
     Action.WEBHOOK_CREATED: "Created the webhook {subject}, which posts to {host}",
     Action.WEBHOOK_CHANGED: "Changed the webhook {subject}",
     Action.WEBHOOK_DELETED: "Deleted the webhook {subject}, which posted to {host}",
@@ -139,6 +142,7 @@ def _note(entry: Change) -> str:
         Action.VERSION_DESCRIBED,
         Action.MODEL_TAG_SET,
         Action.VERSION_TAG_SET,
+        Action.PRICE_SET,
         Action.PROJECT_DESCRIBED,
         Action.GROUP_DESCRIBED,
     ):

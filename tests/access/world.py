@@ -16,6 +16,7 @@ from registry.policy.rules import Policy
 from registry.services import aliases, emergencies, models, policies, protections, release_requests, versions
 from tests.support.factories import make_artifact, make_frozen_report, make_trace
 from tests.support.webhooks import make_webhook
+from traces.services import prices
 from tracking.records import Metric
 from tracking.services import candidates, experiments, logged_models, logging, reports, saved_views
 from tracking.workspace.view import View
@@ -110,6 +111,7 @@ def fill(actor):
         "member_user_pk": member.user_id,
         "group_pk": group.pk,
         "spare_group_pk": spare_group.pk,
+        "price_pk": prices.set_price(actor, "priced", input=1, output=2).pk,
         "webhook": webhook.eid,
         "webhook_pk": webhook.pk,
         "delivery_pk": webhook.deliveries.first().pk,

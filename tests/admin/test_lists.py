@@ -30,6 +30,7 @@ from tests.support.factories import (
 )
 from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import make_webhook
+from traces.services import prices
 from tracking.models import Candidate, MetricPoint, Pace
 from tracking.records import Metric
 from tracking.series.fold import fold_all
@@ -57,6 +58,7 @@ def fill(actor, name):
     groups.add_members(None, group, [user])
     group_roles.add_role(actor, group, Role.GUEST)
     make_webhook(actor, name=name)
+    prices.set_price(Actor.operator(create_project(f"{name}-priced")), name, input=1, output=2)
     version = make_registered_version(actor, name)
     make_release_request(actor, version)
     Delivery.objects.latest("pk").log.create(number=1, attempted_ms=1, response_status=500)

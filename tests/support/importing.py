@@ -151,6 +151,7 @@ def assert_holds(api, folder):
         usage = "mlflow.trace.tokenUsage"
         trace["metadata"].pop(usage, None)
         assert json.loads(found["traces"][id]["metadata"].pop(usage))["total_tokens"] == 7
+        assert found["traces"][id]["metadata"].pop("shortlist.trace.unpricedCalls") == "1"
     for kind, things in expected.items():
         assert found[kind] == things
 

@@ -23,7 +23,8 @@ class StockServer:
         ]
 
     def __enter__(self):
-        environment = clean_environment(MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false")
+        # Otherwise it fetches models' prices from the internet.
+        environment = clean_environment(MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false", MLFLOW_MODEL_CATALOG_URI="")
         environment["PATH"] = f"{self._command[0].parent}:{environment['PATH']}"
         log = self.folder / "stock.log"
         with log.open("w") as output:

@@ -54,6 +54,7 @@ def test_spans_alone_make_a_trace_and_other_libraries_attributes_are_understood(
     assert found["trace_metadata"] == {
         "mlflow.trace.session": "s1",
         "mlflow.trace.tokenUsage": '{"input_tokens": 3, "output_tokens": 4, "total_tokens": 7}',
+        "shortlist.trace.unpricedCalls": "1",
     }
     assert [(each.type, each.inputs) for each in stored(trace_id)][:2] == [("AGENT", {"q": 1}), ("CHAT_MODEL", None)]
     assert search(api, f"run_id = '{run}'") == [trace_id]
@@ -81,11 +82,16 @@ def test_protobuf_is_read_plain_or_packed(api, trace_id, encoding, pack):
     assert base64.b64decode(wire["links"][0]["span_id"]).hex() == CHILD
 
 
-def test_attributes_are_decoded_only_if_mlflow_sent_them_as_json(api, trace_id):
-    plain, encoded = {"mlflow.spanType": "LLM", "a": "[1]"}, {"mlflow.spanType": '"LLM"', "a": "[1]"}
-    export(api, span(trace_id, attributes=plain), span(trace_id, CHILD, attributes=encoded))
+def test_json_text_is_decoded_once_and_a_number_or_a_quotation_stays_text(api, trace_id):
+    texts = {"list": "[1]", "quoted": '"[1]"', "number": "1"}
+    marks = {ROOT: {}, CHILD: {"mlflow.traceRequestId": trace_id}, OTHER: {"mlflow.spanType": '"LLM"'}}
+    export(api, *(span(trace_id, eid, attributes=texts | mark) for eid, mark in marks.items()))
 
-    assert [(each.type, each.attributes["a"]) for each in stored(trace_id)] == [("LLM", "[1]"), ("LLM", [1])]
+    assert {each.span_id: [each.attributes[key] for key in texts] for each in stored(trace_id)} == {
+        ROOT: [[1], "[1]", "1"],
+        CHILD: [[1], '"[1]"', "1"],
+        OTHER: [[1], "[1]", 1],
+    }
 
 
 def test_what_another_library_sends_in_place_of_a_count_or_an_input_does_not_cost_the_span(api, trace_id):
@@ -227,10 +233,12 @@ def test_json_inside_attributes_is_counted_over_the_whole_request(api, trace_id,
     lists, prose = json.dumps([[]] * 300), json.dumps(["a, [b], {c}" * 2000])
     sent = {ROOT: lists, CHILD: lists, OTHER: prose}
 
-    body = export_body(*(span(trace_id, eid, attributes={"input.value": text}) for eid, text in sent.items()))
+    export(api, *(span(trace_id, eid, attributes={"input.value": text}) for eid, text in sent.items()))
 
+    inputs = {each.span_id: each.inputs for each in stored(trace_id)}
+    assert inputs == {ROOT: [[]] * 300, CHILD: lists, OTHER: json.loads(prose)}
+    body = export_body(*(span(trace_id, eid, attributes={"mlflow.spanType": '"LLM"', "a": lists}) for eid in sent))
     assert "at most 1000 fields" in ok(post_export(api, body))["partialSuccess"]["errorMessage"]
-    assert {each.span_id: each.inputs for each in stored(trace_id)} == {ROOT: [[]] * 300, OTHER: json.loads(prose)}
     file = json.dumps({"spans": [{"name": "a", "span_id": eid, "attributes": {"a": lists}} for eid in sent]})
     assert_invalid(api.send("PUT", f"{api.artifacts}/{files_of(trace_id)}/traces.json", file.encode()), "1000 fields")
 
@@ -242,9 +250,10 @@ def test_the_version_tells_clients_to_send_spans(api):
 
 
 @pytest.mark.once
-def test_protobuf_is_not_loaded_until_spans_arrive(make_instance):
-    code = "import sys, config.api_urls; print([each in sys.modules for each in ('msgspec', 'google.protobuf')])"
+def test_protobuf_and_the_prices_are_not_loaded_until_spans_arrive(make_instance):
+    modules = ("msgspec", "google.protobuf", "genai_prices")
+    code = f"import sys, config.api_urls; print([each in sys.modules for each in {modules}])"
 
     printed = make_instance().run("shell", "--no-imports", "-c", code).stdout
 
-    assert printed.endswith("[True, False]\n")
+    assert printed.endswith("[True, False, False]\n")

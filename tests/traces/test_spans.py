@@ -45,7 +45,7 @@ def test_a_trace_ends_up_the_same_in_whatever_order_and_however_often_its_parts_
     trace = Trace.objects.get(eid=eid)
     assert (trace.name, trace.state, trace.start_ms, trace.duration_ms) == ("given", "ERROR", 1000, 2000)
     assert (trace.span_count, trace.experiment.number, trace.request_preview) == (3, 0, '{"q": 1}')
-    assert trace.metadata.get().value == '{"total_tokens": 12}'
+    assert trace.metadata.get(key="mlflow.trace.tokenUsage").value == '{"total_tokens": 12}'
 
 
 def test_of_two_spans_with_one_id_the_later_stands(api, trace_id):
@@ -107,4 +107,7 @@ def test_processes_that_send_one_trace_at_once_make_it_whole(live):
     for eid in ids:
         trace = fetch(live.api(), eid)
         assert len(trace["spans"]) == 8
-        assert trace["trace_info"]["trace_metadata"] == {"mlflow.trace.tokenUsage": '{"total_tokens": 8}'}
+        assert trace["trace_info"]["trace_metadata"] == {
+            "mlflow.trace.tokenUsage": '{"total_tokens": 8}',
+            "shortlist.trace.unpricedCalls": "8",
+        }

@@ -1,6 +1,6 @@
 """The trace routes. One with a fixed name comes before one that would take that name for a trace's id."""
 
-from traces.api import assessments, changes, version2, version3
+from traces.api import assessments, changes, prices, version2, version3
 
-VERSION_2 = [*changes.routes.urls(), *version2.routes.urls()]
+VERSION_2 = [*changes.routes.urls(), *version2.routes.urls(), *prices.routes.urls()]
 VERSION_3 = [*version3.lenient.urls(), *changes.routes.urls(), *version3.routes.urls(), *assessments.routes.urls()]

@@ -1,10 +1,13 @@
 """Traces, their spans, and what was made of them."""
 
 from traces.models.assessments import Assessment
+from traces.models.prices import Price, Repricing
 from traces.models.traces import Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
 
 __all__ = [
     "Assessment",
+    "Price",
+    "Repricing",
     "Span",
     "SpanAttribute",
     "Trace",

@@ -101,8 +101,7 @@ def _apply_info(trace: Trace, info: records.TraceInfo) -> None:
     # A trace that is copied from another server says where that one kept it.
     _store_tags(trace, {key: value for key, value in info.tags.items() if key not in records.SERVERS_TAGS})
     pairs.set_tags(TraceMetadata, trace.pk, info.metadata)
-    if trace.span_count and info.metadata.keys() & totals.KEYS.values():
-        totals.update_totals(trace)
+    totals.follow_info(trace, info.metadata)
     if run_id := info.metadata.get(records.SOURCE_RUN):
         link_run([trace], run_id)
     locks.save(trace)

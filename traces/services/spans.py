@@ -5,12 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+import msgspec
+
 from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value
 from traces import conventions, records, sql, values
 from traces.models import Trace, TraceMetadata, TraceTag
+from traces.pricing import PriceList
 from traces.services import infos, locks, totals
 from tracking.models import Experiment
 from tracking.services import experiments
@@ -63,14 +66,14 @@ def _store_traces(
     with write_transaction():
         traces = locks.get_or_create_for_update(actor, experiment, start_ms, even_in_trash=True)
         homes = Experiment.objects.in_bulk({trace.experiment_id for trace in traces})
-        stored = []
+        stored, prices = [], PriceList(actor.project.pk)
         for trace in traces:
             spans = checked[trace.eid]
             try:
                 experiments.check_active(homes[trace.experiment_id])
                 # Only a trace that may grow too large needs a savepoint.
                 with write_transaction() if trace.span_count + len(spans) > limits.TRACE_SPANS else nullcontext():
-                    store(trace, spans)
+                    store(trace, spans, prices)
                 stored.append(trace)
             except InvalidParameter as refusal:
                 rejected.add(f"the trace {trace.eid}", refusal, len(spans))
@@ -87,9 +90,11 @@ def add_spans(actor: Actor, trace_id: str, spans: Sequence[records.Span]) -> Non
             store(trace, checked)
 
 
-def store(trace: Trace, spans: Sequence[records.Span]) -> None:
+def store(trace: Trace, spans: Sequence[records.Span], prices: PriceList | None = None) -> None:
     """Save spans that `check` returned, and update their trace from them. The caller holds its lock."""
-    trace.span_count += sql.upsert_spans(trace.pk, spans, is_first=not trace.span_count)
+    prices, is_first = prices or PriceList(trace.project_id), not trace.span_count
+    spans = [_with_cost(span, prices) for span in spans]
+    trace.span_count += sql.upsert_spans(trace.pk, spans, is_first=is_first)
     if trace.span_count > limits.TRACE_SPANS:
         raise InvalidParameter(f"A trace holds at most {limits.TRACE_SPANS} spans, and {trace.eid} would have more.")
     if not trace.has_info:
@@ -101,9 +106,18 @@ def store(trace: Trace, spans: Sequence[records.Span]) -> None:
     trace.name = trace.name or tags.get(records.NAME, "")
     insert_tags(TraceTag, trace.pk, tags, replace=False)
     insert_tags(TraceMetadata, trace.pk, metadata, replace=False)
-    if any(span.attributes.keys() & totals.KEYS.keys() for span in spans):
-        totals.update_totals(trace)
+    totals.follow_spans(trace, spans, are_all=is_first)
     locks.save(trace)
+
+
+def _with_cost(span: records.Span, prices: PriceList) -> records.Span:
+    """Return the span with its cost, if that is known. One that its client gave stays."""
+    is_copy = records.COST_SOURCE in span.attributes
+    if not is_copy and (records.COST in span.attributes or records.USAGE not in span.attributes):
+        return span
+    # A span that is copied from another project keeps the cost that it had there, unless this one can price it.
+    kept = {key: value for key, value in span.attributes.items() if key != records.COST_SOURCE}
+    return msgspec.structs.replace(span, attributes=kept | prices.estimate(span))
 
 
 def _extend_times(trace: Trace, spans: Sequence[records.Span]) -> None:

@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from traces.views import lists, trace
+from traces.views import lists, prices, trace
 
 pages = [
     path("experiments/<int:number>/traces", lists.experiment_traces, name="traces"),
@@ -12,5 +12,16 @@ pages = [
     path("traces/<slug:trace_id>/spans/<slug:span_id>.json", trace.download_span, name="download_span"),
 ]
 
+settings = [
+    path("prices", prices.price_list, name="prices"),
+    path("prices/new", prices.new, name="new_price"),
+    path("prices/reprice", prices.reprice, name="reprice"),
+    path("prices/<int:pk>/edit", prices.edit, name="edit_price"),
+    path("prices/<int:pk>/delete", prices.delete, name="delete_price"),
+]
+
 app_name = "traces"
-urlpatterns = [path("<project:project>/-/ml/", include(pages))]
+urlpatterns = [
+    path("<project:project>/-/ml/", include(pages)),
+    path("<project:project>/-/settings/", include(settings)),
+]

@@ -183,8 +183,11 @@ def _record(span: Any, resource: dict[str, str], budget: body_limits.FieldBudget
     # Through a stock exporter, and before 3.6, MLflow sends each attribute as JSON inside a string.
     if any(str(attributes.get(key)).startswith('"') for key in (records.TRACE_ID, records.TYPE)):
         attributes = {key: values.decode_if_json(value, budget) for key, value in attributes.items()}
-    conventions.translate(attributes, budget)
-    return records.Span(
+    else:
+        # From MLflow's own client, text in quotes is just that.
+        strings = records.TRACE_ID not in attributes
+        attributes = {key: values.decode_structure(value, budget, strings=strings) for key, value in attributes.items()}
+    record = records.Span(
         span_id=span.span_id.hex(),
         name=span.name,
         start_ns=span.start_time_unix_nano,
@@ -201,6 +204,7 @@ def _record(span: Any, resource: dict[str, str], budget: body_limits.FieldBudget
         ],
         resource_tags=resource,
     )
+    return conventions.translate(record, budget)
 
 
 def _attributes(pairs: Iterable[Any]) -> dict[str, Any]:

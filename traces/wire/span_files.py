@@ -93,8 +93,7 @@ def _record(span: _Span, budget: FieldBudget | None) -> records.Span:
     status = span.status or _Status(span.status_code, span.status_message)
     end = span.end_time_unix_nano or span.end_time
     attributes = {key: values.decode_if_json(value, budget) for key, value in (span.attributes or {}).items()}
-    conventions.translate(attributes, budget)
-    return records.Span(
+    record = records.Span(
         span_id=_span_id(span.context.span_id if span.context else span.span_id),
         name=span.name,
         start_ns=int(span.start_time_unix_nano or span.start_time or 0),
@@ -110,6 +109,7 @@ def _record(span: _Span, budget: FieldBudget | None) -> records.Span:
         ],
         links=span.links or [],
     )
+    return conventions.translate(record, budget)
 
 
 def _span_id(text: str) -> str:

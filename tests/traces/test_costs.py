@@ -1,0 +1,158 @@
+"""What calls cost by the public prices, and how a trace adds them up."""
+
+import itertools
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.costs import call, cost_of, log_call
+from tests.support.traces import CHILD, OTHER, ROOT, export, log, new_id, search, span, stored
+from traces import records
+
+MINI = 0.00021
+UNKNOWN = (None, "1")
+AGENT = {records.TYPE: "AGENT"}
+
+
+def given(total):
+    return {records.COST: {"total_cost": total}}
+
+
+def test_a_known_model_is_priced_and_the_span_says_by_whom(api):
+    [found] = stored(trace_id := log_call(api, call()))
+
+    assert found.attributes[records.COST] == {"input_cost": 0.00015, "output_cost": 0.00006, "total_cost": MINI}
+    assert found.attributes[records.COST_SOURCE] == "genai-prices"
+    assert cost_of(trace_id) == (MINI, None)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "expected"),
+    [
+        (call(" GPT-4o-Mini-2024-07-18"), MINI),
+        (call("openai/gpt-4o-mini"), MINI),
+        (call(provider="langchain"), MINI),
+        (call(cache_read_input_tokens=800), 0.00015),
+        (call(input=200, cache_read_input_tokens=800), 0.00015),
+        (call(input=800, cache_read_input_tokens=200, total_tokens=1100), 0.000195),
+        (call("claude-haiku-4-5", "openai", cache_creation_input_tokens=1000), 0.00175),
+        (
+            call("claude-haiku-4-5", cache_creation_input_tokens=1000, cache_creation_input_tokens_above_1hr=1000),
+            0.0025,
+        ),
+        (call("claude-sonnet-4-5", input=300_000, output=0), 1.8),
+        (call("gemini-2.5-flash", total_tokens=2000), 0.0028),
+        ({records.TYPE: "EMBEDDING", **call("text-embedding-3-small"), records.USAGE: {"total_tokens": 1000}}, 0.00002),
+        (call() | given(5.0), 5),
+        (call() | given(0.0), 0),
+        (call() | {records.COST: 0.5}, 0.5),
+        (call() | {records.COST: {"input_cost": 0.1, "output_cost": 0.2}}, 0.3),
+        (call() | {"llm.cost.total": 0.5}, 0.5),
+    ],
+)
+def test_a_call_costs(api, attributes, expected):
+    assert cost_of(log_call(api, attributes)) == (expected, None)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        call("sommelier-7b"),
+        call(None),
+        call("deepseek-r1", "ollama"),
+        call("ollama/deepseek-r1"),
+        call("gpt-oss-20b", "vllm"),
+        call("whisper-1"),
+        call("gemma-3", "google"),
+        call("gpt-4o-mini\0"),
+        call(["gpt-4o-mini"]),
+        call() | AGENT,
+        call() | {records.USAGE: {"total_tokens": 1100}},
+        call() | {records.USAGE: {"input_tokens": -5, "output_tokens": 100, "total_tokens": 1100}},
+        call() | {records.COST: {"total_cost": float("nan")}},
+    ],
+)
+def test_a_cost_that_cannot_be_known_is_not_zero(api, attributes):
+    assert cost_of(log_call(api, attributes)) == UNKNOWN
+
+
+def test_a_call_without_tokens_is_neither_priced_nor_counted(api):
+    assert cost_of(log_call(api, call(input=0, output=0))) == (None, None)
+
+
+def test_a_call_gets_the_price_of_its_day(api):
+    days = [int(datetime(2025, month, 1, tzinfo=UTC).timestamp()) for month in (5, 7)]
+
+    costs = [cost_of(log_call(api, call("o3"), start=day, end=day + 1))[0] for day in days]
+
+    assert costs == [0.014, 0.0028]
+
+
+@pytest.mark.parametrize(
+    ("parent", "children", "expected"),
+    [
+        ({}, [call(), call("sommelier")], (MINI, "1")),
+        (call(), [call()], (MINI, None)),
+        (call("alias"), [call()], (MINI, None)),
+        (call(), [call("deployment")], (MINI, None)),
+        (call("alias"), [call("deployment")], UNKNOWN),
+        (call(), [call(cache_read_input_tokens=800)], (0.00015, None)),
+        (call(cache_read_input_tokens=800), [call()], (0.00015, None)),
+        (call(), [call() | given(5.0)], (5, None)),
+        (call() | given(5.0), [call(), call("sommelier")], (5, None)),
+        (call(input=2000, output=200), [call(), call("sommelier")], (MINI, "1")),
+        (call(input=2000, output=200), [call(), call("gpt-4o")], (0.00371, None)),
+        (call(input=2000, output=200), [call()], (0.00042, None)),
+        (call(input=2000, output=200) | AGENT, [call(), call()], (0.00042, None)),
+        (call(input=2000, output=200) | AGENT, [call()], (MINI, "1")),
+    ],
+)
+def test_each_call_counts_once_in_whatever_order_the_spans_come(api, parent, children, expected):
+    def spans(eid):
+        below = [span(eid, f"{n + 1:016x}", attributes=each, parentSpanId=CHILD) for n, each in enumerate(children)]
+        return [[span(eid, ROOT, attributes=parent)], [span(eid, CHILD)], below]
+
+    export(api, *itertools.chain(*spans(at_once := new_id())))
+    assert cost_of(at_once) == expected
+    for order in itertools.permutations(range(3)):
+        parts = spans(trace_id := new_id())
+        for index in order:
+            export(api, *parts[index])
+        assert cost_of(trace_id) == expected, order
+
+
+def test_a_span_that_comes_again_replaces_its_share(api, trace_id):
+    export(api, span(trace_id), span(trace_id, CHILD, attributes=call()), span(trace_id, OTHER, attributes=call("own")))
+    assert search(api, f"metadata.`{records.UNPRICED_CALLS}` IS NOT NULL") == [trace_id]
+
+    export(api, span(trace_id, OTHER, attributes=call()))
+    assert cost_of(trace_id) == (0.00042, None)
+
+    export(api, span(trace_id, CHILD, attributes=call("own")), span(trace_id, OTHER))
+    assert cost_of(trace_id) == UNKNOWN
+
+
+@pytest.mark.parametrize("info_first", [True, False])
+def test_the_cost_that_a_client_gave_for_the_whole_trace_stays(api, trace_id, info_first):
+    steps = [
+        lambda: log(api, trace_id, trace_metadata={records.TRACE_COST: '{"total_cost": 7}'}),
+        lambda: export(api, span(trace_id, CHILD, attributes=call()), span(trace_id, OTHER, attributes=call("own"))),
+    ]
+    for step in steps if info_first else reversed(steps):
+        step()
+
+    assert cost_of(trace_id) == (7, None)
+
+
+def test_a_copied_span_is_priced_anew_or_else_keeps_its_cost(api):
+    copied = given(5.0) | {records.COST_SOURCE: "project"}
+
+    assert [cost_of(log_call(api, call(model) | copied))[0] for model in ("gpt-4o-mini", "own")] == [MINI, 5]
+
+
+def test_numbered_messages_become_a_list_in_their_order(api):
+    numbered = {f"gen_ai.prompt.{n}.{field}": f"{field} {n}" for n in (10, 2) for field in ("role", "content")}
+
+    [found] = stored(log_call(api, numbered))
+
+    assert found.inputs == [{"role": f"role {n}", "content": f"content {n}"} for n in (2, 10)]
