@@ -1,5 +1,6 @@
 """A project's own prices, and the job that applies them to stored traces."""
 
+import json
 import threading
 from importlib import import_module
 
@@ -91,6 +92,16 @@ def test_the_job_goes_in_steps_newest_first_and_a_change_halfway_reaches_all(api
     assert [cost_of(each)[0] for each in ids] == [0.003, 0.001, 0.003, 0.001, 0.003]
 
 
+def test_a_trace_with_more_calls_than_a_batch_is_added_up_whole(api, trace_id, monkeypatch):
+    monkeypatch.setattr(repricing, "BATCH_SPANS", 2)
+    export(api, *(span(trace_id, f"{number:016x}", attributes=call("own")) for number in range(1, 6)))
+
+    api.post("prices/set", model="own", **RATES)
+    finish_repricing()
+
+    assert cost_of(trace_id) == (0.015, None)
+
+
 def test_spans_that_the_first_release_stored_get_their_cached_tokens_and_cost(api):
     inference = {"llm.token_count.prompt": 1000, "llm.token_count.completion": 100}
     embedding = {records.TYPE: "EMBEDDING", "embedding.model_name": "text-embedding-3-small"}
@@ -166,7 +177,9 @@ def test_a_bad_price_is_refused(api, monkeypatch, change, words):
     monkeypatch.setattr(limits, "PRICES", 1)
     api.post("prices/set", model="own", **RATES)
 
-    assert_invalid(api.send("POST", f"{api.mlflow}/prices/set", {"model": "own", **RATES} | change), words)
+    body = json.dumps({"model": "own", **RATES} | change).encode()
+
+    assert_invalid(api.send("POST", f"{api.mlflow}/prices/set", body), words)
 
     rates = RATES | {"cache_read": None, "cache_write": None}
     assert api.get("prices/list")["prices"] == [{"model": "own", "provider": "", **rates}]

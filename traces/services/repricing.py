@@ -1,6 +1,6 @@
 """Prices stored traces again, in short steps: after a price has changed, and those from before there were prices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from django.db.models import Q
 from django.db.models.functions import Substr
@@ -41,8 +41,10 @@ def take_step(repricing: Repricing) -> Iterator[None]:
     if repricing.below is not None:
         traces = traces.filter(pk__lt=repricing.below)
     pks = list(traces.order_by("-pk").values_list("pk", flat=True)[:STEP_TRACES])
-    for batch in batches(_calls_in(pks, repricing.model_names), BATCH_SPANS):
-        _reprice(repricing.project_id, batch)
+    found = _calls_in(pks, repricing.model_names)
+    last_calls = dict(found)
+    for batch in batches(found, BATCH_SPANS):
+        _reprice(repricing.project_id, batch, {trace for trace, span in batch if last_calls[trace] == span})
         yield
     with write_transaction():
         row = Repricing.objects.filter(pk=repricing.pk)
@@ -65,13 +67,14 @@ def _calls_in(trace_pks: Sequence[int], model_names: Sequence[str] | None) -> li
 
 
 @write_transaction()
-def _reprice(project_id: int, found: Sequence[tuple[int, int]]) -> None:
+def _reprice(project_id: int, found: Sequence[tuple[int, int]], complete: Container[int]) -> None:
+    """Price these calls, and add up the traces that are then `complete`, since that reads all of a trace's spans."""
     traces = list(locked(Trace.objects.filter(pk__in={trace for trace, _ in found})).order_by("eid"))
     by_trace = selectors.read_spans(Span.objects.filter(pk__in=[span for _, span in found]))
     prices = pricing.PriceList(project_id)
     for trace in traces:
         changes = [_reprice_span(trace, span, prices) for span in by_trace[trace.pk]]
-        if totals.update_totals(trace) or any(changes):
+        if (trace.pk in complete and totals.update_totals(trace)) or any(changes):
             locks.save(trace)
 
 
