@@ -43,6 +43,7 @@ COST_SOURCE = "shortlist.llm.costSource"
 MODEL = "mlflow.llm.model"
 PROVIDER = "mlflow.llm.provider"
 MESSAGE_FORMAT = "mlflow.message.format"
+RESPONSE_ID = "gen_ai.response.id"
 TOOLS = "mlflow.chat.tools"
 
 # Metadata of an assessment.

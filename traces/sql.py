@@ -43,10 +43,11 @@ def change_attributes(trace_id: int, span_id: str, changed: Mapping[str, object]
 
 
 def read_tree(trace_id: int, keys: Sequence[str]) -> Rows:
-    """Return each span's id and its parent's, with the key, value and `is_json` of each of these attributes."""
+    """Return each span's id, name, start, end and parent, with the key, value and `is_json` of these attributes."""
     return fetch(
-        "SELECT s.eid, s.parent_eid, a.key, a.value, a.is_json FROM tracking_span s LEFT JOIN tracking_spanattribute a "
-        f"ON a.owner_id = s.id AND a.key IN ({placeholders(keys)}) WHERE s.trace_id = %s",
+        "SELECT s.eid, s.name, s.start_ns, s.end_ns, s.parent_eid, a.key, a.value, a.is_json FROM tracking_span s "
+        f"LEFT JOIN tracking_spanattribute a ON a.owner_id = s.id AND a.key IN ({placeholders(keys)}) "
+        "WHERE s.trace_id = %s",
         [*keys, trace_id],
     )
 

@@ -83,7 +83,9 @@ def test_what_real_instrumentation_exports_is_read_alike(api, stock, recording):
                     roots[span["name"].removesuffix(".workflow")] = f"tr-{span['traceId']}"
 
     differing = {name: set(found) for name, eid in roots.items() if (found := differences(api, stock, eid))}
-    assert differing == {"embeddings": OTHER_EMBEDDINGS.get(recording.stem, USAGES)}
+    # MLflow counts twice the call that both OpenLLMetry and Anthropic's package trace.
+    doubled = {"anthropic": {records.TRACE_USAGE, records.TRACE_COST}} if recording.stem == "openllmetry" else {}
+    assert differing == {"embeddings": OTHER_EMBEDDINGS.get(recording.stem, USAGES)} | doubled
     assert read(api, roots["embeddings"])["trace", records.TRACE_USAGE]["total_tokens"] == 1000
     costs = {
         name: read(api, eid).get(("trace", records.TRACE_COST), {}).get("total_cost") for name, eid in roots.items()

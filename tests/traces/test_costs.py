@@ -121,6 +121,17 @@ def test_each_call_counts_once_in_whatever_order_the_spans_come(api, parent, chi
         assert cost_of(trace_id) == expected, order
 
 
+@pytest.mark.parametrize(
+    ("name", "start", "response", "calls"),
+    [("sdk", 2, "one", 1), ("library", 2, "one", 2), ("sdk", 3, "one", 2), ("sdk", 2, "another", 2)],
+)
+def test_two_libraries_that_trace_one_call_side_by_side_count_once(api, trace_id, name, start, response, calls):
+    export(api, span(trace_id, CHILD, "library", call() | {records.RESPONSE_ID: "one"}, start=1, end=3))
+    export(api, span(trace_id, OTHER, name, call() | {records.RESPONSE_ID: response}, start=start, end=3))
+
+    assert cost_of(trace_id) == (calls * MINI, None)
+
+
 def test_a_span_that_comes_again_replaces_its_share(api, trace_id):
     export(api, span(trace_id), span(trace_id, CHILD, attributes=call()), span(trace_id, OTHER, attributes=call("own")))
     assert search(api, f"metadata.`{records.UNPRICED_CALLS}` IS NOT NULL") == [trace_id]

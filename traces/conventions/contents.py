@@ -54,7 +54,7 @@ _SIDES = {
 }
 _VERCEL_CHATS = ("ai.generateText.doGenerate", "ai.streamText.doStream")
 # Claude Code's keys are common words, so they count only in spans of its types.
-_CLAUDE_CODE = {
+_CLAUDE_CODE: dict[str, dict[str, tuple[str, ...]]] = {
     "interaction": {records.INPUTS: ("user_prompt", "new_context")},
     "llm_request": {records.INPUTS: ("new_context",), records.OUTPUTS: ("response.model_output",)},
     "tool": {records.INPUTS: ("tool_input", "full_command", "file_path"), records.OUTPUTS: ("new_context",)},

@@ -1,5 +1,7 @@
 """Sets and deletes a project's own prices. Each change has the stored traces of that model priced again."""
 
+from typing import Any
+
 from database.fields import now_ms
 from database.transactions import write_transaction
 from projects.actors import Actor
@@ -86,7 +88,7 @@ def _find_for_update(actor: Actor, model: str, provider: str) -> Price | None:
     return actor.project.prices.filter(**_names(model, provider)).first()
 
 
-def _names(model: str, provider: str) -> dict[str, str]:
+def _names(model: str, provider: str) -> dict[str, Any]:
     names = {"model": model.strip().lower(), "provider": provider.strip().lower()}
     limits.check_name("model", names["model"], limits.KEY)
     if names["provider"]:

@@ -11,7 +11,7 @@ from traces import records, sql, values
 from traces.models import Trace, TraceMetadata
 from tracking.sql.pairs import insert_tags
 
-ATTRIBUTES = (records.USAGE, records.COST, records.COST_SOURCE)
+ATTRIBUTES = (records.USAGE, records.COST, records.COST_SOURCE, records.RESPONSE_ID)
 METADATA = (records.TRACE_USAGE, records.TRACE_COST, records.UNPRICED_CALLS, records.ESTIMATED_CALLS)
 _TOKENS = ("input_tokens", "output_tokens", "total_tokens")
 
@@ -44,8 +44,7 @@ def follow_spans(trace: Trace, spans: Sequence[records.Span], *, are_all: bool) 
     has_calls = any(records.USAGE in span.attributes or records.COST in span.attributes for span in spans)
     if are_all:
         if has_calls:
-            parents = {span.span_id: span.parent_id for span in spans}
-            _store(trace, _add_up(parents, {span.span_id: span.attributes for span in spans}))
+            _store(trace, _add_up({span.span_id: span for span in spans}))
     # A span without tokens may be the link between two that report the same call.
     elif has_calls or sql.read_metadata(trace.pk, METADATA):
         update_totals(trace)
@@ -61,13 +60,12 @@ def follow_info(trace: Trace, metadata: Mapping[str, str]) -> None:
 
 def update_totals(trace: Trace) -> bool:
     """Add up the trace's spans into its metadata, and return whether that changed. The caller holds its lock."""
-    parents: dict[str, str] = {}
-    attributes: defaultdict[str, dict[str, Any]] = defaultdict(dict)
-    for eid, parent, key, text, is_json in sql.read_tree(trace.pk, ATTRIBUTES):
-        parents[eid] = parent
+    spans: dict[str, records.Span] = {}
+    for eid, name, start_ns, end_ns, parent, key, text, is_json in sql.read_tree(trace.pk, ATTRIBUTES):
+        span = spans.setdefault(eid, records.Span(eid, name, start_ns, end_ns, parent))
         if key:
-            attributes[eid][key] = values.from_column(text, is_json) if len(text) <= limits.VALUE else None
-    return _store(trace, _add_up(parents, attributes))
+            span.attributes[key] = values.from_column(text, is_json) if len(text) <= limits.VALUE else None
+    return _store(trace, _add_up(spans))
 
 
 def _store(trace: Trace, total: _Sum) -> bool:
@@ -91,13 +89,29 @@ def _store(trace: Trace, total: _Sum) -> bool:
     return bool(changed or gone)
 
 
-def _add_up(parents: Mapping[str, str], attributes: Mapping[str, Mapping[str, Any]]) -> _Sum:
+def _add_up(spans: Mapping[str, records.Span]) -> _Sum:
     below: dict[str, _Sum] = {}
-    for eid, parent in reversed(list(_from_the_top(parents))):
-        own, children = _own_sum(attributes.get(eid, {})), below.pop(eid, None)
+    for eid, parent in reversed(list(_from_the_top(_parents(spans)))):
+        own, children = _own_sum(spans[eid].attributes), below.pop(eid, None)
         if found := _count_once(own, children) if own and children else own or children:
             below.setdefault(parent, _Sum()).add(found)
     return below.get("", _Sum())
+
+
+def _parents(spans: Mapping[str, records.Span]) -> dict[str, str]:
+    """Return each span's parent. One that another library's span of the same call encloses counts as its child.
+
+    OpenLLMetry and Anthropic's package both trace a call, side by side.
+    """
+    parents, last = {}, dict[tuple[str, str], records.Span]()
+    for span in sorted(spans.values(), key=lambda each: (each.start_ns, -(each.end_ns or 0), each.span_id)):
+        parents[span.span_id] = span.parent_id
+        if span.parent_id and isinstance(response := span.attributes.get(records.RESPONSE_ID), str):
+            outer = last.get((span.parent_id, response))
+            if outer and outer.name != span.name and (outer.end_ns or 0) > span.start_ns:
+                parents[span.span_id] = outer.span_id
+            last[span.parent_id, response] = span
+    return parents
 
 
 def _from_the_top(parents: Mapping[str, str]) -> Iterator[tuple[str, str]]:

@@ -35,7 +35,7 @@ class RateField(forms.FloatField):
     def prepare_value(self, value: Any) -> Any:
         return _format_rate(value) if isinstance(value, float) else value
 
-    def to_python(self, value: Any) -> float | None:
+    def to_python(self, value: Any) -> Any:
         text = (value or "").strip().strip("$").strip()
         if re.fullmatch(r"[1-9][0-9]{0,2},[0-9]{3}", text):
             raise forms.ValidationError(f"Write this as {text.replace(',', '')} or as {text.replace(',', '.')}.")
