@@ -1,11 +1,13 @@
 """What calls cost by the public prices, and how a trace adds them up."""
 
 import itertools
+import random
 from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.costs import call, cost_of, log_call
+from tests.parity.dialects import SPANS
+from tests.support.costs import call, cost_of, finish_repricing, log_call
 from tests.support.traces import CHILD, OTHER, ROOT, export, log, new_id, search, span, stored
 from traces import records
 
@@ -167,3 +169,48 @@ def test_numbered_messages_become_a_list_in_their_order(api):
     [found] = stored(log_call(api, numbered))
 
     assert found.inputs == [{"role": f"role {n}", "content": f"content {n}"} for n in (2, 10)]
+
+
+def test_no_odd_value_under_a_known_key_loses_the_span_or_stops_the_job(api):
+    rng = random.Random(1)
+    odd = [
+        "",
+        "a\0",
+        "1e400",
+        '"7"',
+        -1,
+        0,
+        0.5,
+        1e-320,
+        2**63 - 1,
+        float("nan"),
+        float("inf"),
+        True,
+        [],
+        [[1]],
+        {"a": 1},
+    ]
+    usage = call(cache_read_input_tokens=1, cache_creation_input_tokens=1, cache_creation_input_tokens_above_1hr=1)
+    costly = call() | {
+        records.COST: {"input_cost": 1, "total_cost": 1},
+        records.COST_SOURCE: "",
+        records.RESPONSE_ID: "",
+    }
+
+    def spoil(value):
+        if rng.random() < 0.25:
+            return rng.choice(odd)
+        return {key: spoil(each) for key, each in value.items()} if isinstance(value, dict) else value
+
+    ids = [new_id() for _ in range(100)]
+    sound = [*SPANS.values(), *[usage, costly] * 30]
+    for span_id in ROOT, CHILD, OTHER:
+        spoiled = [{key: spoil(value) for key, value in rng.choice(sound).items()} for _ in ids]
+        export(api, *(span(eid, span_id, attributes=each) for eid, each in zip(ids, spoiled, strict=True)))
+    costs = [cost_of(eid) for eid in ids]
+
+    api.post("prices/reprice")
+    finish_repricing()
+
+    assert [cost_of(eid) for eid in ids] == costs
+    assert all(total is None or total >= 0 for total, _ in costs)

@@ -21,6 +21,7 @@ from web.pages import project_page
 RECENT_TRACES = 200
 UNIT = "Prices are in US dollars for a million tokens."
 FOLLOWS = "Stored traces of this model are priced again in the background."
+MENU: dict[str, Any] = {"section": "projects"}
 
 maintainer_form = project_page(Feature.TRACKING, get=Role.MAINTAINER, post=Role.MAINTAINER)
 
@@ -64,7 +65,7 @@ def price_list(request: HttpRequest, actor: Actor) -> HttpResponse:
         "is_repricing": Repricing.objects.filter(project=actor.project).exists(),
         "unpriced": selectors.unpriced_models(actor.project, RECENT_TRACES),
     }
-    return render(request, "traces/prices.html", context)
+    return render(request, "traces/prices.html", context | MENU)
 
 
 @maintainer_form
@@ -75,7 +76,7 @@ def new(request: HttpRequest, actor: Actor) -> HttpResponse:
 
     form = PriceForm(post_data(request), initial={"model": request.GET.get("model", "")})
     context: dict[str, Any] = {"title": "New price", "intro": f"{UNIT} {FOLLOWS}", "cancel_url": _url(actor)}
-    return form_page(request, form, save, submit="Set price", **context)
+    return form_page(request, form, save, submit="Set price", **context, **MENU)
 
 
 @maintainer_form
@@ -91,7 +92,7 @@ def edit(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
     form = RatesForm(post_data(request), initial=price.rates)
     context: dict[str, Any] = {"title": f"Price of {price}", "intro": f"{UNIT} {FOLLOWS}", "cancel_url": _url(actor)}
-    return form_page(request, form, save, stored=stored, submit="Save", **context)
+    return form_page(request, form, save, stored=stored, submit="Save", **context, **MENU)
 
 
 @maintainer_form
@@ -104,7 +105,7 @@ def delete(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
     consequence = "Its calls get the public price. If there is none, their cost becomes unknown."
     context = {"title": f"Delete the price of {price}?", "cancel_url": _url(actor)}
-    return confirm(request, save, consequence, FOLLOWS, submit="Delete", **context)
+    return confirm(request, save, consequence, FOLLOWS, submit="Delete", **context, **MENU)
 
 
 @maintainer_form
@@ -123,6 +124,7 @@ def reprice(request: HttpRequest, actor: Actor) -> HttpResponse:
         submit="Price again",
         danger=False,
         cancel_url=_url(actor),
+        **MENU,
     )
 
 
