@@ -1,17 +1,19 @@
-"""What pricing costs: exports of calls to a model, the memory of the price list, and pricing stored traces again.
+"""The server's processor time for exports of calls to a model, and for pricing stored traces again.
 
 A trace has 5 spans with 1 KB of text each, of which 2 are calls.
 """
 
 import argparse
+import os
 import time
-from statistics import median
+from pathlib import Path
 
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from benchmarks.compare import shown
 from benchmarks.servers import DATABASES, Client, Server, running
 from benchmarks.traces import BATCH, spans
+from tests.support.processes import workers
 
 
 def main() -> None:
@@ -23,7 +25,7 @@ def main() -> None:
     for database in options.databases:
         with running("shortlist", database) as server:
             columns.append(measure(server, options.traces))
-    print(f"| | {' | '.join(options.databases)} |\n|---|{'--:|' * len(columns)}")
+    print(f"| CPU ms | {' | '.join(options.databases)} |\n|---|{'--:|' * len(columns)}")
     for row in columns[0]:
         print(f"| {row} | {' | '.join(shown(column[row]) for column in columns)} |")
 
@@ -31,20 +33,28 @@ def main() -> None:
 def measure(server: Server, count: int) -> dict[str, float]:
     client = Client(server)
 
-    def export(first: int, model: str) -> float:
-        body, started = with_calls(spans(range(first, first + BATCH)), model), time.perf_counter()
+    def export(first: int, model: str) -> None:
+        body = with_calls(spans(range(first, first + BATCH)), model)
         client.open("POST", "/v1/traces", body, **{"Content-Type": "application/x-protobuf"}).read()
-        return (time.perf_counter() - started) * 1000
 
-    found = {"Idle memory, MB": server.memory_mb()}
-    for first, model, label in (1, "unheard-of", "an unknown model"), (count + 1, "gpt-4o-mini", "a public price"):
-        times = [export(at, model) for at in range(first, first + count, BATCH)]
-        found[f"Export {BATCH} traces with {label}, ms"] = median(times)
-    started = time.perf_counter()
+    found = {}
+    for first, model, label in (1, "unheard-of", "an unknown model"), (2 * count, "gpt-4o-mini", "a public price"):
+        export(first, model)  # It loads the price list.
+        before = cpu_ms(server)
+        for at in range(first + BATCH, first + count, BATCH):
+            export(at, model)
+        found[f"Export {BATCH} traces with {label}"] = (cpu_ms(server) - before) / (count / BATCH - 1)
+    before = cpu_ms(server)
     client.post("prices/set", model="unheard-of", input=1, output=2)
     while client.get("prices/list")["is_repricing"]:
-        time.sleep(0.05)
-    return found | {"Stored traces that get a new price, a second": count / (time.perf_counter() - started)}
+        time.sleep(1)
+    return found | {f"Give {BATCH} stored traces a new price": (cpu_ms(server) - before) / (count / BATCH)}
+
+
+def cpu_ms(server: Server) -> float:
+    """Return the processor time that the server's workers have used."""
+    stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in workers(server.instance)]
+    return sum(int(fields[11]) + int(fields[12]) for fields in stats) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
 def with_calls(body: bytes, model: str) -> bytes:
