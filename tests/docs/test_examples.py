@@ -95,7 +95,7 @@ def followed(terminal):
     token = instance.run("create_token", "--project", "1", "--role", "maintainer").stdout.strip()
     promote, search, hook, *others = (
         examples("python", f"{page}.md")[0]
-        for page in ("getting-started", "client", "webhooks", "registry", "prompts", "traces", "evaluation")
+        for page in ("getting-started", "client", "webhooks", "registry", "prompts", "traces", "costs", "evaluation")
     )
     assert "https://deploy.example.com" in hook
 
@@ -137,6 +137,8 @@ def test_the_prompt_the_trace_and_both_evaluations_are_stored(terminal, followed
 
     assert api.get("registered-models/alias", name="reply", alias="production")["model_version"]["version"] == "1"
     assert len(api.get("traces", experiment_ids=experiment, filter="feedback.correct = 'true'")["traces"]) == 3
+    priced = api.get("traces", experiment_ids=experiment, filter="metadata.`mlflow.trace.cost` LIKE '%0.00021}'")
+    assert len(priced["traces"]) == 1
 
 
 def test_the_shell_examples_print_what_they_promise(api, project, capsys):
