@@ -1,7 +1,9 @@
 """The start of a stored value, laid out for reading: text as text, a chat as its messages, and other data as JSON."""
 
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db.models.functions import Left
@@ -39,17 +41,35 @@ def excerpt(stored: str, is_json: bool, limit: int) -> Excerpt:
 
 def excerpt_of_value(value: Any, limit: int) -> Excerpt:
     """Lay a value out in about `limit` characters. The longest parts are cut, so a document hides no question."""
-    parts = list(_parts("", value))
-    if not 0 < len(parts) <= MAX_PARTS:
-        parts = [Part("", _text(value))]
-    longest = left = limit
-    for done, length in enumerate(sorted(len(part.text) for part in parts)):
-        if length > (share := left // (len(parts) - done)):
-            longest = max(share, MIN_PART_CHARS)
-            break
-        left -= length
+    found = list(islice(_parts("", value), MAX_PARTS + 1))
+    if not 0 < len(found) <= MAX_PARTS:
+        found = [("", value)]
+    parts = [Part(heading, text_start(each, limit)) for heading, each in found]
+    longest = fair_share([len(part.text) for part in parts], limit)
     shown = [Part(values.truncate(heading, 100), values.truncate(text, longest)) for heading, text in parts]
     return Excerpt(shown, any(len(part.text) > longest for part in parts))
+
+
+def fair_share(lengths: Sequence[int], limit: int) -> int:
+    """Return the length to which the longest of some texts must be cut, for all to fit into `limit` together."""
+    left = limit
+    for done, length in enumerate(sorted(lengths)):
+        if length > (share := left // (len(lengths) - done)):
+            return max(share, MIN_PART_CHARS)
+        left -= length
+    return limit
+
+
+def text_start(value: Any, limit: int, indent: int | None = 2) -> str:
+    """Return text as it is and anything else as JSON, but stop one character past `limit`."""
+    if isinstance(value, str):
+        return value[: limit + 1]
+    text = io.StringIO()
+    for chunk in json.JSONEncoder(ensure_ascii=False, indent=indent).iterencode(value):
+        text.write(chunk[: limit + 1])
+        if text.tell() > limit:
+            break
+    return text.getvalue()[: limit + 1]
 
 
 def one_line(preview: str, limit: int) -> str:
@@ -58,18 +78,18 @@ def one_line(preview: str, limit: int) -> str:
     if isinstance(value, dict) and len(value) == 1:
         [value] = value.values()
     if isinstance(value, dict):
-        value = ", ".join(f"{key}: {_text(each, None)}" for key, each in value.items())
-    return values.truncate(_text(value, None), limit)
+        value = ", ".join(f"{key}: {text_start(each, limit, None)}" for key, each in value.items())
+    return values.truncate(text_start(value, limit, None), limit)
 
 
-def _parts(heading: str, value: Any) -> Iterator[Part]:
+def _parts(heading: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, list) and value and all(map(_is_message, value)):
-        yield from (Part(" · ".join(filter(None, (heading, each["role"]))), each["content"]) for each in value)
+        yield from ((" · ".join(filter(None, (heading, each["role"]))), each["content"]) for each in value)
     elif isinstance(value, dict) and not heading:
         for key, each in value.items():
             yield from _parts(key or '""', each)
     else:
-        yield Part(heading, _text(value))
+        yield heading, value
 
 
 def _is_message(value: Any) -> bool:
@@ -78,7 +98,3 @@ def _is_message(value: Any) -> bool:
         return False
     said = {key: each for key, each in value.items() if each is not None}
     return said.keys() == {"role", "content"} and all(isinstance(each, str) for each in said.values())
-
-
-def _text(value: Any, indent: int | None = 2) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=indent)

@@ -1,0 +1,1 @@
+"""Reads the inputs and outputs of a span as a conversation, whichever library wrote them."""
