@@ -1,21 +1,36 @@
-"""A trace's page, with one of its spans open; and a span whole, as a file."""
+"""A trace's page, with one of its spans open and the form to review it; and a span whole, as a file."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.http import content_disposition_header
 
 from projects.actors import Actor
-from projects.models import Feature
+from projects.models import Feature, Role
 from protocol.errors import NotFound, shorten
 from traces import records, selectors, values
-from traces.models import Trace, TraceLink
+from traces.chats.messages import Message
+from traces.chats.repeats import new_outputs
+from traces.models import Span, Trace, TraceLink
+from traces.questions import answers_of, questions_for
+from traces.scores.search import counting
+from traces.services import reviews
 from traces.views import assessments
-from traces.views.excerpts import Excerpt, excerpt, excerpt_of_value, excerpt_source, truncated
+from traces.views.conversations import Layout, Shown
+from traces.views.costs import COST_KEYS, describe_cost
+from traces.views.excerpts import Excerpt, excerpt, excerpt_of_value, truncated
+from traces.views.media import Attachments
+from traces.views.review_form import ReviewForm
+from traces.views.span_values import SpanValues
 from traces.views.waterfall import Waterfall
+from web import pages
+from web.forms import done, form_page, post_button, post_data
 from web.pages import project_page
 
 LONG_CHARS, SHORT_CHARS = 30_000, 2000
@@ -28,10 +43,55 @@ MAX_LINKS = 20
 _INPUTS_AND_OUTPUTS = {records.INPUTS: "Inputs", records.OUTPUTS: "Outputs"}
 
 
-@project_page(Feature.TRACKING)
+@project_page(Feature.TRACKING, post=Role.DEVELOPER)
 def trace(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
-    """Show a trace with the span in `?span=` open, or else its root."""
-    found = selectors.get_trace(actor.project, trace_id)
+    return trace_page(request, actor, selectors.get_trace(actor.project, trace_id))
+
+
+def trace_page(
+    request: HttpRequest,
+    actor: Actor,
+    found: Trace,
+    question: str = "",
+    nearby: Sequence[int] = (),
+    *,
+    run_id: str = "",
+    next_url: str = "",
+    **context: Any,
+) -> HttpResponse:
+    """Show a trace, and take its review. The arguments after `found` are those of a walk."""
+    context |= _about(actor, found) | _spans(request, actor, found)
+    if request.method != "POST" and (not actor.can(Role.DEVELOPER) or found.experiment.deleted_at):
+        return render(request, "traces/trace.html", context)
+    form = ReviewForm(post_data(request), actor, found, questions_for(actor, found, question, nearby), run_id)
+    names = [each.name for each in form.questions]
+    context["scores"] = list(counting(run_id).filter(trace=found, name__in=names))
+
+    def save(**changed: str) -> HttpResponse:
+        url = next_url if next_url and "stay" not in request.POST else request.get_full_path()
+        if saved := form.save(changed):
+            return done(request, f"Saved{' for the previous trace' * (url == next_url)}: {', '.join(saved)}.", url)
+        messages.info(request, "You changed no answer, so nothing was saved.")
+        return redirect(url)
+
+    return form_page(request, form, save, "traces/trace.html", stored=form.lock_answers, **context)
+
+
+@project_page(Feature.TRACKING, get=None, post=Role.DEVELOPER)
+def withdraw(request: HttpRequest, actor: Actor, trace_id: str, assessment_id: str) -> HttpResponse:
+    back = pages.next_url(request, reverse("traces:trace", args=[actor.project.path, trace_id]))
+
+    def save() -> HttpResponse:
+        if reviews.withdraw(actor, trace_id, assessment_id):
+            return done(request, "Your answer is withdrawn.", back)
+        messages.warning(request, "That answer has been changed or withdrawn since, so nothing was done.")
+        return redirect(back)
+
+    return post_button(request, save, back=back)
+
+
+def _about(actor: Actor, found: Trace) -> dict[str, Any]:
+    """Return the context for all that is not in the spans."""
     tags, metadata = (
         [
             (key, values.truncate(start, SHORT_CHARS))
@@ -39,36 +99,53 @@ def trace(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
         ]
         for rows in (found.tags.order_by("key"), found.metadata.order_by("key"))
     )
-    special = (records.TRACE_USAGE, records.TRACE_COST, records.SESSION, records.USER)
+    special = (records.TRACE_USAGE, records.SESSION, records.USER, *COST_KEYS)
     facts = dict(found.metadata.filter(key__in=special).values_list("key", "value"))
-    session = facts.get(records.SESSION, "")
-    judged = assessments.with_truncated_text(found.assessments.all(), SHORT_CHARS)[:MAX_ASSESSMENTS]
+    # The latest, so that a new answer is never among those that are left out.
+    judged = list(assessments.with_truncated_text(found.assessments.all(), SHORT_CHARS).reverse()[:MAX_ASSESSMENTS])
     prompts = found.links.filter(kind=TraceLink.Kind.PROMPT).order_by("target").values_list("target", flat=True)
-    context: dict[str, Any] = {
+    return {
         "trace": found,
         "usage": values.numbers_in_json(facts.get(records.TRACE_USAGE)),
-        "cost": values.numbers_in_json(facts.get(records.TRACE_COST)).get("total_cost"),
-        "session": session,
-        "session_filter": "" if "'" in session else f"metadata.`{records.SESSION}` = '{session}'",
+        "cost": describe_cost(facts),
+        "session": facts.get(records.SESSION),
+        "own": set(answers_of(actor, found.assessments.all()).values_list("eid", flat=True)),
         "user_id": facts.get(records.USER),
         "tags": [(key, value) for key, value in tags if key != records.NAME],
         "metadata": metadata,
-        "verdicts": assessments.verdicts(judged, SHORT_CHARS),
+        "verdicts": assessments.verdicts(reversed(judged), SHORT_CHARS),
         "assessment_count": found.assessments.count(),
         "candidates": selectors.linked_candidates(found).order_by("iid")[:MAX_LINKS],
         "prompts": [target.rpartition("/")[::2] for target in prompts[:MAX_LINKS]],
     }
-    waterfall = Waterfall(found)
-    if waterfall.eids:
-        selected = request.GET.get("span") or waterfall.eids[0]
-        if selected not in waterfall.eids:
-            raise _no_such_span(selected)
-        context |= {"waterfall": waterfall, **waterfall.page(request.GET.get("page"), selected)}
-        context |= _span(found, selected, waterfall.start_ns)
-    else:
+
+
+def _spans(request: HttpRequest, actor: Actor, found: Trace) -> dict[str, Any]:
+    """Return the context for the tree of spans, with the one in `?span=` open, or else the root."""
+    waterfall, attachments = Waterfall(found), Attachments(actor.project, found)
+    if not waterfall.eids:
         previews = {"Request": found.request_preview, "Response": found.response_preview}
-        context["ends"] = [(heading, excerpt(text, True, LONG_CHARS)) for heading, text in previews.items() if text]
-    return render(request, "traces/trace.html", context)
+        excerpts = {heading: excerpt(text, True, LONG_CHARS) for heading, text in previews.items() if text}
+        return {"ends": [(heading, Shown(excerpt=each)) for heading, each in excerpts.items()]}
+    selected = request.GET.get("span") or waterfall.eids[0]
+    if selected not in waterfall.eids:
+        raise _no_such_span(selected)
+    context = _span(found, selected, waterfall.start_ns)
+    context["ends"] = _ends(context["span"], attachments)
+    return context | {"waterfall": waterfall, **waterfall.page(request.GET.get("page"), selected)}
+
+
+def _ends(span: Span, attachments: Attachments) -> list[tuple[str, Shown]]:
+    """Return a span's inputs and outputs, each with its heading."""
+    layout, inputs, ends = Layout(LONG_CHARS), list[Message](), []
+    for key, end in SpanValues([span.pk]).read(span.pk, span.type).items():
+        if end.chat and key == records.INPUTS:
+            inputs = end.chat.messages
+        said = new_outputs(end.chat.messages, inputs) if end.chat and key == records.OUTPUTS else None
+        shown = layout.show(end, attachments, said)
+        shown.raw = layout.raw(end.value) if end.chat else ""
+        ends.append((_INPUTS_AND_OUTPUTS[key], shown))
+    return ends
 
 
 @project_page(Feature.TRACKING)
@@ -87,7 +164,6 @@ def download_span(request: HttpRequest, actor: Actor, trace_id: str, span_id: st
 def _span(found: Trace, eid: str, trace_start_ns: int) -> dict[str, Any]:
     if (span := found.spans.filter(eid=eid).first()) is None:
         raise _no_such_span(eid)
-    ends = span.attributes.filter(key__in=_INPUTS_AND_OUTPUTS).order_by("key")
     others = span.attributes.filter(~Q(key__in=[*_INPUTS_AND_OUTPUTS, records.TYPE])).order_by("key")
     events = values.decode_if_json(span.events) or []
     # An exception comes last, after any number of streamed chunks.
@@ -96,10 +172,6 @@ def _span(found: Trace, eid: str, trace_start_ns: int) -> dict[str, Any]:
         "span": span,
         "starts_after": (span.start_ns - trace_start_ns) / 1e6,
         "lasts": None if span.end_ns is None else (span.end_ns - span.start_ns) / 1e6,
-        "ends": [
-            (_INPUTS_AND_OUTPUTS[key], excerpt(start, is_json, LONG_CHARS))
-            for key, start, is_json in ends.values_list("key", excerpt_source("value", LONG_CHARS), "is_json")
-        ],
         "attributes": [
             (key, values.truncate(start, SHORT_CHARS))
             for key, start in others.values_list("key", truncated("value", SHORT_CHARS))[:MAX_PAIRS]

@@ -1,0 +1,152 @@
+"""An experiment's sessions, and one session as a thread."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Max, Min, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models.lookups import Exact
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from database.fields import Head
+from database.patterns import contains
+from projects.actors import Actor
+from projects.models import Feature
+from protocol.errors import NotFound
+from traces import records, selectors, values
+from traces.chats.messages import Chat, Message
+from traces.chats.parts import read_part
+from traces.chats.repeats import new_inputs, new_outputs
+from traces.models import Score, Span, Trace, TraceMetadata
+from traces.views.conversations import Layout, Shown
+from traces.views.costs import COST_KEYS, describe_cost
+from traces.views.excerpts import one_line, truncated
+from traces.views.media import Attachments
+from traces.views.span_values import ENDS, MODEL_CALLS, SpanValue, SpanValues
+from tracking import selectors as tracking
+from tracking.views.experiments import experiment_header
+from web.pages import paginate, project_page, search_text
+
+TURNS_PER_PAGE = 20
+TURN_CHARS = 10_000
+"""What is shown of a turn's inputs, and of its outputs."""
+READ_CHARS, LINE_CHARS = 2000, 200
+MAX_SCORES = 30
+
+
+@dataclass
+class Turn:
+    trace: Trace
+    number: int
+    ends: list[Shown]
+    tokens: float | None
+    cost: str
+
+
+@project_page(Feature.TRACKING)
+def session_list(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
+    context = experiment_header(tracking.get_experiment(actor.project, number))
+    named = TraceMetadata.objects.filter(key=records.SESSION, owner__experiment=context["experiment"]).exclude(value="")
+    query = search_text(request)
+    grouped = (named.filter(contains("value", query)) if query else named).values("value")
+    grouped = grouped.annotate(
+        turns=Count("*"),
+        errors=Count("owner", filter=Q(owner__state="ERROR")),
+        first_ms=Min("owner__start_ms"),
+        last_ms=Max("owner__start_ms"),
+    )
+    page = paginate(request, grouped.order_by("-last_ms", "value"))
+    rows = list(page)
+    openers = named.filter(value__in=[row["value"] for row in rows], owner__start_ms__in=[row["first_ms"] for row in rows])
+    found = openers.order_by("-owner__start_ms", "-owner").values_list(
+        "value", "owner__eid", truncated("owner__request_preview", READ_CHARS)
+    )
+    first = {session: {"eid": eid, "request": one_line(start, LINE_CHARS)} for session, eid, start in found}
+    # A session whose first trace is deleted meanwhile is left for the next look.
+    context |= {"page": page, "query": query, "rows": [row | first[row["value"]] for row in rows if row["value"] in first]}
+    return render(request, "traces/sessions.html", context)
+
+
+@project_page(Feature.TRACKING)
+def thread(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
+    """Show the session that a trace is in, at the page in `?page=` or else at the one with that trace."""
+    found = selectors.get_trace(actor.project, trace_id)
+    if not (session := found.metadata.filter(key=records.SESSION).values_list("value", flat=True).first()):
+        raise NotFound("This trace is in no session.")
+    traces = _traces_in_session(found, session)
+    before = traces.filter(Q(start_ms__lt=found.start_ms) | Q(start_ms=found.start_ms, pk__lt=found.pk)).count()
+    page = Paginator(traces, TURNS_PER_PAGE).get_page(request.GET.get("page") or before // TURNS_PER_PAGE + 1)
+    # The turn before the page tells what is new in its first one.
+    start = max(0, page.start_index() - 2)
+    turns = _turns(actor, list(traces[start : page.end_index()]), start + 1, first_shown=page.start_index())
+    context = {"trace": found, "session": session, "page": page, "turns": turns}
+    context["session_filter"] = "" if "'" in session or len(session) > 500 else f"metadata.`{records.SESSION}` = '{session}'"
+    return render(request, "traces/session.html", context)
+
+
+def _traces_in_session(trace: Trace, session: str) -> QuerySet[Trace]:
+    rows = TraceMetadata.objects.filter(Exact(Head("value"), session[: Head.LENGTH]), key=records.SESSION, value=session)
+    ids = rows.filter(owner__experiment=trace.experiment_id).values("owner")
+    return Trace.objects.filter(pk__in=ids).order_by("start_ms", "pk")
+
+
+def _turns(actor: Actor, traces: Sequence[Trace], first_number: int, first_shown: int) -> list[Turn]:
+    scores = Score.objects.filter(is_current=True).order_by("name")[:MAX_SCORES]
+    prefetch_related_objects(traces, Prefetch("scores", scores, to_attr="current_scores"))
+    facts: dict[int, dict[str, str]] = defaultdict(dict)
+    rows = TraceMetadata.objects.filter(owner__in=traces, key__in=[records.TRACE_USAGE, *COST_KEYS])
+    for owner, key, start in rows.values_list("owner", "key", truncated("value", READ_CHARS)):
+        facts[owner][key] = start
+    spans = _telling_spans(traces)
+    reader, layout = SpanValues([pk for pk, _ in spans.values()]), Layout(TURN_CHARS)
+    turns, earlier = [], list[Message]()
+    for number, trace in enumerate(traces, first_number):
+        asked, answered = _ends(trace, reader.read(*spans[trace.pk]) if trace.pk in spans else {})
+        inputs, outputs = (end.chat.messages if end and end.chat else [] for end in (asked, answered))
+        said = new_inputs(inputs, earlier), new_outputs(outputs, inputs)
+        earlier = [*inputs, *said[1]]
+        if number < first_shown:
+            continue
+        attachments = Attachments(actor.project, trace)
+        shown = [layout.show(end, attachments, new) for end, new in zip((asked, answered), said, strict=True) if end]
+        tokens = values.numbers_in_json(facts[trace.pk].get(records.TRACE_USAGE)).get("total_tokens")
+        turns.append(Turn(trace, number, shown, tokens, describe_cost(facts[trace.pk])))
+    return turns
+
+
+def _telling_spans(traces: Sequence[Trace]) -> dict[int, tuple[int, str]]:
+    """Return the key and type of the span that speaks for each trace.
+
+    That is its root or, if the root has neither inputs nor outputs, as a web request's does, its last call of a model.
+    """
+    spans = Span.objects.filter(trace__in=traces).values("trace")
+    roots = dict(spans.filter(parent_eid="", attributes__key__in=ENDS).annotate(Min("pk")).values_list("trace", "pk__min"))
+    calls = Span.objects.filter(trace__in=[each for each in traces if each.pk not in roots], type__in=MODEL_CALLS)
+    chosen = dict(calls.order_by("start_ns", "pk").values_list("trace", "pk")) | roots
+    rows = Span.objects.filter(pk__in=chosen.values()).values_list("trace", "pk", "type")
+    return {trace: (pk, type) for trace, pk, type in rows}
+
+
+def _ends(trace: Trace, found: dict[str, SpanValue]) -> list[SpanValue | None]:
+    """Return a turn's inputs and outputs. Plain text, or one named value, is what the user or the assistant said."""
+    ends: list[SpanValue | None] = []
+    for key, role, preview in zip(ENDS, ("user", "assistant"), (trace.request_preview, trace.response_preview), strict=True):
+        end = found.get(key) or (SpanValue(values.decode_if_json(preview)) if preview else None)
+        if end and not end.chat and end.is_whole:
+            said, others = _said(end.value)
+            if isinstance(said, str):
+                end.chat = Chat([Message(role, [read_part(said)])], others)
+        ends.append(end)
+    return ends
+
+
+def _said(value: Any) -> tuple[Any, dict[str, Any]]:
+    """Return what was said in a value that is no conversation, and the arguments that came with it."""
+    if not isinstance(value, dict) or not value:
+        return value, {}
+    names = ("question", "query", "message", "prompt", "input", "text", "answer", "response", "output", "content")
+    key = next(iter(value)) if len(value) == 1 else next((name for name in names if name in value), None)
+    return (value, {}) if key is None else (value[key], {name: each for name, each in value.items() if name != key})
