@@ -57,3 +57,11 @@ class ScoreAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "outcome"]
     search_fields = ["name__exact", "run_id__exact", "trace__eid__exact"]
     search_help_text = "A whole name, a run id, or a trace id."
+
+
+@admin.register(models.Walk)
+class WalkAdmin(ReadOnlyAdmin):
+    list_display = ["question", "user", "project", "started_at"]
+    list_filter = [ProjectFilter]
+    search_fields = ["question", "user__username"]
+    search_help_text = "Part of a question's name, or of a username."

@@ -16,6 +16,7 @@ from registry.policy.rules import Policy
 from registry.services import aliases, emergencies, models, policies, protections, release_requests, versions
 from tests.support.factories import make_artifact, make_frozen_report, make_trace
 from tests.support.webhooks import make_webhook
+from traces.views.review_form import sign_questions
 from tracking.records import Metric
 from tracking.services import candidates, experiments, logged_models, logging, reports, saved_views
 from tracking.workspace.view import View
@@ -72,6 +73,7 @@ def fill(actor):
     files.upload(actor, owner_of(candidate), "model/since.txt", [b"after the version was locked"])
     trace = make_trace(actor, candidate)
     files.upload(actor, owner_of(trace), "attachments/a", [b"a"])
+    trace.metadata.create(key="mlflow.trace.session", value="chat")
     artifact = make_artifact(actor, candidate)
     return {
         "artifact_pk": artifact.pk,
@@ -80,6 +82,7 @@ def fill(actor):
         "report_pk": reports.create_report(actor, "live").pk,
         "frozen_report_pk": make_frozen_report(actor, experiment, file.blob).pk,
         "trace": trace.eid,
+        "no_questions": sign_questions([]),
         "assessment": trace.assessments.get(kind="feedback").eid,
         "id": actor.project.pk,
         "path": actor.project.path,

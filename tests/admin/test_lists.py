@@ -30,6 +30,7 @@ from tests.support.factories import (
 )
 from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import make_webhook
+from traces.models import Walk
 from tracking.models import Candidate, MetricPoint, Pace
 from tracking.records import Metric
 from tracking.series.fold import fold_all
@@ -70,6 +71,7 @@ def fill(actor, name):
     fold_all()
     logging.log_batch(actor, version.run_id, metrics=[Metric("loss", 0.0, 1)])
     make_trace(actor, version.candidate)
+    Walk.objects.create(project=actor.project, user=user, question=name, trace_ids=[])
     image = upload_files(actor, version.candidate, {"a.png": b"x"}).media.get().file
     media.log_console(actor, version.run_id, 0, [name])
     make_frozen_report(actor, version.candidate.experiment, image.blob)

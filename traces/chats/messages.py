@@ -1,5 +1,6 @@
 """Finds the messages in a request or a response of OpenAI, Anthropic, Gemini, LangChain or OpenTelemetry's GenAI."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,7 +8,11 @@ from traces.chats.parts import Part, first, first_text, read_call, read_part, re
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _LANGCHAIN_TYPES = ("human", "ai", "system", "tool", "function")
-_ITEM_ENDINGS = ("_call", "_call_output", "reasoning", "_list_tools", "_approval_request", "_approval_response")
+_KNOWN_ROLES = ("user", "assistant", "system", "developer", "tool")
+_ITEM_TYPES = re.compile(
+    r"reasoning|mcp_\w+|"
+    r"(function|custom_tool|computer|code_interpreter|image_generation|apply_patch|\w*shell|\w+_search)_call(_output)?"
+)
 """The types of the items in OpenAI's Responses API that have no role."""
 _BODIES = ("content", "parts", "contents", "tool_calls", "function_call", "refusal")
 _INSTRUCTIONS = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -65,7 +70,7 @@ def _read_messages(value: Any) -> list[Message] | None:
         if (message := _read_message(each)) is None:
             return None
         found.append(message)
-    return found
+    return found if any(message.role in _KNOWN_ROLES for message in found) else None
 
 
 def _read_response(value: dict[str, Any]) -> list[Message] | None:
@@ -96,7 +101,7 @@ def _read_message(given: Any) -> Message | None:
     role = first_text(given, "role") or {"AIMessageChunk": "ai"}.get(kind) or (kind if kind in _LANGCHAIN_TYPES else "")
     if not role and isinstance(given.get("parts"), list) and given.keys() <= {"parts", "role"}:
         role = "user"
-    if not role and kind.endswith(_ITEM_ENDINGS):
+    if not role and _ITEM_TYPES.fullmatch(kind[:100]):
         return _with_role("assistant", [read_part(given)])
     if not role or not any(key in given for key in _BODIES):
         return None
@@ -129,7 +134,8 @@ def _with_role(role: str, parts: list[Part]) -> Message:
 def _unwrap_langchain(given: dict[str, Any]) -> dict[str, Any]:
     """Return the fields of a message that LangChain's `dumps` or `messages_to_dict` has wrapped."""
     if given.get("lc") == 1 and isinstance(fields := given.get("kwargs"), dict) and isinstance(given.get("id"), list):
-        return {"type": str(given["id"][-1:]).strip("[']").lower().partition("message")[0]} | fields
+        class_name = "".join(map(str, given["id"][-1:]))
+        return {"type": class_name.lower().partition("message")[0]} | fields
     if given.keys() == {"type", "data"} and isinstance(given["data"], dict):
         return {"type": given["type"]} | given["data"]
     return given

@@ -98,7 +98,11 @@ def _gemini_part(given: dict[str, Any]) -> Part | None:
         return read_result(result)
     if first(given, *_GEMINI_MEDIA):
         return _media(given)
-    said = {key for key, each in given.items() if each is not None} - {"thought", "thought_signature", "thoughtSignature"}
+    said = {key for key, each in given.items() if each is not None} - {
+        "thought",
+        "thought_signature",
+        "thoughtSignature",
+    }
     if said == {"text"} and isinstance(given["text"], str):
         return Part("reasoning" if given.get("thought") else "text", given["text"])
     return None

@@ -1,8 +1,8 @@
 """Tells what is new in a turn of a conversation, since each call of a model is sent all that came before."""
 
+import hashlib
 import json
-from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,22 +10,31 @@ from traces.chats.messages import Message
 from traces.chats.parts import ATTACHMENT_SCHEME, Part
 
 
-def new_inputs(inputs: Sequence[Message], earlier: Sequence[Message]) -> list[Message]:
-    """Return the messages that do not repeat those of the turn before, in their order.
+class Thread:
+    """Remembers what the turns of one conversation have said, and how often."""
 
-    The history may have lost its start, or have gaps. The last message is always new: a user can say "yes" twice.
-    """
-    positions = defaultdict(list)
-    for position, message in enumerate(earlier):
-        positions[_fingerprint(message)].append(position)
-    new, reached = [], 0
-    for message in inputs[:-1]:
-        found = positions.get(_fingerprint(message), [])
-        if (index := bisect_left(found, reached)) < len(found):
-            reached = found[index] + 1
-        else:
-            new.append(message)
-    return [*new, *inputs[-1:]]
+    def __init__(self) -> None:
+        self._said: Counter[str] = Counter()
+        self._instructions: set[str] = set()
+
+    def add_turn(self, inputs: Sequence[Message], outputs: Sequence[Message]) -> tuple[list[Message], list[Message]]:
+        """Return the turn's new inputs and outputs. Its history may have lost its start, or have gaps.
+
+        The last input is always new, since a user can say "yes" twice. A system prompt is new whenever it changes.
+        """
+        sent, instructions, new = Counter[str](), set(), []
+        for position, message in enumerate(inputs, 1):
+            key = _fingerprint(message)
+            sent[key] += 1
+            if message.role in ("system", "developer"):
+                instructions.add(key)
+            is_repeat = key in self._instructions if key in instructions else sent[key] <= self._said[key]
+            if not is_repeat or position == len(inputs):
+                new.append(message)
+        answers = new_outputs(outputs, inputs)
+        self._said.update(_fingerprint(message) for message in (*new, *answers))
+        self._instructions = instructions or self._instructions
+        return new, answers
 
 
 def new_outputs(outputs: Sequence[Message], inputs: Sequence[Message]) -> list[Message]:
@@ -40,7 +49,8 @@ def new_outputs(outputs: Sequence[Message], inputs: Sequence[Message]) -> list[M
 
 def _fingerprint(message: Message) -> str:
     """Return what stays the same when a message is sent back as history, which drops its reasoning."""
-    return json.dumps([message.role, [_essence(part) for part in message.parts if part.kind != "reasoning"]])
+    said = [message.role, [_essence(part) for part in message.parts if part.kind != "reasoning"]]
+    return hashlib.sha256(json.dumps(said, sort_keys=True).encode()).hexdigest()
 
 
 def _essence(part: Part) -> Any:

@@ -3,6 +3,7 @@
 from traces.models.assessments import Assessment
 from traces.models.scores import Score
 from traces.models.traces import Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
+from traces.models.walks import Walk
 
 __all__ = [
     "Assessment",
@@ -13,4 +14,5 @@ __all__ = [
     "TraceLink",
     "TraceMetadata",
     "TraceTag",
+    "Walk",
 ]

@@ -12,7 +12,6 @@ from traces.views.excerpts import Excerpt, excerpt_of_value, fair_share, text_st
 from traces.views.media import Attachments, Media, addresses_in
 from traces.views.span_values import SpanValue
 
-MAX_PARTS = 200
 MAX_OTHERS = 30
 OTHER_CHARS = 2000
 MAX_IMAGES, INLINE_IMAGE_CHARS = 48, 8_000_000
@@ -62,10 +61,10 @@ class Shown:
 
 
 class Layout:
-    """Lays out the values of one page, each in about `limit` characters. They share an allowance of images."""
+    """Lays out the values of one page, each in about `limit` characters and `max_parts` parts of messages."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, max_parts: int) -> None:
+        self._limit, self._max_parts = limit, max_parts
         self._images_left, self._inline_chars_left = MAX_IMAGES, INLINE_IMAGE_CHARS
         self._tools: dict[str, str] = {}
 
@@ -80,12 +79,12 @@ class Layout:
         calls = (part for message in end.chat.messages for part in message.parts if part.kind == "call")
         self._tools |= {part.call_id: part.name for part in calls if part.call_id}
         shown = Shown(repeated=len(end.chat.messages) - len(messages), is_cut=not end.is_whole)
-        for left_out, message in _first_and_last(messages):
-            blocks = list(islice(self._blocks(message.parts, attachments), MAX_PARTS + 1))
-            shown.is_cut |= len(blocks) > MAX_PARTS
+        for left_out, message in _first_and_last(messages, self._max_parts):
+            blocks = list(islice(self._blocks(message.parts, attachments), self._max_parts + 1))
+            shown.is_cut |= len(blocks) > self._max_parts
             role, note = " · ".join(filter(None, (message.role.capitalize(), message.name))), message.note
             style = _STYLES.get(message.role, "assistant")
-            shown.bubbles.append(Bubble(values.truncate(role, 100), style, note, blocks[:MAX_PARTS], left_out))
+            shown.bubbles.append(Bubble(values.truncate(role, 100), style, note, blocks[: self._max_parts], left_out))
         blocks = [block for bubble in shown.bubbles for block in bubble.blocks]
         longest = fair_share([len(block.text) for block in blocks], self._limit)
         for block in blocks:
@@ -107,7 +106,9 @@ class Layout:
             if part.kind == "media":
                 yield Block("media", media=self._media(part.value, attachments))
             elif part.kind == "result":
-                inner = list(islice(self._blocks(part.value, attachments), MAX_PARTS))
+                inner = list(islice(self._blocks(part.value, attachments), self._max_parts))
+                if len(part.value) > self._max_parts:
+                    inner.append(Block("text", f"... and {len(part.value) - self._max_parts:,} more parts"))
                 text = "\n".join(block.text for block in inner if not block.media)
                 yield Block("result", text, name, call_id, part.is_error)
                 yield from (block for block in inner if block.media)
@@ -125,10 +126,10 @@ class Layout:
         return media
 
 
-def _first_and_last(messages: Sequence[Message]) -> list[tuple[int, Message]]:
+def _first_and_last(messages: Sequence[Message], max_parts: int) -> list[tuple[int, Message]]:
     """Return the first message and as many of the last as fit, each with the number that are left out before it."""
     start, parts = len(messages), 0
-    while start > 1 and parts < MAX_PARTS:
+    while start > 1 and parts < max_parts:
         start -= 1
         parts += _size(messages[start])
     return [(start - 1 if index == start else 0, messages[index]) for index in (0, *range(start, len(messages)))]

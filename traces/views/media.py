@@ -1,4 +1,4 @@
-"""The images and files in a span. A page shows only raster images that the trace itself holds, and asks no other host."""
+"""The images and files in a span. A page draws only raster images that the trace holds, and asks no other host."""
 
 import base64
 import re

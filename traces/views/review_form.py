@@ -60,8 +60,7 @@ class ReviewForm(forms.Form):
         self._actor, self._trace, self._run_id = actor, trace, run_id
         self.questions = _editable(actor, trace, offered) if data is None else _read_questions(data.get("asked", ""))
         self._stored = self._read_answers()
-        self.initial = {"asked": signing.Signer(salt=_SALT).sign_object(msgspec.to_builtins(self.questions), compress=True)}
-        self.initial.update(self._stored)
+        self.initial = {"asked": sign_questions(self.questions), **self._stored}
         for index, question in enumerate(self.questions):
             self.fields[f"answer_{index}"] = _answer_field(question)
             self.fields[f"reason_{index}"] = TextField(f"Reason for {question.name}", 1)
@@ -168,6 +167,10 @@ def _editable(actor: Actor, trace: Trace, offered: Sequence[Question]) -> list[Q
     too_long = own.exclude(text_chars__lte=limits.REVIEW_TEXT, reason_chars__lte=limits.REVIEW_TEXT)
     left_out = set(too_long.values_list("kind", "name"))
     return [each for each in offered if (each.kind, each.name) not in left_out]
+
+
+def sign_questions(questions: Sequence[Question]) -> str:
+    return signing.Signer(salt=_SALT).sign_object(msgspec.to_builtins(questions), compress=True)
 
 
 def _read_questions(signed: str) -> list[Question]:

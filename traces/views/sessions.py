@@ -19,7 +19,7 @@ from protocol.errors import NotFound
 from traces import records, selectors, values
 from traces.chats.messages import Chat, Message
 from traces.chats.parts import read_part
-from traces.chats.repeats import new_inputs, new_outputs
+from traces.chats.repeats import Thread
 from traces.models import Score, Span, Trace, TraceMetadata
 from traces.views.conversations import Layout, Shown
 from traces.views.costs import COST_KEYS, describe_cost
@@ -31,7 +31,9 @@ from tracking.views.experiments import experiment_header
 from web.pages import paginate, project_page, search_text
 
 TURNS_PER_PAGE = 20
-TURN_CHARS = 10_000
+TURNS_BEFORE = 3
+"""These are read but not shown. They tell what is new in the first turn of a page."""
+TURN_CHARS, TURN_PARTS = 10_000, 40
 """What is shown of a turn's inputs, and of its outputs."""
 READ_CHARS, LINE_CHARS = 2000, 200
 MAX_SCORES = 30
@@ -60,13 +62,19 @@ def session_list(request: HttpRequest, actor: Actor, number: int) -> HttpRespons
     )
     page = paginate(request, grouped.order_by("-last_ms", "value"))
     rows = list(page)
-    openers = named.filter(value__in=[row["value"] for row in rows], owner__start_ms__in=[row["first_ms"] for row in rows])
+    openers = named.filter(
+        value__in=[row["value"] for row in rows], owner__start_ms__in=[row["first_ms"] for row in rows]
+    )
     found = openers.order_by("-owner__start_ms", "-owner").values_list(
         "value", "owner__eid", truncated("owner__request_preview", READ_CHARS)
     )
     first = {session: {"eid": eid, "request": one_line(start, LINE_CHARS)} for session, eid, start in found}
     # A session whose first trace is deleted meanwhile is left for the next look.
-    context |= {"page": page, "query": query, "rows": [row | first[row["value"]] for row in rows if row["value"] in first]}
+    context |= {
+        "page": page,
+        "query": query,
+        "rows": [row | first[row["value"]] for row in rows if row["value"] in first],
+    }
     return render(request, "traces/sessions.html", context)
 
 
@@ -79,16 +87,19 @@ def thread(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
     traces = _traces_in_session(found, session)
     before = traces.filter(Q(start_ms__lt=found.start_ms) | Q(start_ms=found.start_ms, pk__lt=found.pk)).count()
     page = Paginator(traces, TURNS_PER_PAGE).get_page(request.GET.get("page") or before // TURNS_PER_PAGE + 1)
-    # The turn before the page tells what is new in its first one.
-    start = max(0, page.start_index() - 2)
+    start = max(0, page.start_index() - 1 - TURNS_BEFORE)
     turns = _turns(actor, list(traces[start : page.end_index()]), start + 1, first_shown=page.start_index())
     context = {"trace": found, "session": session, "page": page, "turns": turns}
-    context["session_filter"] = "" if "'" in session or len(session) > 500 else f"metadata.`{records.SESSION}` = '{session}'"
+    context["session_filter"] = (
+        "" if "'" in session or len(session) > 500 else f"metadata.`{records.SESSION}` = '{session}'"
+    )
     return render(request, "traces/session.html", context)
 
 
 def _traces_in_session(trace: Trace, session: str) -> QuerySet[Trace]:
-    rows = TraceMetadata.objects.filter(Exact(Head("value"), session[: Head.LENGTH]), key=records.SESSION, value=session)
+    rows = TraceMetadata.objects.filter(
+        Exact(Head("value"), session[: Head.LENGTH]), key=records.SESSION, value=session
+    )
     ids = rows.filter(owner__experiment=trace.experiment_id).values("owner")
     return Trace.objects.filter(pk__in=ids).order_by("start_ms", "pk")
 
@@ -101,13 +112,12 @@ def _turns(actor: Actor, traces: Sequence[Trace], first_number: int, first_shown
     for owner, key, start in rows.values_list("owner", "key", truncated("value", READ_CHARS)):
         facts[owner][key] = start
     spans = _telling_spans(traces)
-    reader, layout = SpanValues([pk for pk, _ in spans.values()]), Layout(TURN_CHARS)
-    turns, earlier = [], list[Message]()
+    reader, layout = SpanValues([pk for pk, _ in spans.values()]), Layout(TURN_CHARS, TURN_PARTS)
+    turns, so_far = [], Thread()
     for number, trace in enumerate(traces, first_number):
         asked, answered = _ends(trace, reader.read(*spans[trace.pk]) if trace.pk in spans else {})
         inputs, outputs = (end.chat.messages if end and end.chat else [] for end in (asked, answered))
-        said = new_inputs(inputs, earlier), new_outputs(outputs, inputs)
-        earlier = [*inputs, *said[1]]
+        said = so_far.add_turn(inputs, outputs)
         if number < first_shown:
             continue
         attachments = Attachments(actor.project, trace)
@@ -123,7 +133,9 @@ def _telling_spans(traces: Sequence[Trace]) -> dict[int, tuple[int, str]]:
     That is its root or, if the root has neither inputs nor outputs, as a web request's does, its last call of a model.
     """
     spans = Span.objects.filter(trace__in=traces).values("trace")
-    roots = dict(spans.filter(parent_eid="", attributes__key__in=ENDS).annotate(Min("pk")).values_list("trace", "pk__min"))
+    roots = dict(
+        spans.filter(parent_eid="", attributes__key__in=ENDS).annotate(Min("pk")).values_list("trace", "pk__min")
+    )
     calls = Span.objects.filter(trace__in=[each for each in traces if each.pk not in roots], type__in=MODEL_CALLS)
     chosen = dict(calls.order_by("start_ns", "pk").values_list("trace", "pk")) | roots
     rows = Span.objects.filter(pk__in=chosen.values()).values_list("trace", "pk", "type")
@@ -133,7 +145,9 @@ def _telling_spans(traces: Sequence[Trace]) -> dict[int, tuple[int, str]]:
 def _ends(trace: Trace, found: dict[str, SpanValue]) -> list[SpanValue | None]:
     """Return a turn's inputs and outputs. Plain text, or one named value, is what the user or the assistant said."""
     ends: list[SpanValue | None] = []
-    for key, role, preview in zip(ENDS, ("user", "assistant"), (trace.request_preview, trace.response_preview), strict=True):
+    for key, role, preview in zip(
+        ENDS, ("user", "assistant"), (trace.request_preview, trace.response_preview), strict=True
+    ):
         end = found.get(key) or (SpanValue(values.decode_if_json(preview)) if preview else None)
         if end and not end.chat and end.is_whole:
             said, others = _said(end.value)

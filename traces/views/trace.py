@@ -35,6 +35,7 @@ from web.pages import project_page
 
 LONG_CHARS, SHORT_CHARS = 30_000, 2000
 """The characters shown of inputs, outputs and exceptions, and of any other value."""
+MAX_MESSAGE_PARTS = 200
 MAX_PAIRS = 100
 MAX_ASSESSMENTS = 100
 MAX_EVENTS = 20
@@ -137,7 +138,7 @@ def _spans(request: HttpRequest, actor: Actor, found: Trace) -> dict[str, Any]:
 
 def _ends(span: Span, attachments: Attachments) -> list[tuple[str, Shown]]:
     """Return a span's inputs and outputs, each with its heading."""
-    layout, inputs, ends = Layout(LONG_CHARS), list[Message](), []
+    layout, inputs, ends = Layout(LONG_CHARS, MAX_MESSAGE_PARTS), list[Message](), []
     for key, end in SpanValues([span.pk]).read(span.pk, span.type).items():
         if end.chat and key == records.INPUTS:
             inputs = end.chat.messages

@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from traces.views import lists, trace
+from traces.views import lists, media, sessions, trace, walks
 
 pages = [
     path("experiments/<int:number>/traces", lists.experiment_traces, name="traces"),
@@ -10,6 +10,14 @@ pages = [
     path("candidates/<int:iid>/traces", lists.candidate_traces, name="candidate_traces"),
     path("traces/<slug:trace_id>", trace.trace, name="trace"),
     path("traces/<slug:trace_id>/spans/<slug:span_id>.json", trace.download_span, name="download_span"),
+    path("traces/<slug:trace_id>/attachments/<slug:name>", media.attachment, name="attachment"),
+    path("traces/<slug:trace_id>/assessments/<slug:assessment_id>/withdraw", trace.withdraw, name="withdraw"),
+    path("traces/<slug:trace_id>/session", sessions.thread, name="session"),
+    path("experiments/<int:number>/sessions", sessions.session_list, name="sessions"),
+    path("experiments/<int:number>/traces/review", walks.start_in_experiment, name="review_experiment"),
+    path("candidates/<int:iid>/traces/review", walks.start_in_candidate, name="review_candidate"),
+    path("reviews/<int:pk>/<int:position>", walks.step, name="walk"),
+    path("reviews/<int:pk>/end", walks.end, name="walk_end"),
 ]
 
 app_name = "traces"

@@ -61,9 +61,8 @@ class Step:
 
     @property
     def list_url(self) -> str:
-        return reverse("tracking:experiments", args=[self.walk.project.path]).removesuffix("experiments") + (
-            self.walk.list_path
-        )
+        pages = reverse("tracking:experiments", args=[self.walk.project.path]).removesuffix("experiments")
+        return pages + self.walk.list_path
 
 
 @developer_form
@@ -123,10 +122,12 @@ def _start(request: HttpRequest, actor: Actor, listing: Listing, list_url: str) 
         raise InvalidParameter(listing.problem)
 
     def save(question: str, skip_answered: bool) -> HttpResponse:
+        if question not in names:
+            question = next((name for name in names if name.casefold() == question.casefold()), question)
         walk = reviews.start_walk(
             actor,
             listing.ordered,
-            next((name for name in names if name.casefold() == question.casefold() and question not in names), question),
+            question,
             list_path=list_url.partition("/-/ml/")[2],
             run_id=listing.evaluation,
             skip_answered=skip_answered,
