@@ -49,6 +49,10 @@
     keySwitch.addEventListener("change", () => localStorage.setItem(KEYS_OFF, keySwitch.checked ? "" : "1"));
   }
 
+  // The second half of a double click may land on the next trace's page, and would skip it.
+  document.addEventListener("click", (event) => {
+    if (event.detail > 1 && event.target.closest("[data-walk] a, [data-review] button")) event.preventDefault();
+  });
   form?.addEventListener("submit", () => (isSent = true));
   addEventListener("beforeunload", (event) => {
     if (!isSent && contents() !== saved) event.preventDefault();

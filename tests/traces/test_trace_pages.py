@@ -129,7 +129,7 @@ def test_a_span_shows_its_chat_attributes_and_exception(actor, developer):
 
     page = html_of(developer.get(f"{ML}/traces/a", {"span": child.span_id}))
 
-    for shown in ("messages · user", "two\n&lt;lines&gt;", "&lt;gone&gt;", "Traceback\n  KeyError", "small", "TIMEOUT"):
+    for shown in ('"speaker">User<', "two\n&lt;lines&gt;", "&lt;gone&gt;", "Traceback\n  KeyError", "small", "TIMEOUT"):
         assert shown in page
     assert "has no span 0" in html_of(developer.get(f"{ML}/traces/a", {"span": "0"}), 404)
 
@@ -166,7 +166,7 @@ def test_a_long_document_is_cut_and_does_not_hide_the_question(actor, developer)
     [(_, inputs)] = developer.get(f"{ML}/traces/a").context["ends"]
 
     assert inputs.is_cut
-    assert [(part.text[:6], len(part.text)) for part in inputs.parts] == [("line\nl", 29_996), ("Why?", 4)]
+    assert [(part.text[:6], len(part.text)) for part in inputs.excerpt.parts] == [("line\nl", 29_996), ("Why?", 4)]
 
 
 def test_an_evaluation_shows_each_example_with_its_own_scores(actor, developer, candidate):

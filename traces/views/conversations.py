@@ -13,7 +13,7 @@ from traces.views.media import Attachments, Media, addresses_in
 from traces.views.span_values import SpanValue
 
 MAX_OTHERS = 30
-OTHER_CHARS = 2000
+LINE_CHARS, OTHER_CHARS = 80, 2000
 MAX_IMAGES, INLINE_IMAGE_CHARS = 48, 8_000_000
 """The images on one page, and the length of those whose bytes are in the page itself."""
 FOLDED_CHARS = 600
@@ -52,12 +52,23 @@ class Shown:
     """A conversation has `bubbles`. Any other value has an `excerpt`, and the `media` that were found in it."""
 
     bubbles: list[Bubble] = field(default_factory=list)
+    history: list[Bubble] = field(default_factory=list)
     others: list[tuple[str, str]] = field(default_factory=list)
     repeated: int = 0
     raw: str = ""
     excerpt: Excerpt | None = None
     media: list[Media] = field(default_factory=list)
     is_cut: bool = False
+
+    @property
+    def history_count(self) -> int:
+        return sum(1 + bubble.left_out_before for bubble in self.history)
+
+    def fold_history(self, at_least: int) -> None:
+        """Move what came before the user's last message to `history`, if that is this many messages."""
+        asked = max((index for index, bubble in enumerate(self.bubbles) if bubble.style == "user"), default=0)
+        if asked >= at_least:
+            self.history, self.bubbles = self.bubbles[:asked], self.bubbles[asked:]
 
 
 class Layout:
@@ -113,7 +124,12 @@ class Layout:
                 yield Block("result", text, name, call_id, part.is_error)
                 yield from (block for block in inner if block.media)
             elif part.kind == "call" or part.value != "":
-                yield Block(part.kind, "" if part.value is None else text_start(part.value, self._limit), name, call_id)
+                yield Block(part.kind, self._text(part.value), name, call_id)
+
+    def _text(self, value: Any) -> str:
+        """Return a part's text. Data goes on one line if it fits."""
+        line = "" if value is None else text_start(value, LINE_CHARS, indent=None)
+        return line if len(line) <= LINE_CHARS else text_start(value, self._limit)
 
     def _media(self, address: str, attachments: Attachments) -> Media:
         media = attachments.resolve(address)

@@ -77,7 +77,7 @@ class ReviewForm(forms.Form):
         typed = self.cleaned_data
         for question, answer, reason in self.rows():
             self._check(question, answer.name)
-            if typed.get(answer.name) == "" and typed.get(reason.name) and not answer.initial:
+            if typed.get(answer.name) == "" and typed.get(reason.name) and not (answer.initial or reason.initial):
                 self.add_error(answer.name, "Give an answer to go with the reason.")
         if any(typed.get(name) for name in ("new_name", "new_answer", "new_reason")):
             self._check_new()
@@ -93,7 +93,9 @@ class ReviewForm(forms.Form):
         typed, done = {**self._stored, **changed}, []
         for question, answer, reason in self.rows():
             if answer.name in changed or reason.name in changed:
-                done.append(self._save(question, typed[answer.name], typed[reason.name]))
+                # A new reason brings its answer back, if another tab has withdrawn that.
+                text = typed[answer.name] or self.cleaned_data[answer.name]
+                done.append(self._save(question, text, typed[reason.name]))
         if typed["new_name"]:
             done.append(self._save(self._new_question(), typed["new_answer"], typed["new_reason"]))
         return done
@@ -105,7 +107,7 @@ class ReviewForm(forms.Form):
             return f"{question.name} withdrawn"
         value = question.read(answer)
         reviews.answer(*about, value, reason, run_id=self._run_id)
-        return f"{question.name}: {question.write(value)}" if question.type in ("verdict", "number") else question.name
+        return f"{question.name} ({question.write(value)})" if question.type in ("verdict", "number") else question.name
 
     def _check(self, question: Question, field: str) -> None:
         try:

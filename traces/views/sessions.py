@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Max, Min, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models import Count, Max, Min, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -132,13 +133,13 @@ def _telling_spans(traces: Sequence[Trace]) -> dict[int, tuple[int, str]]:
 
     That is its root or, if the root has neither inputs nor outputs, as a web request's does, its last call of a model.
     """
-    spans = Span.objects.filter(trace__in=traces).values("trace")
-    roots = dict(
-        spans.filter(parent_eid="", attributes__key__in=ENDS).annotate(Min("pk")).values_list("trace", "pk__min")
+    own = Span.objects.filter(trace=OuterRef("pk")).values("pk")
+    root = own.filter(parent_eid="", attributes__key__in=ENDS).order_by("start_ns", "pk")
+    call = own.filter(type__in=MODEL_CALLS).order_by("-start_ns", "-pk")
+    chosen = Trace.objects.filter(pk__in=[each.pk for each in traces]).values_list(
+        Coalesce(root[:1], call[:1]), flat=True
     )
-    calls = Span.objects.filter(trace__in=[each for each in traces if each.pk not in roots], type__in=MODEL_CALLS)
-    chosen = dict(calls.order_by("start_ns", "pk").values_list("trace", "pk")) | roots
-    rows = Span.objects.filter(pk__in=chosen.values()).values_list("trace", "pk", "type")
+    rows = Span.objects.filter(pk__in=list(chosen)).values_list("trace", "pk", "type")
     return {trace: (pk, type) for trace, pk, type in rows}
 
 

@@ -36,6 +36,7 @@ from web.pages import project_page
 LONG_CHARS, SHORT_CHARS = 30_000, 2000
 """The characters shown of inputs, outputs and exceptions, and of any other value."""
 MAX_MESSAGE_PARTS = 200
+MIN_FOLDED_MESSAGES = 3
 MAX_PAIRS = 100
 MAX_ASSESSMENTS = 100
 MAX_EVENTS = 20
@@ -65,6 +66,7 @@ def trace_page(
     if request.method != "POST" and (not actor.can(Role.DEVELOPER) or found.experiment.deleted_at):
         return render(request, "traces/trace.html", context)
     form = ReviewForm(post_data(request), actor, found, questions_for(actor, found, question, nearby), run_id)
+    context["keyed"] = next((each for each in form.questions if (each.kind, each.name) == ("feedback", question)), None)
     names = [each.name for each in form.questions]
     context["scores"] = list(counting(run_id).filter(trace=found, name__in=names))
 
@@ -144,6 +146,8 @@ def _ends(span: Span, attachments: Attachments) -> list[tuple[str, Shown]]:
             inputs = end.chat.messages
         said = new_outputs(end.chat.messages, inputs) if end.chat and key == records.OUTPUTS else None
         shown = layout.show(end, attachments, said)
+        if key == records.INPUTS:
+            shown.fold_history(MIN_FOLDED_MESSAGES)
         shown.raw = layout.raw(end.value) if end.chat else ""
         ends.append((_INPUTS_AND_OUTPUTS[key], shown))
     return ends

@@ -35,7 +35,7 @@ NEARBY = 20
 class StartForm(forms.Form):
     question = forms.CharField(
         widget=forms.TextInput({"list": "names", "autocomplete": "off", "autofocus": True}),
-        help_text="The name of the feedback that the keys P and F give. Under a scorer's name, you correct it.",
+        help_text="The feedback that you give on each trace. Take a scorer's name to correct its values.",
     )
     skip_answered = forms.BooleanField(label="Leave out traces where I have answered it", required=False, initial=True)
 
