@@ -95,3 +95,16 @@ def test_sessions_are_listed_by_their_last_turn_and_stay_within_their_experiment
     assert said(guest.get(f"{ML}/traces/t3/session")) == ["First", "Later"]
     assert f'href="{ML}/traces/t3/session#t3"' in html_of(guest.get(f"{ML}/traces/t3"))
     assert "in no session" in html_of(guest.get(f"{ML}/traces/alone/session"), 404)
+
+
+def test_the_list_pages_through_each_session_once(actor, guest, monkeypatch):
+    monkeypatch.setattr("traces.sessions._BATCH", 2)
+    monkeypatch.setattr("traces.views.sessions.PAGE_SIZE", 2)
+    for number, session in enumerate("abacccb"):
+        turn(actor, number, session=session)
+
+    pages = [guest.get(LIST, {"page": page}) for page in ("x", "2", "9" * 30)]
+
+    assert [[row[0] for row in cells_of(page)[1:]] for page in pages[:2]] == [["b", "c"], ["a"]]
+    assert ["Older" in page.text for page in pages[:2]] == [True, False]
+    assert pages[2].status_code == 200

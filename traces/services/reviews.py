@@ -59,6 +59,8 @@ def start_walk(
 ) -> Walk:
     """Fix the traces of a list, in their order, for the actor to review. Their oldest walks make room for it."""
     actor.require(Role.DEVELOPER)
+    if actor.user_id is None:
+        raise PermissionDenied("Only a person can review traces.")
     limits.check_name("question", question, limits.KEY)
     # Before the transaction: a slow filter must not keep other writers waiting.
     ordered = ordered.filter(project=actor.project, experiment__deleted_at=None)

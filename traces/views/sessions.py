@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Max, Min, OuterRef, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models import OuterRef, Prefetch, Q, prefetch_related_objects
 from django.db.models.functions import Coalesce
-from django.db.models.lookups import Exact
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from database.fields import Head
-from database.patterns import contains
+from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import NotFound
@@ -22,6 +21,7 @@ from traces.chats.messages import Chat, Message
 from traces.chats.parts import read_part
 from traces.chats.repeats import Thread
 from traces.models import Score, Span, Trace, TraceMetadata
+from traces.sessions import latest_sessions, summarize_sessions, traces_in_sessions
 from traces.views.conversations import Layout, Shown
 from traces.views.costs import COST_KEYS, describe_cost
 from traces.views.excerpts import one_line, truncated
@@ -29,8 +29,9 @@ from traces.views.media import Attachments
 from traces.views.span_values import ENDS, MODEL_CALLS, SpanValue, SpanValues
 from tracking import selectors as tracking
 from tracking.views.experiments import experiment_header
-from web.pages import paginate, project_page, search_text
+from web.pages import PAGE_SIZE, project_page, search_text
 
+MAX_PAGES = 200
 TURNS_PER_PAGE = 20
 TURNS_BEFORE = 3
 """These are read but not shown. They tell what is new in the first turn of a page."""
@@ -51,30 +52,21 @@ class Turn:
 
 @project_page(Feature.TRACKING)
 def session_list(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
-    context = experiment_header(tracking.get_experiment(actor.project, number))
-    named = TraceMetadata.objects.filter(key=records.SESSION, owner__experiment=context["experiment"]).exclude(value="")
-    query = search_text(request)
-    grouped = (named.filter(contains("value", query)) if query else named).values("value")
-    grouped = grouped.annotate(
-        turns=Count("*"),
-        errors=Count("owner", filter=Q(owner__state="ERROR")),
-        first_ms=Min("owner__start_ms"),
-        last_ms=Max("owner__start_ms"),
-    )
-    page = paginate(request, grouped.order_by("-last_ms", "value"))
-    rows = list(page)
-    openers = named.filter(
-        value__in=[row["value"] for row in rows], owner__start_ms__in=[row["first_ms"] for row in rows]
-    )
-    found = openers.order_by("-owner__start_ms", "-owner").values_list(
-        "value", "owner__eid", truncated("owner__request_preview", READ_CHARS)
-    )
-    first = {session: {"eid": eid, "request": one_line(start, LINE_CHARS)} for session, eid, start in found}
-    # A session whose first trace is deleted meanwhile is left for the next look.
-    context |= {
-        "page": page,
+    experiment, query = tracking.get_experiment(actor.project, number), search_text(request)
+    # To count the sessions would take a pass over all traces, so a page knows only whether another follows.
+    page = min(max(parse_id(request.GET.get("page", "")) or 1, 1), MAX_PAGES)
+    names = list(islice(latest_sessions(experiment.pk, query), (page - 1) * PAGE_SIZE, page * PAGE_SIZE + 1))
+    summaries = summarize_sessions(experiment.pk, names[:PAGE_SIZE])
+    openers = Trace.objects.filter(pk__in=[each.first_trace for each in summaries])
+    first = {
+        pk: (eid, one_line(start, LINE_CHARS))
+        for pk, eid, start in openers.values_list("pk", "eid", truncated("request_preview", READ_CHARS))
+    }
+    context = experiment_header(experiment) | {
         "query": query,
-        "rows": [row | first[row["value"]] for row in rows if row["value"] in first],
+        "rows": [(each, *first[each.first_trace]) for each in summaries if each.first_trace in first],
+        "newer_page": page - 1,
+        "older_page": page + 1 if len(names) > PAGE_SIZE and page < MAX_PAGES else 0,
     }
     return render(request, "traces/sessions.html", context)
 
@@ -85,7 +77,7 @@ def thread(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
     found = selectors.get_trace(actor.project, trace_id)
     if not (session := found.metadata.filter(key=records.SESSION).values_list("value", flat=True).first()):
         raise NotFound("This trace is in no session.")
-    traces = _traces_in_session(found, session)
+    traces = traces_in_sessions(found.experiment_id, [session])
     before = traces.filter(Q(start_ms__lt=found.start_ms) | Q(start_ms=found.start_ms, pk__lt=found.pk)).count()
     page = Paginator(traces, TURNS_PER_PAGE).get_page(request.GET.get("page") or before // TURNS_PER_PAGE + 1)
     start = max(0, page.start_index() - 1 - TURNS_BEFORE)
@@ -95,14 +87,6 @@ def thread(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
         "" if "'" in session or len(session) > 500 else f"metadata.`{records.SESSION}` = '{session}'"
     )
     return render(request, "traces/session.html", context)
-
-
-def _traces_in_session(trace: Trace, session: str) -> QuerySet[Trace]:
-    rows = TraceMetadata.objects.filter(
-        Exact(Head("value"), session[: Head.LENGTH]), key=records.SESSION, value=session
-    )
-    ids = rows.filter(owner__experiment=trace.experiment_id).values("owner")
-    return Trace.objects.filter(pk__in=ids).order_by("start_ms", "pk")
 
 
 def _turns(actor: Actor, traces: Sequence[Trace], first_number: int, first_shown: int) -> list[Turn]:
