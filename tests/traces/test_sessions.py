@@ -108,3 +108,12 @@ def test_the_list_pages_through_each_session_once(actor, guest, monkeypatch):
     assert [[row[0] for row in cells_of(page)[1:]] for page in pages[:2]] == [["b", "c"], ["a"]]
     assert ["Older" in page.text for page in pages[:2]] == [True, False]
     assert pages[2].status_code == 200
+
+
+def test_a_turn_that_is_too_large_to_read_shows_its_preview(actor, guest):
+    turn(actor, 1, messages("u " * 40_000), "Yes.", request_preview="Still there?")
+
+    response = guest.get(f"{ML}/traces/t1/session")
+
+    assert said(response) == ["Still there? Yes."]
+    assert "cut short" in response.text

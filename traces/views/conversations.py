@@ -84,6 +84,7 @@ class Layout:
         if not end.chat:
             addresses = dict.fromkeys(islice(addresses_in(end.value), MAX_IMAGES)) if end.is_whole else {}
             excerpt = excerpt_of_value(end.value, self._limit)
+            excerpt = excerpt._replace(is_cut=excerpt.is_cut or not end.is_whole)
             media = [self._media(address, attachments) for address in addresses]
             return Shown(excerpt=excerpt, media=media, is_cut=excerpt.is_cut)
         messages = end.chat.messages if messages is None else messages

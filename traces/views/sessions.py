@@ -133,8 +133,11 @@ def _ends(trace: Trace, found: dict[str, SpanValue]) -> list[SpanValue | None]:
     for key, role, preview in zip(
         ENDS, ("user", "assistant"), (trace.request_preview, trace.response_preview), strict=True
     ):
-        end = found.get(key) or (SpanValue(values.decode_if_json(preview)) if preview else None)
-        if end and not end.chat and end.is_whole:
+        end = found.get(key)
+        if preview and not (end and (end.is_whole or end.chat)):
+            # The start of a long history says less than the preview, which has its last message.
+            end = SpanValue(values.decode_if_json(preview), is_whole=not end)
+        if end and not end.chat:
             said, others = _said(end.value)
             if isinstance(said, str):
                 end.chat = Chat([Message(role, [read_part(said)])], others)

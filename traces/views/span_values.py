@@ -18,6 +18,8 @@ FIRST_READ_CHARS, VALUE_CHARS, PAGE_CHARS = 100_000, 8_000_000, 32_000_000
 """What is read of every value at once; the longest that is read whole; and all such long ones on a page."""
 VALUE_ITEMS, PAGE_ITEMS = 100_000, 400_000
 """The lists, objects and commas in the JSON that is decoded. Their number sets the time, not the length."""
+MESSAGE_ITEMS = 10
+"""What reading one message costs on top of that."""
 MODEL_CALLS = ("LLM", "CHAT_MODEL")
 ENDS = (records.INPUTS, records.OUTPUTS)
 
@@ -50,6 +52,7 @@ class SpanValues:
             if key in self._rows[span]:
                 found[key] = end = self._decode(*self._rows[span][key])
                 end.chat = read_chat(end.value, is_prompt=key == records.INPUTS and span_type in MODEL_CALLS)
+                self._items_left -= MESSAGE_ITEMS * len(end.chat.messages) if end.chat else 0
             is_missing = key not in found or (found[key].is_whole and not found[key].chat)
             if is_missing and span_type in (*MODEL_CALLS, "UNKNOWN") and (joined := self._unflatten(span, key)):
                 found[key] = SpanValue(found.get(key, joined).value, joined.chat, joined.is_whole)
@@ -65,14 +68,11 @@ class SpanValues:
             limit = min(VALUE_CHARS, self._chars_left)
             text = SpanAttribute.objects.filter(pk=pk).values_list(Left("value", limit + 1), flat=True).first() or text
             self._chars_left -= len(text)
-        if len(text) > limit:
+        items = sum(map(text.count, ",[{")) if is_json else 0
+        if len(text) > limit or (items and items > min(VALUE_ITEMS, self._items_left)):
             return SpanValue(text[:FIRST_READ_CHARS], is_whole=False)
-        if not is_json:
-            return SpanValue(text)
-        if (items := sum(map(text.count, ",[{"))) > min(VALUE_ITEMS, self._items_left):
-            return SpanValue(text)
         self._items_left -= items
-        return SpanValue(values.decode_if_json(text))
+        return SpanValue(values.decode_if_json(text) if is_json else text)
 
     def _unflatten(self, span: int, key: str) -> SpanValue | None:
         prefixes = flattened.PREFIXES[key]
