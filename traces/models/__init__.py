@@ -4,6 +4,7 @@ from traces.models.assessments import Assessment
 from traces.models.prices import Price, Repricing
 from traces.models.scores import Score
 from traces.models.traces import Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
+from traces.models.walks import Walk
 
 __all__ = [
     "Assessment",
@@ -16,4 +17,5 @@ __all__ = [
     "TraceLink",
     "TraceMetadata",
     "TraceTag",
+    "Walk",
 ]

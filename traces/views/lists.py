@@ -1,5 +1,6 @@
 """The traces of an experiment, and those of a candidate, which for an evaluation are its examples."""
 
+from collections import defaultdict
 from typing import Any
 
 from django.db.models import Prefetch, prefetch_related_objects
@@ -16,6 +17,7 @@ from traces.scores.search import counting, is_evaluation
 from traces.services.deletion import delete_traces
 from traces.views import assessments, score_columns
 from traces.views.comparison import other_evaluations
+from traces.views.costs import COST_KEYS, describe_cost
 from traces.views.ends import inputs_and_outputs
 from traces.views.excerpts import one_line, truncated
 from traces.views.listing import PERIODS, Listing
@@ -45,15 +47,16 @@ EXAMPLES = [
 def experiment_traces(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     context = experiment_header(tracking.get_experiment(actor.project, number))
     context |= _page_of(request, Listing(request.GET, selectors.traces_in([context["experiment"]]), "newest"))
-    usage = TraceMetadata.objects.filter(owner__in=list(context["page"]), key=records.TRACE_USAGE)
-    figures = {
-        pk: values.numbers_in_json(text) for pk, text in usage.values_list("owner", truncated("value", READ_CHARS))
-    }
+    totals = TraceMetadata.objects.filter(owner__in=list(context["page"]), key__in=[records.TRACE_USAGE, *COST_KEYS])
+    metadata: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    for pk, key, text in totals.values_list("owner", "key", truncated("value", READ_CHARS)):
+        metadata[pk][key] = text
     for row in context["rows"]:
         trace = row["trace"]
         row["request"] = one_line(trace.request_start, LINE_CHARS)
         row["response"] = one_line(trace.response_start, LINE_CHARS)
-        row["tokens"] = figures.get(trace.pk, {}).get("total_tokens")
+        row["tokens"] = values.numbers_in_json(metadata[trace.pk].get(records.TRACE_USAGE)).get("total_tokens")
+        row["cost"] = describe_cost(metadata[trace.pk])
     return render(request, "traces/experiment_traces.html", context)
 
 
