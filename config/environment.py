@@ -31,7 +31,7 @@ def unknown_names() -> list[str]:
     return sorted(name for name in given if name.removeprefix("SHORTLIST_") not in _known)
 
 
-def _items(name: str) -> list[str]:
+def items(name: str) -> list[str]:
     return text(name).replace(",", " ").split()
 
 
@@ -61,7 +61,7 @@ def bearer_token(name: str) -> str:
 
 def networks(name: str) -> list[str]:
     try:
-        return [str(ip_network(item, strict=False)) for item in _items(name)]
+        return [str(ip_network(item, strict=False)) for item in items(name)]
     except ValueError as error:
         raise ImproperlyConfigured(
             f"SHORTLIST_{name} takes addresses and networks, such as 10.0.0.0/8: {error}."
@@ -70,7 +70,7 @@ def networks(name: str) -> list[str]:
 
 def hosts(name: str) -> list[str]:
     """Return a variable's host names without schemes and ports, since Django compares the host alone."""
-    found = (_split(name, item if "//" in item else f"//{item}").hostname for item in _items(name))
+    found = (_split(name, item if "//" in item else f"//{item}").hostname for item in items(name))
     return [host_in_url(host) for host in found if host]
 
 
@@ -200,6 +200,43 @@ def mail(url: str, public_host: str | None) -> MailServer:
     port = parts.port or (465 if is_tls else 587 if parts.username else 25)
     user, password = unquote(parts.username or ""), unquote(parts.password or "")
     return MailServer(parts.hostname, port, user, password, starts_tls, is_tls, sender)
+
+
+def issuer(name: str) -> str:
+    """Return the address of the sign-on provider. That of its discovery document will do."""
+    url = text(name).rstrip("/").removesuffix("/.well-known/openid-configuration")
+    parts = _split(name, url)
+    is_local = parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if url and (not (is_local or parts.scheme == "https") or not parts.hostname or re.search(r"[?#@\s]", url)):
+        raise ImproperlyConfigured(f"SHORTLIST_{name} must look like https://host/path. Only localhost may use http.")
+    return url
+
+
+def sign_on_rules(name: str) -> list[str]:
+    """Return who may have an account: `invited`, `everyone`, `domain:NAME` and `group:NAME`, by default the first."""
+    rules = []
+    # A group's name may have spaces, so it ends only at a comma, a line end or the next rule.
+    for item in re.findall(r"(?i)group:.*?(?=[,;\n]|\s(?:group|domain):|$)|(?:domain:\s*)?[^\s,;]+", text(name)):
+        if item.lower() in ("invited", "everyone"):
+            rules.append(item.lower())
+        elif group := re.fullmatch(r"(?i)group:\s*(\S.*)", item.strip()):
+            rules.append(f"group:{group[1]}")
+        elif domain := re.fullmatch(r"(?:domain:\s*)?@?([\w-]+(?:\.[\w-]+)+)", item.lower()):
+            rules.append(f"domain:{domain[1]}")
+        else:
+            raise ImproperlyConfigured(
+                f"SHORTLIST_{name} takes invited, everyone, domain:example.com and group:NAME, not '{item}'."
+            )
+    return rules or ["invited"]
+
+
+def check_sign_on(*values: str, has_passwords: bool) -> None:
+    """Refuse a part of the three settings that single sign-on needs, or a server that nobody could sign in to."""
+    needed = "SHORTLIST_OIDC_ISSUER, SHORTLIST_OIDC_CLIENT_ID and SHORTLIST_OIDC_CLIENT_SECRET"
+    if any(values) and not all(values):
+        raise ImproperlyConfigured(f"Single sign-on needs all of {needed}.")
+    if not (has_passwords or any(values)):
+        raise ImproperlyConfigured(f"SHORTLIST_PASSWORDS=off needs single sign-on: set {needed}.")
 
 
 def stored_secret_key(data_dir: Path) -> str:

@@ -54,6 +54,18 @@ EMAIL_HOST, EMAIL_PORT, EMAIL_HOST_USER, EMAIL_HOST_PASSWORD, EMAIL_USE_TLS, EMA
 EMAIL_TIMEOUT = 10
 PASSWORD_RESET_TIMEOUT = 3600
 
+OIDC_ISSUER = environment.issuer("OIDC_ISSUER")
+OIDC_CLIENT_ID = environment.text("OIDC_CLIENT_ID")
+OIDC_CLIENT_SECRET = environment.text("OIDC_CLIENT_SECRET")
+OIDC_NAME = environment.text("OIDC_NAME")
+OIDC_ALLOW = environment.sign_on_rules("OIDC_ALLOW")
+OIDC_SCOPES = environment.items("OIDC_SCOPES")
+OIDC_GROUPS_CLAIM = environment.text("OIDC_GROUPS_CLAIM") or "groups"
+# Far more would reach back past the first date that Python knows.
+OIDC_MAX_HOURS = min(environment.number("OIDC_MAX_HOURS", 7 * 24), 1_000_000)
+PASSWORDS = environment.choice("PASSWORDS", "on", "off") == "on"
+environment.check_sign_on(OIDC_ISSUER, OIDC_CLIENT_ID, OIDC_CLIENT_SECRET, has_passwords=PASSWORDS)
+
 STATIC_URL = f"{PATH_PREFIX}/static/"
 # `serve` empties it, so its name is one that no folder of the operator's would have.
 STATIC_ROOT = DATA_DIR / "shortlist-static"
@@ -128,6 +140,7 @@ TEMPLATES = [
                 "leaderboard": "tracking.views.tags",
                 "notifications": "notifications.views.tags",
                 "registry": "registry.views.tags",
+                "sign_on": "projects.views.tags",
                 "traces": "traces.views.tags",
             },
         },
@@ -135,7 +148,13 @@ TEMPLATES = [
 ]
 
 AUTH_USER_MODEL = "projects.User"
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    # Without it, the sessions that a password began end too.
+    *(["django.contrib.auth.backends.ModelBackend"] if PASSWORDS else []),
+    "projects.backends.SignOnBackend",
+    "projects.backends.SignInLinkBackend",
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},

@@ -22,6 +22,7 @@ from projects.models import (
     Group,
     GroupMember,
     GroupRole,
+    Identity,
     Invitation,
     Member,
     Project,
@@ -29,7 +30,17 @@ from projects.models import (
     Token,
     User,
 )
-from projects.services import accounts, features, group_roles, groups, invitations, members, tokens
+from projects.services import (
+    accounts,
+    features,
+    group_roles,
+    groups,
+    identities,
+    invitations,
+    members,
+    provider_groups,
+    tokens,
+)
 from projects.views.tokens import TakeOverField
 from web import links
 from web.admin import Action, ProjectFilter, ReadOnlyAdmin, ServiceAdmin, actor_in, admin_url, service_action
@@ -71,6 +82,10 @@ class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
     def view_on_site(self, obj: User) -> str:
         return reverse("operations:person", args=[obj.pk])
 
+    def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> HttpResponse:
+        accounts.check_may_have_password(self.get_object(request, id))
+        return super().user_change_password(request, id, form_url)
+
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         """Keep people from shutting themselves out, so that there is always a superuser."""
         own = ["is_active", "is_superuser"] if obj == request.user else []
@@ -92,6 +107,23 @@ class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
         revoked = Token.objects.filter(pk__in=[token.pk for token in held]).exclude(revoked_at=None)
         if names := ", ".join(f"{token} ({token.project})" for token in revoked):
             messages.warning(request, f"Revoked the project tokens {names}.")
+
+
+@admin.register(Identity)
+class IdentityAdmin(ReadOnlyAdmin):
+    list_display = ["login", "user", "subject", "pause", "confirmed_at", "problem"]
+    list_filter = ["pause", "is_invited", "confirmed_at"]
+    search_fields = ["login", "user__username", "subject__exact"]
+    actions = [
+        service_action(
+            "unlink",
+            "Unlink from the provider",
+            lambda request, row: identities.unlink_account(signed_in_user(request), row.user),
+            done="Unlinked",
+            warning="They are signed out, leave the provider's groups, and have no way in until you set a password. "
+            "The provider no longer has a say in their tokens. Those that are paused are revoked.",
+        )
+    ]
 
 
 @admin.register(AccessAttempt)
@@ -151,7 +183,7 @@ _LOSS_OF_ROLES = (
 @admin.register(Group)
 class GroupAdmin(ServiceAdmin):
     can_change = True
-    list_display = ["name", "description", "created_at"]
+    list_display = ["name", "description", "provider_group", "created_at"]
     list_filter = ["created_at"]
     search_fields = ["name"]
     readonly_fields = ["created_at", "related"]
@@ -174,11 +206,12 @@ class GroupAdmin(ServiceAdmin):
             groups.update_group(signed_in_user(request), obj, name=obj.name, description=obj.description)
         else:
             obj.pk = groups.create_group(signed_in_user(request), obj.name, obj.description).pk
+        provider_groups.set_provider_group(signed_in_user(request), obj, obj.provider_group)
 
 
 @admin.register(GroupMember)
 class GroupMemberAdmin(ServiceAdmin):
-    list_display = ["id", "user", "group", "created_at"]
+    list_display = ["id", "user", "group", "is_from_provider", "created_at"]
     list_filter = ["created_at"]
     search_fields = ["user__username", "group__name"]
     autocomplete_fields = ["group", "user"]

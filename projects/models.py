@@ -1,8 +1,10 @@
-"""People, groups, projects and their roles, tokens, invitations, feature flags and the history."""
+"""People and their identities, groups, projects and their roles, tokens, invitations, feature flags and the history."""
 
+from datetime import datetime, timedelta
 from typing import Any
 
 from axes.models import AccessAttempt
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.core.exceptions import ValidationError
 from django.db import models
@@ -60,6 +62,22 @@ class User(AbstractUser):
         if has_new_password:
             AccessAttempt.objects.filter(username=self.username).delete()
 
+    @property
+    def is_linked(self) -> bool:
+        return hasattr(self, "identity")
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether the account waits for its provider's word. It can do nothing meanwhile, and loses nothing."""
+        return self.is_linked and self.identity.is_paused
+
+    def has_usable_password(self) -> bool:
+        """Say whether a password opens the account. None does once it is linked, whoever sets one."""
+        return settings.PASSWORDS and super().has_usable_password() and not self.is_linked
+
+    def check_password(self, raw_password: str | None) -> bool:
+        return super().check_password(raw_password) and self.has_usable_password()
+
     def clean(self) -> None:
         super().clean()
         try:
@@ -75,6 +93,46 @@ class User(AbstractUser):
             others = (name for name, pk in names.items() if pk != self.pk)
             if other := find_look_alike(self.username, others):
                 raise ValidationError(f"This name could be taken for {other}, which exists. Choose another.")
+
+
+class Pause(models.TextChoices):
+    """Why the provider's last word on someone was a no."""
+
+    REFUSED = "refused", "The provider has ended their sign-in."
+    NOT_ALLOWED = "not_allowed", "The server's rules no longer let them in."
+
+
+class Identity(models.Model):
+    """Who an account's owner is at the sign-on provider, and what the provider last said of them."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="identity")
+    issuer = models.CharField()
+    subject = models.CharField(max_length=255)
+    login = models.CharField(max_length=255, blank=True, help_text="Their name at the provider. It is only shown.")
+    groups = models.JSONField(default=list, blank=True)
+    has_groups_in_id_token_only = models.BooleanField(default=False)
+    is_invited = models.BooleanField(default=False, help_text="No rule let them in, but an invitation or an account.")
+    refresh_token = models.TextField(blank=True, editable=False, help_text="Encrypted with the secret key.")
+    confirmed_at = models.DateTimeField(default=timezone.now, help_text="When the provider last vouched for them.")
+    checked_at = models.DateTimeField(default=timezone.now, help_text="When it was last asked.")
+    pause = models.CharField(max_length=20, choices=Pause, blank=True)
+    problem = models.TextField(blank=True, help_text="What went wrong when it was last asked.")
+
+    class Meta:
+        verbose_name_plural = "identities"
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="identity_unique")]
+
+    def __str__(self) -> str:
+        return self.login or self.subject
+
+    @property
+    def confirmed_until(self) -> datetime:
+        return self.confirmed_at + timedelta(hours=settings.OIDC_MAX_HOURS)
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether the provider said no, or has said nothing for too long. `sql.find_grant` asks the same."""
+        return bool(self.pause) or self.confirmed_until <= timezone.now()
 
 
 class Project(models.Model):
@@ -117,6 +175,9 @@ class Group(models.Model):
 
     name = ByteOrderedText(max_length=150)
     description = models.TextField(blank=True)
+    provider_group = models.CharField(
+        max_length=255, blank=True, default="", db_default="", help_text="The sign-on provider's group that fills it."
+    )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
@@ -135,6 +196,7 @@ class Group(models.Model):
 class GroupMember(models.Model):
     group = models.ForeignKey(Group, models.CASCADE, related_name="members", db_index=False)
     user = models.ForeignKey(User, models.CASCADE, related_name="group_memberships")
+    is_from_provider = models.BooleanField(default=False, db_default=False, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     class Meta:
@@ -318,6 +380,7 @@ class Action(models.TextChoices):
     GROUP_CREATED = "group.created"
     GROUP_RENAMED = "group.renamed"
     GROUP_DESCRIBED = "group.described"
+    GROUP_MAPPED = "group.mapped"
     GROUP_DELETED = "group.deleted"
     GROUP_JOINED = "group.joined"
     GROUP_LEFT = "group.left"
@@ -325,6 +388,12 @@ class Action(models.TextChoices):
     GROUP_ROLE_CHANGED = "group_role.changed"
     GROUP_ROLE_REMOVED = "group_role.removed"
     ACCOUNT_ENDED = "account.ended"
+    ACCOUNT_LINKED = "account.linked"
+    ACCOUNT_UNLINKED = "account.unlinked"
+    ACCOUNT_PAUSED = "account.paused"
+    ACCOUNT_RESUMED = "account.resumed"
+    SIGN_IN_LINK_CREATED = "sign_in_link.created"
+    SIGN_IN_LINK_USED = "sign_in_link.used"
     TOKEN_CREATED = "token.created"
     TOKEN_TAKEN_OVER = "token.taken_over"
     TOKEN_REVOKED = "token.revoked"

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -18,6 +19,7 @@ from projects.models import (
     Group,
     GroupMember,
     GroupRole,
+    Identity,
     Invitation,
     Member,
     Project,
@@ -62,6 +64,22 @@ def get_user(typed: str) -> User:
     if len(found) > 1 and name not in found:
         raise InvalidParameter(f"{' and '.join(sorted(found))} differ only in letter case. Type one of them exactly.")
     return found.get(name) or found.popitem()[1]
+
+
+def is_former_username(name: str) -> bool:
+    """Say whether the history has this name for an account that has since been renamed."""
+    entries = Change.objects.filter(subject_type__in=[Subject.ACCOUNT, Subject.MEMBER])
+    return not users_named(name).exists() and entries.filter(equals_ignoring_case("subject", name)).exists()
+
+
+def identities_of(subject: str) -> QuerySet[Identity]:
+    """Return the one identity, or none, that has this subject at the server's provider."""
+    return Identity.objects.filter(issuer=settings.OIDC_ISSUER, subject=subject)
+
+
+def provider_group_names() -> set[str]:
+    """Return the groups that the provider has listed for anyone here."""
+    return {name for names in Identity.objects.values_list("groups", flat=True) for name in names}
 
 
 def visible_people(user: User) -> QuerySet[User]:
@@ -129,9 +147,9 @@ def actor_for_user(user: User | AnonymousUser, project: Project) -> Actor:
 
 
 def find_actor(user: User, project: Project) -> Actor | None:
-    """Return what the person is in the project, or None if they are deactivated or may not see it."""
+    """Return what the person is in the project, or None if they are deactivated, paused or may not see it."""
     try:
-        return actor_for_user(user, project) if user.is_active else None
+        return actor_for_user(user, project) if user.is_active and not user.is_paused else None
     except NotFound:
         return None
 
@@ -160,6 +178,11 @@ def open_invitations(project: Project | None = None) -> QuerySet[Invitation]:
     """Return the invitations that can still be accepted, to this project or to any."""
     found = project.invitations.all() if project else Invitation.objects.all()
     return found.filter(accepted_at=None, revoked_at=None, expires_at__gt=timezone.now())
+
+
+def has_accepted(user: User, digest: str) -> bool:
+    """Say whether the user has accepted the invitation whose secret has this digest."""
+    return Invitation.objects.filter(digest=digest, accepted_by=user).exists()
 
 
 def features(project: Project | None) -> dict[Feature, bool]:

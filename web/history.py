@@ -78,7 +78,14 @@ _SERVER_SENTENCES = {
     Action.GROUP_DELETED: "Deleted the group {subject}",
     Action.GROUP_JOINED: "Added {key}",
     Action.GROUP_LEFT: "Removed {key}",
+    Action.GROUP_MAPPED: "Made it follow the provider's group {key}",
     Action.ACCOUNT_ENDED: "Ended all access of {subject}",
+    Action.ACCOUNT_LINKED: "Linked the account to {key} at {issuer}",
+    Action.ACCOUNT_UNLINKED: "Unlinked the account from {key} at {issuer}",
+    Action.ACCOUNT_PAUSED: "Paused the account and its tokens",
+    Action.ACCOUNT_RESUMED: "Resumed the account and its tokens",
+    Action.SIGN_IN_LINK_CREATED: "Made a link to sign in as {subject}",
+    Action.SIGN_IN_LINK_USED: "Signed in by the operator's link",
     Action.TOKEN_CREATED: "Created the token {key}, with the scope {scope}",
     Action.TOKEN_REVOKED: "Revoked the token {key}",
 }
@@ -121,6 +128,8 @@ def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
         pattern = verb + " from {previous} to {version}"
     elif entry.action == Action.ALIAS_SET and details.get("rollback"):
         pattern = "Rolled @{key} back to {version}, after its removal"
+    elif entry.action == Action.GROUP_MAPPED and not entry.key:
+        pattern = "Stopped it following the provider's group {previous}"
     elif details.get("weakened"):
         pattern = "Weakened the policy of the {kind} {key}"
     if details.get("emergency"):

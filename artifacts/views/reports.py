@@ -59,7 +59,8 @@ def by_ticket(page: View) -> View:
             user_id, model_id = signing.loads(ticket, salt=owner_url, max_age=TICKET_SECONDS)
         except signing.BadSignature:
             return _notice("This preview has expired. Reload the page.", 404)
-        request.user = User.objects.filter(pk=user_id, is_active=True).first() or AnonymousUser()
+        user = User.objects.select_related("identity").filter(pk=user_id, is_active=True).first()
+        request.user = user if user and not user.is_paused else AnonymousUser()
         request.GET = QueryDict(urlencode({"model": model_id}))
         try:
             return page(request, path=path, folder_url=f"{owner_url}/report/{ticket}/", **address)

@@ -39,7 +39,11 @@ def greet(origin: str, made: Bootstrap) -> None:
     if settings.PUBLIC_URL:
         _say(f"This node listens on {origin}")
     password = _new_password(made)
-    if made.admin_password is None:
+    if settings.OIDC_ISSUER:
+        _say(f"The sign-on provider must allow the redirect URI {links.site_url(origin)}/users/sign_on/callback")
+    if not settings.PASSWORDS:
+        _say(f"Passwords are off. `sign_in_link NAME` lets in {FIRST_USER}, or anyone else, without the provider.")
+    elif made.admin_password is None:
         _say("Sign in there. `changepassword NAME` sets a new password.")
     elif not password:
         _say(f"Sign in as {FIRST_USER}, with the password in SHORTLIST_ADMIN_PASSWORD.")
@@ -57,7 +61,7 @@ def greet(origin: str, made: Bootstrap) -> None:
 
 
 def _new_password(made: Bootstrap) -> str | None:
-    return None if settings.ADMIN_PASSWORD else made.admin_password
+    return None if settings.ADMIN_PASSWORD or not settings.PASSWORDS else made.admin_password
 
 
 def _on_terminal() -> bool:

@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 
 from notifications.services import mails
 from projects import mail
-from projects.services import recovery
+from projects.services import accounts, recovery
 from protocol.errors import InvalidParameter, NotFound
 from web import links
 from web.forms import done, explain_new_password, form_page, post_data
@@ -72,6 +72,7 @@ def confirm_address(request: HttpRequest) -> HttpResponse:
 
 
 def ask_for_reset(request: HttpRequest) -> HttpResponse:
+    accounts.check_may_have_password()
     _require_mail()
     back = reverse("sign_in")
 

@@ -31,6 +31,7 @@ from operations.models import Fact
 from packages_app.services import ownership
 from packages_app.storage import blob_storage
 from projects.models import Project
+from projects.services import rechecks
 from protocol.errors import Conflict
 from tracking.services import watching
 
@@ -69,6 +70,7 @@ def restore_backup(root: Path) -> Manifest:
             pause_after_restore()
             mails.waiting().delete()
             watching.forget_after_restore()
+            rechecks.forget_after_restore()
         gate.convert_points()
     return manifest
 

@@ -27,7 +27,8 @@ from web.pages import paginate, search_text, superuser_page
 @superuser_page
 @require_safe
 def people_list(request: HttpRequest, by: User) -> HttpResponse:
-    found = User.objects.order_by("-is_active", "username").prefetch_related("group_memberships__group")
+    found = User.objects.select_related("identity").order_by("-is_active", "username")
+    found = found.prefetch_related("group_memberships__group")
     if query := search_text(request):
         columns = ("username", "first_name", "last_name", "email")
         found = found.filter(Q(*(contains(column, query) for column in columns), _connector=Q.OR))

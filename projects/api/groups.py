@@ -8,11 +8,12 @@ from msgspec import Struct
 from rest_framework.request import Request
 
 from database.patterns import contains
+from database.transactions import write_transaction
 from projects import selectors
 from projects.api.members import named_user
 from projects.api.shapes import AddMember, ListMembers, find_user, name_contains, render_group, render_member
 from projects.models import Group, Role, User
-from projects.services import groups
+from projects.services import groups, provider_groups
 from protocol.errors import Conflict, invalid_value
 from protocol.messages import Reply
 from web.api.numbered_pages import PageQuery, SearchText, paginated_response
@@ -29,11 +30,13 @@ class CreateGroup(Struct):
     name: str
     description: str = ""
     parent_id: int | None = None
+    provider_group: str = ""
 
 
 class UpdateGroup(Struct):
     name: str | None = None
     description: str | None = None
+    provider_group: str | None = None
 
 
 class GroupView(ServerAPIView):
@@ -56,7 +59,10 @@ class GroupList(GroupView):
         given = self.parse(CreateGroup)
         if given.parent_id is not None:
             raise invalid_value("parent_id", given.parent_id, "Groups are not nested here.")
-        return json_response(render_group(groups.create_group(self.user, given.name, given.description)), 201)
+        with write_transaction():
+            made = groups.create_group(self.user, given.name, given.description)
+            made = provider_groups.set_provider_group(self.user, made, given.provider_group)
+        return json_response(render_group(made), 201)
 
 
 class GroupDetail(GroupView):
@@ -72,7 +78,10 @@ class GroupDetail(GroupView):
 
     def put(self, request: Request, group: str) -> HttpResponse:
         given = self.parse(UpdateGroup)
-        saved = groups.update_group(self.user, self.group(), name=given.name, description=given.description)
+        with write_transaction():
+            saved = groups.update_group(self.user, self.group(), name=given.name, description=given.description)
+            if given.provider_group is not None:
+                saved = provider_groups.set_provider_group(self.user, saved, given.provider_group)
         return json_response(render_group(saved))
 
     def delete(self, request: Request, group: str) -> HttpResponse:

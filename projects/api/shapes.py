@@ -65,6 +65,7 @@ def render_group(group: Group) -> Reply:
         **names,
         "description": group.description,
         "parent_id": None,
+        "provider_group": group.provider_group,
         "created_at": group.created_at,
     }
 

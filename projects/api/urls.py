@@ -24,6 +24,7 @@ IN_SERVER = [
     path("users", users.UserList.as_view()),
     path("users/<user_id>", users.UserDetail.as_view()),
     path("users/<user_id>/memberships", users.UserMemberships.as_view()),
+    path("users/<user_id>/identities/openid_connect", users.UserIdentity.as_view()),
     re_path(r"^users/(?P<user_id>[^/]+)/(?P<verb>block|unblock)$", users.UserState.as_view()),
     path("groups", groups.GroupList.as_view()),
     re_path(rf"{_GROUP}$", groups.GroupDetail.as_view()),

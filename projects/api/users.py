@@ -10,9 +10,10 @@ from rest_framework.request import Request
 
 from database.patterns import contains
 from projects import roles, selectors
+from projects.actors import require_superuser
 from projects.api.shapes import find_user, name_contains, render_person
-from projects.models import Project, User
-from projects.services import accounts
+from projects.models import Identity, Project, User
+from projects.services import accounts, identities
 from protocol.errors import invalid_value, missing_value
 from protocol.messages import Reply
 from web.api.numbered_pages import PageQuery, SearchText, paginated_response
@@ -27,6 +28,7 @@ class ListUsers(PageQuery):
     order_by: Literal["id", "username", "name", "created_at"] = "id"
     username: SearchText = ""
     search: SearchText = ""
+    extern_uid: SearchText = ""
     active: bool = False
     blocked: bool = False
 
@@ -38,6 +40,7 @@ class CreateUser(Struct):
     password: str = ""
     force_random_password: bool = False
     admin: bool = False
+    extern_uid: str = ""
 
 
 class UserView(ServerAPIView):
@@ -54,6 +57,7 @@ class UserView(ServerAPIView):
             "created_at": user.date_joined,
             "last_sign_in_at": user.last_login,
             "bot": False,
+            "identities": [_render_identity(user.identity)] if user.is_linked else [],
         }
 
 
@@ -80,16 +84,23 @@ class UserList(UserView):
         if query.search:
             by_email = Q(contains("email", query.search)) if self.user.is_superuser else Q()
             found = found.filter(name_contains(query.search) | by_email)
+        if query.extern_uid:
+            require_superuser(self.user)
+            found = found.filter(identity__subject=query.extern_uid)
         if query.active:
             found = found.filter(is_active=True)
         if query.blocked:
             found = found.filter(is_active=False)
-        return paginated_response(request, found, _ORDERS[query.order_by], query, self.render)
+        return paginated_response(
+            request, found.select_related("identity"), _ORDERS[query.order_by], query, self.render
+        )
 
     def post(self, request: Request) -> HttpResponse:
         given = self.parse(CreateUser)
         if given.admin:
             raise invalid_value("admin", True, "Superusers are made in the admin area, not with a token.")
+        if given.extern_uid:
+            raise invalid_value("extern_uid", given.extern_uid, "People link their accounts by signing in.")
         if not (given.password or given.force_random_password):
             raise missing_value("password")
         password = secrets.token_urlsafe() if given.force_random_password else given.password
@@ -110,6 +121,14 @@ class UserState(UserView):
     def post(self, request: Request, user_id: str, verb: str) -> HttpResponse:
         accounts.set_active(self.user, self.found_user(), is_active=verb == "unblock")
         return json_response(True, 201)
+
+
+class UserIdentity(UserView):
+    roles = {"DELETE": Caller.SUPERUSER}
+
+    def delete(self, request: Request, user_id: str) -> HttpResponse:
+        identities.unlink_account(self.user, self.found_user())
+        return HttpResponse(status=204)
 
 
 class ListMemberships(PageQuery):
@@ -135,3 +154,13 @@ class UserMemberships(UserView):
 
         found = Project.objects.filter(pk__in=list(held))
         return paginated_response(request, found, "pk", self.parse(ListMemberships), render)
+
+
+def _render_identity(identity: Identity) -> Reply:
+    return {
+        "provider": "openid_connect",
+        "extern_uid": identity.subject,
+        "issuer": identity.issuer,
+        "confirmed_at": identity.confirmed_at,
+        "paused": identity.is_paused,
+    }

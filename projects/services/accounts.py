@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from django.conf import settings
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
 from django.contrib.sessions.models import Session
@@ -14,10 +15,10 @@ from database.statements import batches
 from database.transactions import locked, write_transaction
 from projects import roles, selectors
 from projects.actors import require_superuser
-from projects.models import Invitation, Project, Token, User
+from projects.models import Identity, Invitation, Project, Token, User
 from projects.services import departures, history, tokens
 from protocol import limits
-from protocol.errors import AlreadyExists, InvalidParameter, PermissionDenied
+from protocol.errors import AlreadyExists, InvalidParameter, NotFound, PermissionDenied
 
 
 def create_account(by: User, username: str, *, password: str, name: str = "", email: str = "") -> User:
@@ -35,6 +36,14 @@ def create_account(by: User, username: str, *, password: str, name: str = "", em
     user.set_password(password or None)
     insert_user(user, taken=f"The username {username} is taken.")
     return user
+
+
+def check_may_have_password(user: User | None = None) -> None:
+    """Refuse to set a password that could not be used: for this account or, with None, for any."""
+    if not settings.PASSWORDS:
+        raise NotFound("Passwords are switched off on this server.")
+    if user and user.is_linked:
+        raise NotFound(f"{user} signs in through the sign-on provider, and has no password here.")
 
 
 def insert_user(user: User, *, taken: str) -> None:
@@ -82,6 +91,7 @@ def save_account(by: User, user: User, *, keep_tokens: Collection[Token] = ()) -
         history.record_activation(by, user)
         # At a reactivation too, for an account that was switched off in another way than this.
         end_sessions(user)
+        Identity.objects.filter(user=user).update(refresh_token="")
         for token in user.tokens.filter(revoked_at=None) if not user.is_active else ():
             tokens.revoke_personal_token(by, token)
     if user.is_active < before.is_active or user.is_superuser < before.is_superuser:

@@ -1,6 +1,7 @@
 """Groups, and who is in them. Joining one gives roles in many projects, so only a superuser changes them.
 
 `add_members` and `remove_members` are the only ways in and out. `by` is the superuser, or None for the operator.
+With `from_provider`, they follow the provider's word, and touch nobody who is only there by hand.
 """
 
 from collections.abc import Collection, Iterator
@@ -51,29 +52,49 @@ def delete_group(by: User | None, group: Group, *, keep_tokens: Collection[Token
 
 
 @write_transaction()
-def add_members(by: User | None, group: Group, users: Collection[User]) -> list[User]:
+def add_members(by: User | None, group: Group, users: Collection[User], *, from_provider: bool = False) -> list[User]:
     """Put the users into the group, and return those who were not in it."""
     group = get_for_update(by, group)
     present = set(group.members.values_list("user", flat=True))
     joining = [user for user in dict.fromkeys(users) if user.pk not in present]
     if inactive := [user for user in joining if not user.is_active]:
         raise InvalidParameter(f"The account of {inactive[0]} is deactivated.")
-    with _changing_members(by, group, joining, Action.GROUP_JOINED):
+    with _changing_members(by or (history.SIGN_ON if from_provider else None), group, joining, Action.GROUP_JOINED):
         GroupMember.objects.bulk_create(GroupMember(group=group, user=user) for user in joining)
+    if from_provider:
+        group.members.filter(user__in=users, is_from_provider=False).update(is_from_provider=True)
     return joining
 
 
 @write_transaction()
 def remove_members(
-    by: User | None, group: Group, users: Collection[User], *, keep_tokens: Collection[Token] = ()
+    by: User | None,
+    group: Group,
+    users: Collection[User],
+    *,
+    keep_tokens: Collection[Token] = (),
+    from_provider: bool = False,
 ) -> list[User]:
     """Take the users out of the group, and return those who were in it. `by` takes over `keep_tokens`."""
     group = get_for_update(by, group)
-    present = set(group.members.values_list("user", flat=True))
+    members = group.members.filter(is_from_provider=True) if from_provider else group.members.all()
+    present = set(members.values_list("user", flat=True))
     leaving = [user for user in dict.fromkeys(users) if user.pk in present]
-    with _changing_members(by, group, leaving, Action.GROUP_LEFT, keep_tokens):
+    if not from_provider:
+        check_may_remove(group, leaving)
+    author = by or (history.SIGN_ON if from_provider else None)
+    with _changing_members(author, group, leaving, Action.GROUP_LEFT, keep_tokens):
         group.members.filter(user__in=leaving).delete()
     return leaving
+
+
+def check_may_remove(group: Group, users: Collection[User]) -> None:
+    """Refuse to take out by hand someone whom the provider would put back."""
+    for member in group.members.filter(user__in=users, is_from_provider=True).select_related("user__identity"):
+        if member.user.is_active and not member.user.is_paused:
+            raise InvalidParameter(
+                f"The sign-on provider lists {member.user} in {group.provider_group}. Remove them there."
+            )
 
 
 def get_for_update(by: User | None, group: Group) -> Group:
@@ -84,7 +105,7 @@ def get_for_update(by: User | None, group: Group) -> Group:
 
 @contextmanager
 def _changing_members(
-    by: User | None, group: Group, users: list[User], action: Action, keep_tokens: Collection[Token] = ()
+    by: history.Author, group: Group, users: list[User], action: Action, keep_tokens: Collection[Token] = ()
 ) -> Iterator[None]:
     """Write the change in the block to the group's history and to its projects', and end what it takes away."""
     with ExitStack() as stack:

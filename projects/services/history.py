@@ -6,6 +6,12 @@ from projects import roles
 from projects.actors import Actor
 from projects.models import Action, Change, Group, Project, Role, Subject, User
 
+# The author of what follows from the provider's word. No username has a space.
+SIGN_ON = "single sign-on"
+
+# A person, SIGN_ON, or None for the operator.
+Author = User | str | None
+
 
 def record(
     actor: Actor,
@@ -52,31 +58,37 @@ def role_details(role: Role | None, previous: Role | None) -> dict[str, Any]:
     return {"role": role and role.name.lower(), "previous": previous and previous.name.lower()}
 
 
-def administrator(user: User | None, project: Project) -> Actor:
+def administrator(user: Author, project: Project) -> Actor:
     """Return the author of a change to the whole server, in one project: a superuser, or with None the operator."""
-    return Actor(project, Role.OWNER, user.username, user_id=user.pk) if user else Actor.operator(project)
+    name, user_id = _name_and_id(user)
+    return Actor(project, Role.OWNER, name, user_id=user_id)
 
 
-def record_for_account(author: User, action: Action, owner: User, /, *, key: str, **details: Any) -> Change:
+def record_for_account(author: Author, action: Action, owner: User, /, *, key: str, **details: Any) -> Change:
     """Add an entry about an account or its personal token, which are in no project, to its owner's history."""
     return _record_for_server(author, action, Subject.ACCOUNT, owner.pk, owner.username, key, details)
 
 
-def record_for_group(author: User | None, action: Action, group: Group, /, *, key: str = "", **details: Any) -> Change:
+def record_for_group(author: Author, action: Action, group: Group, /, *, key: str = "", **details: Any) -> Change:
     """Add an entry to a group's own history. With no author, it is the operator's."""
     return _record_for_server(author, action, Subject.GROUP, group.pk, group.name, key, details)
 
 
 def _record_for_server(
-    author: User | None, action: Action, kind: Subject, subject_id: int, subject: str, key: str, details: dict[str, Any]
+    author: Author, action: Action, kind: Subject, subject_id: int, subject: str, key: str, details: dict[str, Any]
 ) -> Change:
+    name, user_id = _name_and_id(author)
     return Change.objects.create(
         action=action,
-        author=author.username if author else "operator",
-        user_id=author.pk if author else None,
+        author=name,
+        user_id=user_id,
         subject_type=kind,
         subject_id=subject_id,
         subject=subject,
         key=key,
         details=details,
     )
+
+
+def _name_and_id(author: Author) -> tuple[str, int | None]:
+    return (author.username, author.pk) if isinstance(author, User) else (author or "operator", None)

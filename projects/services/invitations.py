@@ -3,6 +3,7 @@
 import secrets
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -74,6 +75,9 @@ def accept_invitation(secret: str, user: User) -> Invitation:
     locked(Project.objects.all()).filter(pk=check_invitation(secret).project_id).first()
     invitation, inviter = _find_open(locked(Invitation.objects.all()), secret)
     if user.pk is None:
+        # Or else anyone who can invite could keep a second account that the provider has no say in.
+        if settings.OIDC_ISSUER:
+            raise PermissionDenied("On this server, new accounts are made through single sign-on.")
         user.invited_by = invitation.created_by
         accounts.insert_user(user, taken=f"The username {user.username} is taken. If it is yours, sign in first.")
     elif departures.has_lost_role_since(invitation, user):
@@ -101,6 +105,10 @@ def _find_open(invitations: QuerySet[Invitation], secret: str) -> tuple[Invitati
     may_invite = invitation.created_by.is_active and inviter.can(max(Role.MAINTAINER, Role(invitation.role)))
     if invitation.revoked_at or not may_invite:
         raise _withdrawn()
+    if invitation.created_by.is_paused:
+        raise NotFound(
+            f"This invitation is on hold until {invitation.created_by} signs in again. Or ask for a new one."
+        )
     return invitation, inviter
 
 

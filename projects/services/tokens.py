@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from django.conf import settings
 from django.db import OperationalError
 from django.utils import timezone
 
@@ -103,8 +104,13 @@ def revoke_personal_token(user: User, token: Token) -> None:
     """Revoke one of the user's own tokens. A superuser may revoke anyone's."""
     if token.user is None or (token.user_id != user.pk and not user.is_superuser):
         raise NotFound("You have no such token.")
-    if _revoke(token):
-        history.record_for_account(user, Action.TOKEN_REVOKED, token.user, key=token.name)
+    end_personal_token(user, token)
+
+
+def end_personal_token(by: User | None, token: Token) -> None:
+    """Revoke a personal token, with None as the operator. The caller has checked the right to."""
+    if token.user and _revoke(token):
+        history.record_for_account(by, Action.TOKEN_REVOKED, token.user, key=token.name)
 
 
 def authenticate(secret: str, project: str) -> Actor:
@@ -137,11 +143,21 @@ def _check_grant(digest: str, project: str) -> sql.Grant:
         raise Unauthorized("the token has expired")
     if grant.user_id and not grant.user_is_active:
         raise Unauthorized("the token's user is deactivated")
+    if grant.is_paused:
+        raise Unauthorized(_how_to_resume(is_personal=bool(grant.user_id)))
     if not grant.was_used_today:
         # Reads go on working when the disk is full.
         with suppress(OperationalError), write_transaction():
             Token.objects.filter(pk=grant.token_id).update(last_used_on=now.date())
     return grant
+
+
+def _how_to_resume(*, is_personal: bool) -> str:
+    who, other_way = ("its user", "") if is_personal else ("its maker", ", or once a maintainer takes it over")
+    return (
+        f"the token is paused, because the sign-on provider no longer vouches for {who}. "
+        f"It works again once they sign in at {settings.PUBLIC_URL}/users/sign_in{other_way}"
+    )
 
 
 def _actor_of(digest: str, project: str) -> Actor:

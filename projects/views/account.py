@@ -7,6 +7,7 @@ from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm
 from django.contrib.auth.views import LoginView, LogoutView
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -15,6 +16,8 @@ from django.views.decorators.http import require_safe
 from database.transactions import write_transaction
 from projects import roles, selectors
 from projects.models import GroupRole, Member, User
+from projects.oidc.claims import provider_name
+from projects.services import accounts
 from projects.views.tokens import paginate_tokens
 from web.errors import error_page
 from web.forms import done, explain_new_password, form_page, post_data
@@ -27,6 +30,11 @@ class SignInForm(AuthenticationForm):
         **AuthenticationForm.error_messages,
         "invalid_login": "The username or the password is wrong. Letter case counts in both.",
     }
+
+    def clean(self) -> dict[str, Any]:
+        if not settings.PASSWORDS:
+            raise ValidationError(f"Passwords are switched off on this server. Sign in with {provider_name()}.")
+        return super().clean()
 
 
 sign_in = LoginView.as_view(template_name="projects/sign_in.html", authentication_form=SignInForm)
@@ -58,6 +66,7 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 @login_required
 def change_password(request: HttpRequest) -> HttpResponse:
+    accounts.check_may_have_password(signed_in_user(request))
     form = PasswordChangeForm(signed_in_user(request), post_data(request))
     explain_new_password(form, "new_password1", "new_password2")
     back = reverse("projects:account")

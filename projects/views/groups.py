@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection
+from difflib import get_close_matches
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
@@ -13,9 +15,10 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from database.patterns import contains
+from database.transactions import write_transaction
 from projects import selectors
 from projects.models import Group, Token, User
-from projects.services import groups
+from projects.services import groups, provider_groups
 from projects.views.tokens import take_over_form
 from protocol.errors import InvalidParameter, NotFound
 from web.forms import MarkdownField, done, form_page, post_data
@@ -29,6 +32,16 @@ MAX_ADDED = 200
 class GroupForm(forms.Form):
     name = forms.CharField(help_text="Such as research or contractors.")
     description = MarkdownField(rows=3)
+    provider_group = forms.CharField(
+        label="Group at the sign-on provider",
+        required=False,
+        help_text="Its name or id, exactly as the provider sends it. Its people then join and leave by themselves.",
+    )
+
+    def __init__(self, data: Any, initial: dict[str, str] | None = None) -> None:
+        super().__init__(data, initial=initial)
+        if not (settings.OIDC_ISSUER or self.initial.get("provider_group")):
+            del self.fields["provider_group"]
 
 
 class PeopleForm(forms.Form):
@@ -64,7 +77,7 @@ def group_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     user, group = signed_in_user(request), selectors.get_group(pk)
-    members = group.members.select_related("user").order_by("user__username")
+    members = group.members.select_related("user__identity").order_by("user__username")
     if query := search_text(request):
         members = members.filter(contains("user__username", query))
     entries = paginate(
@@ -73,6 +86,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "group": group,
         "query": query,
+        "doubt": _doubt_about(group.provider_group) if user.is_superuser and group.provider_group else "",
         "page": paginate(request, members),
         "roles": paginate(request, selectors.visible_group_roles(user, group), "projects"),
         "entries": entries,
@@ -83,8 +97,9 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 @superuser_page
 def new(request: HttpRequest, by: User) -> HttpResponse:
-    def save(name: str, description: str) -> HttpResponse:
-        group = groups.create_group(by, name, description)
+    def save(name: str, description: str, provider_group: str = "") -> HttpResponse:
+        with write_transaction():
+            group = provider_groups.set_provider_group(by, groups.create_group(by, name, description), provider_group)
         return done(request, f"Created the group {group}.", _url(group))
 
     intro = "Superusers say who is in it. Each project's maintainers can then give it a role, under Settings > Members."
@@ -96,8 +111,10 @@ def new(request: HttpRequest, by: User) -> HttpResponse:
 def edit(request: HttpRequest, by: User, pk: int) -> HttpResponse:
     group = selectors.get_group(pk)
 
-    def save(**fields: str) -> HttpResponse:
+    def save(provider_group: str | None = None, **fields: str) -> HttpResponse:
         groups.update_group(by, group, **fields)
+        if provider_group is not None:
+            provider_groups.set_provider_group(by, group, provider_group)
         return done(request, "Saved.", _url(group))
 
     def stored() -> dict[str, str]:
@@ -158,6 +175,7 @@ def remove_member(request: HttpRequest, by: User, pk: int, user_pk: int) -> Http
         request,
         take_over_form(request, selectors.tokens_relying_on(group, user=user)),
         save,
+        check=lambda: groups.check_may_remove(group, [user]),
         title=f"Remove {user} from {group}?",
         consequences=[
             "They lose the group's roles at once, and the invitations that needed them. Their other roles stay."
@@ -169,7 +187,17 @@ def remove_member(request: HttpRequest, by: User, pk: int, user_pk: int) -> Http
 
 
 def _fields_of(group: Group) -> dict[str, str]:
-    return {"name": group.name, "description": group.description}
+    fields = {"name": group.name, "description": group.description}
+    return fields | ({"provider_group": group.provider_group} if settings.OIDC_ISSUER or group.provider_group else {})
+
+
+def _doubt_about(name: str) -> str:
+    """Return a warning if the provider has never sent this group's name, with the nearest one that it has."""
+    if name in (known := selectors.provider_group_names()):
+        return ""
+    by_spelling = {each.casefold(): each for each in sorted(known)}
+    hint = "".join(f" It does send {by_spelling[each]}." for each in get_close_matches(name.casefold(), by_spelling, 1))
+    return f"The provider lists nobody who has an account here in {name}.{hint}"
 
 
 def _url(group: Group) -> str:

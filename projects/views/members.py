@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
@@ -11,6 +12,7 @@ from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.views.decorators.cache import never_cache
 
 from database.patterns import contains
 from database.transactions import write_transaction
@@ -241,6 +243,7 @@ def revoke_invitation(request: HttpRequest, actor: Actor, pk: int) -> HttpRespon
     return confirm(request, save, "Its link stops working at once.", submit="Revoke", **context)
 
 
+@never_cache
 def accept_invitation(request: HttpRequest) -> HttpResponse:
     """Join by an invitation. Only the POST uses it up, since chat programs open links to draw a preview.
 
@@ -248,6 +251,8 @@ def accept_invitation(request: HttpRequest) -> HttpResponse:
     """
     secret = request.GET.get("secret", "")
     invitation = invitations.check_invitation(secret, request.user if isinstance(request.user, User) else None)
+    if settings.OIDC_ISSUER and not request.user.is_authenticated:
+        return render(request, "projects/invitation_by_sign_on.html", {"invitation": invitation, "secret": secret})
     sign_up = SignUpForm(post_data(request))
 
     def save(**fields: str) -> HttpResponse:
@@ -259,9 +264,7 @@ def accept_invitation(request: HttpRequest) -> HttpResponse:
         return done(request, f"You are a member of {project}.", reverse("operations:project", args=[project.path]))
 
     form = forms.Form(post_data(request)) if request.user.is_authenticated else sign_up
-    response = form_page(request, form, save, "projects/invitation.html", invitation=invitation)
-    response["Cache-Control"] = "no-store"
-    return response
+    return form_page(request, form, save, "projects/invitation.html", invitation=invitation)
 
 
 def _token_ends(token: Token) -> str:

@@ -17,7 +17,7 @@ from django.utils import timezone
 from database.fields import parse_id
 from projects import roles, selectors
 from projects.actors import Actor
-from projects.models import Role, Scope, Token, User
+from projects.models import Identity, Role, Scope, Token, User
 from projects.services import tokens
 from protocol.errors import NotFound
 from web import links
@@ -79,7 +79,9 @@ def paginate_tokens(request: HttpRequest, found: QuerySet[Token]) -> Page[Token]
 def token_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     page = paginate_tokens(request, actor.project.tokens.all())
     present = User.objects.filter(Q(is_superuser=True) | Q(pk__in=roles.people_in(actor.project)), is_active=True)
+    holders = Identity.objects.filter(user__in=[token.holder for token in page if token.holder])
     context = {"tab": "tokens", "page": page, "present": set(present.values_list("pk", flat=True))}
+    context["paused"] = {each.user_id for each in holders if each.is_paused}
     return render(request, "projects/tokens.html", context)
 
 

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from projects.views import account, group_roles, groups, members, settings, tokens
+from projects.views import account, group_roles, groups, members, settings, sign_on, tokens
 
 SETTINGS = "<project:project>/-/settings"
 
@@ -14,6 +14,10 @@ urlpatterns = [
     path("users/account/tokens/<int:pk>/revoke", tokens.revoke_personal, name="revoke_personal_token"),
     path("users/account/projects/<int:pk>/leave", members.leave, name="leave"),
     path("users/invitation", members.accept_invitation, name="invitation"),
+    path("users/sign_on", sign_on.start, name="sign_on"),
+    path("users/sign_on/callback", sign_on.callback, name="sign_on_callback"),
+    path("users/sign_on/finish", sign_on.finish, name="finish_sign_on"),
+    path("users/sign_in/link", sign_on.by_link, name="sign_in_link"),
     path("users/groups", groups.group_list, name="groups"),
     path("users/groups/new", groups.new, name="new_group"),
     path("users/groups/<int:pk>", groups.detail, name="group"),

@@ -50,7 +50,7 @@ def why_not_second_person(actor: Actor, request: ReleaseRequest) -> str:
 
 def current_actor(project: Project, user_id: int | None, token_id: int | None = None) -> Actor | None:
     """Return what a person is in the project today, or None if they are deactivated, gone or cannot see it."""
-    user = User.objects.filter(pk=user_id or 0).first()
+    user = User.objects.select_related("identity").filter(pk=user_id or 0).first()
     actor = find_actor(user, project) if user else None
     return replace(actor, token_id=token_id) if actor else None
 

@@ -4,7 +4,7 @@ from projects.models import Role
 from tests.access.api_routes import MAINTAIN, P
 from tests.access.release_routes import in_person
 from tests.access.site_routes import SETTINGS, form
-from tests.access.table import ANY_TOKEN, SIGNED_IN, SUPERUSER, Route
+from tests.access.table import ANY_TOKEN, ANYONE, SIGNED_IN, SUPERUSER, Route
 
 USERS, GROUPS = "/api/v4/users", "/api/v4/groups"
 USER, GROUP = f"{USERS}/{{member_user_pk}}", f"{GROUPS}/{{group_pk}}"
@@ -42,6 +42,10 @@ ROUTES = [
             Route("POST", f"{TOKEN}/rotate", MAINTAIN),
         ]
     ),
+    # The walk has no provider and no linked account: tests/projects/sign_on has both.
+    Route("DELETE", f"{USER}/identities/openid_connect", SUPERUSER, status=404),
+    *(Route("GET", f"/users/sign_on{step}", ANYONE, status=404) for step in ("", "/callback")),
+    *(Route("POST", url, ANYONE, status=404) for url in ("/users/sign_on/finish", "/users/sign_in/link")),
     Route("GET", "/users/people", SUPERUSER),
     *form("/users/people/{member_user_pk}", SUPERUSER),
     Route("GET", "/users/groups", SIGNED_IN),

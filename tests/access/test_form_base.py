@@ -21,6 +21,8 @@ ADDRESSES_THAT_FIND = {
 }
 # These need mail, a link from one, or a message: tests/notifications posts them.
 NEED_MORE = ("/users/account/address", "/users/password/", "/users/notifications/0/")
+# These need a provider: tests/projects/sign_on posts them.
+NEED_MORE += ("/users/sign_on",)
 INTERCEPTED = 299
 
 

@@ -17,7 +17,7 @@ from operations.models import Fact
 from operations.projects import create_project
 from packages_app.models import DiscardedObject
 from projects.actors import Actor
-from projects.models import Feature, Role, User
+from projects.models import Feature, Identity, Role, User
 from projects.services import features, group_roles, groups, invitations, tokens
 from tests.support.factories import (
     make_artifact,
@@ -53,6 +53,7 @@ TABLES = [
 def fill(actor, name):
     """Gives the tables another row each."""
     user = person(actor, Role.MAINTAINER, name)
+    Identity.objects.create(user=person(actor, None, f"{name}-linked"), issuer="https://id.example.com", subject=name)
     group = groups.create_group(None, name)
     groups.add_members(None, group, [user])
     group_roles.add_role(actor, group, Role.GUEST)

@@ -2,12 +2,14 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import CommandError
 
 from notifications.models import Webhook
 from operations.backup.restore import restore_backup
 from operations.management.base import MaintenanceCommand
 from packages_app.services.ownership import Ownership, settle_ownership
+from projects.models import Identity
 
 
 class Command(MaintenanceCommand):
@@ -28,6 +30,11 @@ class Command(MaintenanceCommand):
             self.say(
                 f"Active webhooks: {active}. They are paused, since this may be only a copy. If it takes the "
                 "original's place, run `shortlist resume_webhooks`: until then, their deliveries wait."
+            )
+        if linked := Identity.objects.filter(user__is_active=True).count():
+            self.say(
+                f"Accounts with single sign-on: {linked}. Until each signs in again, the provider is not asked about "
+                f"it, and its tokens stop {settings.OIDC_MAX_HOURS} hours after its last confirmation in the backup."
             )
         if files.lost:
             raise CommandError(

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 from database.tables import snapshot
 from operations import progress
 from operations.management.base import MaintenanceCommand
-from operations.verify import artifacts, derived, groups, references, releases, workspace
+from operations.verify import artifacts, derived, groups, identities, references, releases, workspace
 from operations.verify.files import check_files
 from tracking.models import MetricSeries
 
@@ -22,6 +22,8 @@ CHECKS = (
     workspace.media,
     workspace.views_and_reports,
     groups.histories,
+    identities.links,
+    identities.memberships,
     releases.version_digests,
     releases.protections,
     releases.policies,

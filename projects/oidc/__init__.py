@@ -1,0 +1,1 @@
+"""OpenID Connect: talking to the provider, and reading what it says of a person."""

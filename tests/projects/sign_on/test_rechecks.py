@@ -1,0 +1,174 @@
+"""What stops, and when, once the provider no longer vouches for someone. An outage is not a no."""
+
+import threading
+
+import pytest
+from django.test import Client
+
+from notifications.selectors import may_hear
+from projects import selectors
+from projects.models import Action, Identity, Role, Token
+from projects.oidc.encryption import encrypt
+from projects.services import members, rechecks, tokens
+from tests.support.pages import client_of, html_of, text_of
+from tests.support.people import gitlab_as, gitlab_with
+from tests.support.provider import is_signed_in, let_time_pass
+
+
+class Person:
+    """A maintainer from the provider, with a session, a personal token and a project token."""
+
+    def __init__(self, provider, actor, **claims):
+        self.client, self.user = provider.sign_up("ada", **claims)
+        members.set_member(actor, self.user, Role.MAINTAINER)
+        secret = tokens.create_project_token(selectors.actor_for_user(self.user, actor.project), name="ci")[1]
+        self.personal, self.ci = gitlab_as(self.user), gitlab_with(secret)
+
+    def what_works(self):
+        return [
+            is_signed_in(self.client),
+            *(call("GET", "user").status_code == 200 for call in (self.personal, self.ci)),
+        ]
+
+
+ALL, NOTHING = [True] * 3, [False] * 3
+
+
+@pytest.fixture
+def ada(provider, actor):
+    return Person(provider, actor)
+
+
+def test_a_no_pauses_everything_at_the_next_check_and_a_sign_in_resumes_it(provider, ada, api, project):
+    provider.drops("ada")
+    let_time_pass(minutes=9)
+    assert ada.what_works() == ALL
+
+    let_time_pass(minutes=2)
+    assert ada.what_works() == NOTHING
+    assert "once they sign in at http://localhost/users/sign_in" in ada.personal("GET", "user").json()["message"]
+    assert "a maintainer takes it over" in ada.ci("GET", f"projects/{project.pk}").json()["message"]
+    assert not may_hear(Identity.objects.get().user, project, "run_failed")
+    assert api.get("experiments/get", experiment_id="0")
+
+    provider.visit(Client(), "ada")
+    assert ada.what_works() == [False, True, True]
+    actions = selectors.account_history(ada.user).values_list("action", flat=True)
+    assert list(actions[:2]) == [Action.ACCOUNT_RESUMED, Action.ACCOUNT_PAUSED]
+
+
+def test_a_maintainer_sees_the_paused_token_and_can_take_it_over(provider, ada, root):
+    provider.drops("ada")
+    let_time_pass()
+    client, url = client_of(root), "/team/vision/-/settings/tokens"
+
+    assert "Paused with its maker" in html_of(client.get(url))
+    assert "The provider has ended their sign-in." in html_of(client.get(f"/users/people/{ada.user.pk}"))
+    client.post(f"{url}/{Token.objects.get(name='ci').pk}/take_over")
+    assert ada.what_works() == [False, False, True]
+
+
+def test_someone_whom_the_provider_keeps_confirming_never_has_to_sign_in(provider, ada):
+    provider.rotates = True
+    for _ in range(3):
+        let_time_pass(days=6)
+
+    assert ada.what_works() == ALL
+
+
+def test_without_a_refresh_token_it_all_lasts_the_stated_time(provider, actor, settings):
+    provider.gives_refresh_tokens, settings.OIDC_MAX_HOURS = False, 24
+    ada = Person(provider, actor)
+
+    let_time_pass(hours=23, minutes=50)
+    assert ada.what_works() == ALL
+    assert "Each sign-in through the provider extends that." in html_of(ada.client.get("/users/account"))
+    let_time_pass(minutes=10)
+    assert ada.what_works() == NOTHING
+
+
+@pytest.mark.parametrize(
+    ("path", "answer"),
+    [
+        ("/.well-known/openid-configuration", ("", 503)),
+        ("/oauth2/token", ({"error": "invalid_grant"}, 500)),
+        ("/oauth2/token", ({"error": "invalid_client"}, 401)),
+        ("/oauth2/token", ({"error": "invalid_request"}, 400)),
+        ("/oauth2/token", ("Slow down", 429)),
+        ("/userinfo", ("", 401)),
+        ("/userinfo", {"sub": "bob"}),
+    ],
+)
+def test_an_outage_stops_nothing_until_the_stated_time_and_heals_by_itself(provider, ada, root, caplog, path, answer):
+    provider.rotates, provider.answers[path] = True, answer
+
+    let_time_pass(days=6)
+    assert ada.what_works() == ALL
+    assert "Accounts that could not be checked: 1." in caplog.text
+    assert "ada Check failed" in text_of(html_of(client_of(root).get("/users/people")))
+    let_time_pass(days=1)
+    assert ada.what_works() == NOTHING
+
+    provider.answers.clear()
+    let_time_pass()
+    assert ada.what_works() == ALL
+
+
+def test_dexs_way_of_saying_no_counts(provider, ada):
+    provider.answers["/oauth2/token"] = {"error": "invalid_request", "error_description": "Refresh token expired."}, 400
+    let_time_pass()
+
+    assert ada.what_works() == NOTHING
+
+
+def test_leaving_the_group_that_let_someone_in_pauses_them_until_they_are_back(provider, actor, settings):
+    settings.OIDC_ALLOW = ["invited", "group:ml"]
+    ada = Person(provider, actor, groups=["ml"])
+
+    provider.knows("ada")
+    let_time_pass()
+    assert ada.what_works() == NOTHING
+    assert "does not let in" in html_of(provider.visit(Client(), "ada"), 403)
+
+    provider.knows("ada", groups=["ml"])
+    let_time_pass()
+    assert ada.what_works() == [False, True, True]
+
+
+def test_a_no_to_a_token_that_a_sign_in_has_just_replaced_means_nothing(provider, ada, monkeypatch):
+    from projects.oidc.provider import Provider
+
+    refresh = Provider.refresh
+
+    def overtaken(self, token):
+        Identity.objects.update(refresh_token=encrypt("newer"))
+        return refresh(self, token)
+
+    monkeypatch.setattr(Provider, "refresh", overtaken)
+    provider.drops("ada")
+    let_time_pass()
+
+    assert ada.what_works() == ALL
+
+
+def test_a_new_secret_key_is_not_a_no(provider, ada, settings):
+    settings.SECRET_KEY = "another"
+    let_time_pass()
+
+    assert ada.personal("GET", "user").status_code == 200
+    assert "secret key has changed" in Identity.objects.get().problem
+
+
+def test_taking_the_settings_away_lifts_no_pause(provider, ada, settings):
+    provider.drops("ada")
+    let_time_pass()
+    settings.OIDC_ISSUER = ""
+
+    assert ada.what_works() == NOTHING
+
+
+def test_neither_a_request_nor_an_idle_job_asks_the_provider(provider, ada):
+    provider.asked.clear()
+    rechecks.recheck_due(threading.Event())
+
+    assert (ada.what_works(), provider.asked) == (ALL, [])
