@@ -110,7 +110,7 @@ class Identity(models.Model):
     subject = models.CharField(max_length=255)
     login = models.CharField(max_length=255, blank=True, help_text="Their name at the provider. It is only shown.")
     groups = models.JSONField(default=list, blank=True)
-    has_groups_in_id_token_only = models.BooleanField(default=False)
+    needs_id_token = models.BooleanField(default=False, help_text="Userinfo lacks some of what the ID token says.")
     is_invited = models.BooleanField(default=False, help_text="No rule let them in, but an invitation or an account.")
     refresh_token = models.TextField(blank=True, editable=False, help_text="Encrypted with the secret key.")
     confirmed_at = models.DateTimeField(default=timezone.now, help_text="When the provider last vouched for them.")

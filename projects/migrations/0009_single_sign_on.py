@@ -39,7 +39,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("groups", models.JSONField(blank=True, default=list)),
-                ("has_groups_in_id_token_only", models.BooleanField(default=False)),
+                (
+                    "needs_id_token",
+                    models.BooleanField(default=False, help_text="Userinfo lacks some of what the ID token says."),
+                ),
                 (
                     "is_invited",
                     models.BooleanField(

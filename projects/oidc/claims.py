@@ -27,7 +27,8 @@ class Profile(Struct, kw_only=True):
     domain: str = ""
     groups: list[str] | None = None
     """None if the provider has some, and did not list them."""
-    has_groups_in_id_token_only: bool = False
+    needs_id_token: bool = False
+    """Whether userinfo alone would lose their groups or their domain."""
     refresh_token: str = ""
 
     @property
@@ -57,17 +58,16 @@ def read_profile(subject: str, id_token: Claims, userinfo: Claims) -> Profile:
     """Put the claims of both sources together. The ID token's win."""
     claims, name = {**userinfo, **id_token}, settings.OIDC_GROUPS_CLAIM
     email = _verified_email(id_token) or _verified_email(userinfo)
-    # Anyone can make a Google account with a work address, and keep it after leaving. Only a managed one has `hd`.
-    domain = _text(claims.get("hd")) if settings.OIDC_ISSUER == GOOGLE else email.rpartition("@")[2]
+    domain = _domain(id_token) or _domain(userinfo)
     logins = (_text(claims.get(key)) for key in ("preferred_username", "email", "name"))
     return Profile(
         subject=subject,
         login=next(filter(None, logins), "")[:255],
         name=_text(claims.get("name"))[:150],
         email=email,
-        domain=domain.lower(),
+        domain=domain,
         groups=_groups(claims, name),
-        has_groups_in_id_token_only=name in id_token and name not in userinfo,
+        needs_id_token=(name in id_token and name not in userinfo) or domain != _domain(userinfo),
     )
 
 
@@ -82,6 +82,13 @@ def _groups(claims: Claims, name: str) -> list[str] | None:
     if not isinstance(names, list) or not all(isinstance(each, str | int) for each in names):
         return None
     return sorted({str(each) for each in names if str(each).isprintable()} - {""})
+
+
+def _domain(claims: Claims) -> str:
+    # Anyone can make a Google account with a work address, and keep it after leaving. Only a managed one has `hd`.
+    if settings.OIDC_ISSUER == GOOGLE:
+        return _text(claims.get("hd")).lower()
+    return _verified_email(claims).rpartition("@")[2].lower()
 
 
 def _verified_email(claims: Claims) -> str:

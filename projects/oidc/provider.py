@@ -26,6 +26,7 @@ TIMEOUT_SECONDS = 5
 # Of a worker's 32 threads, so that a provider that hangs leaves the others to the API.
 MAX_WAITING = 4
 QUEUE_SECONDS = 0.2
+ENTRA = "https://login.microsoftonline."
 
 _REFUSALS = ("invalid_grant", "access_denied", "consent_required", "interaction_required", "login_required")
 _slots = threading.BoundedSemaphore(MAX_WAITING)
@@ -79,13 +80,17 @@ class Provider:
 
     def refresh(self, refresh_token: str) -> dict[str, Any]:
         """Use a refresh token, and return the new tokens. Among them may be the only one that works from now on."""
+        # Entra sends an ID token only if the scopes ask for one. Others would refuse a scope that they did not grant.
+        extra = {"scope": " ".join(self._scopes)} if settings.OIDC_ISSUER.startswith(ENTRA) else {}
         with _asking():
-            return self._fetch_tokens(grant_type="refresh_token", refresh_token=refresh_token)
+            return self._fetch_tokens(grant_type="refresh_token", refresh_token=refresh_token, **extra)
 
-    def describe(self, subject: str, tokens: dict[str, Any]) -> Profile:
+    def describe(self, subject: str, tokens: dict[str, Any], *, needs_id_token: bool) -> Profile:
         """Return the profile that refreshed tokens lead to. They need not include an ID token."""
         with _asking():
             id_token: Claims = self._app.parse_id_token(tokens, None) or {}
+            if needs_id_token and not id_token:
+                raise _fault("sent no new ID token, and its userinfo lacks the groups or the verified address")
             if id_token and id_token["sub"] != subject:
                 raise _fault("answered about another person")
             if not (userinfo := self._userinfo(tokens, subject)) and not id_token:

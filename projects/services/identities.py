@@ -123,7 +123,7 @@ def apply_profile(identity: Identity, profile: Profile) -> None:
         if has_roles_at_stake or (not is_allowed and claims.has_group_rules()):
             raise _groups_unknown()
     identity.login, identity.groups = profile.login or identity.login, profile.groups or []
-    identity.has_groups_in_id_token_only = profile.has_groups_in_id_token_only
+    identity.needs_id_token = profile.needs_id_token
     identity.problem = str(_groups_unknown()) if profile.groups is None else ""
     identity.checked_at = timezone.now()
     provider_groups.follow_person(identity.user, identity.groups)

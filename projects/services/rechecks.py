@@ -74,9 +74,7 @@ def _recheck(provider: "Provider", identity: Identity) -> str:
         if not _update(identity, refresh_token=successor):
             return ""
         identity.refresh_token = successor
-        profile = provider.describe(identity.subject, tokens)
-        if "id_token" not in tokens and identity.has_groups_in_id_token_only:
-            profile.groups, profile.has_groups_in_id_token_only = profile.groups or None, True
+        profile = provider.describe(identity.subject, tokens, needs_id_token=identity.needs_id_token)
         with write_transaction():
             if current := _lock_unchanged(identity):
                 identities.apply_profile(current, profile)

@@ -5,15 +5,18 @@ import logging
 import threading
 from base64 import urlsafe_b64encode
 from datetime import timedelta
+from operator import attrgetter
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import flask
 import oidc_provider_mock
 import requests
+from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from django.db.models import F
 from django.test import Client
 from joserfc import jwt
 from joserfc.jwk import RSAKey
+from oidc_provider_mock._app import OpenIDCode
 from werkzeug.serving import make_server
 
 from projects.models import Identity
@@ -21,6 +24,11 @@ from projects.services import rechecks
 from tests.support.pages import text_of
 
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
+# The mock's last release for Python 3.11 was written for Authlib before 1.10. Only a provider uses these classes.
+for _name in ("data", "redirect_uri"):
+    setattr(FlaskOAuth2Request, _name, property(attrgetter(f"payload.{_name}")))
+OpenIDCode.resolve_client_private_key = lambda self, client: self.get_jwt_config(None)["key"]
+OpenIDCode.get_client_claims = lambda self, client: {"iss": self.get_jwt_config(None)["iss"], "aud": client.id}
 
 
 class Provider:

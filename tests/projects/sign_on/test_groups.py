@@ -94,6 +94,7 @@ def test_a_refresh_without_the_id_token_that_held_the_groups_says_nothing_of_the
 
     let_time_pass()
     assert ml.members.exists()
+    assert "no new ID token" in Identity.objects.get().problem
     provider.id_token["groups"] = None
     let_time_pass()
     assert not ml.members.exists()

@@ -3,6 +3,7 @@
 import time
 from urllib.parse import parse_qsl, urlsplit
 
+import flask
 import pytest
 from django.contrib.sessions.models import Session
 from django.test import Client
@@ -11,7 +12,7 @@ from joserfc.jwk import RSAKey
 from projects.models import Identity
 from projects.oidc import claims
 from tests.support.pages import html_of, text_of
-from tests.support.provider import is_signed_in, with_query
+from tests.support.provider import is_signed_in, let_time_pass, with_query
 
 DISCOVERY = "/.well-known/openid-configuration"
 
@@ -42,12 +43,12 @@ def test_it_asks_for_groups_and_offline_access_only_where_they_are_offered(provi
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
-        ({"iss": "https://other.invalid"}, "iss"),
-        ({"aud": "another-client"}, "aud"),
+        ({"iss": "https://other.invalid"}, "claim: 'iss'"),
+        ({"aud": "another-client"}, "claim: 'aud'"),
         ({"nonce": "another"}, "nonce"),
         ({"nonce": None}, "nonce"),
         ({"exp": int(time.time()) - 3600}, "expired"),
-        ({"sub": None}, "sub"),
+        ({"sub": None}, "claim: 'sub'"),
         ({"sub": "a" * 256}, "subject"),
         ({"sub": "bob"}, "another person"),
     ],
@@ -106,7 +107,7 @@ def test_the_providers_own_refusal_is_shown_as_text(provider):
         (DISCOVERY, "<html>", "not OpenID Connect"),
         (DISCOVERY, ([], 200), "not OpenID Connect"),
         ("/jwks", {"keys": 3}, "not OpenID Connect"),
-        ("/jwks", {"keys": []}, "not OpenID Connect"),
+        ("/jwks", {"keys": []}, "fails a check"),
         ("/oauth2/token", ("", 502), "answered 502 at"),
         ("/oauth2/token", {"access_token": "a"}, "no ID token"),
         ("/oauth2/token", {"access_token": "a", "id_token": "a.b.c"}, "fails a check"),
@@ -164,3 +165,15 @@ def test_one_source_cannot_verify_the_address_of_the_other():
     profile = claims.read_profile("1", {"email": "ada@example.com"}, {"email": "ada@x.org", "email_verified": "true"})
 
     assert (profile.email, profile.domain) == ("ada@x.org", "x.org")
+
+
+def test_google_and_entra_are_asked_for_what_the_checks_need(provider, monkeypatch):
+    for name in ("GOOGLE", "ENTRA"):
+        monkeypatch.setattr(f"projects.oidc.provider.{name}", provider.url)
+    forms = []
+    provider.answers["/oauth2/token"] = lambda: forms.append(flask.request.form.to_dict())
+    provider.sign_up("ada")
+    let_time_pass()
+
+    assert {"access_type": "offline", "prompt": "consent"}.items() <= sent_to_provider().items()
+    assert (forms[1]["grant_type"], forms[1]["scope"]) == ("refresh_token", "openid profile email")

@@ -172,3 +172,11 @@ def test_neither_a_request_nor_an_idle_job_asks_the_provider(provider, ada):
     rechecks.recheck_due(threading.Event())
 
     assert (ada.what_works(), provider.asked) == (ALL, [])
+
+
+def test_an_address_that_only_the_id_token_verified_is_not_lost_at_a_check(provider, actor):
+    provider.userinfo["email_verified"] = None
+    ada = Person(provider, actor)
+    let_time_pass()
+
+    assert ada.what_works() == ALL
