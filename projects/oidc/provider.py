@@ -29,13 +29,15 @@ QUEUE_SECONDS = 0.2
 ENTRA = "https://login.microsoftonline."
 
 _REFUSALS = ("invalid_grant", "access_denied", "consent_required", "interaction_required", "login_required")
-_slots = threading.BoundedSemaphore(MAX_WAITING)
+_request_slots = threading.BoundedSemaphore(MAX_WAITING)
 
 
 class Provider:
     """The provider, as its discovery document describes it now."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_for_job: bool = False) -> None:
+        # The job has a thread of its own, and a crowd at the sign-in page must not put off its checks.
+        self._slots = threading.Semaphore() if is_for_job else _request_slots
         self._app = DjangoOAuth2App(
             DjangoIntegration("oidc"),
             client_id=settings.OIDC_CLIENT_ID,
@@ -43,7 +45,7 @@ class Provider:
             server_metadata_url=f"{settings.OIDC_ISSUER}/.well-known/openid-configuration",
             client_kwargs={"code_challenge_method": "S256", "default_timeout": TIMEOUT_SECONDS},
         )
-        with _asking():
+        with _asking(self._slots):
             self._metadata = metadata = self._app.load_server_metadata()
             needed = [metadata[key] for key in ("authorization_endpoint", "token_endpoint", "jwks_uri")]
             if not all(map(is_secure_transport, filter(None, [*needed, metadata.get("userinfo_endpoint")]))):
@@ -65,7 +67,7 @@ class Provider:
 
     def finish(self, code: str, *, redirect_uri: str, nonce: str, code_verifier: str) -> Profile:
         """Trade the code that the browser brought back for the profile of whoever signed in."""
-        with _asking():
+        with _asking(self._slots):
             tokens = self._fetch_tokens(
                 grant_type="authorization_code", code=code, redirect_uri=redirect_uri, code_verifier=code_verifier
             )
@@ -82,12 +84,12 @@ class Provider:
         """Use a refresh token, and return the new tokens. Among them may be the only one that works from now on."""
         # Entra sends an ID token only if the scopes ask for one. Others would refuse a scope that they did not grant.
         extra = {"scope": " ".join(self._scopes)} if settings.OIDC_ISSUER.startswith(ENTRA) else {}
-        with _asking():
+        with _asking(self._slots):
             return self._fetch_tokens(grant_type="refresh_token", refresh_token=refresh_token, **extra)
 
     def describe(self, subject: str, tokens: dict[str, Any], *, needs_id_token: bool) -> Profile:
         """Return the profile that refreshed tokens lead to. They need not include an ID token."""
-        with _asking():
+        with _asking(self._slots):
             id_token: Claims = self._app.parse_id_token(tokens, None) or {}
             if needs_id_token and not id_token:
                 raise _fault("sent no new ID token, and its userinfo lacks the groups or the verified address")
@@ -118,10 +120,10 @@ class Provider:
 
 
 @contextmanager
-def _asking() -> Iterator[None]:
+def _asking(slots: threading.Semaphore) -> Iterator[None]:
     """Wait for the provider with no database connection, and put what goes wrong into words that quote no secret."""
     release_connection()
-    if not _slots.acquire(timeout=QUEUE_SECONDS):
+    if not slots.acquire(timeout=QUEUE_SECONDS):
         raise _fault("is slow to answer, and other sign-ins are waiting for it. Try again in a moment")
     try:
         yield
@@ -148,7 +150,7 @@ def _asking() -> Iterator[None]:
         # The library reads the provider's JSON without checking its shape.
         raise _fault(f"sent an answer that is not OpenID Connect ({type(error).__name__})") from None
     finally:
-        _slots.release()
+        slots.release()
 
 
 def _fault(what: str) -> ProviderFault:

@@ -34,7 +34,7 @@ def recheck_due(stopping: threading.Event) -> None:
     from projects.oidc.provider import Provider
 
     try:
-        provider = Provider()
+        provider = Provider(is_for_job=True)
     except ProviderFault as fault:
         with write_transaction():
             problems = Counter({str(fault): _due().update(checked_at=timezone.now(), problem=str(fault))})

@@ -53,8 +53,9 @@ def link_for(username):
 def test_the_rules_say_who_gets_an_account(provider, settings, rules, claims, may):
     settings.OIDC_ALLOW = rules
     provider.knows("ada", **claims)
+    client = Client()
 
-    assert provider.visit(client := Client(), "ada").status_code == (200 if may else 403)
+    assert provider.visit(client, "ada").status_code == (200 if may else 403)
     client.post(FINISH, {"username": "ada"})
     assert is_signed_in(client) == User.objects.exists() == may
 
@@ -135,8 +136,9 @@ def test_someone_who_starts_at_the_provider_is_led_to_link(provider, actor, sett
     settings.OIDC_ALLOW = ["invited"]
     user = person(actor, Role.GUEST, "old")
     provider.knows("ada")
+    client = Client()
 
-    assert f'href="/users/sign_in?next={FINISH}"' in html_of(provider.visit(client := Client(), "ada"), 403)
+    assert f'href="/users/sign_in?next={FINISH}"' in html_of(provider.visit(client, "ada"), 403)
     assert "Link old to Acme?" in submit(client, "/users/sign_in", username="old", password=PASSWORD, next=FINISH)
     submit(client, FINISH)
     assert Identity.objects.get().user == user

@@ -180,3 +180,11 @@ def test_an_address_that_only_the_id_token_verified_is_not_lost_at_a_check(provi
     let_time_pass()
 
     assert ada.what_works() == ALL
+
+
+def test_a_crowd_at_the_sign_in_page_puts_off_no_check(provider, ada, monkeypatch):
+    monkeypatch.setattr("projects.oidc.provider._request_slots", threading.Semaphore(0))
+    provider.drops("ada")
+    let_time_pass()
+
+    assert ada.what_works() == NOTHING
