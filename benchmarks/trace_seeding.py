@@ -11,7 +11,6 @@ from operations.projects import create_project
 from projects.actors import Actor
 from traces import records
 from traces.models.rollups import DAY, HOUR
-from traces.overview.facts import MODEL, PROVIDER
 from traces.services import rollups
 from tracking.services.experiments import create_experiment
 
@@ -77,8 +76,8 @@ def _statements(project: int, experiment: int, start_ms: int, count: int) -> lis
     attributes = [
         (0, records.INPUTS, question, False),
         (0, records.OUTPUTS, answer, False),
-        (2, MODEL, f"'model-' || {_chance(31, 4)}", False),
-        (2, PROVIDER, "'local'", False),
+        (2, records.MODEL, f"'model-' || {_chance(31, 4)}", False),
+        (2, records.PROVIDER, "'local'", False),
         (2, records.USAGE, usage, True),
         (2, records.COST, cost, True),
     ]

@@ -8,6 +8,22 @@ from web.admin import PairAdmin, ProjectFilter, ReadOnlyAdmin
 admin.site.register([models.TraceTag, models.TraceMetadata], PairAdmin)
 
 
+@admin.register(models.Price)
+class PriceAdmin(ReadOnlyAdmin):
+    list_display = ["model", "provider", "project", *models.Price.RATES, "author", "updated_ms"]
+    list_filter = [ProjectFilter]
+    search_fields = ["model", "provider"]
+    search_help_text = "Part of a model's or a provider's name."
+
+
+@admin.register(models.Repricing)
+class RepricingAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "project", "below", "updated_ms"]
+    list_filter = [ProjectFilter]
+    search_fields = ["project__path"]
+    search_help_text = "Part of a project's path."
+
+
 @admin.register(models.Trace)
 class TraceAdmin(ReadOnlyAdmin):
     list_display = ["eid", "name", "project", "experiment", "state", "span_count", "author", "start_ms"]
@@ -57,6 +73,14 @@ class ScoreAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "outcome"]
     search_fields = ["name__exact", "run_id__exact", "trace__eid__exact"]
     search_help_text = "A whole name, a run id, or a trace id."
+
+
+@admin.register(models.Walk)
+class WalkAdmin(ReadOnlyAdmin):
+    list_display = ["question", "user", "project", "started_at"]
+    list_filter = [ProjectFilter]
+    search_fields = ["question", "user__username"]
+    search_help_text = "Part of a question's name, or of a username."
 
 
 @admin.register(models.Rollup)

@@ -65,6 +65,9 @@ _SENTENCES = {
     Action.PROJECT_DESCRIBED: "Changed the description",
     Action.VISIBILITY_SET: "Changed the visibility from {previous} to {value}",
     Action.FEATURE_SET: "Switched {feature} {state}",
+    Action.PRICE_SET: "Set the price of {name} to {value}",
+    Action.PRICE_DELETED: "Deleted the price of {name}, which was {previous}",
+    Action.PRICES_REAPPLIED: "Had all traces priced again",
     Action.WEBHOOK_CREATED: "Created the webhook {subject}, which posts to {host}",
     Action.WEBHOOK_CHANGED: "Changed the webhook {subject}",
     Action.WEBHOOK_DELETED: "Deleted the webhook {subject}, which posted to {host}",
@@ -78,7 +81,19 @@ _SERVER_SENTENCES = {
     Action.GROUP_DELETED: "Deleted the group {subject}",
     Action.GROUP_JOINED: "Added {key}",
     Action.GROUP_LEFT: "Removed {key}",
+    Action.GROUP_MAPPED: "Made it follow the provider's group {key}",
     Action.ACCOUNT_ENDED: "Ended all access of {subject}",
+    Action.ADDRESS_REQUESTED: "Asked for a link to confirm the mail address {key}",
+    Action.ADDRESS_SET: "Set the mail address to {key}",
+    Action.ADDRESS_REMOVED: "Removed the mail address {previous}",
+    Action.PASSWORD_RESET: "Reset the password by a link to {key}",
+    Action.NOTIFICATIONS_CHANGED: "Changed the notifications of {subject}",
+    Action.ACCOUNT_LINKED: "Linked the account to {key} at {issuer}",
+    Action.ACCOUNT_UNLINKED: "Unlinked the account from {key} at {issuer}",
+    Action.ACCOUNT_PAUSED: "Paused the account and its tokens",
+    Action.ACCOUNT_RESUMED: "Resumed the account and its tokens",
+    Action.SIGN_IN_LINK_CREATED: "Made a link to sign in as {subject}",
+    Action.SIGN_IN_LINK_USED: "Signed in by the operator's link",
     Action.TOKEN_CREATED: "Created the token {key}, with the scope {scope}",
     Action.TOKEN_REVOKED: "Revoked the token {key}",
 }
@@ -121,6 +136,8 @@ def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
         pattern = verb + " from {previous} to {version}"
     elif entry.action == Action.ALIAS_SET and details.get("rollback"):
         pattern = "Rolled @{key} back to {version}, after its removal"
+    elif entry.action == Action.GROUP_MAPPED and not entry.key:
+        pattern = "Stopped it following the provider's group {previous}"
     elif details.get("weakened"):
         pattern = "Weakened the policy of the {kind} {key}"
     if details.get("emergency"):
@@ -139,8 +156,10 @@ def _note(entry: Change) -> str:
         Action.VERSION_DESCRIBED,
         Action.MODEL_TAG_SET,
         Action.VERSION_TAG_SET,
+        Action.PRICE_SET,
         Action.PROJECT_DESCRIBED,
         Action.GROUP_DESCRIBED,
+        Action.ADDRESS_SET,
     ):
         note = f"It was “{shorten(details['previous'], 120)}”." if details.get("previous") else ""
     elif entry.action in (Action.VERSION_CREATED, Action.VERSION_LOCKED) and "digest" in details:
@@ -149,6 +168,6 @@ def _note(entry: Change) -> str:
         note = f"It is now: {shorten(details['summary'], 600)}" + (f" Reason: {note}" if note else "")
     elif "approvers" in details:
         note = f"Approved by {', '.join(details['approvers'])}. {note}".strip()
-    elif entry.action == Action.WEBHOOK_CHANGED:
+    elif entry.action in (Action.WEBHOOK_CHANGED, Action.NOTIFICATIONS_CHANGED):
         note = capfirst(f"{'; '.join(details.get('changes', ()))}.")
     return f"By an import. {note}".strip() if details.get("imported") else note

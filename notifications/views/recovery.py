@@ -15,7 +15,7 @@ from django.views.decorators.cache import never_cache
 
 from notifications.services import mails
 from projects import mail
-from projects.services import recovery
+from projects.services import accounts, recovery
 from protocol.errors import InvalidParameter, NotFound
 from web import links
 from web.forms import done, explain_new_password, form_page, post_data
@@ -47,7 +47,7 @@ def change_address(request: HttpRequest) -> HttpResponse:
         if not address:
             recovery.remove_address(user)
             return done(request, "You will get no mail.", back)
-        path = reverse("notifications:confirm_address", query={"secret": recovery.address_secret(user, address)})
+        path = reverse("notifications:confirm_address", query={"secret": recovery.request_address(user, address)})
         text = f"This link makes this the address of {user.username}, within a day:\n\n"
         text += f"{links.absolute_page_url(request, path)}\n\nIf that is not your account, do nothing."
         mail.send(address, "Confirm your address for Shortlist", text)
@@ -72,6 +72,7 @@ def confirm_address(request: HttpRequest) -> HttpResponse:
 
 
 def ask_for_reset(request: HttpRequest) -> HttpResponse:
+    accounts.check_may_have_password()
     _require_mail()
     back = reverse("sign_in")
 

@@ -17,7 +17,7 @@ from operations.models import Fact
 from operations.projects import create_project
 from packages_app.models import DiscardedObject
 from projects.actors import Actor
-from projects.models import Feature, Role, User
+from projects.models import Feature, Identity, Role, User
 from projects.services import features, group_roles, groups, invitations, tokens
 from tests.support.factories import (
     make_artifact,
@@ -31,6 +31,8 @@ from tests.support.factories import (
 from tests.support.overview import roll_up
 from tests.support.pages import client_of, html_of, person
 from tests.support.webhooks import make_webhook
+from traces.models import Walk
+from traces.services import prices
 from tracking.models import Candidate, MetricPoint, Pace
 from tracking.records import Metric
 from tracking.series.fold import fold_all
@@ -54,10 +56,12 @@ TABLES = [
 def fill(actor, name):
     """Gives the tables another row each."""
     user = person(actor, Role.MAINTAINER, name)
+    Identity.objects.create(user=person(actor, None, f"{name}-linked"), issuer="https://id.example.com", subject=name)
     group = groups.create_group(None, name)
     groups.add_members(None, group, [user])
     group_roles.add_role(actor, group, Role.GUEST)
     make_webhook(actor, name=name)
+    prices.set_price(Actor.operator(create_project(f"{name}-priced")), name, input=1, output=2)
     version = make_registered_version(actor, name)
     make_release_request(actor, version)
     Delivery.objects.latest("pk").log.create(number=1, attempted_ms=1, response_status=500)
@@ -73,6 +77,7 @@ def fill(actor, name):
     make_trace(actor, version.candidate)
     roll_up()
     make_trace(actor, version.candidate)
+    Walk.objects.create(project=actor.project, user=user, question=name, trace_ids=[])
     image = upload_files(actor, version.candidate, {"a.png": b"x"}).media.get().file
     media.log_console(actor, version.run_id, 0, [name])
     make_frozen_report(actor, version.candidate.experiment, image.blob)

@@ -31,7 +31,7 @@ def test_an_evaluation_leads_to_its_examples_their_traces_and_their_prompt(live,
     page.wait_for_url("**/traces")
     browser.check_accessibility()
     expect(page.locator("tbody tr")).to_have_count(3)
-    expect(page.locator("thead")).to_contain_text(re.compile(r"2 of 3 pass.*mean 5"))
+    expect(page.locator("thead")).to_contain_text(re.compile(r"2 of 3 pass.*mean 5", re.DOTALL))
     wrong = page.get_by_role("row").filter(has_text="Australia")
     expect(wrong).to_contain_text(re.compile(r"false.*The atlas has Canberra.*6.*Sydney.*capital: Canberra", re.DOTALL))
 
@@ -57,12 +57,12 @@ def test_an_evaluation_leads_to_its_examples_their_traces_and_their_prompt(live,
 
 def test_a_new_prompt_is_compared_with_the_old_one_and_its_release_is_held_back(live, tmp_path, browser):
     printed = live.run_python(SCRIPTS / "two_prompts.py", cwd=tmp_path)
-    label, page = {"name": "capital", "alias": "production"}, browser.page
-    live.api.post("registered-models/protections", **label)
+    label, page, api = {"name": "capital", "alias": "production"}, browser.page, live.api()
+    api.post("registered-models/protections", **label)
     policy = {"checks": [{"kind": "examples", "key": "correct"}]}
-    live.api.post("registered-models/protections/policy", **label, policy=policy)
+    api.post("registered-models/protections/policy", **label, policy=policy)
 
-    asked = live.api.post("release-requests/create", **label, version=2)["release_request"]
+    asked = api.post("release-requests/create", **label, version=2)["release_request"]
 
     assert [each["state"] for each in asked["checks"]] == ["failed"]
     assert "Over 5 examples on dataset it is 0.6, and version 1 has 0.8; 2 got worse" in asked["checks"][0]["reason"]

@@ -18,7 +18,7 @@ from tests.support import traces
 from tests.support.database import recorded_writes
 from tests.support.overview import DAY, HOUR, MARCH, call, link_prompts, log_request, roll_up
 from traces import records
-from traces.jobs import roll_up_traces
+from traces.jobs import reprice_traces, roll_up_traces
 from traces.models import Rollup, StaleHour, Trace
 from traces.overview import facts, reading
 from traces.overview.figures import Breakdown
@@ -302,3 +302,16 @@ def test_verify_finds_a_damaged_rollup(api, project, damage, words):
     [finding] = trace_rollups()
     assert finding.startswith(f"{project}: ")
     assert words in finding
+
+
+def test_a_new_price_shows_in_an_hour_that_was_added_up(api):
+    log_request(api, MARCH, 5, call("own-1", 1_000_000))
+    roll_up()
+    assert (in_march().all.cost.known, in_march().all.unpriced) == (None, 1)
+
+    api.post("prices/set", model="own-1", input=2, output=10)
+    while reprice_traces.run() is not None:
+        pass
+
+    found = in_march()
+    assert [(each.cost.known, each.unpriced) for each in (found.all, found.models["own-1"])] == [(3.0, 0)] * 2

@@ -1,12 +1,16 @@
 """Traces, their spans, and what was made of them."""
 
 from traces.models.assessments import Assessment
+from traces.models.prices import Price, Repricing
 from traces.models.rollups import Rollup, StaleHour
 from traces.models.scores import Score
 from traces.models.traces import Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
+from traces.models.walks import Walk
 
 __all__ = [
     "Assessment",
+    "Price",
+    "Repricing",
     "Rollup",
     "Score",
     "Span",
@@ -16,4 +20,5 @@ __all__ = [
     "TraceLink",
     "TraceMetadata",
     "TraceTag",
+    "Walk",
 ]

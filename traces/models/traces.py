@@ -37,6 +37,9 @@ class Trace(models.Model):
     author = models.CharField(blank=True)
     updated_ms = models.BigIntegerField(default=now_ms, help_text="When its info or a span last arrived.")
 
+    marked_hour: tuple[int, int] | None = None
+    """The experiment and the hour that the transaction which locked it has marked as stale already."""
+
     class Meta:
         db_table = "tracking_trace"
         constraints = [models.UniqueConstraint(fields=["project", "eid"], name="trace_eid_unique")]

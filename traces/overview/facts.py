@@ -12,10 +12,7 @@ from database.statements import ROWS_PER_STATEMENT, fetch, placeholders
 from protocol import limits
 from traces import records, values
 from traces.models import Trace, TraceLink
-
-MODEL = "mlflow.llm.model"
-PROVIDER = "mlflow.llm.provider"
-RESPONSE_ID = "gen_ai.response.id"
+from traces.nesting import span_parents
 
 TOKEN_KINDS = (
     *("input_tokens", "output_tokens", "total_tokens"),
@@ -99,7 +96,7 @@ def _metadata(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
 
 
 def _whole_usage(metadata: Mapping[str, str], models: Mapping[str, Usage]) -> Usage:
-    cost = values.numbers_in_json(metadata.get(records.TRACE_COST)).get("total_cost")
+    cost = _cost(metadata.get(records.TRACE_COST))
     # There is no mark on a trace that was stored before the server priced any, nor for a call without tokens.
     was_never_priced = cost is None and (
         records.TRACE_USAGE in metadata or any(each.is_unpriced for each in models.values())
@@ -109,8 +106,15 @@ def _whole_usage(metadata: Mapping[str, str], models: Mapping[str, Usage]) -> Us
     )
 
 
+def _cost(text: str | None) -> float | None:
+    """Return the total of a cost, which may also be given as a bare number, or as its parts alone."""
+    given = values.decode_if_json(text)
+    amounts = values.amounts_in(given if isinstance(given, dict) else {"total_cost": given})
+    return amounts["total_cost"] if "total_cost" in amounts else records.as_cost(amounts).get("total_cost")
+
+
 def _tokens(text: str | None) -> dict[str, float]:
-    tokens = {kind: count for kind, count in values.numbers_in_json(text).items() if kind in TOKEN_KINDS}
+    tokens = {kind: count for kind, count in values.amounts_in(text).items() if kind in TOKEN_KINDS}
     if tokens:
         tokens[ALL_TOKENS] = tokens.get("total_tokens", tokens.get("input_tokens", 0) + tokens.get("output_tokens", 0))
     return tokens
@@ -119,25 +123,18 @@ def _tokens(text: str | None) -> dict[str, float]:
 def _usage_by_model(pks: Sequence[int]) -> dict[int, dict[str, Usage]]:
     calls: defaultdict[int, list[Call]] = defaultdict(list)
     for pk, eid, status, model, tokens, cost in fetch(_CALLS.format(pks=placeholders(pks)), pks):
-        total = values.numbers_in_json(cost).get("total_cost")
-        calls[pk].append(Call(eid, model, _tokens(tokens), total, status == "ERROR"))
-    parents = _parents([pk for pk, own in calls.items() if len(own) > 1])
-    return {pk: _add_calls(own, parents[pk]) for pk, own in calls.items()}
+        calls[pk].append(Call(eid, model, _tokens(tokens), _cost(cost), status == "ERROR"))
+    spans = _spans([pk for pk, own in calls.items() if len(own) > 1])
+    return {pk: _add_calls(own, spans[pk]) for pk, own in calls.items()}
 
 
-def _parents(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
-    """Return the parent of each span, by trace. As in the totals, of two spans of one call the first is the parent."""
-    parents: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    last: dict[tuple[int, str, str], tuple[str, str, int]] = {}
-    rows = fetch(_TREE.format(pks=placeholders(pks)), pks) if pks else []
-    for pk, eid, parent, name, start_ns, end_ns, response in rows:
-        parents[pk][eid] = parent
-        if parent and response:
-            other, other_name, other_end_ns = last.get((pk, parent, response), ("", name, 0))
-            if other_name != name and other_end_ns > start_ns:
-                parents[pk][eid] = other
-            last[pk, parent, response] = eid, name, end_ns
-    return parents
+def _spans(pks: Sequence[int]) -> defaultdict[int, list[records.Span]]:
+    """Return the spans of these traces, with as much as `span_parents` needs."""
+    spans: defaultdict[int, list[records.Span]] = defaultdict(list)
+    for pk, response, *columns in fetch(_TREE.format(pks=placeholders(pks)), pks) if pks else ():
+        spans[pk].append(span := records.Span(*columns))
+        span.attributes[records.RESPONSE_ID] = response
+    return spans
 
 
 def _attribute(key: str, length: int, *, only_text: bool = False) -> str:
@@ -147,22 +144,23 @@ def _attribute(key: str, length: int, *, only_text: bool = False) -> str:
 
 # No join: PostgreSQL would start parallel workers for it, which takes longer than the query.
 _CALLS = f"""
-    SELECT trace_id, eid, status, {_attribute(MODEL, limits.NAME, only_text=True)},
+    SELECT trace_id, eid, status, {_attribute(records.MODEL, limits.NAME, only_text=True)},
         {_attribute(records.USAGE, limits.VALUE)}, {_attribute(records.COST, limits.VALUE)}
-    FROM tracking_span span WHERE trace_id IN ({{pks}}) AND {_attribute(MODEL, 1, only_text=True)} <> ''
+    FROM tracking_span span WHERE trace_id IN ({{pks}}) AND {_attribute(records.MODEL, 1, only_text=True)} <> ''
 """
 _TREE = f"""
-    SELECT trace_id, eid, parent_eid, name, start_ns, coalesce(end_ns, 0),
-        {_attribute(RESPONSE_ID, limits.NAME, only_text=True)}
-    FROM tracking_span span WHERE trace_id IN ({{pks}}) ORDER BY start_ns, coalesce(end_ns, 0) DESC, eid
+    SELECT trace_id, {_attribute(records.RESPONSE_ID, limits.NAME, only_text=True)},
+        eid, name, start_ns, end_ns, parent_eid
+    FROM tracking_span span WHERE trace_id IN ({{pks}})
 """
 
 
-def _add_calls(calls: Sequence[Call], parents: Mapping[str, str]) -> dict[str, Usage]:
+def _add_calls(calls: Sequence[Call], spans: Sequence[records.Span]) -> dict[str, Usage]:
     """Add up one trace's calls by model. As in its totals, a span's amounts include those of the spans inside it."""
     if len(calls) == 1:
         [call] = calls
         return {call.model: Usage(call.tokens, call.cost, call.lacks_cost)}
+    parents = span_parents(spans)
     priced = {call.eid for call in calls if call.cost is not None}
     inside_counted = _descendants({call.eid for call in calls if call.tokens}, parents)
     inside_priced = _descendants(priced, parents)

@@ -11,7 +11,7 @@ from django.db.models.functions import Concat, Left, NullIf
 from protocol import limits
 from traces import records, values
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceMetadata
-from traces.overview.facts import MODEL, PROVIDER, TOKEN_KINDS
+from traces.overview.facts import TOKEN_KINDS
 from traces.scores.rule import TEXT_CHARS, read_value
 
 _SPREAD = ("AVG", "MIN", "MAX", "PERCENTILE")
@@ -70,7 +70,7 @@ def _attribute(key: str, length: int, **conditions: bool) -> Subquery:
 
 
 def _number_named(name: str) -> Callable[[str], float | None]:
-    return lambda text: values.numbers_in_json(text).get(name)
+    return lambda text: values.amounts_in(text).get(name)
 
 
 def _as_mlflow_json(marked: str) -> str:
@@ -111,8 +111,8 @@ SPANS = View(
         "span_name": F("name"),
         "span_type": F("type"),
         "span_status": F("status"),
-        "span_model_name": _attribute(MODEL, limits.NAME, is_json=False),
-        "span_model_provider": _attribute(PROVIDER, limits.NAME, is_json=False),
+        "span_model_name": _attribute(records.MODEL, limits.NAME, is_json=False),
+        "span_model_provider": _attribute(records.PROVIDER, limits.NAME, is_json=False),
     },
     filters={"span.name": "name", "span.status": "status", "span.type": "type"},
 )

@@ -45,12 +45,11 @@ def get_or_create_for_update(
         if eid not in known
     ]
     Trace.objects.bulk_create(new, ignore_conflicts=True)
-    # A trace stays even if its spans are then refused, and it is never saved.
-    rollups.mark_times((experiment.pk, trace.start_ms) for trace in new)
     traces = _lock(actor, trace_ids) if even_in_trash else filter_for_update(actor, trace_ids)
     if len(traces) < len(trace_ids):
         # Exporters send again after this error, and after no 4xx but 429.
         raise Unavailable("A trace was deleted while this was written to it. Try again.")
+    rollups.mark_ahead(traces)
     return traces
 
 

@@ -27,13 +27,27 @@ def mark(trace: Trace) -> None:
 
     Call it before saving a trace that may have moved, in time or to another experiment: it marks the stored place too.
     """
+    if trace.marked_hour == _hour_of(trace):
+        return
+    trace.marked_hour = None
     now = now_ms()
     execute(
         f"{_MARK} SELECT experiment_id, start_ms - (start_ms %% {HOUR} + {HOUR}) %% {HOUR}, CAST(%s AS bigint) "
         "FROM tracking_trace WHERE id = %s UNION SELECT CAST(%s AS bigint), CAST(%s AS bigint), CAST(%s AS bigint)",
-        [now, trace.pk, trace.experiment_id, floor(trace.start_ms, HOUR), now],
+        [now, trace.pk, *_hour_of(trace), now],
         prepare=True,
     )
+
+
+def mark_ahead(traces: Collection[Trace]) -> None:
+    """Mark the hours of traces that were just locked, in one statement. `mark` then needs none unless one moves."""
+    mark_times(map(_hour_of, traces))
+    for trace in traces:
+        trace.marked_hour = _hour_of(trace)
+
+
+def _hour_of(trace: Trace) -> tuple[int, int]:
+    return trace.experiment_id, floor(trace.start_ms, HOUR)
 
 
 def mark_times(places: Iterable[tuple[int, int]]) -> None:

@@ -85,10 +85,6 @@ class Board:
     def is_narrowed(self) -> bool:
         return bool(self.filter or self.brushes)
 
-    def brush_chips(self) -> list[tuple[str, list[str]]]:
-        """Return each brush in words, with the others."""
-        return [(brush.words, [other.spec for other in self.brushes if other != brush]) for brush in self.brushes]
-
     @cached_property
     def goals(self) -> Goals:
         return goals_for(self.experiment)
@@ -121,12 +117,6 @@ class Board:
         objective, saved = self.objective, self.saved_directions
         return saved.choosing(objective.metric, objective.maximize) if objective else saved
 
-    @property
-    def has_own_objective(self) -> bool:
-        """Whether the view has another objective than everyone else sees."""
-        saved = self.saved_objective
-        return self.objective != saved and self.objective != (saved and replace(saved, is_guess=False))
-
     @cached_property
     def sort(self) -> Sort | None:
         text = self.view.sort
@@ -137,7 +127,7 @@ class Board:
     def _ranking(self) -> Ranking:
         if not self._ranks_first_rows:
             return rank(self.matching, self.objective, self.sort)
-        count = max(self._page_of(range(self.row_count)).end_index(), MIN_RANKED)
+        count = max(self._page_of(self.row_count).end_index(), MIN_RANKED)
         return rank_first(self.experiment, self.matching, self.row_count, self.objective, count)
 
     @property
@@ -164,6 +154,12 @@ class Board:
     def _group_names(self) -> dict[int, str]:
         tags = CandidateTag.objects.filter(key=Candidate.GROUP_TAG, owner__in=self._ranking.order)
         return dict(tags.values_list("owner", "value"))
+
+    @property
+    def has_named_groups(self) -> bool:
+        """Whether a script has named the group of one of the first candidates."""
+        first = self._ranking.order[:MIN_RANKED]
+        return CandidateTag.objects.filter(key=Candidate.GROUP_TAG, owner__in=first).exists()
 
     @cached_property
     def _groups(self) -> list[Group]:
@@ -223,20 +219,30 @@ class Board:
 
     @cached_property
     def page(self) -> Page[int]:
-        """The page in view. It holds candidates' primary keys, or positions in `groups`."""
-        page = self._page_of(range(len(self.groups) or self.row_count))
-        if not self.groups:
-            page.object_list = self.row_order[max(page.start_index() - 1, 0) : page.end_index()]
-        return page
+        """The page in view. It holds only the rows' positions."""
+        return self._page_of(len(self.groups) or self.row_count)
 
-    def _page_of(self, positions: range) -> Page[int]:
-        return Paginator(positions, PAGE_SIZE).get_page(self.view.page)
+    @cached_property
+    def groups_in_view(self) -> list[Group]:
+        return self.groups[self._rows_in_view]
+
+    @cached_property
+    def ids_in_view(self) -> list[int]:
+        """The candidates of the page's rows. A group's first member stands for it."""
+        return [group.first for group in self.groups_in_view] or self.row_order[self._rows_in_view]
+
+    @property
+    def _rows_in_view(self) -> slice:
+        return slice(max(self.page.start_index() - 1, 0), self.page.end_index())
+
+    def _page_of(self, rows: int) -> Page[int]:
+        return Paginator(range(rows), PAGE_SIZE).get_page(self.view.page)
 
     @cached_property
     def keys(self) -> Keys:
         """The metrics of all candidates, and the params of the rows in view and of a sample of the others."""
         surveyed = keys_of(sql.newest_and_oldest(self.experiment.pk) if self.is_whole else self._ranking.order[:200])
-        shown = keys_of(self._ids_in_view)
+        shown = keys_of(self.ids_in_view)
         objective = [self.objective.metric] if self.objective else []
         rest = {*self.goals.metric_counts, *shown.metrics} if self.is_whole else sql.metric_keys(self._ranking.order)
         return Keys(
@@ -246,13 +252,9 @@ class Board:
         )
 
     @cached_property
-    def _ids_in_view(self) -> list[int]:
-        return [self.groups[at].first for at in self.page] if self.groups else list(self.page)
-
-    @cached_property
     def main_params(self) -> list[str]:
         """The first params that vary, and any more that it takes to tell the rows in view apart."""
-        keys, ids = self.keys.varying, self._ids_in_view
+        keys, ids = self.keys.varying, self.ids_in_view
         first, more = keys[:DEFAULT_PARAM_COLUMNS], keys[DEFAULT_PARAM_COLUMNS:]
         return telling_apart(ids, first, more, params_of(ids, keys)) if more else first
 
@@ -263,20 +265,20 @@ class Board:
             return list(dict.fromkeys(chosen))
         # One candidate has nothing to differ from.
         params = self.main_params or self.keys.params[:DEFAULT_PARAM_COLUMNS]
-        return _fields(self.keys.main_metrics[:DEFAULT_METRIC_COLUMNS], params)
+        return as_fields(self.keys.main_metrics[:DEFAULT_METRIC_COLUMNS], params)
 
     @cached_property
     def columns(self) -> list[Field]:
         """The columns to show. The objective always has one, the first."""
-        columns = _fields(self.listed_metrics, self.keys.params) if self.view.all else self.chosen_columns
-        return list(dict.fromkeys([*_fields([self.objective.metric] if self.objective else [], []), *columns]))
+        columns = as_fields(self.listed_metrics, self.keys.params) if self.view.all else self.chosen_columns
+        return list(dict.fromkeys([*as_fields([self.objective.metric] if self.objective else [], []), *columns]))
 
     @cached_property
     def group_keys(self) -> list[str]:
         """The params that tell the groups apart."""
         if self.layout != "seeds":
             return {"params": self.group_by, "group": ["group"]}.get(self.layout, [])
-        some = [*self.groups[:100], *(self.groups[at] for at in self.page)]
+        some = [*self.groups[:100], *self.groups_in_view]
         ids = {group.first for group in some}
         differing = [key for key, count, differs in sql.param_keys(ids) if differs or count < len(ids)]
         params = self.configuration_params(some, sort_params(differing))
@@ -315,30 +317,6 @@ class Board:
     def param_columns(self) -> list[str]:
         return _keys_of(self.columns, "params")
 
-    def column_choices(self) -> list[tuple[str, list[tuple[str, str, bool]]]]:
-        chosen = set(self.chosen_columns)
-        fields = dict.fromkeys([*_fields(self.listed_metrics, self.keys.params), *self.chosen_columns])
-        return [
-            (family, [(f"{family}.{each.key}", each.key, each in chosen) for each in fields if each.family == family])
-            for family in ("metrics", "params")
-        ]
-
-    def group_choices(self) -> list[str]:
-        return list(dict.fromkeys([*self.keys.varying, *self.group_by]))
-
-    def layouts(self) -> list[tuple[str, str]]:
-        tagged = CandidateTag.objects.filter(key=Candidate.GROUP_TAG, owner__in=self._ranking.order[:MIN_RANKED])
-        has_groups = self.layout == "group" or tagged.exists()
-        return [(name, label) for name, label in LAYOUTS.items() if name != "group" or has_groups]
-
-    def examples(self) -> list[str]:
-        return filter_box.examples(self.ranking, self.page[:1], self.keys.varying[:DEFAULT_PARAM_COLUMNS])
-
-    def hints(self) -> list[tuple[str, str]]:
-        if not self.filter:
-            return []
-        return filter_box.hints(self.filter, self.candidates, _fields(self.keys.metrics, self.keys.params))
-
 
 def children_board(view: View, parent: Candidate) -> Board:
     active = selectors.candidates(parent.project, Scope.ACTIVE)
@@ -353,7 +331,8 @@ def as_field(name: str) -> Field | None:
     return Field("", name) if name in SORTABLE else None
 
 
-def _fields(metrics: list[str], params: list[str]) -> list[Field]:
+def as_fields(metrics: list[str], params: list[str]) -> list[Field]:
+    """Return the columns of these metrics and params."""
     return [*(Field("metrics", key) for key in metrics), *(Field("params", key) for key in params)]
 
 

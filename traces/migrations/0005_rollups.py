@@ -12,7 +12,7 @@ MARK_EVERY_HOUR = """
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("traces", "0002_scores"),
+        ("traces", "0004_walks"),
         ("tracking", "0010_watching"),
     ]
 
