@@ -1,4 +1,4 @@
-"""How long the pages of an experiment with a million traces take: the list, filters by score, and a month's overview.
+"""How long the pages of an experiment with a million traces take: lists, filters, the overview and comparisons.
 
 A first load is the first page that a newly started server renders.
 """
@@ -14,7 +14,8 @@ from benchmarks.pages import get, timed
 from benchmarks.servers import DATABASES, Client, Server, running
 
 TRACES = "/bench/-/ml/experiments/1/traces"
-TARGET_MS = 500
+CANDIDATES = "/bench/-/ml/candidates"
+TARGET_MS, COMPARISON_TARGET_MS = 500, 1000
 MONTH = f"{TRACES}/overview?last=month"
 # Each with a text that shows that it found its traces.
 PAGES = {
@@ -24,6 +25,9 @@ PAGES = {
     "A month's overview": (MONTH, ">{count:,}</a>"),
     "  by model": (f"{MONTH}&by=model", ">{count:,}</a>"),
     "A week's overview": (f"{TRACES}/overview?last=week", "model-3"),
+    "An evaluation's list": (f"{CANDIDATES}/2/traces", "of 10,000 pass"),
+    "Two evaluations": (f"{CANDIDATES}/2/traces/compare?with=1", "Mean of 10,000 examples"),
+    "  with other prompts": (f"{CANDIDATES}/3/traces/compare?with=1", "Mean of 10,000 examples"),
 }
 # As at its worst in a live experiment, the traces of a full hour have just changed and are in no rollup.
 MARK_AN_HOUR = (
@@ -53,7 +57,7 @@ def measure(server: Server, count: int) -> list[str]:
         if expected.format(count=count) not in gzip.decompress(get(client, url)).decode():
             raise RuntimeError(f"{url} lacks {expected.format(count=count)}")
         print(f"{name:24}{first:9.0f}{statistics.median(later):10.0f}", flush=True)
-        if max(first, statistics.median(later)) > TARGET_MS:
+        if max(first, statistics.median(later)) > (COMPARISON_TARGET_MS if "compare" in url else TARGET_MS):
             missed.append(name.strip())
     return missed
 
@@ -69,7 +73,7 @@ def main() -> None:
             seed(server, options.traces)
             print(f"{database:24}{'first ms':>9}{'later ms':>10}")
             missed += [f"{database}: {name}" for name in measure(server, options.traces)]
-    sys.exit("\n".join(["", f"Over {TARGET_MS} ms:", *missed]) if missed else 0)
+    sys.exit("\n".join(["", "Over the target:", *missed]) if missed else 0)
 
 
 if __name__ == "__main__":

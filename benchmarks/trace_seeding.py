@@ -1,6 +1,7 @@
 """Fills an experiment with a month of traces, by SQL that makes the rows. It runs in an instance's shell.
 
-A trace has a root span, a retrieval and a call of one of four models, a prompt version, and two scores.
+A trace has a root span, a retrieval and a call of one of four models, a prompt version, and two scores. The oldest
+are the examples of three evaluations: two with equal inputs, and one whose inputs also hold its prompt.
 """
 
 from django.db import connection
@@ -12,11 +13,14 @@ from projects.actors import Actor
 from traces import records
 from traces.models.rollups import DAY, HOUR
 from traces.services import rollups
+from tracking.models import Experiment
+from tracking.services.candidates import create_candidate, update_candidate
 from tracking.services.experiments import create_experiment
 
 RARE = 10_000
 """One trace in so many fails the score `safe`. Four in five pass `correct`."""
 PER_TRANSACTION = 50_000
+EXAMPLES = 10_000
 
 
 def fill(count: int) -> None:
@@ -34,11 +38,37 @@ def fill(count: int) -> None:
             )
             for statement in _statements(actor.project.pk, experiment.pk, start_ms, count):
                 cursor.execute(f"{numbers} {statement}")
+    for number, prompt in enumerate(("", "", "Answer in one word. " * 20)):
+        _evaluate(actor, experiment, number * EXAMPLES, prompt)
     if connection.vendor == "postgresql":
         # What autovacuum does within a minute.
         connection.cursor().execute("VACUUM ANALYZE")
     with write_transaction():
         rollups.mark_times((experiment.pk, moment) for moment in range(start_ms, now_ms() + HOUR, HOUR))
+
+
+@write_transaction()
+def _evaluate(actor: Actor, experiment: Experiment, after: int, prompt: str) -> None:
+    """Make an evaluation of the traces that follow the one numbered `after`, and give each an expectation."""
+    run_id = create_candidate(actor, experiment).eid
+    update_candidate(actor, run_id, status="FINISHED")
+    own = f"BETWEEN {after + 1} AND {after + EXAMPLES}"
+    text = f"{prompt}Question ' || (owner_id / 3 - {after}) || '. {'words ' * 30}"
+    question = f"""'{{"messages": [{{"role": "user", "content": "{text}"}}]}}'"""
+    with connection.cursor() as cursor:
+        for statement in (
+            f"INSERT INTO tracking_tracelink (trace_id, kind, target) SELECT id, 'run', '{run_id}' "
+            f"FROM tracking_trace WHERE id {own}",
+            f"UPDATE tracking_spanattribute SET value = {question}, is_json = TRUE "
+            f"WHERE key = '{records.INPUTS}' AND owner_id IN (SELECT id FROM tracking_span WHERE trace_id {own})",
+            f"UPDATE traces_score SET run_id = '{run_id}' WHERE trace_id {own}",
+            f"UPDATE tracking_assessment SET run_id = '{run_id}' WHERE trace_id {own}",
+            f"""INSERT INTO tracking_assessment (id, trace_id, eid, name, kind, text, is_json, rationale, source_type,
+                source_id, span_eid, run_id, session, metadata, overrides, is_valid, author, created_ms, updated_ms)
+            SELECT -id, id, 'a-2', 'answer', 'expectation', 'Answer ' || (id - {after}), FALSE, '', 'HUMAN', '', '', '',
+                '', '{{}}', '', TRUE, 'benchmark', start_ms, start_ms FROM tracking_trace WHERE id {own}""",
+        ):
+            cursor.execute(statement)
 
 
 def roll_up() -> None:
