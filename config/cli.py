@@ -17,7 +17,7 @@ CODE_COMMANDS = {"check", "diffsettings", "makemigrations", "sqlmigrate", "squas
 UPGRADING_COMMANDS = {"migrate", "restore", "serve"}
 # These, too, start an instance where there is none. All others need one.
 STARTING_COMMANDS = {"create_project", "createsuperuser", "demo"}
-DJANGO_COMMANDS = ("createsuperuser", "changepassword", "shell")
+DJANGO_COMMANDS = ("createsuperuser", "shell")
 
 
 def run(program: str, arguments: list[str]) -> None:

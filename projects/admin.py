@@ -120,7 +120,8 @@ class IdentityAdmin(ReadOnlyAdmin):
             "Unlink from the provider",
             lambda request, row: identities.unlink_account(signed_in_user(request), row.user),
             done="Unlinked",
-            warning="They are signed out, leave the provider's groups, and have no way in until you set a password. "
+            warning="They are signed out, and have no way in until you set a password. "
+            "While sign-on is on, they leave the provider's groups. "
             "The provider no longer has a say in their tokens. Those that are paused are revoked.",
         )
     ]

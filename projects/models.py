@@ -113,6 +113,7 @@ class Identity(models.Model):
     needs_id_token = models.BooleanField(default=False, help_text="Userinfo lacks some of what the ID token says.")
     is_invited = models.BooleanField(default=False, help_text="No rule let them in, but an invitation or an account.")
     refresh_token = models.TextField(blank=True, editable=False, help_text="Encrypted with the secret key.")
+    may_be_spent = models.BooleanField(default=False, help_text="The refresh token was sent, and no answer came.")
     confirmed_at = models.DateTimeField(default=timezone.now, help_text="When the provider last vouched for them.")
     checked_at = models.DateTimeField(default=timezone.now, help_text="When it was last asked.")
     pause = models.CharField(max_length=20, choices=Pause, blank=True)

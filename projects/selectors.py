@@ -77,6 +77,11 @@ def identities_of(subject: str) -> QuerySet[Identity]:
     return Identity.objects.filter(issuer=settings.OIDC_ISSUER, subject=subject)
 
 
+def stranded_identities() -> QuerySet[Identity]:
+    """Return the identities of active accounts at another provider than the server's, which nothing confirms."""
+    return Identity.objects.filter(user__is_active=True).exclude(issuer=settings.OIDC_ISSUER)
+
+
 def provider_group_names() -> set[str]:
     """Return the groups that the provider has listed for anyone here."""
     return {name for names in Identity.objects.values_list("groups", flat=True) for name in names}

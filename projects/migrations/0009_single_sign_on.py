@@ -54,6 +54,10 @@ class Migration(migrations.Migration):
                     models.TextField(blank=True, editable=False, help_text="Encrypted with the secret key."),
                 ),
                 (
+                    "may_be_spent",
+                    models.BooleanField(default=False, help_text="The refresh token was sent, and no answer came."),
+                ),
+                (
                     "confirmed_at",
                     models.DateTimeField(
                         default=django.utils.timezone.now, help_text="When the provider last vouched for them."

@@ -3,6 +3,7 @@
 from base64 import urlsafe_b64encode
 from datetime import timedelta
 
+from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 
@@ -13,7 +14,7 @@ def encrypt(text: str) -> str:
 
 
 def decrypt(encrypted: str, max_age: timedelta | None = None) -> str | None:
-    """Return the text, or None if it is too old or the secret key has changed."""
+    """Return the text, or None if it is too old or the secret key or the client id has changed."""
     from cryptography.fernet import Fernet, InvalidToken
 
     try:
@@ -23,4 +24,5 @@ def decrypt(encrypted: str, max_age: timedelta | None = None) -> str | None:
 
 
 def _key() -> bytes:
-    return urlsafe_b64encode(salted_hmac("projects.oidc", "", algorithm="sha256").digest())
+    # The provider would refuse another client's refresh tokens, which would read as a no to everyone.
+    return urlsafe_b64encode(salted_hmac("projects.oidc", settings.OIDC_CLIENT_ID, algorithm="sha256").digest())

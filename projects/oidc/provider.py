@@ -4,6 +4,7 @@ Nothing is cached between uses. So a change of the provider's keys needs no care
 it can be explained, before a browser is sent to a dead address.
 """
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from joserfc.errors import JoseError
 
 from database.connections import release_connection
 from projects.oidc.claims import GOOGLE, Claims, Profile, provider_name, read_profile
-from projects.oidc.errors import GrantRefused, ProviderFault
+from projects.oidc.errors import AnswerLost, GrantExpired, GrantRefused, ProviderFault
 from protocol.errors import shorten
 
 TIMEOUT_SECONDS = 5
@@ -29,6 +30,10 @@ QUEUE_SECONDS = 0.2
 ENTRA = "https://login.microsoftonline."
 
 _REFUSALS = ("invalid_grant", "access_denied", "consent_required", "interaction_required", "login_required")
+# How Entra (also for a second factor that is due), Keycloak and Dex say that only time has run out.
+_EXPIRED = re.compile(
+    r"AADSTS(70008|700082|70043|50076|50078):|Token is not active|Offline session not active|Refresh token expired"
+)
 _request_slots = threading.BoundedSemaphore(MAX_WAITING)
 
 
@@ -106,7 +111,8 @@ class Provider:
             # Dex calls a revoked or expired refresh token an invalid request.
             is_dex = error.error == "invalid_request" and "refresh token" in str(error.description).lower()
             if error.error in _REFUSALS or is_dex:
-                raise GrantRefused(f"{provider_name()} did not accept the sign-in ({error.error}).") from None
+                kind = GrantExpired if _EXPIRED.match(str(error.description)) else GrantRefused
+                raise kind(f"{provider_name()} did not accept the sign-in ({error.error}).") from None
             raise
 
     def _userinfo(self, tokens: dict[str, Any], subject: str) -> Claims:
@@ -130,12 +136,13 @@ def _asking(slots: threading.Semaphore) -> Iterator[None]:
     except requests.exceptions.SSLError:
         raise _fault("has a certificate that this server does not trust. REQUESTS_CA_BUNDLE can name its CA") from None
     except requests.Timeout:
-        raise _fault(f"did not answer within {TIMEOUT_SECONDS} seconds. Try again later") from None
+        raise _fault(f"did not answer within {TIMEOUT_SECONDS} seconds. Try again later", AnswerLost) from None
     except requests.ConnectionError:
-        raise _fault("cannot be reached. Try again later") from None
+        raise _fault("cannot be reached. Try again later", AnswerLost) from None
     except requests.HTTPError as error:
         address = str(error.response.url).partition("?")[0]
-        raise _fault(f"answered {error.response.status_code} at {address}") from None
+        kind = AnswerLost if error.response.status_code >= 500 else ProviderFault
+        raise _fault(f"answered {error.response.status_code} at {address}", kind) from None
     except MismatchingIssuerError as error:
         raise _fault(
             f"is not what SHORTLIST_OIDC_ISSUER names: {str(error.description).partition(' does')[0]}"
@@ -153,5 +160,5 @@ def _asking(slots: threading.Semaphore) -> Iterator[None]:
         slots.release()
 
 
-def _fault(what: str) -> ProviderFault:
-    return ProviderFault(f"The sign-on provider, {provider_name()}, {what}.")
+def _fault(what: str, kind: type[ProviderFault] = ProviderFault) -> ProviderFault:
+    return kind(f"The sign-on provider, {provider_name()}, {what}.")

@@ -27,7 +27,6 @@ def sign_in(profile: Profile, *, invitation: str = "") -> User | None:
             return None
         if not identity.user.is_active:
             raise PermissionDenied(f"Your account here, {identity.user}, is deactivated. A superuser can change that.")
-        _keep_refresh_token(identity, profile)
         apply_profile(identity, profile)
     if identity.pause and invitation and claims.admits_invited():
         with write_transaction():
@@ -40,6 +39,15 @@ def sign_in(profile: Profile, *, invitation: str = "") -> User | None:
     if identity.pause:
         raise _not_allowed(profile)
     return identity.user
+
+
+@write_transaction()
+def replace_refresh_token(profile: Profile) -> None:
+    """Keep the refresh token of a sign-in that may yet be refused. Dex ends the old one when it gives a new one."""
+    identity = lock(selectors.identities_of(profile.subject))
+    if identity and identity.user.is_active:
+        _keep_refresh_token(identity, profile)
+        identity.save(update_fields=["refresh_token", "may_be_spent"])
 
 
 def check_may_join(profile: Profile, *, is_invited: bool) -> None:
@@ -86,14 +94,20 @@ def check_may_link(user: User) -> None:
 
 @write_transaction()
 def unlink_account(by: User | None, user: User) -> None:
-    """Cut the account off from the provider and its groups. It has no password until someone sets one."""
+    """Cut the account off from the provider and its groups. It has no password until someone sets one.
+
+    Once the server has no provider, the groups stay, as if filled by hand: the team goes on needing their roles.
+    """
     require_superuser(by)
     if by:
         accounts.get_other_for_update(by, user)
     if (identity := lock(Identity.objects.filter(user=user))) is None:
         raise NotFound(f"{user} is not linked to a provider.")
     user = identity.user
-    provider_groups.follow_person(user, [])
+    if settings.OIDC_ISSUER or identity.pause:
+        provider_groups.follow_person(user, [])
+    else:
+        user.group_memberships.update(is_from_provider=False)
     if identity.is_paused:
         # Nothing would hold these back any more.
         for token in user.tokens.filter(revoked_at=None):
@@ -166,6 +180,7 @@ def _attach(user: User, profile: Profile) -> None:
 
 def _keep_refresh_token(identity: Identity, profile: Profile) -> None:
     identity.refresh_token = encrypt(profile.refresh_token) if profile.refresh_token else ""
+    identity.may_be_spent = False
 
 
 def _check_is_free(profile: Profile) -> None:

@@ -1,6 +1,7 @@
 """Asks the provider, by each person's refresh token, whether it still vouches for them and which groups they are in.
 
-Only a refusal of the token is a no. After any other failure, their last confirmation stands until it is too old.
+A refusal of the token is a no, unless the token is known to have expired or may have been used up. After any other
+failure, their last confirmation stands until it is too old.
 """
 
 import logging
@@ -16,7 +17,7 @@ from django.utils import timezone
 from database.transactions import write_transaction
 from projects.models import Identity, Pause
 from projects.oidc.encryption import decrypt, encrypt
-from projects.oidc.errors import GrantRefused, ProviderFault
+from projects.oidc.errors import AnswerLost, GrantExpired, GrantRefused, ProviderFault
 from projects.services import identities
 
 if TYPE_CHECKING:
@@ -62,31 +63,57 @@ def _due() -> QuerySet[Identity]:
 
 def _recheck(provider: "Provider", identity: Identity) -> str:
     """Ask about one person, and return what kept the answer from counting, if anything."""
-    _update(identity, checked_at=timezone.now())
+    if not _claim(identity):
+        return ""
     if (refresh_token := decrypt(identity.refresh_token)) is None:
-        problem = "The secret key has changed since their last sign-in, so the provider cannot be asked."
-        _update(identity, refresh_token="", problem=problem)
-        return problem
+        return _stop_asking(identity, "The secret key or the client id has changed since their last sign-in")
     try:
         tokens = provider.refresh(refresh_token)
-        # Before anything else can fail: the old one may be spent.
-        successor = encrypt(str(tokens.get("refresh_token") or refresh_token))
-        if not _update(identity, refresh_token=successor):
-            return ""
-        identity.refresh_token = successor
+    except GrantRefused as refusal:
+        return _follow_refusal(identity, refusal)
+    except ProviderFault as fault:
+        _update(identity, problem=str(fault), may_be_spent=identity.may_be_spent or isinstance(fault, AnswerLost))
+        return str(fault)
+    # Before anything else can fail: the old one may be spent.
+    successor = encrypt(str(tokens.get("refresh_token") or refresh_token))
+    if not _update(identity, refresh_token=successor, may_be_spent=False):
+        return ""
+    identity.refresh_token = successor
+    try:
         profile = provider.describe(identity.subject, tokens, needs_id_token=identity.needs_id_token)
         with write_transaction():
             if current := _lock_unchanged(identity):
                 identities.apply_profile(current, profile)
-    except GrantRefused:
-        with write_transaction():
-            if current := _lock_unchanged(identity):
-                current.refresh_token = current.problem = ""
-                identities.save_verdict(current, Pause.REFUSED)
     except ProviderFault as fault:
         _update(identity, problem=str(fault))
         return str(fault)
     return ""
+
+
+@write_transaction()
+def _claim(identity: Identity) -> bool:
+    """Note that the refresh token is on its way, so that a crash leaves a trace. Only one node gets True."""
+    unasked = Identity.objects.filter(pk=identity.pk, checked_at=identity.checked_at)
+    return unasked.update(checked_at=timezone.now(), may_be_spent=True) > 0
+
+
+def _follow_refusal(identity: Identity, refusal: GrantRefused) -> str:
+    """Pause the account, unless the refusal is about the token alone. Then return why it does not count."""
+    if isinstance(refusal, GrantExpired):
+        return _stop_asking(identity, "Their sign-in at the provider has expired")
+    if identity.may_be_spent:
+        return _stop_asking(identity, "Their refresh token was refused, and an unanswered check may have used it up")
+    with write_transaction():
+        if current := _lock_unchanged(identity):
+            current.refresh_token, current.problem, current.may_be_spent = "", "", False
+            identities.save_verdict(current, Pause.REFUSED)
+    return ""
+
+
+def _stop_asking(identity: Identity, reason: str) -> str:
+    problem = f"{reason}, so the provider cannot be asked until they sign in again."
+    _update(identity, refresh_token="", may_be_spent=False, problem=problem)
+    return problem
 
 
 @write_transaction()

@@ -115,6 +115,7 @@ def callback(request: HttpRequest) -> HttpResponse:
     request.session[_ATTEMPTS] = attempts
     attempt = msgspec.json.decode(kept, type=Attempt)
     profile = _ask_who(request, attempt)
+    identities.replace_refresh_token(profile)
     owner = selectors.identities_of(profile.subject).select_related("user").first()
     if owner and request.user.is_authenticated and owner.user != request.user:
         raise Conflict(f"At {provider_name()} you are the owner of another account here, {owner.user}. Sign out first.")

@@ -9,7 +9,7 @@ from projects.services import identities
 
 
 class Command(ShortlistCommand):
-    help = "Cuts an account off from the sign-on provider. It leaves the provider's groups, and can get a password."
+    help = "Cuts an account off from the sign-on provider. It is signed out, and can get a password."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("username")

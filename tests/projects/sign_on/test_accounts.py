@@ -3,7 +3,7 @@
 from io import StringIO
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.test import Client
 
 from notifications.models import Mail
@@ -224,6 +224,22 @@ def test_no_password_opens_a_linked_account_whoever_sets_it(provider, root, sett
     assert not Mail.objects.exists()
     with pytest.raises(NotFound):
         recovery.reset_password(recovery.reset_secret(ada), PASSWORD)
+
+
+def test_changepassword_sets_no_password_that_would_open_nothing(provider, root, settings, monkeypatch):
+    client = provider.sign_up("ada")[0]
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "another long phrase")
+
+    with pytest.raises(CommandError, match=r"has no password here.*unlink_account"):
+        call_command("changepassword", "ada")
+    assert is_signed_in(client)
+    settings.PASSWORDS = False
+    with pytest.raises(CommandError, match=r"switched off.*sign_in_link"):
+        call_command("changepassword", "root")
+    assert User.objects.get(pk=root.pk).password == root.password
+    settings.PASSWORDS = True
+    call_command("changepassword", "root", stdout=StringIO())
+    assert User.objects.get(pk=root.pk).check_password("another long phrase")
 
 
 def test_with_passwords_off_no_page_takes_or_sets_one(provider, root, settings):

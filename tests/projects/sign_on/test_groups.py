@@ -158,3 +158,17 @@ def test_verify_finds_a_link_or_a_member_that_was_changed_in_the_database(provid
     link, member = findings()
     assert f"linked to other at {provider.url}, but by its history to ada at" in link
     assert "does not list them" in member
+
+
+def test_giving_up_sign_on_keeps_the_roles_and_tokens_of_all_but_leavers(provider, project, ml, settings):
+    people = [provider.sign_up(name, groups=["ml"])[1] for name in ("ada", "bob")]
+    made = [project_token_of(project, user, f"ci of {user}", Role.DEVELOPER) for user in people]
+    provider.drops("bob")
+    let_time_pass()
+
+    settings.OIDC_ISSUER = ""
+    for user in people:
+        identities.unlink_account(None, user)
+
+    assert [roles.role_of(user, project) for user in people] == [Role.MAINTAINER, None]
+    assert [is_active(token) for token in made] == [True, False]

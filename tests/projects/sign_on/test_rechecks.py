@@ -1,8 +1,10 @@
 """What stops, and when, once the provider no longer vouches for someone. An outage is not a no."""
 
 import threading
+from contextlib import suppress
 
 import pytest
+import requests
 from django.test import Client
 
 from notifications.selectors import may_hear
@@ -114,11 +116,89 @@ def test_an_outage_stops_nothing_until_the_stated_time_and_heals_by_itself(provi
     assert ada.what_works() == ALL
 
 
-def test_dexs_way_of_saying_no_counts(provider, ada):
-    provider.answers["/oauth2/token"] = {"error": "invalid_request", "error_description": "Refresh token expired."}, 400
+@pytest.mark.parametrize(
+    ("error", "description", "is_a_no"),
+    [
+        ("invalid_request", "Refresh token is invalid or has already been claimed by another client.", True),
+        ("invalid_request", "Refresh token expired.", False),
+        ("invalid_grant", "User disabled", True),
+        ("invalid_grant", "Token is not active", False),
+        ("invalid_grant", "AADSTS50173: The provided grant has expired due to it being revoked.", True),
+        ("invalid_grant", "AADSTS70043: The refresh token has expired.", False),
+        ("interaction_required", "AADSTS50078: Presented multi-factor authentication has expired.", False),
+        ("invalid_grant", "The refresh token is invalid or expired.", True),
+    ],
+)
+def test_a_refusal_is_a_no_unless_the_provider_blames_the_tokens_age(provider, ada, error, description, is_a_no):
+    provider.answers["/oauth2/token"] = {"error": error, "error_description": description}, 400
+
+    let_time_pass()
+    assert ada.what_works() == (NOTHING if is_a_no else ALL)
+    let_time_pass(days=7)
+    assert ada.what_works() == NOTHING
+
+
+@pytest.mark.parametrize("loss", [requests.ReadTimeout, requests.ConnectionError, SystemExit])
+def test_a_token_that_a_lost_answer_used_up_is_not_a_no(provider, ada, monkeypatch, loss):
+    provider.rotates, send = True, requests.Session.send
+
+    def lose_answer(session, request, **options):
+        response = send(session, request, **options)
+        if request.url.endswith("/oauth2/token"):
+            raise loss
+        return response
+
+    with monkeypatch.context() as patch, suppress(SystemExit):
+        patch.setattr(requests.Session, "send", lose_answer)
+        let_time_pass()
     let_time_pass()
 
+    assert ada.what_works() == ALL
+    assert "an unanswered check may have used it up" in html_of(ada.client.get("/users/account"))
+    let_time_pass(days=7)
     assert ada.what_works() == NOTHING
+
+
+@pytest.mark.parametrize(
+    ("answer", "then"),
+    [
+        (({"error": "invalid_client"}, 401), lambda provider: None),
+        (("", 504), lambda provider: let_time_pass()),
+        (("", 504), lambda provider: provider.visit(Client(), "ada")),
+    ],
+    ids=["a clear error", "a good check", "a sign-in"],
+)
+def test_a_no_counts_after_a_failed_check_once_the_token_is_known_to_be_unspent(provider, ada, answer, then):
+    provider.answers["/oauth2/token"] = answer
+    let_time_pass()
+    provider.answers.clear()
+    then(provider)
+
+    provider.drops("ada")
+    let_time_pass()
+    assert ada.what_works() == NOTHING
+
+
+def test_a_sign_in_that_is_refused_here_still_replaces_the_refresh_token(provider, ada, root):
+    provider.drops("ada")
+    assert "another account here, ada" in html_of(provider.visit(client_of(root), "ada"), 409)
+    let_time_pass()
+
+    assert ada.what_works() == ALL
+
+
+def test_two_nodes_do_not_both_use_a_token(provider, ada, monkeypatch):
+    provider.rotates, claim = True, rechecks._claim
+
+    def overtaken(identity):
+        assert claim(Identity.objects.get())
+        return claim(identity)
+
+    monkeypatch.setattr(rechecks, "_claim", overtaken)
+    provider.asked.clear()
+    let_time_pass()
+
+    assert provider.asked == ["/.well-known/openid-configuration"]
 
 
 def test_leaving_the_group_that_let_someone_in_pauses_them_until_they_are_back(provider, actor, settings):
@@ -151,12 +231,13 @@ def test_a_no_to_a_token_that_a_sign_in_has_just_replaced_means_nothing(provider
     assert ada.what_works() == ALL
 
 
-def test_a_new_secret_key_is_not_a_no(provider, ada, settings):
-    settings.SECRET_KEY = "another"
+@pytest.mark.parametrize("name", ["SECRET_KEY", "OIDC_CLIENT_ID"])
+def test_a_new_secret_key_or_client_id_is_not_a_no(provider, ada, settings, name):
+    setattr(settings, name, "another")
     let_time_pass()
 
     assert ada.personal("GET", "user").status_code == 200
-    assert "secret key has changed" in Identity.objects.get().problem
+    assert "secret key or the client id has changed" in Identity.objects.get().problem
 
 
 def test_taking_the_settings_away_lifts_no_pause(provider, ada, settings):
@@ -165,6 +246,15 @@ def test_taking_the_settings_away_lifts_no_pause(provider, ada, settings):
     settings.OIDC_ISSUER = ""
 
     assert ada.what_works() == NOTHING
+
+
+def test_a_page_promises_no_checks_by_a_provider_that_is_gone(provider, ada, settings):
+    assert "asked every 10 minutes" in html_of(ada.client.get("/users/account"))
+    assert not selectors.stranded_identities()
+    settings.OIDC_ISSUER = ""
+
+    assert "no longer uses that provider" in html_of(ada.client.get("/users/account"))
+    assert selectors.stranded_identities().get().user == ada.user
 
 
 def test_neither_a_request_nor_an_idle_job_asks_the_provider(provider, ada):

@@ -132,3 +132,14 @@ def test_a_provider_that_hangs_takes_few_threads_and_holds_up_no_logging(site):
 
     assert {answer.status_code for answer in first} == {503}
     assert any("other sign-ins are waiting" in answer.text for answer in first)
+
+
+def test_a_server_without_the_provider_warns_of_the_accounts_that_are_still_linked(make_instance):
+    instance = make_instance()
+    instance.run("create_project", "team/vision")
+    instance.shell(
+        "from projects.models import *; "
+        "Identity.objects.create(user=User.objects.create_user('ada'), issuer='https://earlier.invalid', subject='1')"
+    )
+
+    assert "SHORTLIST_OIDC_ISSUER does not name: 1." in instance.start("--workers", "1").log

@@ -12,6 +12,7 @@ from operations import gate, instance, nodes
 from packages_app.services.ownership import Ownership, settle_ownership
 from packages_app.storage import StorageOutage, blob_storage
 from projects.management.base import ShortlistCommand
+from projects.selectors import stranded_identities
 
 # Where this machine reaches a server that listens on all its addresses. `::` takes no IPv4.
 ANY_ADDRESS = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -58,4 +59,10 @@ class Command(ShortlistCommand):
             self.say(f"Warning: {ownership.explain()}")
         if Webhook.objects.filter(is_active=True, is_paused=True).exists():
             self.say("Webhooks are paused since the restore. Unless this is a copy, run `shortlist resume_webhooks`.")
+        if stranded := stranded_identities().count():
+            self.say(
+                f"Warning: accounts linked to a provider that SHORTLIST_OIDC_ISSUER does not name: {stranded}. "
+                f"Their tokens stop within {settings.OIDC_MAX_HOURS} hours, unless they link again or "
+                "`shortlist unlink_account` frees them first."
+            )
         server.Server(listener, workers, on_ready=partial(greeting.greet, origin, made)).run()
