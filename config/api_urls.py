@@ -9,7 +9,7 @@ from projects.api import urls as people
 from projects.models import Project
 from registry.api import history, models, releases, versions
 from registry.views import client_links
-from traces.api import exports
+from traces.api import datasets, exports, inputs, label_schemas, scorers
 from traces.api import urls as traces
 from tracking.api import experiments, logged_models, logging, metrics, probes, runs
 from wandb_api.api import urls as wandb
@@ -25,6 +25,7 @@ PROJECT = rf"(?P<project>[^/]+(?:/(?!{_ROUTES})[^/]+)*+)"
 mlflow: Patterns = [
     *logging.routes.urls(),
     *runs.routes.urls(),
+    *inputs.routes.urls(),
     *metrics.routes.urls(),
     *experiments.routes.urls(),
     *logged_models.routes.urls(),
@@ -44,6 +45,7 @@ tracking_uri: Patterns = [
     re_path(r"^api/2\.0/(?:preview/)?mlflow/", include(mlflow)),
     re_path(r"^api/2\.0/(?:preview/)?mlflow-artifacts/", include(artifacts.urlpatterns)),
     path("api/3.0/mlflow/", include([*traces.VERSION_3, *probes.routes.urls()])),
+    path("api/3.0/mlflow/", include([*datasets.routes.urls(), *scorers.routes.urls(), *label_schemas.routes.urls()])),
     path("v1/traces", exports.Export.as_view()),
     path("version", probes.Version.as_view()),
 ]

@@ -48,6 +48,6 @@ def possible_commits() -> int:
 def locked(rows: models.QuerySet[Row]) -> models.QuerySet[Row]:
     """Lock these rows against other writers until the transaction ends. On SQLite there is no other writer.
 
-    Take locks in this order: model, experiment, candidate, logged model, trace, collection, package.
+    Take locks in this order: dataset, model, experiment, candidate, logged model, trace, collection, package.
     """
     return rows.select_for_update(of=["self"], no_key=True)

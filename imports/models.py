@@ -8,7 +8,7 @@ from packages_app.models import Package
 from projects.models import Project
 from protocol import limits
 from registry.models import Model, Version
-from traces.models import Trace
+from traces.models import EvaluationDataset, LabelSchema, ScorerVersion, Trace
 from tracking.models import Candidate, Experiment, LoggedModel
 
 
@@ -25,6 +25,9 @@ class Origin(models.Model):
         VERSION = "version"
         TRACE = "trace"
         WEBHOOK = "webhook"
+        DATASET = "dataset"
+        SCORER = "scorer"
+        LABEL_SCHEMA = "label_schema"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=12, choices=Kind)
@@ -41,6 +44,9 @@ class Origin(models.Model):
     version = models.ForeignKey(Version, models.SET_NULL, null=True, blank=True, related_name="origins")
     trace = models.ForeignKey(Trace, models.SET_NULL, null=True, blank=True, related_name="origins")
     webhook = models.ForeignKey(Webhook, models.SET_NULL, null=True, blank=True, related_name="origins")
+    dataset = models.ForeignKey(EvaluationDataset, models.SET_NULL, null=True, blank=True, related_name="origins")
+    scorer = models.ForeignKey(ScorerVersion, models.SET_NULL, null=True, blank=True, related_name="origins")
+    label_schema = models.ForeignKey(LabelSchema, models.SET_NULL, null=True, blank=True, related_name="origins")
     draft = models.ForeignKey(
         Package,
         models.SET_NULL,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from traces.records import Span, TraceInfo
 from tracking.records import Metric, Point
@@ -156,8 +156,72 @@ class WebhookRecord:
     events: list[str]
 
 
+@dataclass(slots=True, kw_only=True)
+class Example:
+    """One of a dataset's records."""
+
+    id: str
+    content: dict[str, Any]
+    created_by: str
+    updated_by: str
+    created_ms: int
+    updated_ms: int
+
+
+@dataclass(slots=True, kw_only=True)
+class DatasetRecord(Record):
+    id: str
+    name: str
+    digest: str
+    author: str
+    created_ms: int
+    updated_ms: int
+    tags: dict[str, str]
+    experiment_ids: list[str]
+    examples: Callable[[], Iterable[Example]]
+
+
+@dataclass(slots=True, kw_only=True)
+class ScorerRecord:
+    """One version of a scorer."""
+
+    id: str
+    name: str
+    number: int
+    definition: str
+    created_ms: int
+
+
+@dataclass(slots=True, kw_only=True)
+class LabelSchemaRecord:
+    id: str
+    name: str
+    kind: str
+    input: dict[str, Any]
+    instruction: str
+    enable_comment: bool
+    author: str
+    created_ms: int
+    updated_ms: int
+
+
+class EvaluationSource:
+    """The part of a source that has these. As it is, it stands for one that has none, such as a folder."""
+
+    def datasets(self) -> Iterator[DatasetRecord]:
+        return iter(())
+
+    def scorers(self, experiment: ExperimentRecord) -> Iterator[ScorerRecord]:
+        return iter(())
+
+    def label_schemas(self, experiment: ExperimentRecord) -> Iterator[LabelSchemaRecord]:
+        return iter(())
+
+
 class Source(Protocol):
     """What each reader offers. It reports a thing that it cannot read, and goes on to the next."""
+
+    evaluation: EvaluationSource
 
     def experiments(self) -> Iterator[ExperimentRecord]: ...
 

@@ -1,4 +1,4 @@
-"""One run of gc: old trash, unused blobs, what broken uploads left, expired sessions and old deliveries."""
+"""One run of gc: old trash and dataset versions, unused blobs, what broken uploads left, sessions and deliveries."""
 
 import re
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ from packages_app.models import Blob, DiscardedObject, PackageFile
 from packages_app.services.ownership import check_storage_matches_database, owned_storage
 from packages_app.storage import blob_storage
 from projects.actors import Actor
+from traces.services.dataset_records import prunable_versions, prune_versions
 from tracking.models import Artifact
 
 # An unused blob has no way back into use, so it only has to outlast the downloads that began before.
@@ -44,6 +45,7 @@ class Counts:
     multipart_uploads: int = 0
     sessions: int = 0
     deliveries: int = 0
+    dataset_versions: int = 0
 
 
 def collect_garbage(older_than: timedelta) -> Counts:
@@ -59,6 +61,7 @@ def collect_garbage(older_than: timedelta) -> Counts:
             for count in run_plan(plan, Actor.operator):
                 counts.purged += count
                 bar.update(count)
+        counts.dataset_versions = _prune_datasets(_ms_ago(older_than))
         counts.uploads = _drop_abandoned_drafts()
         counts.blobs, counts.bytes = _discard(_past_grace(older_than))
         counts.uploads += _discard(_abandoned())[0]
@@ -78,6 +81,7 @@ def count_garbage(older_than: timedelta) -> Counts:
     check_storage_matches_database()
     plan = _old_trash(older_than)
     counts = Counts(purged=plan.count(), kept=_report_kept(plan))
+    counts.dataset_versions = prunable_versions(_ms_ago(older_than)).exclude(dataset__in=plan.datasets).count()
     counts.uploads = _abandoned().count() + _abandoned_drafts().count()
     counts.sessions, counts.deliveries = _expired_sessions().count(), _old_deliveries().count()
     files = PackageFile.objects.filter(blob=OuterRef("pk"))
@@ -94,6 +98,15 @@ def count_garbage(older_than: timedelta) -> Counts:
 
 def _old_trash(older_than: timedelta) -> Plan:
     return Plan(dict.fromkeys(IN_TRASH, Q(deleted_at__lte=timezone.now() - older_than)))
+
+
+def _ms_ago(age: timedelta) -> int:
+    return now_ms() - age // timedelta(milliseconds=1)
+
+
+def _prune_datasets(replaced_by_ms: int) -> int:
+    datasets = set(prunable_versions(replaced_by_ms).values_list("dataset", flat=True))
+    return sum(prune_versions(pk, replaced_by_ms) for pk in datasets)
 
 
 def _report_kept(plan: Plan) -> int:

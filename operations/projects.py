@@ -45,6 +45,7 @@ def remove_project(actor: Actor, *, confirmation: str) -> None:
         project.members.exclude(role=Role.OWNER).delete()
         project.models.filter(deleted_at=None).update(deleted_at=timezone.now())
         project.experiments.filter(deleted_at=None).update(deleted_at=timezone.now())
+        project.evaluation_datasets.filter(deleted_at=None).update(deleted_at=timezone.now())
         project.webhooks.all().delete()
     empty_trash(actor)
     try:

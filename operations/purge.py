@@ -55,7 +55,7 @@ def empty_trash(actor: Actor, tables: Iterable[type[Purgeable]] = IN_TRASH, unti
 
 def run_plan(plan: Plan, actor_in: ActorIn) -> Iterator[int]:
     """Purge what the plan names, and yield the number of things that went in each transaction."""
-    for rows in (plan.versions, plan.artifacts, plan.candidates, plan.logged_models):
+    for rows in (plan.versions, plan.artifacts, plan.candidates, plan.logged_models, plan.datasets):
         yield from _remove_each(plan, rows, actor_in)
     for experiment in plan.emptied_experiments.all():
         drop_traces(plan.traces.filter(experiment=experiment))

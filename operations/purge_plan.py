@@ -1,7 +1,7 @@
 """What a purge takes and what it leaves, as queries. The purge works through them, and a dry run counts them.
 
 What a version came from stays as long as the version does, even one in the trash, so that it keeps its files and
-figures, and its traces.
+figures, and its traces. An evaluation dataset stays as long as a candidate that ran on it does.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,11 +11,11 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from projects.models import Project
 from registry.models import Model, Version
-from traces.models import Trace, TraceLink
+from traces.models import DatasetEvaluation, EvaluationDataset, Trace, TraceLink
 from tracking.models import Artifact, Candidate, Experiment, LoggedModel
 
 Source = Artifact | Candidate | LoggedModel
-Purgeable = Source | Experiment | Model | Version
+Purgeable = Source | EvaluationDataset | Experiment | Model | Version
 
 DELETED = Q(deleted_at__isnull=False)
 IN_TRASH: dict[type[Purgeable], Q] = {
@@ -25,6 +25,7 @@ IN_TRASH: dict[type[Purgeable], Q] = {
     Candidate: DELETED | Q(experiment__deleted_at__isnull=False),
     LoggedModel: DELETED | Q(experiment__deleted_at__isnull=False),
     Artifact: DELETED | Q(collection__experiment__deleted_at__isnull=False),
+    EvaluationDataset: DELETED,
 }
 # The ways from a version to what it came from.
 _SOURCES = {
@@ -83,10 +84,15 @@ class Plan:
         of_a_source = TraceLink.objects.filter(Exists(linked), kind=TraceLink.Kind.RUN, trace=OuterRef("pk"))
         self.traces = Trace.objects.filter(is_inside, ~Exists(of_a_source))
 
+        self._staying_evaluations = DatasetEvaluation.objects.exclude(candidate__in=self.candidates)
+        is_evaluated = Exists(self._staying_evaluations.filter(version__dataset=OuterRef("pk")))
+        self.datasets = EvaluationDataset.objects.filter(asked[EvaluationDataset], ~is_evaluated)
+        self._evaluated_datasets = EvaluationDataset.objects.filter(asked[EvaluationDataset], is_evaluated)
+
     def count(self) -> int:
         """Count the things that go, traces aside."""
         going = (self.models, self.versions, self.artifacts, self.candidates, self._all_logged_models, self.experiments)
-        return sum(rows.count() for rows in going)
+        return sum(rows.count() for rows in (*going, self.datasets))
 
     def file_condition(self) -> Q:
         """Return the condition that a package file goes."""
@@ -105,6 +111,9 @@ class Plan:
             yield each.project, f"The experiment {each} stays: it still holds what a version came from."
         for each in self._of_staying_models:
             yield each.project, f"The experiment {each} stays: it goes when its model, {each.model}, is purged."
+        for each in self._evaluated_datasets.order_by("pk"):
+            for use in self._staying_evaluations.filter(version__dataset=each).order_by("pk")[:1]:
+                yield each.project, f"The dataset {each} stays: the candidate {use.candidate} ran on its records."
 
     def _is_a_source(self, table: type[Source]) -> Q:
         uses = (self._staying_versions.filter(**{way: OuterRef("pk")}) for way in _SOURCES[table])

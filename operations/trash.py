@@ -13,7 +13,8 @@ from projects.actors import Actor
 from projects.models import Action, Feature, Project
 from registry.models import Model, Version
 from registry.services import changes, models, versions
-from traces.models import TraceLink
+from traces.models import EvaluationDataset, TraceLink
+from traces.services import datasets
 from tracking.models import Artifact, Candidate, Collection, Experiment, LoggedModel
 from tracking.selectors import deleted_with
 from tracking.services import artifacts, candidates, experiments, logged_models, reports
@@ -150,6 +151,26 @@ class Artifacts(TrashKind[Artifact]):
         return "its {file}", {"file": thing.file_count}
 
 
+class Datasets(TrashKind[EvaluationDataset]):
+    model = EvaluationDataset
+
+    def move_to_trash(self, actor: Actor, thing: EvaluationDataset) -> None:
+        datasets.delete_dataset(actor, thing.eid)
+
+    def restore(self, actor: Actor, thing: EvaluationDataset) -> None:
+        datasets.restore_dataset(actor, thing.eid)
+
+    def tabs(self, project: Project) -> dict[str, QuerySet[EvaluationDataset]]:
+        return {"datasets": project.evaluation_datasets.defer("schema")}
+
+    def purge(self, actor: Actor, thing: EvaluationDataset, plan: Plan) -> int:
+        thing.delete()
+        return 1
+
+    def holdings(self, thing: EvaluationDataset) -> tuple[str, dict[str, int]]:
+        return "its {record} and earlier versions, unless a candidate ran on it", {"record": thing.record_count}
+
+
 class Models(TrashKind[Model]):
     model, feature = Model, Feature.REGISTRY
 
@@ -202,7 +223,8 @@ class Versions(TrashKind[Version]):
 
 
 KINDS: dict[type[Purgeable], TrashKind[Any]] = {
-    kind.model: kind for kind in (Experiments(), Candidates(), LoggedModels(), Artifacts(), Models(), Versions())
+    kind.model: kind
+    for kind in (Experiments(), Candidates(), LoggedModels(), Artifacts(), Datasets(), Models(), Versions())
 }
 
 

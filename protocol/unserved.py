@@ -7,9 +7,7 @@ _API = r"(?:ajax-)?api/[23]\.0/?mlflow/"
 # The first that fits. docs/compatibility.md lists them.
 FEATURES = {
     "the AI gateway": rf"{_API}gateway|gateway/",
-    "stored scorers": rf"{_API}scorers?/",
-    "evaluation datasets": rf"{_API}datasets/",
-    "label schemas": rf"{_API}label-schemas/",
+    "scorers that run on the server": rf"{_API}(?:scorer/|scorers/online-config$)",
     "review queues": rf"{_API}review-queues/",
     "issue detection": rf"{_API}issues\b",
     "prompt optimization jobs": rf"{_API}prompt-optimization/",

@@ -5,7 +5,7 @@ from django.contrib import admin
 from traces import models
 from web.admin import PairAdmin, ProjectFilter, ReadOnlyAdmin
 
-admin.site.register([models.TraceTag, models.TraceMetadata], PairAdmin)
+admin.site.register([models.TraceTag, models.TraceMetadata, models.DatasetTag], PairAdmin)
 
 
 @admin.register(models.Trace)
@@ -48,3 +48,71 @@ class AssessmentAdmin(ReadOnlyAdmin):
     list_filter = [ProjectFilter, "kind"]
     search_fields = ["name", "trace__eid__exact"]
     search_help_text = "Part of a name, or a trace id."
+
+
+@admin.register(models.EvaluationDataset)
+class EvaluationDatasetAdmin(ReadOnlyAdmin):
+    list_display = ["name", "eid", "project", "last_number", "record_count", "author", "updated_ms", "deleted_at"]
+    search_fields = ["name", "eid__exact"]
+    search_help_text = "Part of a name, or a dataset id."
+
+
+class DatasetPartAdmin(ReadOnlyAdmin):
+    project_field = "dataset__project"
+    search_fields = ["dataset__name", "dataset__eid__exact"]
+    search_help_text = "Part of a dataset's name, or its id."
+
+
+@admin.register(models.DatasetExperiment)
+class DatasetExperimentAdmin(DatasetPartAdmin):
+    list_display = ["id", "dataset", "experiment"]
+
+
+@admin.register(models.DatasetVersion)
+class DatasetVersionAdmin(DatasetPartAdmin):
+    list_display = ["digest", "dataset", "number", "record_count", "author", "created_ms", "is_pruned"]
+
+
+@admin.register(models.DatasetRecord)
+class DatasetRecordAdmin(DatasetPartAdmin):
+    list_display = ["eid", "dataset", "added_in", "removed_in", "updated_by", "updated_ms"]
+
+
+@admin.register(models.DatasetRead)
+class DatasetReadAdmin(ReadOnlyAdmin):
+    project_field = "version__dataset__project"
+    list_display = ["reader", "version"]
+    search_fields = ["reader"]
+    search_help_text = "Part of a name."
+
+
+@admin.register(models.DatasetEvaluation)
+class DatasetEvaluationAdmin(ReadOnlyAdmin):
+    project_field = "candidate__project"
+    list_display = ["id", "candidate", "version", "is_certain"]
+    search_fields = ["candidate__eid__exact", "version__digest__exact"]
+    search_help_text = "A run id, or a digest."
+
+
+@admin.register(models.Scorer)
+class ScorerAdmin(ReadOnlyAdmin):
+    project_field = "experiment__project"
+    list_display = ["name", "experiment", "last_number"]
+    search_fields = ["name"]
+    search_help_text = "Part of a name."
+
+
+@admin.register(models.ScorerVersion)
+class ScorerVersionAdmin(ReadOnlyAdmin):
+    project_field = "scorer__experiment__project"
+    list_display = ["number", "scorer", "author", "created_ms"]
+    search_fields = ["scorer__name"]
+    search_help_text = "Part of a scorer's name."
+
+
+@admin.register(models.LabelSchema)
+class LabelSchemaAdmin(ReadOnlyAdmin):
+    project_field = "experiment__project"
+    list_display = ["name", "experiment", "kind", "input_type", "author", "updated_ms"]
+    search_fields = ["name", "eid__exact"]
+    search_help_text = "Part of a name, or a schema id."

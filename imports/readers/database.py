@@ -9,6 +9,7 @@ from typing import Any
 from imports import records
 from imports.readers import fields, traces
 from imports.readers.connections import Database
+from imports.readers.evaluation import DatabaseEvaluation
 from imports.readers.fields import Fields
 from imports.readers.locator import Locator
 from imports.records import File, FileLocation, History
@@ -19,13 +20,10 @@ from tracking.records import Metric, Point
 
 PAGE = 200
 _UNSUPPORTED = {
-    "evaluation_datasets": "evaluation datasets",
-    "scorers": "scorers",
     "endpoints": "gateway endpoints",
     "secrets": "gateway secrets",
     "budget_policies": "gateway budgets",
     "guardrails": "guardrails",
-    "label_schemas": "label schemas",
     "review_queues": "review queues",
     "issues": "issues",
     "mcp_servers": "MCP servers",
@@ -43,6 +41,9 @@ class DatabaseReader:
         if not ({"experiments", "runs"} <= database.tables or "registered_models" in database.tables):
             raise SourceUnavailable(f"{database.name} is not a database of MLflow: it has no table of runs.")
         self._database, self._locator, self._report = database, locator, report
+        self.evaluation: records.EvaluationSource = DatabaseEvaluation(
+            self._select, self._pages, self._is_in_default_workspace, report
+        )
 
     def experiments(self) -> Iterator[records.ExperimentRecord]:
         for row in self._pages("experiments", "experiment_id"):

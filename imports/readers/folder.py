@@ -39,6 +39,8 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 class FolderReader:
     """Reads a file store. An id is its folder's name, whatever meta.yaml says: people move runs by hand."""
 
+    evaluation = records.EvaluationSource()
+
     def __init__(self, folder: Path, locator: Locator, report: Report) -> None:
         self._root, self._locator, self._disk, self._report = folder, locator, locator.disk, report
         self._experiment_folders: dict[str, Path] = {}

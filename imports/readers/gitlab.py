@@ -41,6 +41,7 @@ class GitLabReader(ServerReader):
         super().__init__(client, locator, report)
         self._packages = Packages(client, report)
         self._has_histories = True
+        self.evaluation = records.EvaluationSource()
         self._versions: dict[str, list[records.VersionRecord]] = {}
 
     def logged_models(self, experiment: records.ExperimentRecord) -> Iterator[records.LoggedModelRecord]:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from imports import records
 from imports.readers import fields
+from imports.readers.evaluation import ServerEvaluation
 from imports.readers.fields import Fields
 from imports.readers.http import Client, Refused
 from imports.readers.locator import Locator, proxied_path
@@ -20,11 +21,8 @@ from tracking.records import Point
 
 PAGE = 200
 _PROMPTS = f"tag.`{Model.PROMPT_TAG}` = 'true'"
-# The method, the route, the answer's field, and whether it takes an experiment. Label schemas are not asked for, since
-# listing them makes one in the source.
+# The method, the route, the answer's field, and whether it takes an experiment.
 _UNSUPPORTED = {
-    "evaluation datasets": ("GET", "datasets/search", "datasets", False),
-    "scorers": ("GET", "scorers/list", "scorers", True),
     "review queues": ("GET", "review-queues/list", "review_queues", True),
     "issues": ("POST", "issues/search", "issues", True),
     "gateway endpoints": ("GET", "gateway/endpoints/list", "endpoints", False),
@@ -44,6 +42,7 @@ class ServerReader:
     def __init__(self, client: Client, locator: Locator, report: Report) -> None:
         self._client, self._locator, self._report = client, locator, report
         self._traces = ServerTraces(client, locator, report)
+        self.evaluation: records.EvaluationSource = ServerEvaluation(client, report)
         self._run_ids: list[str] = []
         try:
             self._experiments = list(self._list_experiments())

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from imports.records import ExperimentRecord, Source
 from imports.report import Report
-from imports.writer import experiments, logged_models, models, runs, traces, versions, webhooks
+from imports.writer import datasets, definitions, experiments, logged_models, models, runs, traces, versions, webhooks
 from imports.writer.context import ImportContext
 from projects.actors import Actor
 from tracking.services import importing
@@ -32,6 +32,10 @@ def write(actor: Actor, source: Source, name: str, report: Report) -> None:
             versions.write_versions(context, record, origin)
         with report.guard(f"the tags and aliases of '{record.name}'"):
             models.write_tags_and_aliases(context, record, origin, outcome)
+    with report.guard("the datasets"):
+        for dataset in source.evaluation.datasets():
+            with report.guard(f"the dataset '{dataset.name}'"):
+                datasets.write_dataset(context, dataset)
     with report.guard("the webhooks"):
         for webhook in source.webhooks():
             with report.guard(f"the webhook '{webhook.name}'"):
@@ -46,6 +50,7 @@ def _write_experiment(context: ImportContext, record: ExperimentRecord) -> None:
         runs.write_runs(context, context.source.runs(record), experiment, with_deletion=not record.is_deleted)
     with context.report.guard(f"the rest of the traces of '{record.name}'"):
         traces.write_traces(context, record, experiment)
+    definitions.write_definitions(context, record, experiment)
     for logged_model in context.source.logged_models(record):
         with context.report.guard(f"the logged model {logged_model.id}"):
             logged_models.write_logged_model(context, logged_model, experiment)

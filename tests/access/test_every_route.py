@@ -26,7 +26,7 @@ ROUTES = [
 API = [route for route in ROUTES if route.url.startswith("/api/") and route.needs != ANYONE]
 PAGES = [route for route in ROUTES if route not in API]
 SIGN_IN = "/users/sign_in"
-BOOKKEEPING = re.compile(r'"last_used_on"|django_session')
+BOOKKEEPING = re.compile(r'"last_used_on"|django_session|traces_datasetread')
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.access import trace_routes, world
+from tests.access import dataset_routes, trace_routes, world
 from tests.access.api_routes import ROUTES
 from tests.access.test_every_route import fill_in
 from tests.support.api import content_of
@@ -11,7 +11,7 @@ from tests.support.registry import download_uri, register
 from tracking.models import Candidate, LoggedModel
 
 UNKNOWN = {"run": "0" * 32, "trashed_run": "0" * 32, "logged_model": "m-" + "0" * 32, "package": 987654, "file": 987654}
-UNKNOWN |= {"trace": "tr-" + "0" * 32}
+UNKNOWN |= {"trace": "tr-" + "0" * 32, "dataset": "d-" + "0" * 32, "label_schema": "ls-" + "0" * 32}
 
 
 def test_no_route_tells_another_projects_ids_from_unknown_ones(actor, other_api):
@@ -25,7 +25,9 @@ def test_no_route_tells_another_projects_ids_from_unknown_ones(actor, other_api)
         return response.status_code, re.sub(rb"[0-9a-f]{32}", b"ID", content_of(response))
 
     naming = [
-        r for r in ROUTES + trace_routes.ROUTES if any(f"{{{name}}}" in f"{r.url} {r.arguments}" for name in UNKNOWN)
+        r
+        for r in ROUTES + trace_routes.ROUTES + dataset_routes.API
+        if any(f"{{{name}}}" in f"{r.url} {r.arguments}" for name in UNKNOWN)
     ]
     assert len(naming) > 25
     for route in naming:

@@ -14,7 +14,7 @@ from projects.services import group_roles, groups, invitations, members, tokens
 from registry.models import Kind
 from registry.policy.rules import Policy
 from registry.services import aliases, emergencies, models, policies, protections, release_requests, versions
-from tests.support.factories import make_artifact, make_frozen_report, make_trace
+from tests.support.factories import make_artifact, make_evaluation_dataset, make_frozen_report, make_trace
 from tests.support.webhooks import make_webhook
 from tracking.records import Metric
 from tracking.services import candidates, experiments, logged_models, logging, reports, saved_views
@@ -73,7 +73,12 @@ def fill(actor):
     trace = make_trace(actor, candidate)
     files.upload(actor, owner_of(trace), "attachments/a", [b"a"])
     artifact = make_artifact(actor, candidate)
+    dataset = make_evaluation_dataset(actor, candidate)
     return {
+        "dataset": dataset.eid,
+        "record": dataset.records.get().eid,
+        "scorer_pk": experiment.scorers.get().pk,
+        "label_schema": experiment.label_schemas.get().eid,
         "artifact_pk": artifact.pk,
         "artifact_md5": artifact.package.files.get().blob.md5,
         "view_pk": saved_views.save_view(actor, experiment, "all", View(), tab="charts", is_shared=True).pk,

@@ -21,6 +21,7 @@ from projects.models import Feature, Role, User
 from projects.services import features, group_roles, groups, invitations, tokens
 from tests.support.factories import (
     make_artifact,
+    make_evaluation_dataset,
     make_frozen_report,
     make_registered_version,
     make_release_request,
@@ -70,6 +71,7 @@ def fill(actor, name):
     fold_all()
     logging.log_batch(actor, version.run_id, metrics=[Metric("loss", 0.0, 1)])
     make_trace(actor, version.candidate)
+    make_evaluation_dataset(actor, version.candidate, name)
     image = upload_files(actor, version.candidate, {"a.png": b"x"}).media.get().file
     media.log_console(actor, version.run_id, 0, [name])
     make_frozen_report(actor, version.candidate.experiment, image.blob)

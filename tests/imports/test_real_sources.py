@@ -216,7 +216,7 @@ def test_a_server_hands_out_files_on_its_own_disk_and_tells_of_what_cannot_come(
 
             for each in (server.url, server.folder / "mlflow.db"):
                 arguments = ["--artifacts", tmp_path] * (each != server.url)
-                run_import(project, each, *arguments).assert_problems("evaluation datasets", "scorers", "issues")
+                run_import(project, each, *arguments).assert_problems("issues")
                 assert files(api, f"{model_id}/artifacts") == {"d/w": b"1"}
         finally:
             before.backup(database)

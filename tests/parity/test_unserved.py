@@ -23,8 +23,7 @@ routes = {(method, rule.rule) for rule in app.url_map.iter_rules() for method in
 routes |= {(method.upper(), path) for path, methods in front.openapi()["paths"].items() for method in methods}
 errors = []
 for call in (
-    lambda: mlflow.genai.datasets.create_dataset("questions", experiment_id="0"),
-    lambda: mlflow.genai.list_scorers(experiment_id="0"),
+    lambda: _get_store().upsert_online_scoring_config("0", "polite", 0.5),
     lambda: _get_store().list_gateway_endpoints(),
 ):
     try:
@@ -69,8 +68,8 @@ def test_the_client_shows_the_reason_and_does_not_try_again(answers):
     live, said = answers
     features = [re.search(r"Shortlist does not serve (.*) \(", error)[1] for error in said["errors"]]
 
-    assert features == ["evaluation datasets", "stored scorers", "the AI gateway"]
-    assert said["log"].count(f"/{live.id}/ml/mlflow/api/3.0/mlflow/datasets/create 404") == 1
+    assert features == ["scorers that run on the server", "the AI gateway"]
+    assert said["log"].count(f"/{live.id}/ml/mlflow/api/3.0/mlflow/scorers/online-config 404") == 1
 
 
 def test_the_docs_list_each_feature():

@@ -8,7 +8,8 @@ from artifacts.owners import owner_of
 from registry.models import Kind
 from registry.services import aliases, models, protections, release_requests, versions
 from traces import records
-from traces.services import infos, spans
+from traces.definitions.label_inputs import Text
+from traces.services import dataset_evaluations, dataset_records, datasets, infos, label_schemas, scorers, spans
 from tracking import selectors
 from tracking.models import Candidate, LoggedModelStatus
 from tracking.records import ArtifactEntry, Metric
@@ -79,6 +80,19 @@ def make_trace(actor, candidate, question="Which wine?"):
         assessments=scores,
     )
     return infos.log_trace(actor, candidate.experiment, info)
+
+
+def make_evaluation_dataset(actor, candidate, name="questions"):
+    """Make a dataset with one record that the candidate ran on, and a scorer and a label schema beside it."""
+    experiment = candidate.experiment
+    dataset = datasets.create_dataset(actor, name, tags={"k": "v"}, experiments=[experiment])
+    dataset_records.merge_records(actor, dataset.eid, [{"inputs": {"question": "Why?"}}])
+    version = dataset.versions.get(number=1)
+    dataset_evaluations.note_read(actor, version)
+    dataset_evaluations.link_versions(candidate, [version], is_certain=True)
+    scorers.register_scorer(actor, experiment, name, '{"builtin_scorer_class": "Safety"}')
+    label_schemas.create_label_schema(actor, experiment, name, "feedback", Text())
+    return dataset
 
 
 def make_release_request(actor, version, alias="champion"):

@@ -5,10 +5,12 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from traces import selectors
+from traces.datasets.selectors import evaluated_versions
 from tracking.models import Candidate, Experiment
 from web.numbers import MISSING, format_duration, format_number
 
 register = template.Library()
+register.filter(evaluated_versions)
 
 STATES = {"OK": "OK", "ERROR": "Error", "IN_PROGRESS": "In progress"}
 _STYLES = {"OK": "success", "ERROR": "error", "IN_PROGRESS": "running"}

@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from traces.views import lists, trace
+from traces.views import dataset_urls, lists, trace
 
 pages = [
     path("experiments/<int:number>/traces", lists.experiment_traces, name="traces"),
@@ -13,4 +13,4 @@ pages = [
 ]
 
 app_name = "traces"
-urlpatterns = [path("<project:project>/-/ml/", include(pages))]
+urlpatterns = [path("<project:project>/-/ml/", include([*pages, *dataset_urls.pages]))]

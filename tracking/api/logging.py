@@ -3,13 +3,12 @@
 import json
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta, Struct
 
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, invalid_value
-from protocol.messages import Int64, Pair, Pairs, Required, as_params, as_tags
+from protocol.messages import Int64, Pair, Required, as_params, as_tags
 from tracking.api.shapes import RunRequest, required_run_id
 from tracking.records import Metric
 from tracking.services import logging
@@ -17,7 +16,7 @@ from web.api.routing import Routes
 
 routes = Routes()
 
-_MAX_ITEMS = Meta(max_length=limits.BATCH_TOTAL)
+MAX_ITEMS = Meta(max_length=limits.BATCH_TOTAL)
 
 
 class LogMetric(Metric):
@@ -40,32 +39,13 @@ class LogModel(RunRequest):
     model_json: Required
 
 
-class WireDataset(Struct):
-    name: Required
-    digest: Required
-    source_type: Required
-    source: Required
-    schema: str | None = None
-    profile: str | None = None
-
-
-class WireDatasetInput(Struct):
-    dataset: WireDataset
-    tags: Pairs = []
-
-
 class WireModel(Struct):
     model_id: Required
     step: Int64 = 0
 
 
-class LogInputs(RunRequest):
-    datasets: Annotated[list[WireDatasetInput], _MAX_ITEMS] = []
-    models: Annotated[list[WireModel], _MAX_ITEMS] = []
-
-
 class LogOutputs(RunRequest):
-    models: Annotated[list[WireModel], _MAX_ITEMS] = []
+    models: Annotated[list[WireModel], MAX_ITEMS] = []
 
 
 @routes.post("runs/log-metric")
@@ -95,15 +75,6 @@ def log_batch(actor: Actor, request: LogBatch) -> None:
 @routes.post("runs/log-parameter")
 def log_param(actor: Actor, request: LogParam) -> None:
     logging.log_batch(actor, request.eid, params={request.key: request.value})
-
-
-@routes.post("runs/log-inputs")
-def log_inputs(actor: Actor, request: LogInputs) -> None:
-    datasets = [
-        ({field: value or "" for field, value in msgspec.structs.asdict(used.dataset).items()}, as_tags(used.tags))
-        for used in request.datasets
-    ]
-    logging.log_inputs(actor, request.eid, datasets=datasets, model_ids=[model.model_id for model in request.models])
 
 
 @routes.post("runs/outputs")

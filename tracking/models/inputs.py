@@ -31,6 +31,8 @@ class Dataset(models.Model):
 
 class DatasetInput(models.Model):
     CONTEXT_TAG = "mlflow.data.context"
+    LOGGED_DIGEST_TAG = "shortlist.logged_digest"
+    """The digest that the client gave, where the server knew it to be out of date."""
 
     candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="dataset_inputs", db_index=False)
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="inputs")

@@ -56,6 +56,15 @@ def link_inputs(candidate: Candidate, inputs: Sequence[CheckedInput]) -> None:
     insert(_INSERT_INPUTS, [(candidate.pk, ids[each.fingerprint], each.tags_json, each.context) for each in new])
 
 
+def corrected_digests(project_id: int, run_id: str) -> dict[tuple[str, str], str]:
+    """Return the stored digest of each of a run's datasets, by its name and the digest that the client gave."""
+    inputs = DatasetInput.objects.filter(candidate__project=project_id, candidate__eid=run_id).order_by("pk")
+    return {
+        (name, tags.get(DatasetInput.LOGGED_DIGEST_TAG, digest)): digest
+        for name, digest, tags in inputs.values_list("dataset__name", "dataset__digest", "tags")
+    }
+
+
 def move_inputs(candidate: Candidate) -> None:
     """Give the candidate's datasets rows in the experiment that it has moved to. The caller holds its lock."""
     columns = [f"dataset__{field}" for field in limits.DATASET_FIELDS]

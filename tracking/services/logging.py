@@ -16,7 +16,7 @@ from tracking.records import Metric, Steps, points_by_key
 from tracking.series import append, frames
 from tracking.series.store import store_points
 from tracking.services import candidates, pairs
-from tracking.services.datasets import check_inputs, link_inputs
+from tracking.services.datasets import check_inputs, corrected_digests, link_inputs
 
 MODEL_HISTORY_TAG = "mlflow.log-model.history"
 # The server writes this tag, and it grows with every model, so it gets more room than a client's.
@@ -167,13 +167,13 @@ def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric], *, is_cop
     )
     if unknown := named - models.keys():
         raise selectors.logged_model_not_found(min(unknown))
+    digests = corrected_digests(actor.project.pk, run_id) if any(each.dataset_digest for each in metrics) else {}
     rows = [
         (
             models[str(metric.model_id)],
             run_id,
             metric.key,
-            limits.check_text("dataset_name", metric.dataset_name or "", limits.DATASET_FIELDS["name"]),
-            limits.check_text("dataset_digest", metric.dataset_digest or "", limits.DATASET_FIELDS["digest"]),
+            *_dataset_of(metric, digests),
             is_copy,
             *point,
         )
@@ -181,6 +181,12 @@ def link_metrics(actor: Actor, run_id: str, metrics: Sequence[Metric], *, is_cop
         for point in points_by_key([metric])[metric.key]
     ]
     insert(_INSERT_MODEL_POINTS, rows)
+
+
+def _dataset_of(metric: Metric, digests: Mapping[tuple[str, str], str]) -> tuple[str, str]:
+    name = limits.check_text("dataset_name", metric.dataset_name or "", limits.DATASET_FIELDS["name"])
+    digest = limits.check_text("dataset_digest", metric.dataset_digest or "", limits.DATASET_FIELDS["digest"])
+    return name, digests.get((name, digest), digest)
 
 
 def link_models(pk: int, models: Sequence[tuple[str, int]], *, is_output: bool) -> None:

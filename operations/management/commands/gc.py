@@ -43,6 +43,7 @@ class Command(MaintenanceCommand):
                 "unfinished multipart uploads": counts.multipart_uploads,
                 "expired sessions": counts.sessions,
                 "old webhook deliveries": counts.deliveries,
+                "old versions of datasets": counts.dataset_versions,
             }
         )
         if dry_run:

@@ -8,11 +8,13 @@ from operations.management.importing import ImportCommand
 
 class Command(ImportCommand):
     help = (
-        "Copies experiments, runs, traces, models and prompts from MLflow or GitLab. Run again, it brings what changed."
+        "Copies experiments, runs, traces, datasets, models and prompts from MLflow or GitLab. "
+        "Run again, it brings what changed."
     )
     summary_kinds = (
         *("experiments", "runs", "metric points", "logged models", "traces", "files"),
         *("models", "versions", "prompts", "prompt versions", "aliases", "webhooks"),
+        *("datasets", "scorer versions", "label schemas"),
     )
     progress_kinds = ("runs", "metric points", "traces", "files", "versions")
 

@@ -1,0 +1,1 @@
+"""Evaluation datasets: what a record is, how they are found, and which ones an evaluation ran on."""

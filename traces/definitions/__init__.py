@@ -1,0 +1,1 @@
+"""Stored scorers and label schemas: what each may hold, and how they are found."""
