@@ -10,7 +10,7 @@ function prepare(root) {
 prepare(document);
 
 // On a phone, the open tab may lie beyond the edge.
-for (const tab of document.querySelectorAll(".tabs [aria-current]")) tab.parentElement.scrollLeft = tab.offsetLeft - 120;
+for (const tab of document.querySelectorAll(":is(.tabs, .sidebar) > [aria-current]")) tab.parentElement.scrollLeft = tab.offsetLeft - 120;
 
 // A form that comes back opens at its first mistake, which may be below the fold.
 document.querySelector("form[method=post] [aria-invalid=true]")?.focus();

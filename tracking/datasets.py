@@ -11,7 +11,7 @@ from tracking.models import DatasetInput
 
 MAX_SOURCE = 2000
 # The keys under which MLflow's sources keep a location. The source of a plain data frame has only the code's tags.
-_LOCATIONS = ("uri", "url", "path", "table_name", "delta_table_name", "sql")
+_LOCATIONS = ("uri", "url", "path", "table_name", "delta_table_name", "sql", "dataset_id")
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"^(\w+://[^?]*)\?.*", re.DOTALL)
 

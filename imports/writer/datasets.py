@@ -110,7 +110,7 @@ def _store_examples(
             # A record here may have its id, and inputs that someone has edited.
             eid = rows[key].eid if key in rows else dataset_records.new_id() if each.id in taken else each.id
             stamp = Stamp(eid, each.created_by, each.updated_by, each.created_ms, each.updated_ms)
-            writes.append(Write(each.content, rows.get(key), stamp))
+            writes.append(Write.of(each.content, rows.get(key), stamp))
     dataset_records.store_version(context.actor, dataset, writes, going)
 
 

@@ -26,6 +26,7 @@ def stock(tmp_path_factory):
         command = [client_program("mlflow3", "python"), SCRIPTS / "evaluation_datasets.py"]
         ran = subprocess.run(command, env=environment, cwd=server.folder, capture_output=True, text=True, check=False)
         assert ran.returncode == 0, ran.stderr[-4000:]
+        (server.folder / "mlartifacts").mkdir(exist_ok=True)
         server.seen, server.api3 = json.loads(ran.stdout.splitlines()[-1]), server.api()
         server.api3.mlflow = "/api/3.0/mlflow"
         yield server
@@ -35,13 +36,33 @@ def records_in(api3, dataset_id, **arguments):
     return json.loads(api3.get(f"datasets/{dataset_id}/records", **arguments)["records"])
 
 
-def test_the_client_sees_what_it_sees_on_a_stock_server(stock, live, tmp_path):
+def test_the_client_sees_what_it_sees_on_a_stock_server_and_another_shortlist_imports_it(
+    stock, live, project, tmp_path, monkeypatch
+):
     seen = json.loads(live.run_python(SCRIPTS / "evaluation_datasets.py", cwd=tmp_path).splitlines()[-1])
 
     for name, expected in stock.seen.items():
         assert seen[name] == expected, name
     assert seen["evaluated"] == {"has_answer/mean": 0.5}
     assert seen["scorers"][-2:] == ["INVALID_PARAMETER_VALUE"] * 2
+
+    monkeypatch.setenv("MLFLOW_TRACKING_TOKEN", live.token)
+    source, api3 = live.environment["MLFLOW_TRACKING_URI"], version_3(live.api())
+    first = run_import(project, source).assert_problems()
+    assert [first.count(kind, "new") for kind in ("datasets", "scorer versions", "label schemas")] == [2, 3, 3]
+    for each in EvaluationDataset.objects.all():
+        assert each.digest == api3.get(f"datasets/{each.eid}")["dataset"]["digest"]
+    assert DatasetEvaluation.objects.get().version.dataset.name == "questions"
+
+    dataset, schema = EvaluationDataset.objects.get(name="questions"), LabelSchema.objects.get(name="rating")
+    api3.delete(f"datasets/{dataset.eid}/records", dataset_record_ids=[dataset.records.first().eid])
+    api3.delete(f"datasets/{dataset.eid}/tags/a/b")
+    api3.patch("label-schemas/update", schema_id=schema.eid, enable_comment=False, input={"numeric": {"max_value": 9}})
+    assert run_import(project, source).assert_problems().changes == 2
+    dataset.refresh_from_db()
+    schema.refresh_from_db()
+    assert (dataset.record_count, dataset.tags.filter(key="a/b").count()) == (1, 0)
+    assert (schema.enable_comment, schema.input_settings) == (False, {"max_value": 9})
 
 
 def test_each_evaluation_keeps_the_records_that_it_ran_on(live, tmp_path):

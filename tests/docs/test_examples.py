@@ -95,7 +95,7 @@ def followed(terminal):
     token = instance.run("create_token", "--project", "1", "--role", "maintainer").stdout.strip()
     promote, search, hook, *others = (
         examples("python", f"{page}.md")[0]
-        for page in ("getting-started", "client", "webhooks", "registry", "prompts", "traces")
+        for page in ("getting-started", "client", "webhooks", "registry", "prompts", "traces", "datasets")
     )
     assert "https://deploy.example.com" in hook
 
@@ -137,6 +137,15 @@ def test_the_prompt_and_the_trace_are_stored(terminal, followed):
 
     assert api.get("registered-models/alias", name="reply", alias="production")["model_version"]["version"] == "1"
     assert len(api.get("traces", experiment_ids=experiment, filter="feedback.correct = 'true'")["traces"]) == 1
+
+
+@pytest.mark.once
+def test_the_dataset_is_evaluated(terminal, followed):
+    api = terminal.live.api()
+    experiment = api.get("experiments/get-by-name", experiment_name="arithmetic")["experiment"]["experiment_id"]
+    [run] = api.post("runs/search", experiment_ids=[experiment], filter="datasets.name = 'sums'")["runs"]
+
+    assert as_dict(run["data"]["metrics"]) == {"is_right/mean": 1}
 
 
 def test_the_shell_examples_print_what_they_promise(api, project, capsys):

@@ -1,7 +1,9 @@
 """Adds, edits and deletes a dataset's records. Each call that changes something makes one version."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import reduce
+from typing import NamedTuple, Self
 from uuid import uuid4
 
 from django.db.models import Exists, Max, OuterRef, Q, QuerySet
@@ -32,8 +34,17 @@ class Write(NamedTuple):
     """A whole record to store, in place of the `old` row if it has one. Only an import gives a stamp."""
 
     content: Content
-    old: DatasetRecord | None = None
-    stamp: Stamp | None = None
+    columns: Encoded
+    old: DatasetRecord | None
+    stamp: Stamp | None
+
+    @classmethod
+    def of(cls, content: Content, old: DatasetRecord | None = None, stamp: Stamp | None = None) -> Self:
+        return cls(content, contents.encode(content), old, stamp)
+
+    @property
+    def is_change(self) -> bool:
+        return not self.old or any(getattr(self.old, part) != getattr(self.columns, part) for part in contents.PARTS)
 
 
 _COLUMNS = ("dataset_id", "added_in", "position", *Stamp._fields, *Encoded._fields)
@@ -43,18 +54,24 @@ _INSERT = f"INSERT INTO traces_datasetrecord ({', '.join(_COLUMNS)}) VALUES {{ro
 def merge_records(actor: Actor, dataset_id: str, given: Sequence[object]) -> tuple[int, int]:
     """Add records, and merge each into any that has the same inputs. Return how many were new, and how many not."""
     checked = [contents.check_content(each, f"Record {at}") for at, each in enumerate(given, 1)]
-    hashes = [contents.hash_of(each["inputs"]) for each in checked]
+    by_inputs = defaultdict(list)
+    for each in checked:
+        by_inputs[contents.hash_of(each["inputs"])].append(each)
+    # Most are new, and encoding those needs no lock.
+    writes = {
+        key: Write.of(reduce(contents.merged, rest, contents.merged(None, first)))
+        for key, (first, *rest) in by_inputs.items()
+    }
+    login = contents.login_in(checked[-1].get("tags")) if checked else ""
     with write_transaction():
         dataset = get_for_update(actor, dataset_id)
-        rows = {
-            row.inputs_hash: row for batch in batches(hashes) for row in current(dataset).filter(inputs_hash__in=batch)
-        }
-        results = {key: contents.decode(row) for key, row in rows.items()}
-        for key, each in zip(hashes, checked, strict=True):
-            results[key] = contents.merged(results.get(key), each)
-        login = contents.login_in(checked[-1].get("tags")) if checked else ""
-        store_version(actor, dataset, [Write(each, rows.get(key)) for key, each in results.items()], login=login)
-    inserted = len(results) - len(rows)
+        rows = list(current(dataset).filter(inputs_hash__in=list(by_inputs)))
+        for row in rows:
+            writes[row.inputs_hash] = Write.of(
+                reduce(contents.merged, by_inputs[row.inputs_hash], contents.decode(row)), row
+            )
+        store_version(actor, dataset, list(writes.values()), login=login)
+    inserted = len(writes) - len(rows)
     return inserted, len(checked) - inserted
 
 
@@ -63,7 +80,7 @@ def add_record(actor: Actor, dataset_id: str, given: Content) -> None:
     """Add one record, unless another has its inputs."""
     dataset, content = get_for_update(actor, dataset_id), contents.merged(None, contents.check_content(given))
     _check_inputs_are_free(current(dataset), content)
-    store_version(actor, dataset, [Write(content)])
+    store_version(actor, dataset, [Write.of(content)])
 
 
 @write_transaction()
@@ -73,7 +90,7 @@ def edit_record(actor: Actor, dataset_id: str, record_id: str, parts: Content) -
     row = get_current_record(dataset, record_id)
     content = contents.merged(None, contents.check_content(contents.decode(row) | parts))
     _check_inputs_are_free(current(dataset).exclude(pk=row.pk), content)
-    store_version(actor, dataset, [Write(content, row)])
+    store_version(actor, dataset, [Write.of(content, row)])
 
 
 @write_transaction()
@@ -103,10 +120,10 @@ def store_version(
 
     `going` are the primary keys of the rows to leave out, and `login` is the client's name for the actor.
     """
-    changes = [(write, columns) for write in writes if _differs(write.old, columns := contents.encode(write.content))]
+    changes = [write for write in writes if write.is_change]
     if not (changes or going):
         return
-    replaced = [write.old.pk for write, _ in changes if write.old]
+    replaced = [write.old.pk for write in changes if write.old]
     added = len(changes) - len(replaced)
     if (count := dataset.record_count + added - len(going)) > limits.DATASET_RECORDS:
         raise InvalidParameter(
@@ -117,12 +134,12 @@ def store_version(
         DatasetRecord.objects.filter(pk__in=batch).update(removed_in=number)
     last = dataset.records.aggregate(last=Max("position", default=0))["last"]
     rows = []
-    for position, (write, columns) in enumerate(changes, last + 1):
+    for position, write in enumerate(changes, last + 1):
         stamp = write.stamp or _stamp(write, login or actor.name, now)
-        rows.append((dataset.pk, number, write.old.position if write.old else position, *stamp, *columns))
+        rows.append((dataset.pk, number, write.old.position if write.old else position, *stamp, *write.columns))
     insert(_INSERT, rows)
 
-    dataset.schema = contents.widen_schema(dataset.schema, (write.content for write, _ in changes))
+    dataset.schema = contents.widen_schema(dataset.schema, (write.content for write in changes))
     dataset.digest = contents.digest_of(current(dataset).values_list("content_hash", flat=True))
     dataset.last_number, dataset.record_count = number, count
     dataset.updated_ms, dataset.updated_by = now, login or actor.name
@@ -151,10 +168,6 @@ def prune_versions(dataset_pk: int, replaced_by_ms: int) -> int:
     keepers = DatasetVersion.objects.filter(in_range, dataset=dataset_pk, is_pruned=False)
     DatasetRecord.objects.filter(~Exists(keepers), dataset=dataset_pk, removed_in__isnull=False).delete()
     return count
-
-
-def _differs(old: DatasetRecord | None, columns: Encoded) -> bool:
-    return old is None or any(getattr(old, part) != getattr(columns, part) for part in contents.PARTS)
 
 
 def _stamp(write: Write, name: str, now: int) -> Stamp:

@@ -35,7 +35,7 @@ class JsonText(forms.CharField):
     """JSON as it was typed. Django's own field takes `{}` for a field left empty, and cannot say what is wrong."""
 
     def __init__(self, rows: int, help_text: str, *, required: bool = False) -> None:
-        widget = forms.Textarea({"rows": rows, "class": "mono", "spellcheck": "false"})
+        widget = forms.Textarea({"rows": rows, "class": "mono json", "spellcheck": "false"})
         super().__init__(required=required, widget=widget, help_text=help_text)
 
     def validate(self, value: str) -> None:

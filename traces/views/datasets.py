@@ -82,7 +82,7 @@ def record(request: HttpRequest, actor: Actor, dataset_id: str, record_id: str) 
     context = {
         "record": row,
         "sections": {part: _parts(getattr(row, part), part, PAGE_CHARS) for part in SHOWN_PARTS},
-        "is_cut": any(len(getattr(row, part)) > PAGE_CHARS for part in SHOWN_PARTS),
+        "is_cut": any(excerpt(getattr(row, part), True, PAGE_CHARS).is_cut for part in SHOWN_PARTS),
         "source": source,
         "trace_ids": set(traces.traces(actor.project).filter(eid=source["trace_id"]).values_list("eid", flat=True)),
     }
