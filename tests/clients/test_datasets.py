@@ -85,7 +85,8 @@ def test_each_evaluation_keeps_the_records_that_it_ran_on(live, tmp_path):
 @pytest.mark.parametrize("kind", ["server", "database"])
 def test_an_import_brings_them_and_a_second_only_what_changed(stock, api, actor, project, kind):
     source, api3 = stock.url if kind == "server" else stock.folder / "mlflow.db", version_3(api)
-    first = run_import(project, source).assert_problems()
+    files = ["--artifacts", stock.folder / "mlartifacts"] * (kind == "database")
+    first = run_import(project, source, *files).assert_problems()
     dataset = EvaluationDataset.objects.get(name="questions")
 
     for each in EvaluationDataset.objects.all():
@@ -101,14 +102,14 @@ def test_an_import_brings_them_and_a_second_only_what_changed(stock, api, actor,
     questions = sorted(LabelSchema.objects.values_list("name", flat=True))
     assert questions == ([] if kind == "server" else ["correct", "rating", "tone"])
     assert ("Label schemas were not asked for" in first.said) == (kind == "server")
-    assert run_import(project, source).assert_problems().changes == 0
+    assert run_import(project, source, *files).assert_problems().changes == 0
 
     own = EvaluationDataset.objects.get(name="from traces").eid
     before = records_in(api3, own)
     dataset_records.merge_records(actor, own, [{"inputs": before[0]["inputs"], "outputs": "ours"}])
     changed = [{"inputs": each["inputs"], "outputs": f"changed for the {kind}"} for each in before]
     stock.api3.post(f"datasets/{own}/records", records=json.dumps(changed))
-    run_import(project, source).assert_problems("it was changed here too")
+    run_import(project, source, *files).assert_problems("it was changed here too")
 
     assert [each["outputs"] for each in records_in(api3, own)] == ["ours", f"changed for the {kind}"]
     assert records_in(api3, own, version=1) == before
