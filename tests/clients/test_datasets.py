@@ -13,6 +13,8 @@ from traces.models import DatasetEvaluation, EvaluationDataset, LabelSchema, Sco
 from traces.services import dataset_records
 
 SCRIPTS = ROOT / "tests/clients/scripts"
+# A built-in scorer writes a set as a list.
+SAME_ORDER = {"PYTHONHASHSEED": "0"}
 
 # Tests with a database run before all others. Without one, some of these would start the stock server again.
 pytestmark = [pytest.mark.slow, pytest.mark.django_db]
@@ -22,7 +24,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.django_db]
 def stock(tmp_path_factory):
     """A stock server on which the script has run, and what the script saw there."""
     with StockServer(tmp_path_factory.mktemp("stock")) as server:
-        environment = clean_environment(MLFLOW_TRACKING_URI=server.url, MLFLOW_HTTP_REQUEST_MAX_RETRIES=0)
+        environment = clean_environment(MLFLOW_TRACKING_URI=server.url, MLFLOW_HTTP_REQUEST_MAX_RETRIES=0, **SAME_ORDER)
         command = [client_program("mlflow3", "python"), SCRIPTS / "evaluation_datasets.py"]
         ran = subprocess.run(command, env=environment, cwd=server.folder, capture_output=True, text=True, check=False)
         assert ran.returncode == 0, ran.stderr[-4000:]
@@ -32,6 +34,12 @@ def stock(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(autouse=True)
+def no_retries(monkeypatch):
+    """A stock server without workspaces answers 503 when an import asks for them."""
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+
+
 def records_in(api3, dataset_id, **arguments):
     return json.loads(api3.get(f"datasets/{dataset_id}/records", **arguments)["records"])
 
@@ -39,7 +47,7 @@ def records_in(api3, dataset_id, **arguments):
 def test_the_client_sees_what_it_sees_on_a_stock_server_and_another_shortlist_imports_it(
     stock, live, project, tmp_path, monkeypatch
 ):
-    seen = json.loads(live.run_python(SCRIPTS / "evaluation_datasets.py", cwd=tmp_path).splitlines()[-1])
+    seen = json.loads(live.run_python(SCRIPTS / "evaluation_datasets.py", cwd=tmp_path, **SAME_ORDER).splitlines()[-1])
 
     for name, expected in stock.seen.items():
         assert seen[name] == expected, name
