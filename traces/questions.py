@@ -7,12 +7,15 @@ from typing import Any, Literal
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 from msgspec import Struct
+from msgspec.structs import replace
 
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter
 from traces import values
-from traces.models import Assessment, Trace
+from traces.definitions import label_inputs
+from traces.definitions.selectors import label_schemas
+from traces.models import Assessment, LabelSchema, Trace
 from traces.scores.rule import LARGEST, Outcome, read_value
 
 DEFAULT_FEEDBACK, DEFAULT_EXPECTATION = "correct", "expected_response"
@@ -22,7 +25,7 @@ _READ_CHARS = 100
 _SPELLINGS = (("yes", "no"), ("pass", "fail"), ("passed", "failed"))
 
 Kind = Literal["feedback", "expectation"]
-AnswerType = Literal["verdict", "number", "text", "json"]
+AnswerType = Literal["verdict", "number", "text", "json", "choice"]
 
 
 class Question(Struct, frozen=True):
@@ -31,9 +34,29 @@ class Question(Struct, frozen=True):
     type: AnswerType = "verdict"
     spelling: tuple[bool | str, bool | str] = (True, False)
     """What a pass and a failure are stored as. An answer is spelled like the scorer's, for clients that compare."""
+    hint: str = ""
+    labels: tuple[str, str] = ("Pass", "Fail")
+    options: tuple[str, ...] = ()
+    """What a choice may be, or each item of a JSON list."""
+    least: float | None = None
+    most: float | None = None
+    """The bounds of a number, or of a text's length."""
 
     def read(self, text: str) -> Any:
         """Return the value to store for what was typed."""
+        value = self._parse(text)
+        chosen = value if self.type == "json" else [value]
+        if self.options and not (isinstance(chosen, list) and all(each in self.options for each in chosen)):
+            form = "a JSON list of some of" if self.type == "json" else "one of"
+            raise InvalidParameter(f"Write {form} {values.to_json(self.options)}.")
+        size, unit = (len(text), " characters") if self.type == "text" else (value, "")
+        if self.least is not None and size < self.least:
+            raise InvalidParameter(f"Write at least {self.least:g}{unit}.")
+        if self.most is not None and size > self.most:
+            raise InvalidParameter(f"Write at most {self.most:g}{unit}.")
+        return value
+
+    def _parse(self, text: str) -> Any:
         if self.type == "verdict":
             if (outcome := read_value(text)[0]) not in (Outcome.PASS, Outcome.FAIL):
                 raise InvalidParameter("Write pass or fail.")
@@ -57,12 +80,13 @@ class Question(Struct, frozen=True):
 def questions_for(actor: Actor, trace: Trace, first: str = "", nearby: Sequence[int] = ()) -> list[Question]:
     """Return the questions that the form offers for a trace, feedback before expectations.
 
-    They are the feedback named `first`, the names on the trace, and those that people have used on the experiment's
-    newest traces and on those `nearby`. The reviewer's own answer, or else the latest value, gives each its type.
+    They are the experiment's label schemas, the feedback named `first`, the names on the trace, and those that people
+    have used on the experiment's newest traces and on those `nearby`. Without a schema, the reviewer's own answer or
+    else the latest value gives each its type.
     """
     newest = Trace.objects.filter(experiment=trace.experiment_id).order_by("-start_ms", "eid")[:RECENT_TRACES]
     others = Assessment.objects.filter(trace__in=[*newest.values_list("pk", flat=True), *nearby])
-    found: dict[tuple[str, str], Question] = {}
+    found = _schemas_that_fit(actor, trace)
     for rows in (
         answers_of(actor, trace.assessments.all()),
         trace.assessments.filter(error__isnull=True),
@@ -86,6 +110,31 @@ def questions_for(actor: Actor, trace: Trace, first: str = "", nearby: Sequence[
 def answers_of(actor: Actor, assessments: QuerySet[Assessment]) -> QuerySet[Assessment]:
     """Return the actor's own among some assessments. A client can claim any source, but not the author."""
     return assessments.filter(source_type="HUMAN", source_id=actor.name, author=actor.name)
+
+
+def _schemas_that_fit(actor: Actor, trace: Trace) -> dict[tuple[str, str], Question]:
+    """Return the label schemas' questions, but for one that could not show the actor's earlier answer."""
+    schemas = label_schemas(trace.experiment)[:MAX_QUESTIONS]
+    found: dict[tuple[str, str], Question] = {(each.kind, each.name): _question_of(each) for each in schemas}
+    for own in answers_of(actor, trace.assessments.filter(name__in=[name for _, name in found])):
+        try:
+            if question := found.get((own.kind, own.name)):
+                question.read(question.write(own.value))
+        except InvalidParameter:
+            del found[own.kind, own.name]
+    return found
+
+
+def _question_of(schema: LabelSchema) -> Question:
+    kind: Any = schema.kind
+    asked, answer = Question(schema.name, kind, hint=values.truncate(schema.instruction, 1000)), label_inputs.input_of(schema)
+    if isinstance(answer, label_inputs.PassFail):
+        return replace(asked, labels=(answer.positive_label, answer.negative_label))
+    if isinstance(answer, label_inputs.Categorical):
+        return replace(asked, type="json" if answer.multi_select else "choice", options=tuple(answer.options))
+    if isinstance(answer, label_inputs.Numeric):
+        return replace(asked, type="number", least=answer.min_value, most=answer.max_value)
+    return replace(asked, type="text", most=answer.max_length)
 
 
 def _question_like(kind: Any, name: str, start: str, is_json: bool) -> Question:

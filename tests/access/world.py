@@ -14,7 +14,7 @@ from projects.services import group_roles, groups, invitations, members, tokens
 from registry.models import Kind
 from registry.policy.rules import Policy
 from registry.services import aliases, emergencies, models, policies, protections, release_requests, versions
-from tests.support.factories import make_artifact, make_frozen_report, make_trace
+from tests.support.factories import make_artifact, make_evaluation_dataset, make_frozen_report, make_trace
 from tests.support.webhooks import make_webhook
 from traces.services import prices
 from traces.views.review_form import sign_questions
@@ -76,7 +76,12 @@ def fill(actor):
     files.upload(actor, owner_of(trace), "attachments/a", [b"a"])
     trace.metadata.create(key="mlflow.trace.session", value="chat")
     artifact = make_artifact(actor, candidate)
+    dataset = make_evaluation_dataset(actor, candidate)
     return {
+        "dataset": dataset.eid,
+        "record": dataset.records.get().eid,
+        "scorer_pk": experiment.scorers.get().pk,
+        "label_schema": experiment.label_schemas.get().eid,
         "artifact_pk": artifact.pk,
         "artifact_md5": artifact.package.files.get().blob.md5,
         "view_pk": saved_views.save_view(actor, experiment, "all", View(), tab="charts", is_shared=True).pk,

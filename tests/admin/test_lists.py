@@ -21,6 +21,7 @@ from projects.models import Feature, Identity, Role, User
 from projects.services import features, group_roles, groups, invitations, tokens
 from tests.support.factories import (
     make_artifact,
+    make_evaluation_dataset,
     make_frozen_report,
     make_registered_version,
     make_release_request,
@@ -78,6 +79,7 @@ def fill(actor, name):
     roll_up()
     make_trace(actor, version.candidate)
     Walk.objects.create(project=actor.project, user=user, question=name, trace_ids=[])
+    make_evaluation_dataset(actor, version.candidate, name)
     image = upload_files(actor, version.candidate, {"a.png": b"x"}).media.get().file
     media.log_console(actor, version.run_id, 0, [name])
     make_frozen_report(actor, version.candidate.experiment, image.blob)

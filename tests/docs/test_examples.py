@@ -17,6 +17,8 @@ from tests.support.processes import ROOT, clean_environment, client_program, fre
 from tests.support.wandb_client import run_client
 from tests.support.webhooks import LOOPBACK, Receiver
 
+PAGES = ("getting-started", "client", "webhooks", "registry", "prompts", "traces", "costs", "evaluation", "datasets")
+
 
 @contextmanager
 def running(script, log, **options):
@@ -95,7 +97,7 @@ def followed(terminal):
     token = instance.run("create_token", "--project", "1", "--role", "maintainer").stdout.strip()
     promote, search, hook, *others = (
         examples("python", f"{page}.md")[0]
-        for page in ("getting-started", "client", "webhooks", "registry", "prompts", "traces", "costs", "evaluation")
+        for page in PAGES
     )
     assert "https://deploy.example.com" in hook
 
@@ -139,6 +141,15 @@ def test_the_prompt_the_trace_and_both_evaluations_are_stored(terminal, followed
     assert len(api.get("traces", experiment_ids=experiment, filter="feedback.correct = 'true'")["traces"]) == 3
     priced = api.get("traces", experiment_ids=experiment, filter="metadata.`mlflow.trace.cost` LIKE '%0.00021}'")
     assert len(priced["traces"]) == 1
+
+
+@pytest.mark.once
+def test_the_dataset_is_evaluated(terminal, followed):
+    api = terminal.live.api()
+    experiment = api.get("experiments/get-by-name", experiment_name="arithmetic")["experiment"]["experiment_id"]
+    [run] = api.post("runs/search", experiment_ids=[experiment], filter="datasets.name = 'sums'")["runs"]
+
+    assert as_dict(run["data"]["metrics"]) == {"is_right/mean": 1}
 
 
 def test_the_shell_examples_print_what_they_promise(api, project, capsys):

@@ -65,7 +65,7 @@ class Evaluation:
     def inputs(self) -> Iterator[tuple[int, str]]:
         """Yield the stored inputs of each linked trace's root span."""
         rows = SpanAttribute.objects.filter(owner__trace__in=self._linked, owner__parent_eid="", key=records.INPUTS)
-        return rows.values_list("owner__trace", "value").iterator(1000)
+        return rows.order_by().values_list("owner__trace", "value").iterator(1000)
 
     def expectations(self) -> dict[int, dict[str, str]]:
         """Return the start of each trace's expectations, by name. Of two with one name, the later counts."""
@@ -82,7 +82,7 @@ class Evaluation:
         found: dict[str, dict[int, float]] = {DURATION: self.durations, TOKENS: {}, COST: {}}
         rows = TraceMetadata.objects.filter(owner__in=self._linked, key__in=[*_TOTALS, records.UNPRICED_CALLS])
         unpriced = []
-        for pk, key, text in rows.values_list("owner", "key", "value"):
+        for pk, key, text in rows.order_by().values_list("owner", "key", "value"):
             if key == records.UNPRICED_CALLS:
                 unpriced.append(pk)
             elif (total := values.numbers_in_json(text).get(_TOTALS[key][1])) is not None:

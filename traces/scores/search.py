@@ -28,7 +28,7 @@ def counting(evaluation: str = "") -> QuerySet[Score]:
     if not evaluation:
         return Score.objects.filter(is_current=True)
     own = Score.objects.filter(trace=OuterRef("trace"), name=OuterRef("name"), run_id=evaluation)
-    return Score.objects.filter(Q(run_id=evaluation) | Q(~Exists(own), run_id=""))
+    return Score.objects.filter(Q(run_id=evaluation) | ~Exists(own), run_id__in=[evaluation, ""])
 
 
 def having(matching: QuerySet[Score], evaluation: str) -> Q:

@@ -11,6 +11,7 @@ from django.db.models.functions import Length
 from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, Refusal
+from traces import values
 from traces.models import Assessment, Trace
 from traces.questions import Question, answers_of
 from traces.services import locks, reviews
@@ -152,14 +153,17 @@ class ReviewForm(forms.Form):
 
 
 def _answer_field(question: Question) -> forms.Field:
-    if question.type == "verdict":
-        choices = [("pass", "Pass"), ("fail", "Fail"), ("", "No answer")]
+    if question.type in ("verdict", "choice"):
+        offered = [(each, each) for each in question.options] or zip(("pass", "fail"), question.labels, strict=True)
+        choices = [*offered, ("", "No answer")]
         return forms.ChoiceField(label=question.name, choices=choices, required=False, widget=forms.RadioSelect)
     if question.type == "number":
         widget = forms.TextInput({"placeholder": "A number", "autocomplete": "off"})
         return forms.CharField(label=question.name, required=False, widget=widget)
     field = TextField(question.name, 2)
-    field.widget.attrs |= {"placeholder": "JSON", "class": "mono"} if question.type == "json" else {}
+    if question.type == "json":
+        example = f"Some of {values.to_json(question.options)}" if question.options else "JSON"
+        field.widget.attrs |= {"placeholder": example, "class": "mono"}
     return field
 
 

@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from traces.views import comparison, lists, media, overview, prices, sessions, trace, walks
+from traces.views import comparison, dataset_urls, lists, media, overview, prices, sessions, trace, walks
 
 pages = [
     path("experiments/<int:number>/traces", lists.experiment_traces, name="traces"),
@@ -32,6 +32,6 @@ settings = [
 
 app_name = "traces"
 urlpatterns = [
-    path("<project:project>/-/ml/", include(pages)),
+    path("<project:project>/-/ml/", include([*pages, *dataset_urls.pages])),
     path("<project:project>/-/settings/", include(settings)),
 ]

@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 from database.tables import snapshot
 from operations import progress
 from operations.management.base import MaintenanceCommand
-from operations.verify import artifacts, derived, groups, identities, references, releases, rollups, workspace
+from operations.verify import artifacts, datasets, derived, groups, identities, references, releases, rollups, workspace
 from operations.verify.files import check_files
 from tracking.models import MetricSeries
 
@@ -21,6 +21,9 @@ CHECKS = (
     derived.scores,
     rollups.trace_rollups,
     artifacts.contents,
+    datasets.records,
+    datasets.versions,
+    datasets.definitions,
     workspace.media,
     workspace.views_and_reports,
     groups.histories,
