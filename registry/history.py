@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
@@ -55,6 +55,12 @@ class State:
         return {} if self.is_deleted else {label: entry.version or 0 for label, entry in found.items()}
 
 
+class HeldName(NamedTuple):
+    name: str
+    since_ms: int
+    until_ms: int
+
+
 def entries(model: Model) -> QuerySet[Change]:
     """Return a model's history, newest first."""
     return Change.objects.filter(subject_type=model.subject_type, subject_id=model.pk).order_by("-pk")
@@ -63,6 +69,18 @@ def entries(model: Model) -> QuerySet[Change]:
 def moves(model: Model) -> QuerySet[Change]:
     """Return the entries that can change what an alias or a stage loads."""
     return entries(model).filter(action__in=_MOVES)
+
+
+def names(model: Model) -> list[HeldName]:
+    """Return each stretch of time in which a model had one name, the latest first. In the trash it has none."""
+    found, name, until_ms = [], model.name, 2**63 - 1
+    for entry in entries(model).filter(action__in=[Action.MODEL_RENAMED, Action.MODEL_DELETED, Action.MODEL_RESTORED]):
+        if entry.action != Action.MODEL_DELETED:
+            found.append(HeldName(name, entry.created_ms, until_ms))
+        if entry.action == Action.MODEL_RENAMED:
+            name = entry.details["previous"]
+        until_ms = entry.created_ms
+    return [*found, HeldName(name, 0, until_ms)]
 
 
 def about_alias(found: QuerySet[Change], name: str) -> QuerySet[Change]:

@@ -19,6 +19,7 @@ SERVERS_TAGS = (ARTIFACT_LOCATION, SPANS_LOCATION)
 
 # Metadata of a trace.
 SOURCE_RUN = "mlflow.sourceRun"
+MODEL_ID = "mlflow.modelId"
 SESSION = "mlflow.trace.session"
 USER = "mlflow.trace.user"
 TRACE_INPUTS = "mlflow.traceInputs"

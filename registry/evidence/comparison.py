@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from registry import prompts
-from registry.evidence.evaluations import Evaluated, compare_evaluations, evaluations_of
+from registry.evidence.evaluation_runs import evaluations_of
+from registry.evidence.evaluations import Evaluated, compare_evaluations
 from registry.evidence.figures import Figure, Figures, figures_of, params_of
 from registry.models import Version
 from tracking.leaderboard.directions import Directions

@@ -1,21 +1,21 @@
 """The evaluations of two versions, compared example by example on each dataset."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from database.patterns import contains_in_json
-from registry.evidence.figures import Data, Figures
+from registry.evidence.figures import Data
 from registry.models import Version
-from traces import records, values
+from traces import selectors as traces
 from traces.evaluations.comparison import Comparison, Kind, Result
-from traces.evaluations.reading import evaluations_among
 from traces.models import Score, TraceLink
-from tracking import selectors as tracking
+from traces.scores.search import counting
 from tracking.datasets import datasets_used
 from tracking.leaderboard.objectives import directions_of
-from tracking.models import Candidate, CandidateTag, Status
-from tracking.selectors import Scope
+from tracking.models import Candidate
+
+Pair = tuple[Candidate | None, Candidate | None]
 
 MAX_REGRESSIONS = 3
 
@@ -37,68 +37,68 @@ class Evaluated(Struct, frozen=True):
     result: Result | None = None
     regressions: list[tuple[list[int], list[int]]] = []
     """The primary keys of the worst examples' traces. Their texts are not kept, so deleting a trace deletes them."""
+    scores: list[str] = []
+    """The names of those for which these two are the latest. Other scorers may have run in other evaluations."""
 
 
 def compare_evaluations(before: Sequence[Candidate], after: Sequence[Candidate], version: Version) -> list[Evaluated]:
-    """For each dataset, compare the first evaluation `after` with the first `before`, on the same data if any is."""
-    used = datasets_used([each.pk for each in (*before, *after)])
-    data = {each: {Data(own.name, own.digest) for own in used.get(each.pk, [])} for each in (*before, *after)}
+    """For each dataset and score, compare the first evaluation `after` with the first `before`."""
+    if not (both := [*before, *after]):
+        return []
+    used, scores = datasets_used([each.pk for each in both]), _score_names(both)
+    data = {each: {Data(own.name, own.digest) for own in used.get(each.pk, [])} for each in both}
     names = {each: " and ".join(sorted({own.name for own in found})) for each, found in data.items()}
     found = []
     for name in sorted(set(names.values())):
-        new = next((each for each in after if names[each] == name), None)
-        same_name = [each for each in before if names[each] == name]
-        same_data = [each for each in same_name if new and data[each] == data[new]]
-        found.append(_evaluated(name, next(iter(same_data or same_name), None), new, version))
+        old, new = ([each for each in side if names[each] == name] for side in (before, after))
+        found += [_evaluated(name, *pair, own, version) for pair, own in _pairs(old, new, data, scores).items()]
     return found
 
 
-def evaluations_of(version: Version, figures: Figures) -> list[Candidate]:
-    """Return the finished evaluations that are about this version and no other, the newest first."""
-    finished = tracking.candidates(version.project, Scope.ACTIVE).filter(status=Status.FINISHED)
-    run_ids = _runs_of_prompt(version) if version.model.is_prompt else {each.run_id for each in figures.metrics}
-    return list(evaluations_among(finished.filter(eid__in=run_ids)).select_related("experiment"))
+def _pairs(
+    before: Sequence[Candidate],
+    after: Sequence[Candidate],
+    data: Mapping[Candidate, set[Data]],
+    scores: Mapping[str, set[str]],
+) -> dict[Pair, list[str]]:
+    """Return the evaluations to compare, each pair with its scores. One `before` on the same data is preferred."""
+    pairs: defaultdict[Pair, list[str]] = defaultdict(list)
+    left = {name for each in (*before, *after) for name in scores[each.eid]}
+    for new in after:
+        same_data_first = sorted(before, key=lambda each: data[each] != data[new])
+        for name in sorted(scores[new.eid] & left):
+            having = [each for each in same_data_first if name in scores[each.eid]]
+            pairs[next(iter(having or same_data_first), None), new].append(name)
+        left -= scores[new.eid]
+    if left:
+        pairs[next(iter(pairs), (before[0], None))].extend(sorted(left))
+    return pairs
 
 
-def _runs_of_prompt(version: Version) -> set[str]:
-    """Return the runs that scored traces of this version alone, or that loaded it alone if their traces name none."""
-    name, wanted = version.model.name, str(version.number)
-    tags = CandidateTag.objects.filter(owner__project=version.project_id, key=records.LINKED_PROMPTS)
-    loaded = {
-        run_id: _versions_listed(text, name)
-        for run_id, text in tags.filter(contains_in_json("value", name)).values_list("owner__eid", "value")
-    }
-    links = TraceLink.objects.filter(kind=TraceLink.Kind.PROMPT)
-    using = links.filter(target=f"{name}/{wanted}", trace__project=version.project_id).values("trace")
-    scoring = Score.objects.filter(trace__in=using).exclude(run_id="").values_list("run_id", flat=True).distinct()
-    found = set()
-    for run_id in {*scoring, *(run_id for run_id, numbers in loaded.items() if wanted in numbers)}:
-        scored = Score.objects.filter(run_id=run_id, trace__project=version.project_id).values("trace")
-        targets = (
-            each.rpartition("/") for each in links.filter(trace__in=scored).values_list("target", flat=True).distinct()
-        )
-        if ({number for prompt, _, number in targets if prompt == name} or loaded.get(run_id)) == {wanted}:
-            found.add(run_id)
+def _score_names(evaluations: Sequence[Candidate]) -> dict[str, set[str]]:
+    """Return the scores of each run id: its own, errors too, and those that were given to its traces outside of any."""
+    found: dict[str, set[str]] = {each.eid: set() for each in evaluations}
+    scores = Score.objects.filter(trace__project=evaluations[0].project_id)
+    outside = scores.filter(run_id="", trace__links__kind=TraceLink.Kind.RUN, trace__links__target__in=list(found))
+    for rows, column in ((scores.filter(run_id__in=list(found)), "run_id"), (outside, "trace__links__target")):
+        for run_id, name in rows.values_list(column, "name").distinct():
+            found[run_id].add(name)
     return found
 
 
-def _versions_listed(text: str, name: str) -> set[str]:
-    listed = values.decode_if_json(text)
-    named = (each for each in listed if isinstance(each, dict)) if isinstance(listed, list) else ()
-    return {str(each.get("version")) for each in named if each.get("name") == name}
-
-
-def _evaluated(dataset: str, before: Candidate | None, after: Candidate | None, version: Version) -> Evaluated:
+def _evaluated(
+    dataset: str, before: Candidate | None, after: Candidate | None, scores: list[str], version: Version
+) -> Evaluated:
     old, new = (_run(each) if each else None for each in (before, after))
     if not (before and after):
-        return Evaluated(dataset, old, new)
+        return Evaluated(dataset, old, new, scores=scores)
     directions = directions_of([before.experiment, after.experiment, version.model.default_experiment])
     comparison = Comparison(before, after, directions)
     worst = [example for kind, example in comparison.examples()[:MAX_REGRESSIONS] if kind == Kind.WORSE]
-    return Evaluated(dataset, old, new, comparison.result(), [(each.before, each.after) for each in worst])
+    return Evaluated(dataset, old, new, comparison.result(), [(each.before, each.after) for each in worst], scores)
 
 
 def _run(candidate: Candidate) -> EvaluationRun:
-    scores = Score.objects.filter(run_id=candidate.eid, trace__project=candidate.project_id, value__isnull=False)
+    scores = counting(candidate.eid).filter(trace__in=traces.traces_of(candidate), value__isnull=False)
     names = sorted(scores.values_list("name", flat=True).distinct())
     return EvaluationRun(candidate.iid, candidate.name, candidate.eid, names)

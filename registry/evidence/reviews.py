@@ -1,5 +1,6 @@
 """What a release request shows: the present while it waits, with what has changed, and its record once it is closed."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,15 +92,17 @@ def _facts(side: Side) -> dict[str, str]:
 
 
 def _evaluation_facts(evidence: Evidence) -> dict[str, str]:
-    facts = {}
-    for each in evidence.evaluations:
+    facts: defaultdict[str, list[str]] = defaultdict(list)
+    # What the holder alone is evaluated on, such as each day's traffic, says nothing about the new version.
+    for each in (each for each in evidence.evaluations if each.after):
         where = f" on {each.dataset}" if each.dataset else ""
         for side, run in ((evidence.before, each.before), (evidence.after, each.after)):
             if side and run:
-                facts[f"that of version {side.version}{where}"] = f"candidate {run.iid}"
+                facts[f"that of version {side.version}{where}"].append(f"candidate {run.iid}")
         for score in each.result.scores if each.result else ():
             means = " to ".join(
                 "none" if mean is None else f"{mean or 0.0:.10g}" for mean in (score.before, score.after)
             )
-            facts[f"the score {score.name}{where}"] = f"{means}, with {score.fell} of {score.pairs} examples lower"
-    return facts
+            fact = f"{means}, with {score.fell} of {score.pairs} examples lower"
+            facts[f"the score {score.name}{where}"].append(fact)
+    return {name: " and ".join(dict.fromkeys(own)) for name, own in facts.items()}

@@ -4,18 +4,15 @@ from protocol.errors import shorten
 from registry.evidence.evaluations import Evaluated
 from registry.policy.results import Finding, State, worst
 from registry.policy.rules import ExamplesCheck
+from traces.evaluations.changes import Change
+from tracking.leaderboard.metric_names import direction_from_name
 
 _ROUNDING = 1e-9
 
 
 def check_examples(check: ExamplesCheck, evaluations: list[Evaluated], version: int, holder: int | None) -> Finding:
     """Run the check on each dataset on which either version has the score."""
-    relevant = [
-        each
-        for each in evaluations
-        if check.dataset in ("", each.dataset)
-        and any(run and check.key in run.scores for run in (each.before, each.after))
-    ]
+    relevant = [each for each in evaluations if check.dataset in ("", each.dataset) and check.key in each.scores]
     if not any(each.after and check.key in each.after.scores for each in relevant):
         return State.CANNOT_SAY, f"Version {version} has no finished evaluation with {check.label}."
     if holder is None:
@@ -32,7 +29,9 @@ def _on_dataset(check: ExamplesCheck, evaluated: Evaluated, version: int, holder
     change = next((each for each in result.scores if each.name == check.key), None) if result else None
     if result is None or result.unpaired or change is None or change.bounds is None:
         return State.CANNOT_SAY, f"The two evaluations{where} did not score the same examples."
-    sign = 1 if check.better == "higher" else -1
+    if (higher_is_better := _direction(check, change)) is None:
+        return State.CANNOT_SAY, "Neither the check nor the score's name says whether higher or lower is better."
+    sign = 1 if higher_is_better else -1
     worse = change.fell if sign > 0 else change.rose
     lowest, highest = sorted(sign * bound for bound in change.bounds)
     allowed = -check.margin - _ROUNDING * max(abs(change.before or 0), check.margin)
@@ -43,6 +42,17 @@ def _on_dataset(check: ExamplesCheck, evaluated: Evaluated, version: int, holder
     if highest < allowed or (check.regressions is not None and worse > check.regressions):
         return State.FAILED, figures
     missing = change.lost + change.gained
-    if lowest < allowed or (check.regressions is not None and worse + missing > check.regressions):
+    may_be_too_many = check.regressions is not None and worse + missing > check.regressions
+    if lowest < allowed or may_be_too_many or change.is_range_unknown:
         return State.CANNOT_SAY, f"{figures} But {missing:,} more have a value on one side only, and could change that."
     return State.PASSED, figures
+
+
+def _direction(check: ExamplesCheck, change: Change) -> bool | None:
+    """Return whether higher is better. A pass is, unless the name is such as `toxicity`, where it may be either."""
+    if check.better:
+        return check.better == "higher"
+    named = direction_from_name(check.key)
+    if change.is_rate:
+        return None if named is False else True
+    return named

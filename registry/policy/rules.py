@@ -97,7 +97,8 @@ class ExamplesCheck(MetricCheck, frozen=True, tag="examples"):
 
     fits_prompts = True
 
-    better: Literal["higher", "lower"] = "higher"
+    better: Literal["", "higher", "lower"] = ""
+    """Without it, a pass is better than a failure, and for a number the score's name must tell."""
     margin: float = 0.0
     """By how much the mean may be worse."""
     regressions: int | None = None
@@ -106,10 +107,8 @@ class ExamplesCheck(MetricCheck, frozen=True, tag="examples"):
     def __str__(self) -> str:
         mean = f"at most {self.margin} worse" if self.margin else "no worse"
         examples = "" if self.regressions is None else f", and at most {self.regressions} of them get worse"
-        return (
-            f"The score {self.label} is {mean} than the holder's on the same examples{examples} "
-            f"({self.better} is better)"
-        )
+        direction = f" ({self.better} is better)" if self.better else ""
+        return f"The score {self.label} is {mean} than the holder's on the same examples{examples}{direction}"
 
     def validate(self) -> None:
         super().validate()

@@ -59,6 +59,7 @@ def test_the_interval_of_pass_rates_holds_the_true_change_as_often_as_it_says(co
         ([0] * 8 + [1] * 8, [1] * 8 + [None] * 8, True, "", "without a value"),
         ([0] * 30 + [1], [1] * 30 + [None], True, "better", ""),
         ([1] * 20, [1] + [None] * 19, True, "", "without a value"),
+        ([5] * 20, [5] * 19 + [None], True, "", "without a value"),
         ([1, None], [None, 1], True, "", "no example"),
     ],
 )
@@ -144,13 +145,14 @@ def test_directions_come_from_passes_names_and_choices(actor):
 
 
 def test_cost_and_latency_are_compared_where_they_are_known_and_a_running_evaluation_gets_no_verdict(actor):
-    def costing(number, cost, duration_ms, **more):
-        metadata = {records.TRACE_COST: f'{{"total_cost": {cost}}}', **more}
+    def costing(number, cost, duration_ms):
+        metadata = {records.TRACE_COST: f'{{"total_cost": {cost}}}'}
         return example(actor, {"q": number}, duration_ms=duration_ms, metadata=metadata)
 
     old = [costing(number, 0.01, 100) for number in range(8)]
     new = [costing(number, 0.02, 50 + number) for number in range(7)]
-    new.append(costing(7, 0.0001, 57, **{records.UNPRICED_CALLS: "1"}))
+    new.append(costing(7, 0.0001, 57))
+    new[-1].metadata.create(key=records.UNPRICED_CALLS, value="1")
     before, after = (evaluate(actor, each, ok=[True] * 8) for each in (old, new))
 
     latency, cost = compared(before, after).result().usage

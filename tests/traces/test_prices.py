@@ -50,12 +50,13 @@ def test_cached_tokens_cost_their_own_rate_or_else_that_of_input(api):
     assert cost_of(log_call(api, call("free"))) == (0, None)
 
 
-def test_stored_traces_follow_each_change_and_a_clients_cost_stays(api, other_api, trace_id):
+def test_stored_traces_follow_each_change_and_a_clients_cost_stays(api, other_api, trace_id, monkeypatch):
     export(api, span(trace_id), span(trace_id, CHILD, attributes=call()), span(trace_id, OTHER, attributes=call("own")))
     only_own, given = log_call(api, call("Own-2026-01-01")), log_call(api, call("own") | {records.COST: 5.0})
     foreign = log_call(other_api, call("own"))
-    untouched = Trace.objects.filter(eid__in=[given, foreign])
-    untouched.update(updated_ms=1)
+    Trace.objects.update(updated_ms=1)
+    saved, save = set(), Trace.save
+    monkeypatch.setattr(Trace, "save", lambda trace: saved.add(trace.eid) or save(trace))
 
     def costs_after(route, **arguments):
         api.post(route, **arguments)
@@ -72,7 +73,8 @@ def test_stored_traces_follow_each_change_and_a_clients_cost_stays(api, other_ap
     assert stored(only_own)[0].attributes == call("Own-2026-01-01")
     assert costs_after("prices/reprice") == [(0.00021, "1"), (None, "1")]
     assert [cost_of(given), cost_of(foreign)] == [(5, None), (None, "1")]
-    assert set(untouched.values_list("updated_ms", flat=True)) == {1}
+    assert saved == {trace_id, only_own}
+    assert set(Trace.objects.values_list("updated_ms", flat=True)) == {1}
 
 
 def test_the_job_goes_in_steps_newest_first_and_a_change_halfway_reaches_all(api, monkeypatch):

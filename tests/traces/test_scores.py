@@ -119,6 +119,23 @@ def test_values_about_several_documents_are_one_score_and_a_correction_of_one_le
     assert values(listed(run)) == ["0.5"]
 
 
+def test_of_two_overrides_of_one_value_the_later_counts(actor, listed):
+    [trace] = examples(actor, 1)
+    run = evaluate(actor, [trace], quality=[0.1])
+    wrong = trace.assessments.get()
+    for value in (0.5, 0.9):
+        score(actor, trace, "quality", value, overrides=wrong.eid)
+
+    assert values(listed(run)) == values(listed()) == ["0.9"]
+
+
+def test_a_value_that_equals_the_mean_is_not_below_it(actor, listed):
+    run = evaluate(actor, examples(actor, 3), quality=[1 / 3, 2 / 3, 1])
+    [below] = listed(run)["columns"][0].links
+
+    assert len(listed(run, score="quality", **{"is": below.kind})["rows"]) == 1
+
+
 def test_outside_of_an_evaluation_the_latest_value_counts(actor, listed):
     [trace] = examples(actor, 1)
     for value in (0.2, 0.9):

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from protocol.floats import nearly_equal
 from traces.evaluations.pairing import Example
@@ -44,8 +45,17 @@ class Change(Struct, frozen=True):
             return None
         return 0.0 if nearly_equal(self.before, self.after) else self.after - self.before
 
+    @property
+    def is_range_unknown(self) -> bool:
+        """Whether the numbers that occur cannot stand in for the missing ones: they are all one, or the fewer."""
+        missing = self.lost + self.gained
+        if self.is_rate or not missing or self.bounds is None:
+            return False
+        return missing > self.pairs or self.bounds[0] == self.bounds[1]
+
 
 NO_DIRECTION = "its name does not say which way is better"
+MISSING_VALUES = "the examples without a value could change it"
 
 
 def values_by_example(examples: Sequence[Example], side: int, by_trace: Mapping[int, float]) -> Values:
@@ -80,10 +90,10 @@ def change_of(name: str, before: Values, after: Values, higher_is_better: bool |
         extremes = (interval_of_change(each, is_binary=is_rate) for each in (lowest, highest))
         kinds = {_verdict(each, True, higher_is_better)[0] for each in extremes}
         if kinds != {NOISE if verdict == SAME else verdict}:
-            verdict, reason = "", "the examples without a value could change it"
+            verdict, reason = "", MISSING_VALUES
         elif verdict == SAME:
             verdict = NOISE
-    return Change(
+    change = Change(
         name,
         len(both),
         _mean([old for old, _ in both]),
@@ -99,6 +109,7 @@ def change_of(name: str, before: Values, after: Values, higher_is_better: bool |
         verdict,
         reason,
     )
+    return replace(change, verdict="", reason=MISSING_VALUES) if verdict and change.is_range_unknown else change
 
 
 def _verdict(interval: Interval | None, has_changed: bool, higher_is_better: bool | None) -> tuple[str, str]:

@@ -121,8 +121,11 @@ def _scores_named(feedback: Sequence[Feedback], by_eid: Mapping[str, Feedback]) 
         run_ids = sorted({"", *(each.run_id for each in scorers)})
         return [verdict._replace(run_id=run_id, is_current=not run_id) for run_id in run_ids]
     by_run: defaultdict[str, list[Feedback]] = defaultdict(list)
+    # Of several overrides of one value, the latest counts.
+    latest = {originals[each.eid].eid: each for each in placed}
     for each in placed:
-        by_run[each.run_id].append(each)
+        if latest[originals[each.eid].eid] is each:
+            by_run[each.run_id].append(each)
     return [_combine(own)._replace(run_id=run_id, is_current=own[-1] is placed[-1]) for run_id, own in by_run.items()]
 
 

@@ -73,7 +73,8 @@ class Listing:
         if kind.startswith("="):
             return Q(outcome=Outcome.TEXT, text=kind[1:]), f"{name} is {shorten(kind[1:], 60)}"
         if kind.startswith("<") and (limit := read_value(kind[1:])[1]) is not None:
-            return Q(outcome__in=WITH_VALUE, value__lt=limit), f"{name} is below {limit:,.4g}"
+            # A mean is rounded, and a value that equals it is not below it.
+            return Q(outcome__in=WITH_VALUE, value__lt=limit - abs(limit) * 1e-9), f"{name} is below {limit:,.4g}"
         return None
 
     def _chosen(self) -> Q:
