@@ -13,7 +13,7 @@ from projects.actors import Actor
 from traces import records
 from traces.models.rollups import DAY, HOUR
 from traces.services import rollups
-from tracking.models import Experiment
+from tracking.models import Experiment, Status
 from tracking.services.candidates import create_candidate, update_candidate
 from tracking.services.experiments import create_experiment
 
@@ -51,7 +51,7 @@ def fill(count: int) -> None:
 def _evaluate(actor: Actor, experiment: Experiment, after: int, prompt: str) -> None:
     """Make an evaluation of the traces that follow the one numbered `after`, and give each an expectation."""
     run_id = create_candidate(actor, experiment).eid
-    update_candidate(actor, run_id, status="FINISHED")
+    update_candidate(actor, run_id, status=Status.FINISHED)
     own = f"BETWEEN {after + 1} AND {after + EXAMPLES}"
     text = f"{prompt}Question ' || (owner_id / 3 - {after}) || '. {'words ' * 30}"
     question = f"""'{{"messages": [{{"role": "user", "content": "{text}"}}]}}'"""

@@ -127,7 +127,10 @@ def _schemas_that_fit(actor: Actor, trace: Trace) -> dict[tuple[str, str], Quest
 
 def _question_of(schema: LabelSchema) -> Question:
     kind: Any = schema.kind
-    asked, answer = Question(schema.name, kind, hint=values.truncate(schema.instruction, 1000)), label_inputs.input_of(schema)
+    asked, answer = (
+        Question(schema.name, kind, hint=values.truncate(schema.instruction, 1000)),
+        label_inputs.input_of(schema),
+    )
     if isinstance(answer, label_inputs.PassFail):
         return replace(asked, labels=(answer.positive_label, answer.negative_label))
     if isinstance(answer, label_inputs.Categorical):

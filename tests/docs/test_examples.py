@@ -95,10 +95,7 @@ def followed(terminal):
     terminal.run(examples("sh", "getting-started.md")[0])
     instance = terminal.live.instance
     token = instance.run("create_token", "--project", "1", "--role", "maintainer").stdout.strip()
-    promote, search, hook, *others = (
-        examples("python", f"{page}.md")[0]
-        for page in PAGES
-    )
+    promote, search, hook, *others = (examples("python", f"{page}.md")[0] for page in PAGES)
     assert "https://deploy.example.com" in hook
 
     with Receiver() as receiver:

@@ -7,8 +7,10 @@ from protocol.errors import PermissionDenied
 from tests.support.pages import html_of, signed_in, text_of
 from tests.support.reviews import ML, ReviewTab, human_answers, log, scored
 from traces import records
+from traces.definitions import label_inputs
 from traces.models import Assessment, Score
 from traces.services import assessments, reviews
+from traces.services.label_schemas import create_label_schema
 from tracking.services import experiments
 
 PAGE = f"{ML}/traces/a"
@@ -253,3 +255,25 @@ def test_a_cost_with_unpriced_calls_is_a_lower_bound_or_unknown(actor, ada, cost
             trace.metadata.create(key=key, value=value)
 
     assert shown in text_of(html_of(ada.get(PAGE)))
+
+
+def test_label_schemas_are_asked_and_their_options_and_bounds_hold(actor, ada):
+    experiment = log(actor, "a").experiment
+    for name, answer in {
+        "tone": label_inputs.Categorical(["<b>warm", "cold"]),
+        "topics": label_inputs.Categorical(["wine", "food"], multi_select=True),
+        "stars": label_inputs.Numeric(1, 5),
+        "safe": label_inputs.PassFail("Harmless", "Harmful"),
+    }.items():
+        create_label_schema(actor, experiment, name, "feedback", answer, instruction=f"Judge the {name}.")
+
+    page = html_of(ada.get(PAGE))
+    assert all(words in text_of(page) for words in ("Judge the tone.", "<b>warm", "Harmless"))
+    assert "<b>warm" not in page
+    assert "Write at most 5." in ReviewTab(ada, PAGE).answer(stars="6").text
+    assert "a JSON list of some of" in ReviewTab(ada, PAGE).answer(topics='["cars"]').text
+    assert human_answers() == []
+
+    ReviewTab(ada, PAGE).answer(tone="<b>warm", topics='["wine"]', stars="5", safe="fail")
+    stored = {name: value for _, name, value, _ in human_answers()}
+    assert stored == {"tone": "<b>warm", "topics": ["wine"], "stars": 5, "safe": False}

@@ -43,8 +43,9 @@ def pair_examples(before: Evaluation, after: Evaluation) -> Pairing:
     shared = set(before.traces).intersection(after.traces)
     pairing = Pairing(paired=[Example([pk], [pk]) for pk in sorted(shared)])
     left = [set(each.traces) - shared for each in (before, after)]
-    found = _match(*(dict.fromkeys(sorted(own)) for own in left))
-    if all(left):
+    if not all(left):
+        found = _match(*(dict.fromkeys(sorted(own)) for own in left))
+    else:
         sides = list(zip((before, after), left, strict=True))
         found = _match(*(_keys_of_whole(side, own) for side, own in sides))
         if not shared and not any(map(all, found)):
@@ -71,7 +72,7 @@ def _match(before: Mapping[int, Hashable], after: Mapping[int, Hashable]) -> lis
 
 def _keys_of_whole(evaluation: Evaluation, traces: set[int]) -> dict[int, Hashable]:
     keys: dict[int, Hashable] = dict.fromkeys(sorted(traces))
-    for pk, text in evaluation.inputs():
+    for pk, text, _ in evaluation.inputs():
         if pk in traces and (canonical := _canonical(text)) not in _NO_INPUTS:
             keys[pk] = blake2b(canonical, digest_size=16).digest()
     return keys
@@ -82,8 +83,8 @@ def _keys_of_varying_parts(evaluation: Evaluation, traces: set[int]) -> dict[int
     by_path: defaultdict[str, dict[int, str]] = defaultdict(dict)
     # One copy of each text, since a system prompt is long.
     texts: dict[str, str] = {}
-    for pk, stored in evaluation.inputs():
-        for path, text in _leaves("", values.decode_if_json(stored)) if pk in traces else ():
+    for pk, stored, is_json in evaluation.inputs():
+        for path, text in _leaves("", values.from_column(stored, is_json)) if pk in traces else ():
             by_path[path][pk] = texts.setdefault(text, text)
     parts: defaultdict[int, list[str]] = defaultdict(list)
     for own in by_path.values():
@@ -116,9 +117,11 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
 
 def _disagree(example: Example, expected: Mapping[int, Mapping[str, str]]) -> bool:
     """Say whether both sides have an expectation of one name, with different values."""
+    if len(example.before) == len(example.after) == 1:
+        [one], [other] = example
+        if expected.get(one) == expected.get(other):
+            return False
     old, new = ({pair for pk in side for pair in expected.get(pk, {}).items()} for side in example)
-    if old == new:
-        return False
     names = {name for name, _ in old} & {name for name, _ in new}
     was, now = ({(name, _canonical(text)) for name, text in side if name in names} for side in (old, new))
     return was != now

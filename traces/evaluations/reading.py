@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import msgspec
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Left
 
-from traces import records, selectors, values
+from traces import records, selectors
 from traces.models import Assessment, Score, SpanAttribute, TraceLink, TraceMetadata
 from traces.scores.rule import Outcome
 from traces.scores.search import counting, is_evaluation
@@ -62,10 +63,10 @@ class Evaluation:
         elif outcome == Outcome.TEXT:
             score.texts[pk] = text
 
-    def inputs(self) -> Iterator[tuple[int, str]]:
-        """Yield the stored inputs of each linked trace's root span."""
+    def inputs(self) -> Iterator[tuple[int, str, bool]]:
+        """Yield the stored inputs of each linked trace's root span, and whether they are JSON."""
         rows = SpanAttribute.objects.filter(owner__trace__in=self._linked, owner__parent_eid="", key=records.INPUTS)
-        return rows.order_by().values_list("owner__trace", "value").iterator(1000)
+        return rows.order_by().values_list("owner__trace", "value", "is_json").iterator(1000)
 
     def expectations(self) -> dict[int, dict[str, str]]:
         """Return the start of each trace's expectations, by name. Of two with one name, the later counts."""
@@ -85,8 +86,17 @@ class Evaluation:
         for pk, key, text in rows.order_by().values_list("owner", "key", "value"):
             if key == records.UNPRICED_CALLS:
                 unpriced.append(pk)
-            elif (total := values.numbers_in_json(text).get(_TOTALS[key][1])) is not None:
+            elif (total := _total(text, _TOTALS[key][1])) is not None:
                 found[_TOTALS[key][0]][pk] = total
         for pk in unpriced:
             found[COST].pop(pk, None)
         return found
+
+
+def _total(text: str, key: str) -> float | None:
+    """Return one number of a JSON object. `values.numbers_in_json` would take a quarter of a comparison's time."""
+    try:
+        total = msgspec.json.decode(text, type=dict).get(key)
+    except (msgspec.MsgspecError, RecursionError):
+        return None
+    return total if isinstance(total, int | float) and abs(total) < 2**63 else None
