@@ -1,5 +1,6 @@
 """Writes and deletes any owner's files. Both file APIs and the pages go through here."""
 
+from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +10,7 @@ from packages_app.models import Package, PackageFile, PackageType
 from packages_app.services import blobs, packages
 from projects.actors import Actor
 from projects.models import Role
-from protocol.errors import missing_value
+from protocol.errors import QuotaExceeded, missing_value
 from protocol.paths import clean_path, join
 from registry.services import served_files
 
@@ -30,12 +31,17 @@ def upload(
     # What can be refused now is refused before the transfer. The transaction checks it all again.
     holder, folder = owner.destination()
     packages.check_file_path(holder.tree().package_id, join(folder, path))
-    with blobs.receive(chunks, sha256=sha256, with_md5=owner.keeps_md5) as blob:
-        holder, folder = _lock_destination(actor, owner)
-        with served_files.unchanged(holder.version_source()):
-            file = packages.put_file(actor, holder.ensure_package(actor, package_type), join(folder, path), blob)
-        holder.received(file)
-        return file
+    try:
+        with blobs.receive(actor.project, chunks, sha256=sha256, with_md5=owner.keeps_md5) as blob:
+            holder, folder = _lock_destination(actor, owner)
+            with served_files.unchanged(holder.version_source()):
+                file = packages.put_file(actor, holder.ensure_package(actor, package_type), join(folder, path), blob)
+            holder.received(file)
+            return file
+    except QuotaExceeded:
+        # A client reads no answer before it has sent all. One that cannot finish takes that for an outage, and retries.
+        deque(chunks, 0)
+        raise
 
 
 @write_transaction()

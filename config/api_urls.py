@@ -4,7 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from artifacts.api import artifacts, package_files, packages
 from notifications.api import inbox, webhooks
-from operations.api import projects
+from operations.api import projects, storage
 from projects.api import urls as people
 from projects.models import Project
 from registry.api import history, models, releases, versions
@@ -33,6 +33,7 @@ mlflow: Patterns = [
     *versions.routes.urls(),
     *webhooks.routes.urls(),
     *inbox.routes.urls(),
+    *storage.routes.urls(),
     *traces.VERSION_2,
     *releases.urlpatterns,
     *history.routes.urls(),

@@ -15,6 +15,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from database.disk import sync_file
+from protocol.sizes import parse_size
 
 _known: set[str] = set()
 
@@ -40,6 +41,14 @@ def number(name: str, default: int) -> int:
     if not value.isdecimal() or int(value) < 1:
         raise ImproperlyConfigured(f"SHORTLIST_{name} must be a positive whole number, not '{value}'.")
     return int(value)
+
+
+def size(name: str) -> int | None:
+    """Return the bytes of a variable such as 500GB, or None if it is not set."""
+    try:
+        return parse_size(text(name)) if text(name) else None
+    except ValueError as error:
+        raise ImproperlyConfigured(f"SHORTLIST_{name} cannot be '{text(name)}'. {error}") from None
 
 
 def choice(name: str, *choices: str) -> str:

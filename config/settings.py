@@ -43,6 +43,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
 }
 MAX_FILE_BYTES = environment.number("MAX_FILE_BYTES", 50 * 1024**3)
+PROJECT_QUOTA = environment.size("PROJECT_QUOTA")
 IDLE_TIMEOUT = environment.number("IDLE_TIMEOUT", 60)
 WEBHOOK_ALLOWED_NETWORKS = environment.networks("WEBHOOK_ALLOWED_NETWORKS")
 METRICS_TOKEN = environment.bearer_token("METRICS_TOKEN")

@@ -9,15 +9,16 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from operations import trash
-from operations.models import Fact
+from operations.models import Fact, RetentionRule
 from operations.projects import create_project, remove_project
 from operations.purge import purge
 from operations.purge_plan import Purgeable
+from operations.storage import rules
 from projects.admin import set_feature
 from projects.models import Feature, Project
 from projects.services.projects import update_project
 from protocol.errors import Conflict, Refusal
-from web.admin import Action, ReadOnlyAdmin, ServiceAdmin, actor_in, confirmation_page, service_action
+from web.admin import Action, ProjectFilter, ReadOnlyAdmin, ServiceAdmin, actor_in, confirmation_page, service_action
 from web.pages import signed_in_user
 
 
@@ -64,7 +65,7 @@ class ProjectAdmin(ServiceAdmin):
                 messages.error(request, refusal.page_text)
             else:
                 self.log_change(request, project, "Removed.")
-                messages.success(request, f"Removed {project}. The next gc frees the space of its files.")
+                messages.success(request, f"Removed {project}. The space of its files is freed in a day.")
                 return None
         warning = (
             f"This removes the project with its members and tokens, {project.experiments.count():,} experiments, "
@@ -81,6 +82,26 @@ class FactAdmin(ReadOnlyAdmin):
     list_display = ["name", "value"]
     list_filter = ["name"]
     search_fields = ["name"]
+
+
+@admin.register(RetentionRule)
+class RetentionRuleAdmin(ReadOnlyAdmin):
+    """A rule is set, and resumed, only on the page that shows what it would take."""
+
+    list_display = ["id", "project", "experiment", "kind", "days", "statuses", "is_paused", "author", "created_at"]
+    list_filter = [ProjectFilter, "kind", "is_paused"]
+    search_fields = ["project__path", "experiment__name"]
+    actions = [
+        service_action(
+            "pause",
+            "Pause",
+            lambda request, rule: rules.set_paused(actor_in(request, rule.project), rule, is_paused=True),
+            done="Paused",
+        )
+    ]
+
+    def view_on_site(self, obj: RetentionRule) -> str:
+        return obj.get_absolute_url()
 
 
 def _purge(request: HttpRequest, thing: Purgeable) -> None:

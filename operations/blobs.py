@@ -1,6 +1,5 @@
 """What the commands share about the stored files: a lock, whether they are there, and a checked pass over them."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +7,13 @@ from contextlib import AbstractContextManager, closing
 from itertools import islice
 from typing import NamedTuple
 
-from database.locks import process_lock
+from database.locks import process_lock, refuse_to_wait
 from database.tables import in_batches
 from operations import progress
 from packages_app.models import Blob
-from packages_app.storage import BlobStorage, DamagedBlob, as_storage_outage
+from packages_app.storage import BlobStorage, DamagedBlob
+from packages_app.storage.checksums import checked_chunks
 
-CHUNK_BYTES = 1024**2
 # They hide S3's latency and a disk's syncs. Each may hold one 8 MB part of an upload.
 THREADS = 4
 
@@ -31,6 +30,11 @@ def files_lock(*, shared: bool) -> AbstractContextManager[None]:
     """Lock the storage: shared to read all files, exclusive to remove or replace them. Uploads need no lock."""
     others = "gc or restore" if shared else "backup, verify, gc or restore"
     return process_lock("files", shared=shared, on_wait=lambda: progress.say(f"Waiting for a running {others} to end."))
+
+
+def free_files_lock() -> AbstractContextManager[None]:
+    """Lock the storage to remove files, or raise LockTaken: the job waits for no backup."""
+    return process_lock("files", on_wait=refuse_to_wait)
 
 
 def used_blobs() -> Iterator[BlobInfo]:
@@ -81,22 +85,12 @@ class BlobChecker:
         return None
 
     def _chunks(self, storage: BlobStorage, blob: BlobInfo, count: Callable[[int], object]) -> Iterator[bytes]:
-        digest, left = hashlib.sha256(), blob.size
-        with closing(storage.read(blob.key, 0, blob.size)) as reader:
-            while left:
+        with closing(checked_chunks(storage, *blob)) as chunks:
+            for chunk in chunks:
                 if self._stopped.is_set():
                     raise KeyboardInterrupt
-                # The errors of a stream that breaks off come from several libraries.
-                with as_storage_outage(Exception):
-                    chunk = reader.read(min(CHUNK_BYTES, left))
-                if not chunk:
-                    raise DamagedBlob(blob.key)
-                digest.update(chunk)
-                left -= len(chunk)
                 count(len(chunk))
                 yield chunk
-        if digest.hexdigest() != blob.sha256:
-            raise DamagedBlob(blob.key, "do not match their checksum")
 
     def _count(self, size: int) -> None:
         with self._bar_lock:

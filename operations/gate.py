@@ -16,7 +16,7 @@ from django.db import DatabaseError, connection
 from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 
-from database import requirements, tables
+from database import requirements, tables, vacuum
 from operations import nodes, progress, upgrades
 from tracking.series import conversion
 
@@ -54,12 +54,17 @@ def upgrade_instance(check: Callable[[], None] = lambda: None) -> None:
 
 
 def convert_points() -> None:
-    """Finish an upgrade from 0.1.0. This takes long, so it is outside the migrations, and goes on where it stopped."""
+    """Finish an upgrade from 0.1.0. This takes long, so it is outside the migrations, and goes on where it stopped.
+
+    It then lets SQLite's file shrink, which for a new one takes no time.
+    """
     with _explained_failures(), nodes.setup_lock():
         if conversion.is_needed():
             with progress.bar("Converting metrics", conversion.remaining(), " points") as bar:
                 for converted in conversion.convert():
                     bar.update(converted)
+        if vacuum.needs_rewrite() and not nodes.is_any_serving(grace=0):
+            vacuum.rewrite(say=progress.say)
 
 
 @contextmanager

@@ -2,10 +2,13 @@
 
 from django.db import connection
 
+from database.connections import close_sqlite_connection
 from database.statements import fetch
 from database.writer_queue import checkpoint_is_due
 from jobs.registry import job
 from operations import nodes
+from operations.storage import upkeep
+from packages_app.services.blobs import merge_is_due
 
 
 @job(every=30, exclusive=False)
@@ -20,3 +23,13 @@ def checkpoint_log() -> None:
     """Copy SQLite's log into its file. A commit would do that once the log is long, with all other writers waiting."""
     if connection.vendor == "sqlite":
         fetch("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+@job(every=3600, woken=merge_is_due, on_stop=upkeep.record_progress)
+def tend_storage() -> None:
+    """Apply the retention rules, free unused bytes, shrink SQLite's file and merge duplicates."""
+    try:
+        upkeep.tend(tend_storage.stopping)
+    finally:
+        # Its cache would take up memory for the hour.
+        close_sqlite_connection()

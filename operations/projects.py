@@ -6,7 +6,7 @@ from django.utils import timezone
 from database.transactions import write_transaction
 from operations.purge import empty_trash
 from packages_app.models import PackageFile
-from packages_app.services import blobs
+from packages_app.services import blobs, usage
 from projects.actors import Actor
 from projects.models import Change, Project, Role, User, Visibility
 from projects.services import group_roles
@@ -29,7 +29,7 @@ def remove_project(actor: Actor, *, confirmation: str) -> None:
     """Remove the project for good, with all that it holds. `confirmation` is its path, typed again.
 
     It first shuts out everyone but the owners, and then purges piece by piece, so that other projects' writers get
-    their turn. If it is stopped, calling it again finishes the work. The blobs go with the next `gc`.
+    their turn. If it is stopped, calling it again finishes the work. The blobs are freed a day later.
     """
     actor.require(Role.OWNER)
     actor.require_person("remove a project")
@@ -49,6 +49,7 @@ def remove_project(actor: Actor, *, confirmation: str) -> None:
     empty_trash(actor)
     try:
         with write_transaction():
+            usage.lock_usage(project.pk)
             blobs.start_grace_period(PackageFile.objects.filter(package__project=project))
             project.packages.all().delete()
             Project.objects.filter(pk=project.pk).delete()

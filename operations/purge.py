@@ -1,4 +1,4 @@
-"""Removes things from the trash for good. Their blobs go with the next `gc`.
+"""Removes things from the trash for good. Their blobs are freed a day later.
 
 Each thing goes in a transaction of its own: a purge that is stopped leaves nothing half gone, and other writers get
 their turn.

@@ -4,15 +4,16 @@ What a version came from stays as long as the version does, even one in the tras
 figures, and its traces.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
+from packages_app.models import Blob, PackageFile
 from projects.models import Project
 from registry.models import Model, Version
 from traces.models import Trace, TraceLink
-from tracking.models import Artifact, Candidate, Experiment, LoggedModel
+from tracking.models import Artifact, Candidate, Experiment, FrozenFile, LoggedModel
 
 Source = Artifact | Candidate | LoggedModel
 Purgeable = Source | Experiment | Model | Version
@@ -35,15 +36,21 @@ _SOURCES = {
 
 
 class Plan:
-    """The things in the trash that meet their table's condition, and all that they hold."""
+    """The things in the trash that meet their table's condition, and all that they hold.
 
-    def __init__(self, conditions: Mapping[type[Purgeable], Q]) -> None:
+    What `spared` names by its keys stays, as if a version had come from it.
+    """
+
+    def __init__(
+        self, conditions: Mapping[type[Purgeable], Q], spared: Mapping[type[Source], Collection[int]] | None = None
+    ) -> None:
+        self._spared = spared or {}
         asked = {table: conditions.get(table, Q(pk__in=[])) & in_trash for table, in_trash in IN_TRASH.items()}
 
         self.models = Model.objects.filter(asked[Model])
         version_goes = asked[Version] | Q(model__in=self.models)
         self.versions = Version.objects.filter(version_goes)
-        self._staying_versions = Version.objects.exclude(version_goes)
+        self.staying_versions = Version.objects.exclude(version_goes)
 
         self.emptied_experiments = Experiment.objects.filter(
             asked[Experiment] & Q(model=None) | DELETED & Q(model__in=self.models)
@@ -63,7 +70,7 @@ class Plan:
         logged_model_goes = Q(Exists(self.candidates.filter(pk=OuterRef("candidate")))) | (
             is_loose & ~self._is_a_source(LoggedModel)
         )
-        self._all_logged_models = LoggedModel.objects.filter(logged_model_goes)
+        self.all_logged_models = LoggedModel.objects.filter(logged_model_goes)
 
         is_held = Q(collection__experiment__in=self.emptied_experiments) | Q(
             Exists(self.candidates.filter(pk=OuterRef("creator"))), collection__is_internal=True
@@ -75,7 +82,8 @@ class Plan:
         self._holds_a_source = (
             Q(Exists(sources.filter(experiment=OuterRef("pk"))))
             | Q(Exists(LoggedModel.objects.filter(experiment=OuterRef("pk")).exclude(logged_model_goes)))
-            | Q(Exists(self._staying_versions.filter(artifact__collection__experiment=OuterRef("pk"))))
+            | Q(Exists(self.staying_versions.filter(artifact__collection__experiment=OuterRef("pk"))))
+            | Q(pk__in=Artifact.objects.filter(pk__in=self._spared.get(Artifact, ())).values("collection__experiment"))
         )
         self.experiments = self.emptied_experiments.exclude(self._holds_a_source)
 
@@ -85,13 +93,24 @@ class Plan:
 
     def count(self) -> int:
         """Count the things that go, traces aside."""
-        going = (self.models, self.versions, self.artifacts, self.candidates, self._all_logged_models, self.experiments)
+        going = (self.models, self.versions, self.artifacts, self.candidates, self.all_logged_models, self.experiments)
         return sum(rows.count() for rows in going)
 
-    def file_condition(self) -> Q:
-        """Return the condition that a package file goes."""
-        owners = (self.candidates, self._all_logged_models, self.artifacts, self.versions, self.traces)
-        return Q(*(Exists(rows.filter(package=OuterRef("package"))) for rows in owners), _connector=Q.OR)
+    def package_keys(self) -> list[int]:
+        """Return the keys of the packages that go. As a subquery, they would be nested deeper than SQLite parses."""
+        owners = (self.candidates, self.all_logged_models, self.artifacts, self.versions, self.traces)
+        return [key for rows in owners for key in rows.exclude(package=None).values_list("package", flat=True)]
+
+    def freed_blobs(self) -> QuerySet[Blob]:
+        """Return the blobs that only what goes is using."""
+        packages, experiments = self.package_keys(), list(self.experiments.values_list("pk", flat=True))
+        files, frozen = PackageFile.objects.all(), FrozenFile.objects.all()
+        going, thawing = Q(package__in=packages), Q(panel__experiments__in=experiments)
+        return Blob.objects.filter(
+            Q(pk__in=files.filter(going).values("blob")) | Q(pk__in=frozen.filter(thawing).values("blob")),
+            ~Exists(files.filter(blob=OuterRef("pk")).exclude(going)),
+            ~Exists(frozen.filter(blob=OuterRef("pk")).exclude(thawing)),
+        )
 
     def kept(self) -> Iterator[tuple[Project, str]]:
         """Yield what stays and why, a sentence each."""
@@ -107,12 +126,12 @@ class Plan:
             yield each.project, f"The experiment {each} stays: it goes when its model, {each.model}, is purged."
 
     def _is_a_source(self, table: type[Source]) -> Q:
-        uses = (self._staying_versions.filter(**{way: OuterRef("pk")}) for way in _SOURCES[table])
-        return Q(*map(Exists, uses), _connector=Q.OR)
+        uses = (self.staying_versions.filter(**{way: OuterRef("pk")}) for way in _SOURCES[table])
+        return Q(*map(Exists, uses), pk__in=self._spared.get(table, ()), _connector=Q.OR)
 
     def _sources_among(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         return rows.filter(self._is_a_source(rows.model)).select_related("project").order_by("pk")
 
     def _version_of(self, source: Source) -> Version | None:
         uses = Q(*((way, source) for way in _SOURCES[type(source)]), _connector=Q.OR)
-        return self._staying_versions.filter(uses).order_by("pk").first()
+        return self.staying_versions.filter(uses).order_by("pk").first()

@@ -1,9 +1,12 @@
-"""The admin of packages, their files and the blobs behind them. Files go with their owners, and blobs with `gc`."""
+"""The admin of packages, their files and the blobs behind them. Files go with their owners, and blobs by themselves."""
 
 from django.contrib import admin
 from django.template.defaultfilters import filesizeformat
+from django.urls import reverse
+from django.utils.html import format_html
 
-from packages_app.models import Blob, DiscardedObject, Package, PackageFile, StorageIdentity
+from packages_app.models import Blob, DiscardedObject, Package, PackageFile, ProjectUsage, StorageIdentity
+from protocol.sizes import format_size
 from web.admin import ProjectFilter, ReadOnlyAdmin
 
 
@@ -26,10 +29,24 @@ class PackageFileAdmin(ReadOnlyAdmin):
 
 @admin.register(Blob)
 class BlobAdmin(ReadOnlyAdmin):
-    list_display = ["key", "size", "sha256", "is_pending", "created_at"]
-    list_filter = ["is_pending", "created_at"]
+    list_display = ["key", "project", "size", "sha256", "is_pending", "created_at"]
+    list_filter = [ProjectFilter, "is_pending", "created_at"]
     search_fields = ["key__exact", "sha256__exact"]
     search_help_text = "A whole key or SHA-256."
+
+
+@admin.register(ProjectUsage)
+class ProjectUsageAdmin(ReadOnlyAdmin):
+    list_display = ["stored", "project", "quota"]
+    search_fields = ["project__path"]
+    ordering = ["-stored_bytes"]
+
+    def stored(self, usage: ProjectUsage) -> str:
+        return format_size(usage.stored_bytes)
+
+    def quota(self, usage: ProjectUsage) -> str:
+        url = reverse("operations:quota", args=[usage.project.path])
+        return format_html('<a href="{}">{}</a>', url, "None" if usage.quota is None else format_size(usage.quota))
 
 
 @admin.register(DiscardedObject)

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import Q, QuerySet
 
 from database.fields import parse_id
-from packages_app.models import Package, PackageFile
+from packages_app.models import Package, PackageFile, ProjectUsage
 from projects.models import Project
 from protocol.errors import InvalidParameter, NotFound, shorten
 from protocol.paths import clean_path, join, parent_folders
@@ -20,6 +20,10 @@ def get_package(project: Project, package_id: int | str) -> Package:
     if package := packages(project).filter(pk=parse_id(package_id)).first():
         return package
     raise NotFound("404 Package Not Found")
+
+
+def usage_of(project: Project) -> ProjectUsage:
+    return ProjectUsage.objects.filter(project=project).first() or ProjectUsage(project=project)
 
 
 def in_folder(folder: str) -> Q:

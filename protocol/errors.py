@@ -44,6 +44,11 @@ class InvalidParameter(Refusal):
     code = "INVALID_PARAMETER_VALUE"
 
 
+class QuotaExceeded(Refusal):
+    # Clients repeat a 429 or a 5xx, and proxies put their own page in place of a 413.
+    code = "RESOURCE_EXHAUSTED"
+
+
 class AlreadyExists(Refusal):
     code = "RESOURCE_ALREADY_EXISTS"
 

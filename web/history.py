@@ -11,6 +11,7 @@ from django.utils.text import capfirst
 
 from projects.models import Action, Change, Feature
 from protocol.errors import shorten
+from protocol.sizes import format_size
 from web.numbers import as_datetime
 
 _SENTENCES = {
@@ -65,6 +66,12 @@ _SENTENCES = {
     Action.PROJECT_DESCRIBED: "Changed the description",
     Action.VISIBILITY_SET: "Changed the visibility from {previous} to {value}",
     Action.FEATURE_SET: "Switched {feature} {state}",
+    Action.QUOTA_SET: "Changed {quota} from {previous} to {value}",
+    Action.RETENTION_CREATED: "Set retention rule {key}: {summary}",
+    Action.RETENTION_PAUSED: "Paused retention rule {key}: {summary}",
+    Action.RETENTION_RESUMED: "Resumed retention rule {key}: {summary}",
+    Action.RETENTION_DELETED: "Deleted retention rule {key}: {summary}",
+    Action.RETENTION_APPLIED: "{outcome}",
     Action.WEBHOOK_CREATED: "Created the webhook {subject}, which posts to {host}",
     Action.WEBHOOK_CHANGED: "Changed the webhook {subject}",
     Action.WEBHOOK_DELETED: "Deleted the webhook {subject}, which posted to {host}",
@@ -113,6 +120,10 @@ def _sentence(entry: Change, urls: Mapping[str, str]) -> SafeString:
             "state": "on" if details.get("enabled") else "off",
         }
         pattern += " for the whole server" if details.get("for_server") else ""
+    elif entry.action == Action.QUOTA_SET:
+        values["quota"] = "the project's own quota" if entry.key == "own_quota" else "the operator's quota"
+        for word, size in (("value", details["bytes"]), ("previous", details["previous_bytes"])):
+            values[word] = "not set" if size is None else format_size(size)
     words = defaultdict(str, {name: escape(shorten(value, 120)) for name, value in values.items()})
     linked = {"version": f"version {entry.version}", "request": f"request {details.get('request')}"}
     if entry.action == Action.ALIAS_SET and details.get("previous"):
@@ -149,6 +160,8 @@ def _note(entry: Change) -> str:
         note = f"It is now: {shorten(details['summary'], 600)}" + (f" Reason: {note}" if note else "")
     elif "approvers" in details:
         note = f"Approved by {', '.join(details['approvers'])}. {note}".strip()
+    elif entry.action == Action.RETENTION_APPLIED:
+        note = f"The rule: {shorten(details['summary'], 600)}"
     elif entry.action == Action.WEBHOOK_CHANGED:
         note = capfirst(f"{'; '.join(details.get('changes', ()))}.")
     return f"By an import. {note}".strip() if details.get("imported") else note

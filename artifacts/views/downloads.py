@@ -12,6 +12,7 @@ from django.utils.http import content_disposition_header
 from artifacts.views.previews import EMBEDDED_TYPES, suffix_of
 from packages_app.api.transfers import download, transfer
 from packages_app.models import PackageFile
+from packages_app.services.blobs import ReadLease
 from packages_app.storage import blob_storage
 from projects.actors import Actor
 from projects.models import Feature
@@ -93,7 +94,7 @@ class _Pipe(io.IOBase):
 
 def _zip(request: HttpRequest, files: Mapping[str, PackageFile]) -> Iterator[bytes]:
     """Yield the bytes of the zip. It is not compressed: weights and images hardly shrink."""
-    pipe = _Pipe()
+    pipe, lease = _Pipe(), ReadLease([file.blob for file in files.values()])
     with transfer(request):
         yield b""
         with zipfile.ZipFile(pipe, "w") as archive:
@@ -103,6 +104,7 @@ def _zip(request: HttpRequest, files: Mapping[str, PackageFile]) -> Iterator[byt
                 source = blob_storage().read(file.blob.key, 0, file.blob.size)
                 with closing(source), archive.open(info, "w") as member:
                     while chunk := source.read(CHUNK_BYTES):
+                        lease.renew()
                         member.write(chunk)
                         yield pipe.take()
         yield pipe.take()

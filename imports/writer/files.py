@@ -79,7 +79,7 @@ def _write_file(
                 return "unchanged"
             if same_path and digest.hexdigest() == same_path.blob.sha256:
                 return _put(context, origin, lock_package(), path, same_path.blob, content.stamp, known)
-    with file.open() as content, blobs.receive(content.chunks) as blob:
+    with file.open() as content, blobs.receive(context.actor.project, content.chunks) as blob:
         return _put(context, origin, lock_package(), path, blob, content.stamp, known)
 
 

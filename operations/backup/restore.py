@@ -28,6 +28,7 @@ from operations.backup.folder import (
 from operations.backup.rows import Codec, Rows
 from operations.blobs import BlobChecker, BlobInfo, files_lock
 from operations.models import Fact
+from operations.storage import rules
 from packages_app.services import ownership
 from packages_app.storage import blob_storage
 from projects.models import Project
@@ -67,6 +68,7 @@ def restore_backup(root: Path) -> Manifest:
             Fact.objects.filter(name=Fact.SECRET_KEY).delete()
             identity.save()
             pause_after_restore()
+            rules.pause_after_restore()
             mails.waiting().delete()
             watching.forget_after_restore()
         gate.convert_points()

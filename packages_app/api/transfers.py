@@ -15,6 +15,7 @@ from django.utils.http import content_disposition_header
 
 from database.connections import release_connection
 from packages_app.models import Blob, PackageFile
+from packages_app.services.blobs import ReadLease
 from packages_app.storage import blob_storage
 from protocol.errors import RangeNotSatisfiable, TooManyRequests
 from web.api.bodies import set_timeout
@@ -119,8 +120,10 @@ class _BlobReader:
             self._reader = resources.enter_context(closing(blob_storage().read(blob.key, span.start, len(span))))
             self._resources = resources.pop_all()
         self._start, self._left = span.start, len(span)
+        self._lease = ReadLease([blob])
 
     def read(self, size: int) -> bytes:
+        self._lease.renew()
         chunk = self._reader.read(min(size, self._left)) if self._left else b""
         self._left -= len(chunk)
         return chunk

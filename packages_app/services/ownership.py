@@ -21,6 +21,7 @@ from packages_app.storage import BlobStorage, DamagedBlob, blob_storage
 from protocol.errors import Conflict
 
 MARK_KEY = "shortlist-owner"
+PROGRESS_KEY = "shortlist-progress"
 # So long, a process goes on writing to a storage that another instance has claimed.
 RECHECK_SECONDS = 2
 SAMPLE_SIZE = 20
@@ -53,7 +54,7 @@ class Ownership(Enum):
 def settle_ownership() -> Ownership:
     """Return how the storage stands to this instance, after marking one that can be nobody else's."""
     row = StorageIdentity.objects.first()
-    if (mark := _read_mark()) is not None:
+    if (mark := _read_mark(MARK_KEY)) is not None:
         if row and mark == _mark_of(row):
             return Ownership.OWNED
         return Ownership.OF_THE_ORIGINAL if row and mark.startswith(str(row)) else Ownership.FOREIGN
@@ -96,7 +97,32 @@ def claim_storage(*, even_without_files: bool = False) -> Ownership:
         with write_transaction():
             row, _ = StorageIdentity.objects.update_or_create(pk=1, defaults={"identity": uuid.uuid4()})
             blob_storage().write(MARK_KEY, [_mark_of(row).encode()])
+    if is_behind_storage():
+        _write_progress()
     return before
+
+
+def has_new_progress() -> bool:
+    """Return whether a file has been stored since `record_progress`."""
+    return StorageIdentity.objects.filter(progress__lt=_newest_blob()).exists()
+
+
+def record_progress() -> None:
+    """Note the newest blob in the database and then in the storage, by which an older copy of the database is known.
+
+    The caller holds the exclusive lock on the files.
+    """
+    if settle_ownership() is Ownership.OWNED and not is_behind_storage():
+        newest = _newest_blob()
+        with write_transaction():
+            StorageIdentity.objects.filter(progress__lt=newest).update(progress=newest)
+        _write_progress()
+
+
+def is_behind_storage() -> bool:
+    """Return whether the storage was used with a later state of this database, which has since been put back."""
+    noted = (_read_mark(PROGRESS_KEY) or "").strip()
+    return noted.isdecimal() and StorageIdentity.objects.filter(progress__lt=int(noted)).exists()
 
 
 @write_transaction()
@@ -114,6 +140,14 @@ def check_storage_matches_database() -> None:
         )
 
 
+def _newest_blob() -> int:
+    return Blob.objects.filter(is_pending=False).order_by("-pk").values_list("pk", flat=True).first() or 0
+
+
+def _write_progress() -> None:
+    blob_storage().write(PROGRESS_KEY, [f"{StorageIdentity.objects.get().progress}\n".encode()])
+
+
 def _has_newest_files() -> bool:
     newest = list(Blob.objects.used().order_by("-pk")[:SAMPLE_SIZE])
     for blob in newest:
@@ -123,9 +157,9 @@ def _has_newest_files() -> bool:
     return not newest
 
 
-def _read_mark() -> str | None:
+def _read_mark(key: str) -> str | None:
     try:
-        with closing(blob_storage().read(MARK_KEY, 0, 0)) as mark:
+        with closing(blob_storage().read(key, 0, 0)) as mark:
             return mark.read(4096).decode(errors="replace")
     except DamagedBlob:
         return None

@@ -8,6 +8,7 @@ from django.utils import timezone
 from artifacts import files
 from artifacts.owners import generic_owner, owner_of
 from operations.projects import create_project
+from operations.storage import rules
 from projects.actors import Actor
 from projects.models import Role, Scope, Token, User
 from projects.services import group_roles, groups, invitations, members, tokens
@@ -74,6 +75,7 @@ def fill(actor):
     files.upload(actor, owner_of(trace), "attachments/a", [b"a"])
     artifact = make_artifact(actor, candidate)
     return {
+        "rule_pk": rules.create_rule(actor, rules.draft_rule(actor, "traces", 90)).pk,
         "artifact_pk": artifact.pk,
         "artifact_md5": artifact.package.files.get().blob.md5,
         "view_pk": saved_views.save_view(actor, experiment, "all", View(), tab="charts", is_shared=True).pk,

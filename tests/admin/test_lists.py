@@ -15,6 +15,7 @@ from notifications.models import Channel, Delivery, Topic
 from notifications.services import inboxes
 from operations.models import Fact
 from operations.projects import create_project
+from operations.storage import rules
 from packages_app.models import DiscardedObject
 from projects.actors import Actor
 from projects.models import Feature, Role, User
@@ -85,6 +86,7 @@ def fill(actor, name):
     run.other_values.create(step=0, timestamp=0, values="{}")
     run.uploads.create(path=name, number=1)
     artifact.client_ids.create(project=actor.project, name=name)
+    rules.create_rule(actor, rules.draft_rule(actor, "traces", 9, experiment=version.model.default_experiment))
     Fact.objects.create(name=name, value={})
     DiscardedObject.objects.create(key=name)
     dataset = {"name": name, "digest": "d", "source_type": "local", "source": "x", "schema": "", "profile": ""}

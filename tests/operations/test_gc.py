@@ -227,8 +227,10 @@ def test_gc_waits_for_a_backup_and_loses_track_of_nothing_when_killed(make_insta
     instance = make_instance()
     instance.shell("""
 from packages_app.services.blobs import receive
+from operations.projects import create_project
+project = create_project("own")
 for content in (b"1", b"2", b"3"):
-    with receive([content]): pass
+    with receive(project, [content]): pass
 """)
     run_until_killed(instance, "gc", "--older-than=0", at="packages_app.storage.folder.FolderStorage.remove", call=2)
     assert len(stored(instance.data_dir)) == 2

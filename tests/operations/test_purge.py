@@ -44,7 +44,14 @@ def test_purging_a_run_twice_leaves_only_its_child_run(api, actor, run_id):
     assert [purge(actor, candidate).purged for _ in range(2)] == [2, 0]
     assert Candidate.objects.get().eid == child
     assert tables_in_use() == {
-        *("tracking.Experiment", "tracking.Dataset", "tracking.Candidate", "tracking.CandidateTag", "packages_app.Blob")
+        *(
+            "tracking.Experiment",
+            "tracking.Dataset",
+            "tracking.Candidate",
+            "tracking.CandidateTag",
+            "packages_app.Blob",
+            "packages_app.ProjectUsage",
+        )
     }
 
 
@@ -85,7 +92,7 @@ def test_purging_the_model_and_then_the_experiment_leaves_nothing(api, actor, ru
     assert purge(actor, Experiment.objects.get(number=1)).kept == []
     assert Experiment.objects.get().number == 0
     assert not Package.objects.exists()
-    assert tables_in_use() == {"tracking.Experiment", "packages_app.Blob"}
+    assert tables_in_use() == {"tracking.Experiment", "packages_app.Blob", "packages_app.ProjectUsage"}
 
 
 def test_a_purged_candidate_leaves_its_traces_to_the_experiment(actor):

@@ -1,6 +1,5 @@
 """What a program did for one request: a trace and its spans."""
 
-
 from django.db import models
 from django.db.models import F
 

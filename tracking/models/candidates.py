@@ -59,6 +59,7 @@ class Candidate(models.Model):
     heartbeat_at = models.DateTimeField(null=True, blank=True, help_text="The last one, if its client sends any.")
     deleted_at = models.DateTimeField(null=True, blank=True)
     deleted_by = models.CharField(blank=True, default="", db_default="", help_text="Who last put it in the trash.")
+    restored_at = models.DateTimeField(null=True, blank=True, help_text="Retention rules count its age from then.")
 
     objects = CandidateQuerySet.as_manager()
 

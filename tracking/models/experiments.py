@@ -19,6 +19,7 @@ class Experiment(Lifecycle):
     number = models.BigIntegerField(help_text="MLflow's experiment_id. It counts per project.")
     name = ByteOrderedText(max_length=limits.NAME)
     artifact_location = models.CharField()
+    restored_at = models.DateTimeField(null=True, blank=True, help_text="Retention rules count its age from then.")
 
     class Meta:
         constraints = [

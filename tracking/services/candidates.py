@@ -112,10 +112,11 @@ def restore_candidate(actor: Actor, run_id: str) -> None:
     candidate = selectors.get_candidate(actor.project, run_id)
     experiments.check_writable(actor, candidate.experiment)
     nested = selectors.deleted_with([candidate]).get(candidate.pk, [])
-    if not _row(candidate.pk).update(deleted_at=None):
+    restored = {"deleted_at": None, "restored_at": timezone.now()}
+    if not _row(candidate.pk).update(**restored):
         raise selectors.candidate_not_found(run_id)
     for keys in batches(sorted(nested)):
-        Candidate.objects.filter(pk__in=keys).update(deleted_at=None)
+        Candidate.objects.filter(pk__in=keys).update(**restored)
 
 
 @write_transaction()

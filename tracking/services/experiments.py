@@ -68,7 +68,7 @@ def restore_experiment(actor: Actor, experiment: Experiment, *, for_model: bool 
     if not experiment.deleted_at:
         raise selectors.experiment_not_found(experiment.number)
     _check_owner(experiment, "restore", for_model)
-    experiment.deleted_at = None
+    experiment.deleted_at, experiment.restored_at = None, timezone.now()
     _save_change(experiment)
 
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from database.transactions import locked, write_transaction
 from packages_app.models import Blob
+from packages_app.services import blobs
 from projects.actors import Actor
 from projects.models import Role
 from protocol import limits
@@ -114,5 +115,5 @@ def _save(report: Report, *, title: str | None = None, text: str | None = None) 
 
 
 def _drop_frozen(panels: QuerySet[FrozenPanel]) -> None:
-    Blob.objects.filter(frozen_files__panel__in=panels).update(last_used_at=timezone.now())
+    blobs.start_grace_period(FrozenFile.objects.filter(panel__in=panels))
     panels.defer("data").delete()

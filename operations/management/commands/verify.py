@@ -5,7 +5,7 @@ from django.core.management.base import CommandError
 from database.tables import snapshot
 from operations import progress
 from operations.management.base import MaintenanceCommand
-from operations.verify import artifacts, derived, groups, references, releases, workspace
+from operations.verify import artifacts, derived, groups, references, releases, storage, workspace
 from operations.verify.files import check_files
 from tracking.models import MetricSeries
 
@@ -19,6 +19,9 @@ CHECKS = (
     derived.trace_summaries,
     derived.trace_values,
     artifacts.contents,
+    storage.sharing,
+    storage.counts,
+    storage.retention_rules,
     workspace.media,
     workspace.views_and_reports,
     groups.histories,
