@@ -7,7 +7,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ("operations", "0002_move_origins"),
         ("projects", "0008_history_choices"),
-        ("tracking", "0011_restored_at"),
+        ("tracking", "0011_restores_and_refusals"),
     ]
 
     operations = [

@@ -120,9 +120,10 @@ def record_progress() -> None:
 
 
 def is_behind_storage() -> bool:
-    """Return whether the storage was used with a later state of this database, which has since been put back."""
+    """Return whether this instance's storage was used with a later state of its database, which was then put back."""
     noted = (_read_mark(PROGRESS_KEY) or "").strip()
-    return noted.isdecimal() and StorageIdentity.objects.filter(progress__lt=int(noted)).exists()
+    is_ahead = noted.isdecimal() and StorageIdentity.objects.filter(progress__lt=int(noted)).exists()
+    return is_ahead and settle_ownership() is Ownership.OWNED
 
 
 @write_transaction()

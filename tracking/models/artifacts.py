@@ -40,6 +40,9 @@ class Artifact(Lifecycle):
     digest = models.CharField(max_length=64, blank=True, help_text="The MD5 of its list of files.")
     draft_key = models.CharField(blank=True, help_text="By it, a retry or another process finds the same draft.")
     draft_aliases = models.JSONField(default=list, blank=True, help_text="It gets them with its number.")
+    draft_refusal = models.TextField(
+        blank=True, default="", db_default="", help_text="Why a file of it was not stored."
+    )
     description = models.TextField(blank=True)
     metadata = models.TextField(blank=True, help_text="A JSON object.")
     tags = models.JSONField(default=list, blank=True)

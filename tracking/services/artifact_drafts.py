@@ -106,11 +106,18 @@ def finish_draft(actor: Actor, draft: Artifact) -> Artifact:
     artifact.size = min(own_size + sum(each.size for each in entries.values() if each.reference), 2**63 - 1)
     artifact.number, artifact.digest, artifact.file_count = collection.next_number, digest, len(entries)
     aliases, artifact.draft_aliases, artifact.updated_ms = artifact.draft_aliases, [], now_ms()
+    artifact.draft_refusal = ""
     artifact.save()
     Collection.objects.filter(pk=collection.pk).update(next_number=artifact.number + 1)
     Package.objects.filter(pk=package_id).update(is_read_only=True, version=artifact.label)
     artifacts.add_aliases(actor, artifact, aliases)
     return artifact
+
+
+@write_transaction()
+def note_refusal(actor: Actor, draft: Artifact, reason: str) -> None:
+    """Keep the reason why a file was refused, for `finish_draft` to give."""
+    Artifact.objects.filter(pk=artifacts.get_for_update(actor, draft).pk, number=None).update(draft_refusal=reason)
 
 
 def check_entry_path(path: str) -> str:
@@ -147,7 +154,8 @@ def _gather_files(artifact: Artifact, package_id: int, wanted: Mapping[str, str]
     list(locked(Package.objects.filter(pk__in=sources.values("package"))).order_by("pk").values_list("pk"))
     blob_of = dict(sources.values_list("blob__md5", "blob"))
     if lacking := [path for path, md5 in missing.items() if md5 not in blob_of]:
-        raise InvalidParameter(f"The file {selectors.describe(lacking[0], artifact)} was not uploaded. Log it again.")
+        advice = artifact.draft_refusal or "Log it again."
+        raise InvalidParameter(f"The file {selectors.describe(lacking[0], artifact)} was not uploaded. {advice}")
     if unwanted := [pk for path, (pk, _) in have.items() if path in missing or path not in wanted]:
         blobs.start_grace_period(files.filter(pk__in=unwanted))
         files.filter(pk__in=unwanted).delete()

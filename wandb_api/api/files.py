@@ -18,14 +18,17 @@ from packages_app.models import PackageFile
 from projects.actors import Actor
 from projects.models import Role
 from protocol import limits
-from protocol.errors import InvalidParameter, NotFound
+from protocol.errors import InvalidParameter, NotFound, QuotaExceeded
 from tracking import artifacts, selectors
-from tracking.models import Artifact
-from tracking.services import artifact_drafts, media
+from tracking.models import Alert, Artifact, Candidate
+from tracking.services import artifact_drafts, media, notices
 from wandb_api import manifests
 from wandb_api.api.base import WandbView, json_response
 from wandb_api.api.signatures import SignatureAuthentication
 from wandb_api.models import Upload
+
+QUOTA_ALERT = "Files were refused"
+QUOTA_ALERT_QUIET_MS = 24 * 3600 * 1000
 
 
 class AlreadyStored(Exception):
@@ -96,7 +99,11 @@ class RunFile(SignedView):
 
     def put(self, request: Request, iid: str, path: str, **kwargs: str) -> HttpResponse:
         candidate = selectors.get_candidate_by_iid(self.actor.project, iid)
-        return self.receive(RunFiles(candidate, path, int(self.detail)), path)
+        try:
+            return self.receive(RunFiles(candidate, path, int(self.detail)), path)
+        except QuotaExceeded as refusal:
+            _report_refusal(self.actor, candidate, path, refusal)
+            raise
 
 
 class ArtifactFile(SignedView):
@@ -104,7 +111,15 @@ class ArtifactFile(SignedView):
         return download(request._request, ArtifactFiles(_artifact(self.actor, pk)).tree().file(path))
 
     def put(self, request: Request, pk: str, path: str, **kwargs: str) -> HttpResponse:
-        return self.receive(DraftFiles(_artifact(self.actor, pk), self.detail), path)
+        draft = _artifact(self.actor, pk)
+        try:
+            return self.receive(DraftFiles(draft, self.detail), path)
+        except QuotaExceeded as refusal:
+            if draft.creator and not draft.creator.is_deleted:
+                _report_refusal(self.actor, draft.creator, f"{draft.collection}/{path}", refusal)
+            # The client would give up with no reason. It shows that of a commit, which fails while a file is missing.
+            artifact_drafts.note_refusal(self.actor, draft, str(refusal))
+            return json_response({})
 
 
 class ArtifactManifest(SignedView):
@@ -129,6 +144,13 @@ class FileByChecksum(WandbView):
         if found is None:
             raise NotFound("No artifact of this project has a file with that checksum.")
         return download(request._request, found)
+
+
+def _report_refusal(actor: Actor, candidate: Candidate, name: str, refusal: QuotaExceeded) -> None:
+    """Say on the candidate's page, and to those who watch it, what the client only writes to its debug log."""
+    notices.report_skipped(actor, candidate.eid, {name: (str(refusal), None)})
+    level = Alert.Level.ERROR
+    notices.raise_alert(actor, candidate.eid, QUOTA_ALERT, str(refusal), level, quiet_ms=QUOTA_ALERT_QUIET_MS)
 
 
 def _artifact(actor: Actor, pk: str) -> Artifact:

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from uuid import uuid4
 
 import pytest
 
@@ -100,6 +101,13 @@ def test_a_database_that_was_put_back_frees_and_purges_nothing_until_it_is_claim
     command("claim_storage")
     tend()
     assert (b"gone" in stored_contents(), Candidate.objects.count()) == (False, 0)
+
+
+def test_a_restored_copy_is_not_taken_for_a_database_that_was_put_back(with_garbage):
+    tend()
+    StorageIdentity.objects.update(identity=uuid4(), progress=0)
+
+    assert not ownership.is_behind_storage()
 
 
 def test_a_rule_that_fails_holds_up_no_other_chore(project, with_garbage):

@@ -212,3 +212,9 @@ def test_real_clients_print_the_reason_and_end_their_run(live, tmp_path, client)
     [run] = live.api().post("runs/search", experiment_ids=["0", "1"])["runs"]
     assert run["info"]["status"] == "FINISHED"
     assert [metric["value"] for metric in run["data"]["metrics"] if metric["key"] == "loss"] == [0.5]
+    if client == "wandb":
+        told = live.instance.shell(f"""from tracking.models import Candidate
+run = Candidate.objects.get(eid="{run["info"]["run_id"]}")
+refused = run.skipped_values.filter(name__endswith="weights").order_by("name")
+print(run.alerts.get(), run.created_artifacts.get().label, *refused)""")
+        assert told == "Files were refused draft weights weights/weights"

@@ -293,7 +293,7 @@ def test_the_pages_lead_through_a_preview_and_the_history_tells_all(actor):
     assert "Choose at least one." in html_of(form.send(days="30", statuses=[]))
 
     url = form.send(days=" 30 ", follow=False)["Location"]
-    assert "moves 1 candidate to the trash. That takes 1 file along, which frees up to 5 bytes" in text_of(
+    assert "would move 1 candidate to the trash. That takes 1 file along, which frees up to 5 bytes" in text_of(
         page := html_of(client.get(url))
     )
     assert ("<b>old</b>" in page, "<b>old</b>" in unescape(page), RetentionRule.objects.count()) == (False, True, 0)
@@ -323,7 +323,7 @@ def test_the_preview_of_what_has_no_way_back_says_so(actor, kind):
 
     page = client_of(person(actor, Role.MAINTAINER)).get(f"{STORAGE}/rules/preview?kind={kind}&days=30")
 
-    assert f"it deletes 1 {'trace' if kind == 'traces' else 'candidate'} for good" in text_of(html_of(page))
+    assert f"it would delete 1 {'trace' if kind == 'traces' else 'candidate'} for good" in text_of(html_of(page))
 
 
 def test_deleting_an_experiments_rule_warns_of_the_projects(actor):
