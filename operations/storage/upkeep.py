@@ -32,11 +32,7 @@ logger = logging.getLogger("shortlist.storage")
 def tend(stopping: Event) -> None:
     """Do each chore. One that fails holds up no other, and its error is raised at the end."""
     failures = []
-    with suppress(StorageOutage):
-        record_progress()
-    rules = RetentionRule.objects.filter(is_paused=False).select_related("project", "experiment").order_by("pk")
-    # Merging comes late, since after an upgrade it may read for hours.
-    for chore in (*map(_apply, rules), _free_unused(), _shrink_database(), duplicates.merge_duplicates(), _recount()):
+    for chore in _chores():
         try:
             for _ in chore:
                 if stopping.is_set():
@@ -56,6 +52,20 @@ def record_progress() -> None:
     if ownership.has_new_progress():
         with suppress(LockTaken), free_files_lock():
             ownership.record_progress()
+
+
+def _chores() -> Iterator[Iterator[object]]:
+    has_blobs = Blob.objects.exists() or DiscardedObject.objects.exists()
+    if has_blobs:
+        with suppress(StorageOutage):
+            record_progress()
+    yield from map(_apply, RetentionRule.objects.filter(is_paused=False).order_by("pk"))
+    if has_blobs:
+        yield _free_unused()
+    yield iter(vacuum.shrink_step, False)
+    if has_blobs:
+        # Merging comes late, since after an upgrade it may read for hours.
+        yield from (duplicates.merge_duplicates(), _recount())
 
 
 def _apply(rule: RetentionRule) -> Iterator[object]:
@@ -84,10 +94,6 @@ def _free_unused() -> Iterator[object]:
         with free_files_lock():
             freeing.remove_objects(notes)
         yield None
-
-
-def _shrink_database() -> Iterator[object]:
-    return iter(vacuum.shrink_step, False)
 
 
 def _recount() -> Iterator[object]:
