@@ -5,7 +5,18 @@ from django.core.management.base import CommandError
 from database.tables import snapshot
 from operations import progress
 from operations.management.base import MaintenanceCommand
-from operations.verify import artifacts, datasets, derived, groups, identities, references, releases, rollups, workspace
+from operations.verify import (
+    artifacts,
+    datasets,
+    derived,
+    groups,
+    identities,
+    references,
+    releases,
+    rollups,
+    storage,
+    workspace,
+)
 from operations.verify.files import check_files
 from tracking.models import MetricSeries
 
@@ -24,6 +35,9 @@ CHECKS = (
     datasets.records,
     datasets.versions,
     datasets.definitions,
+    storage.sharing,
+    storage.counts,
+    storage.retention_rules,
     workspace.media,
     workspace.views_and_reports,
     groups.histories,
