@@ -70,7 +70,7 @@ def test_an_upgrade_finds_who_invited_each_account(actor, project):
         invitations.accept_invitation(invitations.create_invitation(host, name="x", role=Role.GUEST)[1], user)
     User.objects.update(invited_by=None)
 
-    migration = import_module("projects.migrations.0004_invited_by_and_taken_over_by")
+    migration = import_module("projects.migrations.0003_data_0_2")
     migration.note_inviters(apps, connection.schema_editor())
 
     found = dict(User.objects.values_list("username", "invited_by__username"))

@@ -117,7 +117,7 @@ def test_spans_that_the_first_release_stored_get_their_cached_tokens_and_cost(ap
     for eid, attributes in zip(ids, as_stored, strict=True):
         sql.change_attributes(Trace.objects.get(eid=eid).pk, stored(eid)[0].span_id, attributes, [])
 
-    import_module("traces.migrations.0003_prices").price_stored_traces(apps, None)
+    import_module("traces.migrations.0003_data_0_2").price_stored_traces(apps, None)
     finish_repricing()
 
     assert [cost_of(eid) for eid in ids] == [(0.00021, None), (None, "1"), (0.00015, None), (0.00002, None)]

@@ -8,8 +8,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("projects", "0004_invited_by_and_taken_over_by"),
-        ("tracking", "0009_artifacts"),
+        ("projects", "0002_schema_0_2"),
+        ("tracking", "0003_schema_0_2"),
     ]
 
     operations = [

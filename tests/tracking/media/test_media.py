@@ -105,6 +105,6 @@ def test_files_that_were_stored_before_there_were_media_get_their_places(actor, 
     placed = list(columns)
     Media.objects.all().delete()
 
-    import_module("tracking.migrations.0007_index_stored_media").index_stored_files(apps, None)
+    import_module("tracking.migrations.0004_data_0_2").index_stored_files(apps, None)
 
     assert (list(columns.all()), len(placed)) == (placed, 2)

@@ -1,4 +1,6 @@
 import django.db.models.deletion
+import django.utils.timezone
+from django.conf import settings
 from django.db import migrations, models
 
 import database.fields
@@ -6,12 +8,227 @@ import database.fields
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("projects", "0008_history_choices"),
-        ("traces", "0005_rollups"),
-        ("tracking", "0010_watching"),
+        ("projects", "0002_schema_0_2"),
+        ("traces", "0001_initial"),
+        ("tracking", "0003_schema_0_2"),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Score",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", database.fields.ByteOrderedText(max_length=250)),
+                ("run_id", database.fields.ByteOrderedText(blank=True, help_text="The evaluation that it counts in.")),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("pass", "Pass"),
+                            ("fail", "Fail"),
+                            ("number", "Number"),
+                            ("text", "Text"),
+                            ("error", "Error"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("value", models.FloatField(blank=True, help_text="A pass is 1, and a failure 0.", null=True)),
+                (
+                    "text",
+                    database.fields.ByteOrderedText(
+                        blank=True, help_text="The start of a value that is only text.", max_length=100
+                    ),
+                ),
+                ("parts", models.IntegerField(default=1, help_text="Of how many spans or documents it is the mean.")),
+                (
+                    "is_corrected",
+                    models.BooleanField(default=False, help_text="It replaces a value that was given before."),
+                ),
+                (
+                    "is_current",
+                    models.BooleanField(default=True, help_text="It counts where no one evaluation is asked for."),
+                ),
+                (
+                    "assessment",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        help_text="Its source.",
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="traces.assessment",
+                    ),
+                ),
+                (
+                    "trace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="scores",
+                        to="traces.trace",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("is_current", True)),
+                        fields=["name", "outcome", "value", "text", "trace"],
+                        name="score_search",
+                    ),
+                    models.Index(fields=["run_id", "trace"], name="score_of_evaluation"),
+                ],
+                "constraints": [models.UniqueConstraint(fields=("trace", "name", "run_id"), name="score_unique")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Repricing",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "model_names",
+                    models.JSONField(blank=True, help_text="Whose prices changed. Empty stands for all.", null=True),
+                ),
+                (
+                    "below",
+                    models.BigIntegerField(blank=True, help_text="The key of the last trace that is done.", null=True),
+                ),
+                (
+                    "updated_ms",
+                    models.BigIntegerField(default=database.fields.now_ms, help_text="When it last had its turn."),
+                ),
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="projects.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Price",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("model", database.fields.ByteOrderedText(help_text="In lower case.", max_length=250)),
+                (
+                    "provider",
+                    database.fields.ByteOrderedText(
+                        blank=True, help_text="In lower case. Empty stands for any.", max_length=250
+                    ),
+                ),
+                ("input", models.FloatField()),
+                ("output", models.FloatField()),
+                (
+                    "cache_read",
+                    models.FloatField(blank=True, help_text="If empty, it is the price of input.", null=True),
+                ),
+                (
+                    "cache_write",
+                    models.FloatField(blank=True, help_text="If empty, it is the price of input.", null=True),
+                ),
+                ("author", models.CharField(blank=True, help_text="Who last set it.")),
+                ("updated_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="prices",
+                        to="projects.project",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "model", "provider"), name="price_unique"),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            ("input__gte", 0),
+                            ("output__gte", 0),
+                            models.Q(("cache_read__lt", 0), _negated=True),
+                            models.Q(("cache_write__lt", 0), _negated=True),
+                        ),
+                        name="price_not_negative",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Walk",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "question",
+                    database.fields.ByteOrderedText(
+                        help_text="The name of the feedback that the keys give.", max_length=250
+                    ),
+                ),
+                (
+                    "trace_ids",
+                    models.JSONField(help_text="Primary keys, in order. A trace may have been deleted since."),
+                ),
+                ("left_out", models.IntegerField(default=0, help_text="How many more the list had than a walk holds.")),
+                ("list_path", models.TextField(help_text="The list's address after /-/ml/, with its query string.")),
+                ("run_id", models.CharField(blank=True, help_text="The evaluation whose scores are corrected.")),
+                ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="projects.project"
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Rollup",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("width", models.IntegerField(choices=[(3600000, "hour"), (86400000, "day")])),
+                ("start_ms", models.BigIntegerField()),
+                ("figures", models.TextField(help_text="JSON.")),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="trace_rollups",
+                        to="tracking.experiment",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("experiment", "start_ms", "width"), name="rollup_unique")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="StaleHour",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("start_ms", models.BigIntegerField()),
+                ("marked_ms", models.BigIntegerField(default=database.fields.now_ms)),
+                (
+                    "experiment",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="stale_hours",
+                        to="tracking.experiment",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["experiment", "start_ms", "marked_ms"], name="stale_hour_search")],
+            },
+        ),
         migrations.CreateModel(
             name="EvaluationDataset",
             fields=[

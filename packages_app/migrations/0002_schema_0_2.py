@@ -1,25 +1,42 @@
+import uuid
+
 import django.db.models.deletion
 from django.db import migrations, models
-
-# Equal blobs are merged later, by a job: that means reading their bytes.
-GIVE_PROJECTS = """
-    UPDATE packages_app_blob SET is_counted = true, project_id = (
-        SELECT p.project_id FROM packages_app_packagefile f JOIN packages_app_package p ON p.id = f.package_id
-        WHERE f.blob_id = packages_app_blob.id LIMIT 1
-    )
-    WHERE EXISTS (SELECT 1 FROM packages_app_packagefile f WHERE f.blob_id = packages_app_blob.id)"""
-COUNT_BYTES = """
-    INSERT INTO packages_app_projectusage (project_id, stored_bytes)
-    SELECT project_id, sum(size) FROM packages_app_blob WHERE is_counted GROUP BY project_id"""
 
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("packages_app", "0003_blob_md5"),
-        ("projects", "0008_history_choices"),
+        ("packages_app", "0001_initial"),
+        ("projects", "0002_schema_0_2"),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="StorageIdentity",
+            fields=[
+                ("id", models.PositiveSmallIntegerField(default=1, primary_key=True, serialize=False)),
+                ("identity", models.UUIDField(default=uuid.uuid4)),
+                ("changed_at", models.DateTimeField(auto_now=True)),
+            ],
+            options={
+                "verbose_name_plural": "storage identity",
+            },
+        ),
+        migrations.AddField(
+            model_name="blob",
+            name="md5",
+            field=models.CharField(
+                blank=True,
+                help_text="Only of uploads from a client that goes by it.",
+                max_length=32,
+                null=True,
+                verbose_name="MD5",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="blob",
+            index=models.Index(condition=models.Q(("md5__isnull", False)), fields=["md5"], name="blob_by_md5"),
+        ),
         migrations.CreateModel(
             name="ProjectUsage",
             fields=[
@@ -84,5 +101,4 @@ class Migration(migrations.Migration):
                 condition=models.Q(("is_released", True)), fields=["is_released", "project"], name="blob_released"
             ),
         ),
-        migrations.RunSQL([GIVE_PROJECTS, COUNT_BYTES], migrations.RunSQL.noop),
     ]

@@ -1,3 +1,5 @@
+"""Fills the new tables and columns from what 0.1.0 stored."""
+
 import json
 from contextlib import suppress
 from itertools import islice
@@ -7,6 +9,22 @@ from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from tracking.media.names import place_file
+
+
+def store_uncompressed(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+    """Keep PostgreSQL from trying to compress what is noise, or compressed already."""
+    if editor.connection.vendor == "postgresql":
+        editor.execute("ALTER TABLE tracking_metricframe ALTER data SET STORAGE EXTERNAL")
+        editor.execute("ALTER TABLE tracking_metricchunk ALTER data SET STORAGE EXTERNAL")
+
+
+def forget_landmarks_and_counts(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+    """A series counts the points in its chunks. `tracking.series.conversion` moves them there."""
+    editor.execute("UPDATE tracking_metricseries SET count = 0")
+    apps.get_model("contenttypes", "ContentType").objects.filter(app_label="tracking", model="metriclandmark").delete()
+    if editor.connection.vendor == "postgresql":
+        # It alters no table whose rows still await a deferred check.
+        editor.connection.check_constraints()
 
 
 def index_stored_files(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
@@ -29,6 +47,14 @@ def index_stored_files(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("tracking", "0006_media_views_and_reports")]
+    dependencies = [
+        ("tracking", "0003_schema_0_2"),
+        ("contenttypes", "0002_remove_content_type_name"),
+        ("auth", "0012_alter_user_first_name_max_length"),
+    ]
 
-    operations = [migrations.RunPython(index_stored_files, migrations.RunPython.noop)]
+    operations = [
+        migrations.RunPython(forget_landmarks_and_counts),
+        migrations.RunPython(store_uncompressed),
+        migrations.RunPython(index_stored_files, migrations.RunPython.noop),
+    ]

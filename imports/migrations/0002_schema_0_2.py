@@ -5,7 +5,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("imports", "0001_initial"),
-        ("traces", "0006_datasets"),
+        ("traces", "0002_schema_0_2"),
     ]
 
     operations = [

@@ -8,12 +8,49 @@ import notifications.models.webhooks
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("notifications", "0003_paused_webhooks"),
-        ("projects", "0006_release_policy_actions"),
-        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+        ("notifications", "0001_initial"),
+        ("projects", "0002_schema_0_2"),
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="delivery",
+            name="earlier_attempts",
+            field=models.IntegerField(default=0, help_text="Those made before it was last sent again."),
+        ),
+        migrations.AddField(
+            model_name="delivery",
+            name="subject",
+            field=models.CharField(blank=True, help_text="The model or prompt, with the version and alias or tag."),
+        ),
+        migrations.CreateModel(
+            name="DeliveryAttempt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("number", models.IntegerField()),
+                ("attempted_ms", models.BigIntegerField()),
+                ("response_status", models.IntegerField(blank=True, null=True)),
+                ("response_body", models.TextField(blank=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "delivery",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="log",
+                        to="notifications.delivery",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("delivery", "number"), name="delivery_attempt_unique")],
+            },
+        ),
+        migrations.AddField(
+            model_name="webhook",
+            name="is_paused",
+            field=models.BooleanField(default=False, help_text="Since a restore. Its deliveries wait."),
+        ),
         migrations.AddField(
             model_name="webhook",
             name="is_chat",

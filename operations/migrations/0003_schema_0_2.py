@@ -6,8 +6,8 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("operations", "0002_move_origins"),
-        ("projects", "0008_history_choices"),
-        ("tracking", "0011_restores_and_refusals"),
+        ("projects", "0002_schema_0_2"),
+        ("tracking", "0003_schema_0_2"),
     ]
 
     operations = [
