@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from packages_app.models import Blob, PackageFile
 from projects.models import Project
 from registry.models import Model, Version
-from traces.models import DatasetEvaluation, EvaluationDataset, Trace, TraceLink
+from traces.models import DatasetEvaluation, EvaluationDataset, Score, Trace, TraceLink
 from tracking.models import Artifact, Candidate, Experiment, FrozenFile, LoggedModel
 
 Source = Artifact | Candidate | LoggedModel
@@ -36,10 +36,21 @@ _SOURCES = {
 }
 
 
+def is_trace_of(candidates: QuerySet[Candidate]) -> Q:
+    """Match the traces that one of these candidates made, was given or scored."""
+    links = TraceLink.objects.filter(trace=OuterRef("pk"), kind=TraceLink.Kind.RUN)
+    scores = Score.objects.filter(trace=OuterRef("pk"))
+    # From the trace's few rows to their candidates. With IN, SQLite would try every candidate on every trace.
+    near = candidates.filter(project=OuterRef("trace__project"))
+    is_linked = Exists(links.filter(Exists(near.filter(eid=OuterRef("target")))))
+    return Q(is_linked) | Q(Exists(scores.filter(Exists(near.filter(eid=OuterRef("run_id"))))))
+
+
 class Plan:
     """The things in the trash that meet their table's condition, and all that they hold.
 
-    What `spared` names by its keys stays, as if a version had come from it.
+    What `spared` names by its keys stays, as if a version had come from it. So do the traces that those candidates
+    made or scored, in whichever experiment.
     """
 
     def __init__(
@@ -85,12 +96,13 @@ class Plan:
             | Q(Exists(LoggedModel.objects.filter(experiment=OuterRef("pk")).exclude(logged_model_goes)))
             | Q(Exists(self.staying_versions.filter(artifact__collection__experiment=OuterRef("pk"))))
             | Q(pk__in=Artifact.objects.filter(pk__in=self._spared.get(Artifact, ())).values("collection__experiment"))
+            | Q(Exists(Trace.objects.filter(self._is_a_spared_trace(), experiment=OuterRef("pk"))))
         )
         self.experiments = self.emptied_experiments.exclude(self._holds_a_source)
 
         linked = sources.filter(experiment=OuterRef("trace__experiment"), eid=OuterRef("target"))
         of_a_source = TraceLink.objects.filter(Exists(linked), kind=TraceLink.Kind.RUN, trace=OuterRef("pk"))
-        self.traces = Trace.objects.filter(is_inside, ~Exists(of_a_source))
+        self.traces = Trace.objects.filter(is_inside, ~Exists(of_a_source)).exclude(self._is_a_spared_trace())
 
         self._staying_evaluations = DatasetEvaluation.objects.exclude(candidate__in=self.candidates)
         is_evaluated = Exists(self._staying_evaluations.filter(version__dataset=OuterRef("pk")))
@@ -137,6 +149,10 @@ class Plan:
     def _is_a_source(self, table: type[Source]) -> Q:
         uses = (self.staying_versions.filter(**{way: OuterRef("pk")}) for way in _SOURCES[table])
         return Q(*map(Exists, uses), pk__in=self._spared.get(table, ()), _connector=Q.OR)
+
+    def _is_a_spared_trace(self) -> Q:
+        spared = Candidate.objects.filter(pk__in=self._spared.get(Candidate, ()))
+        return is_trace_of(spared) if self._spared.get(Candidate) else Q(pk__in=[])
 
     def _sources_among(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         return rows.filter(self._is_a_source(rows.model)).select_related("project").order_by("pk")

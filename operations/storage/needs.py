@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from operations.purge_plan import Source
 from projects.models import Project
+from registry.evidence.evaluation_runs import possible_evaluations_of_prompts
 from registry.models import Version
 from tracking.models import Artifact, ArtifactUse, Candidate, LoggedModel, LoggedModelMetric, ModelLink
 
@@ -16,8 +17,8 @@ KEEP_TAG = "shortlist.keep"
 def needed_by(project: Project, versions: QuerySet[Version]) -> dict[type[Source], set[int]]:
     """Return the keys of the candidates, logged models and artifacts that these versions need, or that are to be kept.
 
-    That is their sources, the candidates that evaluated those, and all nested below them; and from there upwards, each
-    parent and each input with the candidate that made it. The other trials of a sweep are not among them.
+    That is their sources, the candidates that evaluated those or a prompt, and all nested below them; and from there
+    upwards, each parent and each input with the candidate that made it. The other trials of a sweep are not among them.
     """
     versions, candidates = (
         project.versions.filter(pk__in=_keys(versions.filter(project=project))),
@@ -28,13 +29,14 @@ def needed_by(project: Project, versions: QuerySet[Version]) -> dict[type[Source
     # An open version that names a run serves the files of that run's logged models.
     models = project.logged_models.filter(Q(pk__in=versions.values("logged_model")) | Q(candidate__in=own))
     model_keys, artifact_keys = _keys(models), _keys(versions, "artifact")
-    found = own | _keys(
-        ModelLink.objects.filter(candidate__project=project, model_id__in=models.values("eid")), "candidate"
-    )
+    # A version may name a logged model that the project does not have.
+    model_ids = {*models.values_list("eid", flat=True), *versions.values_list("logged_model_eid", flat=True)} - {""}
+    found = own | _keys(ModelLink.objects.filter(candidate__project=project, model_id__in=model_ids), "candidate")
     found |= _keys(
         candidates.filter(eid__in=LoggedModelMetric.objects.filter(logged_model__in=model_keys).values("run_id"))
     )
     found |= _keys(ArtifactUse.objects.filter(artifact__in=artifact_keys), "candidate")
+    found |= _keys(possible_evaluations_of_prompts(project, versions))
 
     new = found = with_descendants(found)
     while new:

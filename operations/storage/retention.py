@@ -13,7 +13,7 @@ from django.utils import timezone
 from database.transactions import locked, write_transaction
 from operations.models import RetentionRule
 from operations.purge import run_plan
-from operations.purge_plan import Plan, Purgeable
+from operations.purge_plan import Plan, Purgeable, is_trace_of
 from operations.storage import needs
 from operations.trash import KINDS
 from packages_app.models import PackageFile
@@ -23,7 +23,8 @@ from projects.models import Action, Feature
 from projects.services import history
 from registry.models import Model, ReleaseRequest, Version
 from registry.models import Status as RequestStatus
-from traces.models import Assessment, Trace, TraceLink
+from traces.evaluations.reading import evaluations_among
+from traces.models import Assessment, Trace
 from traces.services.deletion import drop_traces
 from tracking.models import Artifact, Candidate, Experiment, LoggedModel, Status
 
@@ -146,6 +147,7 @@ class OldTrash(Selection):
             "candidate": plan.candidates,
             "logged model": plan.all_logged_models,
             "artifact": plan.artifacts,
+            "dataset": plan.datasets,
             "model": plan.models,
             "version": plan.versions,
             "trace": plan.traces,
@@ -155,7 +157,9 @@ class OldTrash(Selection):
         return PackageFile.objects.filter(package__in=self.plan.package_keys())
 
     def take_some(self) -> int:
-        return sum(islice(run_plan(self.plan, lambda _: self.actor), THINGS_PER_STEP // 10))
+        # Traces first, since the plan would drop all of an experiment's in one step, and count none.
+        steps = run_plan(self.plan, lambda _: self.actor)
+        return _drop_some(self.plan.traces) or sum(islice(steps, THINGS_PER_STEP // 10))
 
 
 class OldTraces(Selection):
@@ -164,14 +168,14 @@ class OldTraces(Selection):
     @cached_property
     def traces(self) -> QuerySet[Trace]:
         cutoff_ms = int(self.cutoff.timestamp() * 1000)
-        sparing = self.project.candidates.filter(Q(pk__in=self._in_use()) | Q(tags__key__in=EVALUATION_TAGS))
-        links = TraceLink.objects.filter(
-            trace=OuterRef("pk"), kind=TraceLink.Kind.RUN, target__in=sparing.values("eid")
-        )
+        candidates = self.project.candidates.all()
+        evaluations = (evaluations_among(candidates), candidates.filter(tags__key__in=EVALUATION_TAGS))
+        keys = self._in_use().union(*(each.values_list("pk", flat=True) for each in evaluations))
+        is_spared = is_trace_of(Candidate.objects.filter(pk__in=keys))
         scores = Assessment.objects.filter(trace=OuterRef("pk")).exclude(run_id="")
         # Both, since the start is by the client's clock.
         old = Trace.objects.filter(start_ms__lte=cutoff_ms, updated_ms__lte=cutoff_ms)
-        return old.filter(self._in_scope(), self._in_settled_experiment(), ~Exists(links), ~Exists(scores))
+        return old.filter(self._in_scope(), self._in_settled_experiment(), ~is_spared, ~Exists(scores))
 
     def things(self) -> dict[str, QuerySet[Any]]:
         return {"trace": self.traces}
@@ -180,9 +184,14 @@ class OldTraces(Selection):
         return PackageFile.objects.filter(package__in=self.traces.values("package"))
 
     def take_some(self) -> int:
-        # Chosen out here, so that no transaction searches the project.
-        pks = list(self.traces.order_by("pk").values_list("pk", flat=True)[:THINGS_PER_STEP])
-        return drop_traces(self.traces.filter(pk__in=pks)) if pks else 0
+        return _drop_some(self.traces)
+
+
+def _drop_some(traces: QuerySet[Trace]) -> int:
+    """Delete a step's worth of these traces. They are chosen out here, so that no transaction searches the project."""
+    # In no order, or each step would read and sort all that are left.
+    pks = list(traces.order_by().values_list("pk", flat=True)[:THINGS_PER_STEP])
+    return drop_traces(traces.filter(pk__in=pks)) if pks else 0
 
 
 _SELECTIONS: dict[str, type[Selection]] = {

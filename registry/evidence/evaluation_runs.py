@@ -1,8 +1,9 @@
-"""Finds the evaluations that are about one version."""
+"""Finds the evaluations that are about one version, and those that may be about any of many."""
 
 from django.db.models import Q, QuerySet
 
 from database.patterns import contains_in_json
+from projects.models import Project
 from registry import history
 from registry.evidence.figures import Figures
 from registry.models import Version
@@ -22,6 +23,28 @@ def evaluations_of(version: Version, figures: Figures) -> list[Candidate]:
     else:
         run_ids = _runs_of_model(version, figures, evaluations_among(finished))
     return list(evaluations_among(finished.filter(eid__in=run_ids)).select_related("experiment"))
+
+
+def possible_evaluations_of_prompts(project: Project, versions: QuerySet[Version]) -> QuerySet[Candidate]:
+    """Return the evaluations that name one of these prompts' versions, by a scored trace or by their own tag.
+
+    That is all that `evaluations_of` gives for any of them, now or after a restore, and some that it leaves out.
+    """
+    prompts = project.models.filter(is_prompt=True, pk__in=versions.values("model"))
+    names = {prompt.pk: {held.name for held in history.names(prompt)} for prompt in prompts}
+    numbers = versions.filter(model__in=names).values_list("model", "number")
+    if not (targets := {f"{name}/{number}" for prompt, number in numbers for name in names[prompt]}):
+        return project.candidates.none()
+    evaluations = evaluations_among(project.candidates.all()).order_by()
+    # From the scores, since a prompt that is in use has far more traces than were ever scored.
+    scores = Score.objects.filter(run_id__in=evaluations.values("eid"), trace__links__kind=TraceLink.Kind.PROMPT)
+    used = scores.values_list("run_id", "trace__links__target").distinct()
+    run_ids = {run_id for run_id, target in used if target in targets}
+    tags = CandidateTag.objects.filter(owner__in=evaluations, key=records.LINKED_PROMPTS)
+    for run_id, text in tags.values_list("owner__eid", "value"):
+        if any(f"{name}/{number}" in targets for name, number in _prompts_listed(text)):
+            run_ids.add(run_id)
+    return project.candidates.filter(eid__in=run_ids)
 
 
 def _runs_of_model(version: Version, figures: Figures, evaluations: QuerySet[Candidate]) -> set[str]:
@@ -49,7 +72,7 @@ def _runs_of_prompt(version: Version, held: history.HeldName) -> set[str]:
     period = (max(held.since_ms, version.created_ms), held.until_ms)
     tags = CandidateTag.objects.filter(owner__project=version.project_id, key=records.LINKED_PROMPTS)
     loaded = {
-        run_id: _versions_listed(text, name)
+        run_id: {number for prompt, number in _prompts_listed(text) if prompt == name}
         for run_id, text in tags.filter(contains_in_json("value", name)).values_list("owner__eid", "value")
     }
     links = TraceLink.objects.filter(kind=TraceLink.Kind.PROMPT)
@@ -75,7 +98,7 @@ def _made_all(run_id: str, traces: QuerySet[Trace]) -> bool:
     return traces.filter(metadata__key=records.SOURCE_RUN, metadata__value=run_id).count() == traces.count()
 
 
-def _versions_listed(text: str, name: str) -> set[str]:
+def _prompts_listed(text: str) -> list[tuple[object, str]]:
     listed = values.decode_if_json(text)
     named = (each for each in listed if isinstance(each, dict)) if isinstance(listed, list) else ()
-    return {str(each.get("version")) for each in named if each.get("name") == name}
+    return [(each.get("name"), str(each.get("version"))) for each in named]

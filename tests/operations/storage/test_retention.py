@@ -14,6 +14,7 @@ from projects.services.features import set_project_feature
 from registry.models import Model, Version
 from registry.services import models, versions
 from tests.support.api import Api, assert_invalid, assert_missing, assert_refused
+from tests.support.evaluations import score
 from tests.support.factories import (
     add_candidate,
     make_artifact,
@@ -25,7 +26,7 @@ from tests.support.factories import (
 )
 from tests.support.pages import Tab, client_of, html_of, person, text_of
 from tests.support.storage import ago, assert_sound, stored_contents, tend, tend_tomorrow
-from traces.models import Trace
+from traces.models import EvaluationDataset, Trace
 from tracking.models import Artifact, Candidate, Experiment, LoggedModel
 from tracking.records import Metric
 from tracking.services import candidates, experiments, logged_models, logging
@@ -36,7 +37,7 @@ STORAGE = "/team/vision/-/settings/storage"
 def age_everything(days=100):
     Candidate.objects.update(last_activity_at=ago(days=days))
     Trace.objects.update(updated_ms=F("updated_ms") - days * 86_400_000)
-    for table in (Artifact, Candidate, Experiment, LoggedModel, Model, Version):
+    for table in (Artifact, Candidate, EvaluationDataset, Experiment, LoggedModel, Model, Version):
         table.objects.exclude(deleted_at=None).update(deleted_at=ago(days=days))
 
 
@@ -47,7 +48,7 @@ def set_rule(actor, kind, days=30, **options):
 def run(actor, kind, **options):
     """Set a rule and run the job, which must take exactly what the preview has named."""
     rule = set_rule(actor, kind, **options)
-    tables = (Artifact, Candidate, Experiment, LoggedModel, Model, Version, Trace)
+    tables = (Artifact, Candidate, EvaluationDataset, Experiment, LoggedModel, Model, Version, Trace)
 
     def present():
         found = {row for table in tables for row in table.objects.all()}
@@ -251,7 +252,7 @@ def test_old_traces_go_but_not_those_of_evaluations_or_of_needed_candidates(acto
     ]
     Candidate.objects.filter(name="trial").update(status="FINISHED")
     kept = [make_trace(actor, each) for each in (*sparing, plain)]
-    kept[-1].assessments.update(run_id="0" * 32, metadata={"mlflow.assessment.sourceRunId": "0" * 32})
+    score(actor, kept[-1], "safe", True, metadata={"mlflow.assessment.sourceRunId": "0" * 32})
     age_everything()
     kept.append(make_trace(actor, plain))  # Its client's clock says 1970, but it has only just arrived.
 
