@@ -14,7 +14,7 @@ from protocol import limits
 from traces import pricing, records, selectors, sql
 from traces.conventions import calls
 from traces.models import Repricing, Span, SpanAttribute, Trace
-from traces.services import totals
+from traces.services import rollups, totals
 
 STEP_TRACES = 500
 """How many are looked at in a step, which takes no lock."""
@@ -75,6 +75,7 @@ def _reprice(project_id: int, found: Sequence[tuple[int, int]], complete: Contai
     for trace in traces:
         changes = [_reprice_span(trace, span, prices) for span in by_trace[trace.pk]]
         if (trace.pk in complete and totals.update_totals(trace)) or any(changes):
+            rollups.mark(trace)
             # Not as changed now: when it arrived tells which prompt had the name that it links to.
             trace.save()
 
