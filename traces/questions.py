@@ -42,6 +42,10 @@ class Question(Struct, frozen=True):
     most: float | None = None
     """The bounds of a number, or of a text's length."""
 
+    @property
+    def is_multiple_choice(self) -> bool:
+        return self.type == "json" and bool(self.options)
+
     def read(self, text: str) -> Any:
         """Return the value to store for what was typed."""
         value = self._parse(text)

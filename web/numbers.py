@@ -56,6 +56,12 @@ def _without_noise(values: list[float | None]) -> list[float | None]:
     return [kept.get(value, value) for value in values]
 
 
+def format_share(share: float) -> str:
+    """Format a share as percent, so that only none reads as 0%, and only all as 100%."""
+    digits = next((count for count in (3, 5) if format_number(100 * share, count) != "100"), 7)
+    return "< 0.001%" if 0 < share < 1e-5 else f"{format_number(100 * share, digits)}%"
+
+
 def format_duration(milliseconds: float | None) -> str:
     if milliseconds is None or milliseconds < 0:
         return MISSING

@@ -186,3 +186,15 @@ def test_the_page_shows_the_changes_and_each_output_as_a_diff_of_text(actor, pro
     few = query_count(client, url)
     more = evaluate(actor, new + examples(actor, 5), **{"<s>ok": [True] * 8})
     assert query_count(client, f"{ML}/candidates/{more.iid}/traces/compare?with={before.iid}") <= few + 1
+
+
+def test_a_row_says_how_many_examples_are_in_neither_mean_and_small_costs_keep_their_digits(actor, project):
+    before, after = (
+        evaluate(actor, examples(actor, 3, metadata={records.TRACE_COST: cost}), good=[True, BROKEN, BROKEN])
+        for cost in ('{"total_cost": 2e-7}', '{"total_cost": 3e-7}')
+    )
+    url = f"/{project.path}/-/ml/candidates/{after.iid}/traces/compare?with={before.iid}"
+    text = text_of(html_of(signed_in(project, Role.GUEST).get(url)))
+
+    assert "0 fell, 0 rose 2 with no value in either" in text
+    assert "Cost $0.0000002 $0.0000003 +$0.0000001" in text

@@ -12,7 +12,8 @@ from tests.support import traces
 from tests.support.overview import DAY, HOUR, MARCH, call, log_request, roll_up
 from tests.support.pages import cells_of, html_of, signed_in, text_of
 from traces.views import overview, periods
-from traces.views.slices import format_cost, format_share
+from traces.views.costs import format_cost
+from web.numbers import format_share
 
 ODD = "it's <b>`own`</b>"
 
@@ -75,7 +76,7 @@ def test_the_figures_of_a_period(reader, address, logged):
     }
     assert cells_of(response)[1:] == [
         ["own-1", "2", "0%", *["1 s"] * 3, "330", "$3.00", "$1.50", "50% 1 of 2 pass", "0.5 mean of 1"],
-        [ODD, "1", "100%", *["1 s"] * 3, "1,100", "unknown", "–", "–", "–"],  # noqa: RUF001
+        [ODD, "1", "100%", *["1 s"] * 3, "1,100", "unknown", "unknown", "–", "–"],  # noqa: RUF001
     ]
     assert ODD not in response.text
     assert re.findall(r'title="The overview of (greet/\d+)"', response.text) == ["greet/10", "greet/2"]
@@ -108,6 +109,49 @@ def test_a_cost_that_nobody_knows_is_not_zero(reader, address, api):
     assert figures_of(html)["Cost"] == "unknown 2 requests with unpriced calls"
     assert listed(reader, html, "<dt>Cost", "2 requests") == unknown
     assert "Cost, $" not in drawings_of(html)
+
+
+def test_a_models_unknown_cost_leads_to_the_traces_in_which_it_is_unknown(reader, address, api):
+    without_tokens = log_request(api, MARCH, 5, call("own-1", 10, 2.0), call("streamed"))
+    log_request(api, MARCH, 5, call("own-2", 10), call("streamed", 10, 1.0))
+
+    assert listed(reader, html_of(reader.get(address)), "overview of streamed", "≥ $1.00") == {without_tokens}
+
+
+def test_a_models_cost_is_the_one_that_the_total_takes_of_a_call_reported_twice(reader, address, api):
+    trace_id, start = traces.new_id(), MARCH // 1000
+    estimated = call("gpt-4o-mini", 1000) | {"mlflow.llm.provider": "openai"}
+    traces.export(
+        api,
+        traces.span(trace_id, attributes=estimated, start=start),
+        traces.span(trace_id, "1" * 16, "sdk", call("gpt-4o-mini", 1000, 2.0), start=start),
+    )
+    response = reader.get(address)
+
+    assert figures_of(html_of(response))["Cost"] == "$2.00 $2.00 per request"
+    assert cells_of(response)[1][6:8] == ["1,100", "$2.00"]
+
+
+def test_many_scores_get_a_table_of_their_own_with_words_last(reader, address, api):
+    log_request(api, MARCH, 5, call("own-1", 10, 2.0), scores={"a_note": "Too long", "good": True, "size": 12345})
+    html, traces_tab = html_of(reader.get(address)), html_of(reader.get(address.removesuffix("/overview")))
+
+    table = text_of(html[html.index('aria-label="Model: scores"') :].partition("</table>")[0])
+    assert "Model good size a_note own-1 100% 1 of 1 pass 12,345 mean of 1" in table
+    assert "Request good 1 of 1 pass size mean 12,345 a_note" in text_of(traces_tab)
+    assert drawings_of(html)["good, % pass"]["settings"]["range"] == [0, 105]
+
+
+def test_a_filter_of_traces_is_not_carried_to_the_tabs_of_candidates(reader, address, logged):
+    experiment = address.removesuffix("/traces/overview")
+
+    def tabs(url):
+        nav = html_of(reader.get(url, {"q": "x"})).partition('aria-label="Experiment"')[2].partition("</nav>")[0]
+        return {name: href for href, name in re.findall(r'<a href="([^"]*)"[^>]*>(.*?)</a>', nav)}
+
+    assert list(tabs(address)) == ["Leaderboard", "Trace overview", "Traces", "Sessions"]
+    assert tabs(f"{experiment}/traces")["Leaderboard"] == experiment
+    assert tabs(f"{experiment}/charts")["Leaderboard"] == f"{experiment}?q=x"
 
 
 def test_the_charts_have_a_point_for_each_step(reader, address, logged):
@@ -185,9 +229,9 @@ def test_the_tab_comes_with_the_first_trace(reader, address, api):
 
 
 def test_shares_and_costs_keep_what_matters():
-    assert list(map(format_share, [0, 1e-5, 0.125, 0.99999, 1])) == ["0%", "< 0.1%", "12.5%", "> 99.9%", "100%"]
-    assert list(map(format_cost, [0, 0.00004749, 0.0125, 0.5, 1234.5])) == [
-        *("$0", "$0.0000475", "$0.0125", "$0.50", "$1,234.50")
+    assert list(map(format_share, [0, 1e-6, 0.0625, 0.99999, 1])) == ["0%", "< 0.001%", "6.25%", "99.999%", "100%"]
+    assert list(map(format_cost, [0, 2e-7, 0.00004749, 0.0125, 0.09999, 0.5, 1234.5])) == [
+        *("$0", "$0.0000002", "$0.0000475", "$0.0125", "$0.10", "$0.50", "$1,234.50")
     ]
 
 

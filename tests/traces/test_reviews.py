@@ -243,9 +243,9 @@ def test_nothing_is_saved_in_the_trash(actor, ada):
     [
         ('{"total_cost": 0.00021}', None, "Cost $0.00021 "),
         ('{"total_cost": 0}', None, "Cost $0 "),
-        ('{"total_cost": 1.5}', "2", "Cost At least $1.5 "),
-        ('{"total_cost": 0}', "1", "Cost Unknown "),
-        (None, "1", "Cost Unknown "),
+        ('{"total_cost": 1.5}', "2", "Cost ≥ $1.50 "),
+        ('{"total_cost": 0}', "1", "Cost unknown "),
+        (None, "1", "Cost unknown "),
     ],
 )
 def test_a_cost_with_unpriced_calls_is_a_lower_bound_or_unknown(actor, ada, cost, unpriced, shown):
@@ -270,10 +270,29 @@ def test_label_schemas_are_asked_and_their_options_and_bounds_hold(actor, ada):
     page = html_of(ada.get(PAGE))
     assert all(words in text_of(page) for words in ("Judge the tone.", "<b>warm", "Harmless"))
     assert "<b>warm" not in page
+    assert '<option value="tone">' in html_of(ada.get(f"{ML}/experiments/0/traces/review"))
     assert "Write at most 5." in ReviewTab(ada, PAGE).answer(stars="6").text
-    assert "a JSON list of some of" in ReviewTab(ada, PAGE).answer(topics='["cars"]').text
+    assert "cars is not one of" in ReviewTab(ada, PAGE).answer(topics=["cars"]).text
     assert human_answers() == []
 
-    ReviewTab(ada, PAGE).answer(tone="<b>warm", topics='["wine"]', stars="5", safe="fail")
+    ReviewTab(ada, PAGE).answer(tone="<b>warm", topics=["wine"], stars="5", safe="fail")
     stored = {name: value for _, name, value, _ in human_answers()}
     assert stored == {"tone": "<b>warm", "topics": ["wine"], "stars": 5, "safe": False}
+    assert 'placeholder="A number from 1 up to 5"' in page
+
+
+def test_a_choice_of_several_has_boxes_whose_ticks_two_tabs_both_keep(actor, ada):
+    topics = label_inputs.Categorical(["wine", "food", "cars"], multi_select=True)
+    create_label_schema(actor, log(actor, "a").experiment, "topics", "expectation", topics)
+    assert "topics expectation wine food cars" in text_of(html_of(ada.get(PAGE)))
+    assert "Give an answer to go with the reason." in ReviewTab(ada, PAGE).answer({"topics": "Why"}).text
+
+    ReviewTab(ada, PAGE).answer(topics=["wine"])
+    first, second = ReviewTab(ada, PAGE), ReviewTab(ada, PAGE)
+    first.answer(topics=["wine", "food"])
+    second.answer(topics=["cars"])
+    assert human_answers() == [("ada", "topics", ["food", "cars"], "")]
+    assert "You changed no answer" in ReviewTab(ada, PAGE).answer().text
+
+    ReviewTab(ada, PAGE).answer(topics=[])
+    assert human_answers() == []

@@ -13,6 +13,7 @@ from protocol import limits
 from traces import records, values
 from traces.models import Trace, TraceLink
 from traces.nesting import span_parents
+from traces.sums import add_up
 
 TOKEN_KINDS = (
     *("input_tokens", "output_tokens", "total_tokens"),
@@ -129,11 +130,13 @@ def _usage_by_model(pks: Sequence[int]) -> dict[int, dict[str, Usage]]:
 
 
 def _spans(pks: Sequence[int]) -> defaultdict[int, list[records.Span]]:
-    """Return the spans of these traces, with as much as `span_parents` needs."""
+    """Return the spans of these traces, with what `span_parents` needs and where their costs came from."""
     spans: defaultdict[int, list[records.Span]] = defaultdict(list)
-    for pk, response, *columns in fetch(_TREE.format(pks=placeholders(pks)), pks) if pks else ():
+    for pk, response, source, *columns in fetch(_TREE.format(pks=placeholders(pks)), pks) if pks else ():
         spans[pk].append(span := records.Span(*columns))
         span.attributes[records.RESPONSE_ID] = response
+        if source:
+            span.attributes[records.COST_SOURCE] = source
     return spans
 
 
@@ -150,7 +153,7 @@ _CALLS = f"""
 """
 _TREE = f"""
     SELECT trace_id, {_attribute(records.RESPONSE_ID, limits.NAME, only_text=True)},
-        eid, name, start_ns, end_ns, parent_eid
+        {_attribute(records.COST_SOURCE, 1)}, eid, name, start_ns, end_ns, parent_eid
     FROM tracking_span span WHERE trace_id IN ({{pks}})
 """
 
@@ -162,19 +165,28 @@ def _add_calls(calls: Sequence[Call], spans: Sequence[records.Span]) -> dict[str
         return {call.model: Usage(call.tokens, call.cost, call.lacks_cost)}
     parents = span_parents(spans)
     priced = {call.eid for call in calls if call.cost is not None}
+    if priced & _descendants(priced, parents):
+        priced = _costs_that_count(calls, spans)
     inside_counted = _descendants({call.eid for call in calls if call.tokens}, parents)
-    inside_priced = _descendants(priced, parents)
-    with_price = inside_priced | _ancestors(priced, parents)
+    with_price = _descendants(priced, parents) | _ancestors(priced, parents)
     found: dict[str, Usage] = {}
     for call in sorted(calls):
         before = found.get(call.model, NO_USAGE)
         tokens, cost = dict(before.tokens), before.cost
         if call.eid not in inside_counted:
             tokens |= {kind: tokens.get(kind, 0) + count for kind, count in call.tokens.items()}
-        if call.cost is not None and call.eid not in inside_priced:
+        if call.cost is not None and call.eid in priced:
             cost = (cost or 0) + call.cost
         found[call.model] = Usage(tokens, cost, before.is_unpriced or (call.lacks_cost and call.eid not in with_price))
     return found
+
+
+def _costs_that_count(calls: Sequence[Call], spans: Sequence[records.Span]) -> set[str]:
+    """Return the ids of the calls whose costs the trace's total takes, where some are inside others."""
+    by_id = {span.span_id: span for span in spans}
+    for call in calls:
+        by_id[call.eid].attributes |= {records.USAGE: dict(call.tokens), records.COST: call.cost}
+    return set(add_up(by_id).priced_spans)
 
 
 def _descendants(eids: set[str], parents: Mapping[str, str]) -> set[str]:

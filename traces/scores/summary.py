@@ -40,11 +40,9 @@ class Summary:
         return self.counted > 0 and not self.numbers
 
     @property
-    def headline(self) -> str:
-        """Such as "7 of 8 pass" or "mean 0.55". It is empty if no score has a value."""
-        if self.is_pass_or_fail:
-            return f"{self.passed:,} of {self.counted:,} pass"
-        return "" if self.mean is None else f"mean {self.mean:,.4g}"
+    def is_text(self) -> bool:
+        """Whether it has only words, such as a reviewer's notes. Pages put those after the scores with a figure."""
+        return self.texts > 0 and not self.counted
 
 
 _FIELDS: dict[str, str] = {

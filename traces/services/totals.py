@@ -1,15 +1,12 @@
 """A trace's tokens and cost. A client adds up its own spans alone, so the server adds up those of all processes."""
 
 import json
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from protocol import limits
 from traces import records, sql, values
 from traces.models import Trace, TraceMetadata
-from traces.nesting import span_parents
+from traces.sums import SpanSum, add_up
 from tracking.sql.pairs import insert_tags
 
 ATTRIBUTES = (records.USAGE, records.COST, records.COST_SOURCE, records.RESPONSE_ID)
@@ -17,35 +14,12 @@ METADATA = (records.TRACE_USAGE, records.TRACE_COST, records.UNPRICED_CALLS, rec
 _TOKENS = ("input_tokens", "output_tokens", "total_tokens")
 
 
-@dataclass
-class _Sum:
-    """What a span and those below it add up to."""
-
-    usage: Counter[Any] = field(default_factory=Counter)
-    cost: Counter[Any] = field(default_factory=Counter)
-    given: int = 0
-    """The calls whose cost the client gave."""
-    estimated: int = 0
-    unpriced: int = 0
-
-    @property
-    def tokens(self) -> int:
-        return max(self.usage["total_tokens"], self.usage["input_tokens"] + self.usage["output_tokens"])
-
-    def add(self, other: "_Sum") -> None:
-        self.usage.update(other.usage)
-        self.cost.update(other.cost)
-        self.given += other.given
-        self.estimated += other.estimated
-        self.unpriced += other.unpriced
-
-
 def follow_spans(trace: Trace, spans: Sequence[records.Span], *, are_all: bool) -> None:
     """Bring the sums up to date after these spans were stored. `are_all` says that the trace has no others."""
     has_calls = any(records.USAGE in span.attributes or records.COST in span.attributes for span in spans)
     if are_all:
         if has_calls:
-            _store(trace, _add_up({span.span_id: span for span in spans}))
+            _store(trace, add_up({span.span_id: span for span in spans}))
     # A span without tokens may be the link between two that report the same call.
     elif has_calls or sql.read_metadata(trace.pk, METADATA):
         update_totals(trace)
@@ -66,10 +40,10 @@ def update_totals(trace: Trace) -> bool:
         span = spans.setdefault(eid, records.Span(eid, name, start_ns, end_ns, parent))
         if key:
             span.attributes[key] = values.from_column(text, is_json) if len(text) <= limits.VALUE else None
-    return _store(trace, _add_up(spans))
+    return _store(trace, add_up(spans))
 
 
-def _store(trace: Trace, total: _Sum) -> bool:
+def _store(trace: Trace, total: SpanSum) -> bool:
     stored = sql.read_metadata(trace.pk, METADATA)
     wanted = dict(stored)
     if total.usage:
@@ -88,61 +62,3 @@ def _store(trace: Trace, total: _Sum) -> bool:
     if gone := [key for key, text in stored.items() if text and not wanted.get(key)]:
         trace.metadata.filter(key__in=gone).delete()
     return bool(changed or gone)
-
-
-def _add_up(spans: Mapping[str, records.Span]) -> _Sum:
-    below: dict[str, _Sum] = {}
-    for eid, parent in reversed(list(_from_the_top(span_parents(spans.values())))):
-        own, children = _own_sum(spans[eid].attributes), below.pop(eid, None)
-        if found := _count_once(own, children) if own and children else own or children:
-            below.setdefault(parent, _Sum()).add(found)
-    return below.get("", _Sum())
-
-
-def _from_the_top(parents: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Yield each span after its parent, with the parent's id, which is empty if that has not arrived."""
-    children: defaultdict[str, list[str]] = defaultdict(list)
-    for eid, parent in sorted(parents.items()):
-        children[parent if parent in parents else ""].append(eid)
-    pending = [""]
-    while pending:
-        for eid in children[parent := pending.pop()]:
-            yield eid, parent
-            pending.append(eid)
-
-
-def _own_sum(attributes: Mapping[str, Any]) -> _Sum | None:
-    if records.USAGE not in attributes and records.COST not in attributes:
-        return None
-    own = _Sum(Counter(values.amounts_in(attributes.get(records.USAGE))))
-    if "total_tokens" not in own.usage and own.tokens:
-        own.usage["total_tokens"] = own.tokens
-    cost = attributes.get(records.COST)
-    own.cost.update(records.as_cost(values.amounts_in({"total_cost": cost}) or values.amounts_in(cost)))
-    if not own.cost:
-        own.unpriced = int(own.tokens > 0)
-    elif records.COST_SOURCE in attributes:
-        own.estimated = 1
-    else:
-        own.given = 1
-    return own if own.usage or own.cost else None
-
-
-def _count_once(own: _Sum, children: _Sum) -> _Sum:
-    """Return the sum of a span whose figures include its children's, as when a framework and its SDK report one call.
-
-    The tokens are the span's. The cost is from the side that knows it better.
-    """
-    is_covered = children.tokens >= own.tokens
-    if own.given:
-        chosen = own
-    elif own.estimated and not children.given:
-        is_one_call = children.estimated + children.unpriced <= 1
-        knows_cache = own.usage["cache_read_input_tokens"] >= children.usage["cache_read_input_tokens"]
-        chosen = own if not is_covered or (is_one_call and (knows_cache or children.unpriced)) else children
-    else:
-        chosen = children
-        # The tokens that no child accounts for have no price. A child may give a cost and no tokens.
-        chosen.unpriced += not is_covered and bool(children.usage)
-    chosen.usage = own.usage if own.tokens else children.usage or own.usage
-    return chosen

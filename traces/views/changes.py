@@ -6,8 +6,9 @@ from typing import NamedTuple
 from traces.evaluations import changes, reading
 from traces.evaluations.changes import Change
 from traces.evaluations.comparison import Result, metric_of
+from traces.views.costs import format_cost
 from traces.views.tags import elapsed
-from web.numbers import MISSING, format_number
+from web.numbers import MISSING, format_number, format_share
 
 Format = Callable[[float], str]
 
@@ -15,7 +16,7 @@ _STYLES = {changes.BETTER: "success", changes.WORSE: "error"}
 _USAGE: dict[str, tuple[str, Format]] = {
     reading.DURATION: ("Latency", elapsed),
     reading.TOKENS: ("Tokens", format_number),
-    reading.COST: ("Cost", lambda amount: f"${amount:,.6f}".rstrip("0").rstrip(".")),
+    reading.COST: ("Cost", format_cost),
 }
 
 
@@ -29,6 +30,8 @@ class ChangeRow(NamedTuple):
     style: str
     key: str
     """For a score, the metric that holds its direction."""
+    valueless: int
+    """The examples that have a value on neither side, such as a scorer's errors, and so are in neither mean."""
 
     @property
     def lacks_direction(self) -> bool:
@@ -37,24 +40,19 @@ class ChangeRow(NamedTuple):
 
 def change_rows(result: Result) -> list[ChangeRow]:
     """Return a row for each score, and then for the latency, tokens and cost of an example."""
-    scores = [_row(each, each.name, _percent if each.is_rate else format_number) for each in result.scores]
+    scores = [_row(result, each, each.name, format_share if each.is_rate else format_number) for each in result.scores]
     return [row._replace(key=metric_of(row.label)) for row in scores] + [
-        _row(each, *_USAGE[each.name]) for each in result.usage
+        _row(result, each, *_USAGE[each.name]) for each in result.usage
     ]
 
 
-def _row(change: Change, label: str, spell: Format) -> ChangeRow:
+def _row(result: Result, change: Change, label: str, spell: Format) -> ChangeRow:
     def signed(value: float) -> str:
         return ("+" if value > 0 else "\N{MINUS SIGN}" if value < 0 else "") + spell(abs(value)).removesuffix("%")
 
     before, after = (MISSING if mean is None else spell(mean) for mean in (change.before, change.after))
     difference = MISSING if change.difference is None or not change.pairs else signed(change.difference)
-    difference += " points" if spell is _percent and change.pairs else ""
+    difference += " points" if spell is format_share and change.pairs else ""
     interval = " to ".join(map(signed, change.interval)) if change.interval else MISSING
-    return ChangeRow(change, label, before, after, difference, interval, _STYLES.get(change.verdict, ""), "")
-
-
-def _percent(share: float) -> str:
-    """Format a share, which reads as none or all only if it is."""
-    digits = next((count for count in (3, 5) if format_number(100 * share, count) != "100"), 7)
-    return f"{format_number(100 * share, digits)}%"
+    valueless = result.paired - change.pairs - change.lost - change.gained
+    return ChangeRow(change, label, before, after, difference, interval, _STYLES.get(change.verdict, ""), "", valueless)

@@ -18,6 +18,7 @@ from traces.search import schema
 from traces.views.tags import STATES
 from tracking.views.filter_box import explain
 from tracking.views.search_box import SearchBox
+from web.numbers import format_number
 
 PERIODS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(days=7), "month": timedelta(days=30)}
 _ORDERS: dict[str, list[Any]] = {
@@ -74,7 +75,9 @@ class Listing:
             return Q(outcome=Outcome.TEXT, text=kind[1:]), f"{name} is {shorten(kind[1:], 60)}"
         if kind.startswith("<") and (limit := read_value(kind[1:])[1]) is not None:
             # A mean is rounded, and a value that equals it is not below it.
-            return Q(outcome__in=WITH_VALUE, value__lt=limit - abs(limit) * 1e-9), f"{name} is below {limit:,.4g}"
+            return Q(
+                outcome__in=WITH_VALUE, value__lt=limit - abs(limit) * 1e-9
+            ), f"{name} is below {format_number(limit)}"
         return None
 
     def _chosen(self) -> Q:

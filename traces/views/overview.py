@@ -87,4 +87,5 @@ def _figures(request: HttpRequest, list_url: str, experiment: Experiment, period
 
 def _commonest_scores(figures: Figures) -> list[str]:
     counts = {name: sum(each.count for each in outcomes.sums.values()) for name, outcomes in figures.scores.items()}
-    return sorted(sorted(counts, key=lambda name: (-counts[name], name))[:MAX_SCORES])
+    commonest = sorted(counts, key=lambda name: (-counts[name], name))[:MAX_SCORES]
+    return sorted(commonest, key=lambda name: (figures.score(name).is_text, name))

@@ -11,6 +11,9 @@ from traces.views.slices import ERRORS, PERCENTILES, Group, Slice, score_conditi
 
 Measure = Callable[[Figures], float | None]
 
+_PERCENT = (0, 105)
+"""With room for a line at 100."""
+
 
 class Chart(NamedTuple):
     title: str
@@ -21,7 +24,8 @@ class Chart(NamedTuple):
     condition: str = ""
     order: str = ""
     note: str = ""
-    from_zero: bool = True
+    range: tuple[float | None, float | None] = (0, None)
+    """The ends of the axis. None follows the values."""
 
 
 def charts(whole: Slice) -> Iterator[Chart]:
@@ -40,9 +44,9 @@ def charts(whole: Slice) -> Iterator[Chart]:
         yield Chart("Cost, $", {"Cost, $": _cost}, whole.link(), note=note)
     for name, summary, *_, url in whole.scores:
         if summary.counted:
-            unit, scale = ("% pass", 100) if summary.is_pass_or_fail else ("mean", 1)
+            unit, scale, ends = ("% pass", 100, _PERCENT) if summary.is_pass_or_fail else ("mean", 1, (None, None))
             measures = {unit: partial(_mean_score, name, scale)}
-            yield Chart(f"{name}, {unit}", measures, url, condition=score_condition(name, summary), from_zero=False)
+            yield Chart(f"{name}, {unit}", measures, url, condition=score_condition(name, summary), range=ends)
 
 
 def drawing(
@@ -72,7 +76,7 @@ def drawing(
         "lines": drawn,
         "curves": [curves],
         "notes": [chart.note],
-        "settings": {"timeZone": "Etc/UTC", "range": [0 if chart.from_zero else None, None]},
+        "settings": {"timeZone": "Etc/UTC", "range": chart.range},
         "steps": [[period.label(first), first, end] for _, first, end in steps],
         "condition": chart.condition,
         "order": chart.order,

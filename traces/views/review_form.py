@@ -78,18 +78,18 @@ class ReviewForm(forms.Form):
         typed = self.cleaned_data
         for question, answer, reason in self.rows():
             self._check(question, answer.name)
-            if typed.get(answer.name) == "" and typed.get(reason.name) and not (answer.initial or reason.initial):
+            if typed.get(answer.name) in ("", []) and typed.get(reason.name) and not (answer.initial or reason.initial):
                 self.add_error(answer.name, "Give an answer to go with the reason.")
         if any(typed.get(name) for name in ("new_name", "new_answer", "new_reason")):
             self._check_new()
 
-    def lock_answers(self) -> Mapping[str, str]:
+    def lock_answers(self) -> Mapping[str, Any]:
         """Lock the trace, and return the actor's answers by field."""
         locks.get_for_update(self._actor, self._trace.eid)
         self._stored = self._read_answers()
         return self._stored
 
-    def save(self, changed: Mapping[str, str]) -> list[str]:
+    def save(self, changed: Mapping[str, Any]) -> list[str]:
         """Store or withdraw each answer that the user changed, and return a few words on each."""
         typed, done = {**self._stored, **changed}, []
         for question, answer, reason in self.rows():
@@ -101,19 +101,19 @@ class ReviewForm(forms.Form):
             done.append(self._save(self._new_question(), typed["new_answer"], typed["new_reason"]))
         return done
 
-    def _save(self, question: Question, answer: str, reason: str) -> str:
+    def _save(self, question: Question, answer: str | list[str], reason: str) -> str:
         about = self._actor, self._trace.eid, question.kind, question.name
         if not answer:
             reviews.withdraw_answer(*about)
             return f"{question.name} withdrawn"
-        value = question.read(answer)
+        value = question.read(_as_text(answer))
         reviews.answer(*about, value, reason, run_id=self._run_id)
         return f"{question.name} ({question.write(value)})" if question.type in ("verdict", "number") else question.name
 
     def _check(self, question: Question, field: str) -> None:
         try:
             if self.cleaned_data.get(field):
-                question.read(self.cleaned_data[field])
+                question.read(_as_text(self.cleaned_data[field]))
         except Refusal as refusal:
             self.add_error(field, str(refusal))
 
@@ -141,30 +141,47 @@ class ReviewForm(forms.Form):
         kind, _, type = self.cleaned_data["new_type"].partition(":")
         return Question(self.cleaned_data["new_name"], kind, type)
 
-    def _read_answers(self) -> dict[str, str]:
+    def _read_answers(self) -> dict[str, Any]:
         rows = answers_of(self._actor, self._trace.assessments.filter(name__in=[each.name for each in self.questions]))
         latest = {(row.kind, row.name): row for row in rows.order_by("created_ms", "pk").iterator(10)}
-        stored = {}
+        stored: dict[str, Any] = {}
         for index, question in enumerate(self.questions):
             row: Assessment | None = latest.get((question.kind, question.name))
-            stored[f"answer_{index}"] = question.write(row.value) if row else ""
+            if question.is_multiple_choice:
+                stored[f"answer_{index}"] = row.value if row and isinstance(row.value, list) else []
+            else:
+                stored[f"answer_{index}"] = question.write(row.value) if row else ""
             stored[f"reason_{index}"] = row.rationale if row else ""
         return stored
 
 
+def _as_text(answer: str | list[str]) -> str:
+    """Return what was typed, or the JSON of the boxes that were ticked."""
+    return answer if isinstance(answer, str) else values.to_json(answer)
+
+
 def _answer_field(question: Question) -> forms.Field:
+    if question.is_multiple_choice:
+        boxes = [(each, each) for each in question.options]
+        return forms.MultipleChoiceField(
+            label=question.name, choices=boxes, required=False, widget=forms.CheckboxSelectMultiple
+        )
     if question.type in ("verdict", "choice"):
         offered = [(each, each) for each in question.options] or zip(("pass", "fail"), question.labels, strict=True)
         choices = [*offered, ("", "No answer")]
         return forms.ChoiceField(label=question.name, choices=choices, required=False, widget=forms.RadioSelect)
     if question.type == "number":
-        widget = forms.TextInput({"placeholder": "A number", "autocomplete": "off"})
+        widget = forms.TextInput({"placeholder": _number_wanted(question), "autocomplete": "off"})
         return forms.CharField(label=question.name, required=False, widget=widget)
     field = TextField(question.name, 2)
     if question.type == "json":
-        example = f"Some of {values.to_json(question.options)}" if question.options else "JSON"
-        field.widget.attrs |= {"placeholder": example, "class": "mono"}
+        field.widget.attrs |= {"placeholder": "JSON", "class": "mono"}
     return field
+
+
+def _number_wanted(question: Question) -> str:
+    ends = (("from", question.least), ("up to", question.most))
+    return " ".join(["A number", *(f"{words} {end:g}" for words, end in ends if end is not None)])
 
 
 def _editable(actor: Actor, trace: Trace, offered: Sequence[Question]) -> list[Question]:

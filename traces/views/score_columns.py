@@ -50,18 +50,26 @@ def columns(listing: Listing, shown: Sequence[Trace], *, with_summaries: bool) -
     scores = counting(listing.evaluation).filter(trace__in=listing.matching if with_summaries else shown)
     summaries = summarize(scores)
     asked = [name for name in summaries if name in (listing.sorted_score, listing.filtered_score)]
-    names = sorted([*asked, *(name for name in summaries if name not in asked)][:MAX_COLUMNS])
-    labels = _labels(scores, [name for name in names if summaries[name].texts and not summaries[name].counted])
+    names = [*asked, *(name for name in summaries if name not in asked)][:MAX_COLUMNS]
+    names.sort(key=lambda name: (summaries[name].is_text, name))
+    labels = _labels(scores, [name for name in names if summaries[name].is_text])
     direction = "descending" if listing.order.startswith("highest") else "ascending"
     return [
         Column(
             name,
-            summaries[name].headline if with_summaries else "",
+            headline(summaries[name]) if with_summaries else "",
             _links(summaries[name], labels.get(name, []), with_counts=with_summaries),
             direction if name == listing.sorted_score else "",
         )
         for name in names
     ], len(summaries) - len(names)
+
+
+def headline(summary: Summary) -> str:
+    """Such as "7 of 8 pass" or "mean 0.55". It is empty if no score has a value."""
+    if summary.is_pass_or_fail:
+        return f"{summary.passed:,} of {summary.counted:,} pass"
+    return "" if summary.mean is None else f"mean {format_number(summary.mean)}"
 
 
 def cells(scores: QuerySet[Score], limit: int) -> dict[tuple[int, str], Cell]:
@@ -106,7 +114,8 @@ def _links(summary: Summary, labels: Sequence[tuple[str, int]], *, with_counts: 
     if summary.is_pass_or_fail:
         links += [Link("failures", "fail")] if not with_counts else counted(summary.failed, "failed", "fail")
     elif summary.mean is not None and summary.counted > 1:
-        links.append(Link("below the mean" if with_counts else f"below {summary.mean:,.4g}", f"<{summary.mean:.12g}"))
+        words = "below the mean" if with_counts else f"below {format_number(summary.mean)}"
+        links.append(Link(words, f"<{summary.mean:.12g}"))
     if summary.errors:
         links.append(Link(format_count(summary.errors, "error") if with_counts else "errors", "error"))
     if summary.counted:

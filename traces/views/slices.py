@@ -1,7 +1,6 @@
 """A part of an experiment's traces as the overview shows it: its figures in words, and the links to its traces."""
 
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -11,7 +10,9 @@ from traces import records
 from traces.overview import facts
 from traces.overview.figures import Breakdown, Figures
 from traces.scores.summary import Summary
-from web.numbers import MISSING, format_count, format_number
+from traces.views.costs import format_cost
+from traces.views.score_columns import headline
+from web.numbers import MISSING, format_count, format_number, format_share
 
 PERCENTILES = (50, 95, 99)
 ERRORS = "status = 'ERROR'"
@@ -19,6 +20,10 @@ _MODEL = f"span.attributes.{records.MODEL}"
 _UNPRICED = (
     f"(metadata.`{records.UNPRICED_CALLS}` IS NOT NULL OR (metadata.`{records.TRACE_COST}` IS NULL"
     f" AND (metadata.`{records.TRACE_USAGE}` IS NOT NULL OR ({_MODEL} IS NOT NULL AND span.status != 'ERROR'))))"
+)
+_UNPRICED_CALL = (
+    f"span.attributes.{records.COST} IS NULL"
+    f" AND (span.status != 'ERROR' OR metadata.`{records.UNPRICED_CALLS}` IS NOT NULL)"
 )
 
 
@@ -109,7 +114,8 @@ class Slice:
 
     @property
     def unpriced_url(self) -> str:
-        return self.link(_UNPRICED)
+        # A model's cost is that of its own calls, whatever is known of the others in their traces.
+        return self.link(_UNPRICED_CALL if self.group.dimension is DIMENSIONS["model"] else _UNPRICED)
 
     @property
     def error_rate(self) -> str:
@@ -126,17 +132,15 @@ class Slice:
 
     @property
     def cost(self) -> str:
-        if (known := self.figures.cost.known) is None:
-            return "unknown" if self.figures.unpriced else MISSING
-        return self._at_least(known)
+        return self._cost(shared_by=1)
 
     @property
     def cost_per_request(self) -> str:
-        known = self.figures.cost.known
-        return MISSING if known is None else self._at_least(known / self.figures.requests)
+        return self._cost(shared_by=self.figures.requests)
 
-    def _at_least(self, dollars: float) -> str:
-        return f"≥ {format_cost(dollars)}" if self.figures.unpriced else format_cost(dollars)
+    def _cost(self, shared_by: int) -> str:
+        known = self.figures.cost.known
+        return format_cost(known and known / shared_by, is_partial=self.figures.unpriced > 0) or MISSING
 
     @property
     def scores(self) -> list[ScoreCell]:
@@ -147,14 +151,14 @@ class Slice:
         if summary.mean is None:
             text, notes = MISSING, []
         elif summary.is_pass_or_fail:
-            text, notes = format_share(summary.mean), [summary.headline]
+            text, notes = format_share(summary.mean), [headline(summary)]
         else:
             text, notes = format_number(summary.mean), [f"mean of {summary.counted:,}"]
         notes += [
             format_count(count, noun) for count, noun in ((summary.texts, "text"), (summary.errors, "error")) if count
         ]
         return ScoreCell(
-            name, summary, text, ", ".join(notes), self.link(score_condition(name, summary)) if notes else ""
+            name, summary, text, ",\n".join(notes), self.link(score_condition(name, summary)) if notes else ""
         )
 
 
@@ -169,19 +173,6 @@ def score_condition(name: str, summary: Summary) -> str:
 
 def _has_failures(summary: Summary) -> bool:
     return summary.is_pass_or_fail and summary.failed > 0
-
-
-def format_share(share: float) -> str:
-    """Format a share as percent, so that only none reads as 0%, and only all as 100%."""
-    if 0 < share < 0.001:
-        return "< 0.1%"
-    return "> 99.9%" if 0.999 < share < 1 else f"{format_number(round(100 * share, 1))}%"
-
-
-def format_cost(dollars: float) -> str:
-    if abs(dollars) >= 0.1:
-        return f"${dollars:,.2f}"
-    return f"${Decimal(f'{dollars:.3g}'):f}" if abs(dollars) >= 1e-9 else f"${format_number(dollars, 3)}"
 
 
 def _quoted(text: str) -> str:

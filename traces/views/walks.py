@@ -15,6 +15,7 @@ from projects.models import Feature, Role
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound
 from traces import selectors
+from traces.definitions.selectors import label_schemas
 from traces.models import Assessment, Trace, Walk
 from traces.questions import DEFAULT_FEEDBACK, MAX_QUESTIONS, RECENT_TRACES, answers_of
 from traces.scores.rule import TEXT_CHARS, read_value
@@ -24,6 +25,7 @@ from traces.views.excerpts import truncated
 from traces.views.listing import Listing
 from traces.views.trace import trace_page
 from tracking import selectors as tracking
+from tracking.models import Experiment
 from tracking.views.forms import developer_form
 from web.forms import form_page, post_data
 from web.pages import project_page
@@ -67,9 +69,11 @@ class Step:
 
 @developer_form
 def start_in_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
-    everything = selectors.traces_in([tracking.get_experiment(actor.project, number)])
+    experiment = tracking.get_experiment(actor.project, number)
     list_url = reverse("traces:traces", args=[actor.project.path, number])
-    return _start(request, actor, Listing(request.GET, everything, "newest"), list_url)
+    return _start(
+        request, actor, experiment, Listing(request.GET, selectors.traces_in([experiment]), "newest"), list_url
+    )
 
 
 @developer_form
@@ -77,7 +81,8 @@ def start_in_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResp
     candidate = tracking.get_candidate_by_iid(actor.project, iid)
     evaluation = candidate.eid if is_evaluation(actor.project, candidate.eid) else ""
     list_url = reverse("traces:candidate_traces", args=[actor.project.path, iid])
-    return _start(request, actor, Listing(request.GET, selectors.traces_of(candidate), "oldest", evaluation), list_url)
+    listing = Listing(request.GET, selectors.traces_of(candidate), "oldest", evaluation)
+    return _start(request, actor, candidate.experiment, listing, list_url)
 
 
 @developer_form
@@ -114,7 +119,7 @@ def end(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
     return render(request, "traces/walk_end.html", context)
 
 
-def _start(request: HttpRequest, actor: Actor, listing: Listing, list_url: str) -> HttpResponse:
+def _start(request: HttpRequest, actor: Actor, experiment: Experiment, listing: Listing, list_url: str) -> HttpResponse:
     query = request.GET.copy()
     query.pop("page", None)
     list_url += f"?{query.urlencode()}" if query else ""
@@ -134,7 +139,8 @@ def _start(request: HttpRequest, actor: Actor, listing: Listing, list_url: str) 
         )
         return redirect(_url(walk, 1))
 
-    names = _score_names(listing.ordered, listing.evaluation)
+    asked = label_schemas(experiment).filter(kind="feedback").values_list("name", flat=True)[:MAX_QUESTIONS]
+    names = list(dict.fromkeys([*_score_names(listing.ordered, listing.evaluation), *asked]))
     in_filter = sorted((name for name in names if f"feedback.{name}" in listing.text.replace("`", "")), key=len)
     likeliest = [listing.filtered_score, *reversed(in_filter), listing.sorted_score, *names, DEFAULT_FEEDBACK]
     form = StartForm(post_data(request), initial={"question": next(filter(None, likeliest))})
