@@ -22,6 +22,7 @@ PAGES = {
     "The list": (TRACES, "Question "),
     "  by a rare score": (f"{TRACES}?" + urlencode({"q": "feedback.safe = 'false'"}), "Question "),
     "  by a common score": (f"{TRACES}?" + urlencode({"q": "feedback.correct = 'true'"}), "Question "),
+    "  by one in twenty": (f"{TRACES}?" + urlencode({"q": "feedback.polite = 'false'"}), "Question "),
     "A month's overview": (MONTH, ">{count:,}</a>"),
     "  by model": (f"{MONTH}&by=model", ">{count:,}</a>"),
     "A week's overview": (f"{TRACES}/overview?last=week", "model-3"),

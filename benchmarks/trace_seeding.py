@@ -1,6 +1,6 @@
 """Fills an experiment with a month of traces, by SQL that makes the rows. It runs in an instance's shell.
 
-A trace has a root span, a retrieval and a call of one of four models, a prompt version, and two scores. The oldest
+A trace has a root span, a retrieval and a call of one of four models, a prompt version, and three scores. The oldest
 are the examples of three evaluations: two with equal inputs, and one whose inputs also hold its prompt.
 """
 
@@ -18,7 +18,7 @@ from tracking.services.candidates import create_candidate, update_candidate
 from tracking.services.experiments import create_experiment
 
 RARE = 10_000
-"""One trace in so many fails the score `safe`. Four in five pass `correct`."""
+"""One trace in so many fails the score `safe`, and one in 19 `polite`. Four in five pass `correct`."""
 PER_TRANSACTION = 50_000
 EXAMPLES = 10_000
 
@@ -65,7 +65,7 @@ def _evaluate(actor: Actor, experiment: Experiment, after: int, prompt: str) -> 
             f"UPDATE tracking_assessment SET run_id = '{run_id}' WHERE trace_id {own}",
             f"""INSERT INTO tracking_assessment (id, trace_id, eid, name, kind, text, is_json, rationale, source_type,
                 source_id, span_eid, run_id, session, metadata, overrides, is_valid, author, created_ms, updated_ms)
-            SELECT -id, id, 'a-2', 'answer', 'expectation', 'Answer ' || (id - {after}), FALSE, '', 'HUMAN', '', '', '',
+            SELECT -id, id, 'a-9', 'answer', 'expectation', 'Answer ' || (id - {after}), FALSE, '', 'HUMAN', '', '', '',
                 '', '{{}}', '', TRUE, 'benchmark', start_ms, start_ms FROM tracking_trace WHERE id {own}""",
         ):
             cursor.execute(statement)
@@ -101,8 +101,8 @@ def _statements(project: int, experiment: int, start_ms: int, count: int) -> lis
     cost = f"""'{{"total_cost": ' || {tokens} || 'e-6}}'"""
     question, answer = f"'Question ' || i || '. {'words ' * 10}'", f"'{'answer ' * 10}'"
     span_id = "'000000000000000' || (k + 1)"
-    passes = _each(f"{_chance(29, 5)} > 0", f"i % {RARE} <> 7")
-    score_name = _each("'correct'", "'safe'")
+    passes = _each(f"{_chance(29, 5)} > 0", f"i % {RARE} <> 7", "i % 19 <> 7")
+    score_name = _each("'correct'", "'safe'", "'polite'")
     attributes = [
         (0, records.INPUTS, question, False),
         (0, records.OUTPUTS, answer, False),
@@ -132,10 +132,10 @@ def _statements(project: int, experiment: int, start_ms: int, count: int) -> lis
             {_each(*map(str, are_json))} {_rows(len(attributes))}""",
         f"""INSERT INTO tracking_assessment (id, trace_id, eid, name, kind, text, is_json, rationale, source_type,
             source_id, span_eid, run_id, session, metadata, overrides, is_valid, author, created_ms, updated_ms)
-        SELECT 2 * i + k, i, 'a-' || k, {score_name}, 'feedback', CASE WHEN {passes} THEN 'true' ELSE 'false' END,
-            TRUE, '', 'CODE', 'benchmark', '', '', '', '{{}}', '', TRUE, 'benchmark', {start}, {start} {_rows(2)}""",
+        SELECT 3 * i + k, i, 'a-' || k, {score_name}, 'feedback', CASE WHEN {passes} THEN 'true' ELSE 'false' END,
+            TRUE, '', 'CODE', 'benchmark', '', '', '', '{{}}', '', TRUE, 'benchmark', {start}, {start} {_rows(3)}""",
         f"""INSERT INTO traces_score (trace_id, name, run_id, outcome, value, text, assessment_id, parts, is_corrected,
             is_current)
         SELECT i, {score_name}, '', CASE WHEN {passes} THEN 'pass' ELSE 'fail' END,
-            CASE WHEN {passes} THEN 1 ELSE 0 END, '', 2 * i + k, 1, FALSE, TRUE {_rows(2)}""",
+            CASE WHEN {passes} THEN 1 ELSE 0 END, '', 3 * i + k, 1, FALSE, TRUE {_rows(3)}""",
     ]

@@ -25,6 +25,14 @@ class LongRelatedIn(RelatedIn, LongIn):
     """The same for a foreign key, as in `prefetch_related`."""
 
 
+class InFew(In):
+    """`IN` a subquery that is known to be short, and so leads the search. PostgreSQL might else walk the table."""
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        (left, left_params), (right, right_params) = (compiler.compile(side) for side in (self.lhs, self.rhs))
+        return f"{left} = ANY(ARRAY{right})", (*left_params, *right_params)
+
+
 def register_lookups() -> None:
     models.Field.register_lookup(LongIn)
     models.ForeignObject.register_lookup(LongRelatedIn)

@@ -23,6 +23,9 @@ ADDRESSES_THAT_FIND = {
 NEED_MORE = ("/users/account/address", "/users/password/", "/users/notifications/0/")
 # These need a provider: tests/projects/sign_on posts them.
 NEED_MORE += ("/users/sign_on",)
+# A review needs its signed questions, and a walk its own reviewer: tests/traces posts both.
+NEED_MORE += ("/{path}/-/ml/reviews/",)
+REVIEW = "/{path}/-/ml/traces/{trace}"
 INTERCEPTED = 299
 
 
@@ -33,7 +36,7 @@ def test_every_page_that_takes_a_post_hands_it_to_the_form_base(actor, monkeypat
     names["own_token_pk"] = token.pk
     urls = {ADDRESSES_THAT_FIND.get(route.url, route.url) for route in PAGES if not route.url.startswith(NOT_FORMS)}
     # A report's files go by a ticket, and the tables have no valid one.
-    urls = {url for url in urls if "{forged_ticket}" not in url and not url.startswith(NEED_MORE)}
+    urls = {url for url in urls if "{forged_ticket}" not in url and not url.startswith(NEED_MORE)} - {REVIEW}
     monkeypatch.setattr("web.forms._submit", lambda *arguments: HttpResponse(status=INTERCEPTED))
 
     client, wrong = client_of(superuser), []

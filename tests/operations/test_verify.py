@@ -118,7 +118,7 @@ def test_each_kind_of_wrong_row_of_a_trace_is_found(actor):
         (Trace.objects.all(), {"name": "other"}, "its name as 'other'"),
         (SpanAttribute.objects.filter(key="hits"), {"value": "{"}, "(hits): its value is not valid JSON"),
         (Span.objects.filter(parent_eid=""), {"events": "["}, "its events or links"),
-        (first, {"text": "maybe"}, "its value is not valid JSON"),
+        (first, {"text": "yes"}, "its value is not valid JSON"),
         (first, {"number": 1}, "its number as 1.0"),
         (first, {"overrides": second.get().eid}, "still counts as valid"),
     ):
@@ -127,4 +127,6 @@ def test_each_kind_of_wrong_row_of_a_trace_is_found(actor):
             with pytest.raises(CommandError, match="damaged"):
                 call_command("verify", stdout=(printed := StringIO()))
             transaction.set_rollback(True)
-        assert [words in line for line in printed.getvalue().splitlines() if line.startswith("team/vision")] == [True]
+        # Wrong feedback may also differ from its score.
+        found = [line for line in printed.getvalue().splitlines() if line.startswith("team/vision")]
+        assert [words in line for line in found if "its score" not in line] == [True]

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import Exists, OrderBy, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, OrderBy, OuterRef, Q, QuerySet, Subquery
 
+from database.lookups import InFew
 from projects.models import Project
 from protocol.filters import Term
 from traces import records
@@ -12,7 +13,7 @@ from traces.models import Assessment, Score, TraceMetadata
 from traces.scores.rule import TEXT_CHARS, WITH_VALUE, Outcome, read_value
 from tracking.search.fields import PRESENCE, Number, Text
 
-FEW_SCORES = 20_000
+FEW_SCORES = 50_000
 
 
 def is_evaluation(project: Project | int, run_id: str) -> bool:
@@ -38,7 +39,7 @@ def having(matching: QuerySet[Score], evaluation: str) -> Q:
     """
     if evaluation or matching[FEW_SCORES:].exists():
         return Q(Exists(matching.filter(trace=OuterRef("pk"))))
-    return Q(pk__in=matching.values("trace"))
+    return Q(InFew(F("pk"), Subquery(matching.values("trace"))))
 
 
 def in_session_of(assessments: QuerySet[Assessment]) -> Q:

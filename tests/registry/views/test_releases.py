@@ -154,7 +154,8 @@ def test_the_tabs_take_no_more_queries_for_more_entries(actor, version, url, dev
 @pytest.mark.once
 def test_every_action_has_a_sentence_in_which_text_stays_text():
     text = "<i>{key}</i>"
-    details = dict.fromkeys(("value", "previous", "summary", "role", "requester"), text)
+    details = dict.fromkeys(("value", "previous", "summary", "role", "requester", "outcome", "quota"), text)
+    details |= {"bytes": 1024, "previous_bytes": None}
     for action in Action:
         [row] = history_rows(
             [Change(action=action, subject_type=Subject.MODEL, subject=text, key=text, details=details)]
