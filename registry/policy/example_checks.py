@@ -14,7 +14,8 @@ def check_examples(check: ExamplesCheck, evaluations: list[Evaluated], version: 
     """Run the check on each dataset on which either version has the score."""
     relevant = [each for each in evaluations if check.dataset in ("", each.dataset) and check.key in each.scores]
     if not any(each.after and check.key in each.after.scores for each in relevant):
-        return State.CANNOT_SAY, f"Version {version} has no finished evaluation with {check.label}."
+        reason = f"Version {version} has no finished evaluation with {check.label}."
+        return State.CANNOT_SAY, f"{reason} A score that is only text or errors does not count."
     if holder is None:
         return State.PASSED, "There is no other holder to compare with."
     return worst(_on_dataset(check, each, version, holder) for each in relevant)

@@ -62,6 +62,7 @@ def evaluated(actor, version, values, questions="abcdefgh", **about):
         ([BROKEN, T, T, T], {"regressions": 0}, "cannot say", "one side only"),
         ([T, T], {}, "cannot say", "did not score the same examples"),
         ([BROKEN] * 4, {}, "cannot say", "Version 2 has no finished evaluation with correct"),
+        (["formal"] * 4, {}, "cannot say", "A score that is only text or errors does not count"),
         ([T] * 4, {"dataset": "golden"}, "cannot say", "no finished evaluation with correct on golden"),
     ],
 )
