@@ -8,17 +8,19 @@ equal, examples are told apart by what varies between them.
 import os
 import string
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import msgspec
 
-from traces import values
 from traces.evaluations.reading import Evaluation
 
-_NO_INPUTS = (b"null", b"{}", b"[]", b'""', b"")
+Path = tuple[Any, ...]
+
+_NO_INPUTS = (b"null", b"{}", b"[]", b'""')
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 class Example(NamedTuple):
@@ -72,7 +74,7 @@ def _match(before: Mapping[int, Hashable], after: Mapping[int, Hashable]) -> lis
 
 def _keys_of_whole(evaluation: Evaluation, traces: set[int]) -> dict[int, Hashable]:
     keys: dict[int, Hashable] = dict.fromkeys(sorted(traces))
-    for pk, text, _ in evaluation.inputs():
+    for pk, text in evaluation.inputs():
         if pk in traces and (canonical := _canonical(text)) not in _NO_INPUTS:
             keys[pk] = blake2b(canonical, digest_size=16).digest()
     return keys
@@ -80,11 +82,11 @@ def _keys_of_whole(evaluation: Evaluation, traces: set[int]) -> dict[int, Hashab
 
 def _keys_of_varying_parts(evaluation: Evaluation, traces: set[int]) -> dict[int, Hashable]:
     """Return what is left of each input without the settings and the template, which all of them share."""
-    by_path: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    by_path: defaultdict[Path, dict[int, str]] = defaultdict(dict)
     # One copy of each text, since a system prompt is long.
     texts: dict[str, str] = {}
-    for pk, stored, is_json in evaluation.inputs():
-        for path, text in _leaves("", values.from_column(stored, is_json)) if pk in traces else ():
+    for pk, stored in evaluation.inputs():
+        for path, text in _leaves(stored) if pk in traces else ():
             by_path[path][pk] = texts.setdefault(text, text)
     parts: defaultdict[int, list[str]] = defaultdict(list)
     for own in by_path.values():
@@ -106,13 +108,18 @@ def _shared_start(texts: list[str]) -> int:
     return len(os.path.commonprefix(texts).rstrip(string.ascii_letters + string.digits))  # noqa: RUF071
 
 
-def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict | list):
-        items: Iterable[tuple[Any, Any]] = value.items() if isinstance(value, dict) else enumerate(value)
-        for key, each in items:
-            yield from _leaves(f"{path}/{key}", each)
-    else:
-        yield path, str(value)
+def _leaves(stored: str) -> list[tuple[Path, str]]:
+    """Return each text or number in some JSON, after the keys that lead to it."""
+    found: list[tuple[Path, str]] = []
+    pending: list[tuple[Path, Any]] = [((), _decode(stored))]
+    for path, value in pending:
+        if type(value) is dict:
+            pending += [((path, key), each) for key, each in value.items()]
+        elif type(value) is list:
+            pending += [((path, key), each) for key, each in enumerate(value)]
+        else:
+            found.append((path, str(value)))
+    return found
 
 
 def _disagree(example: Example, expected: Mapping[int, Mapping[str, str]]) -> bool:
@@ -127,9 +134,17 @@ def _disagree(example: Example, expected: Mapping[int, Mapping[str, str]]) -> bo
     return was != now
 
 
-def _canonical(text: str) -> bytes:
-    """Return JSON with its keys in order, and any other text as it is."""
+def _canonical(stored: str) -> bytes:
+    """Return a stored value as JSON, with its keys in order."""
     try:
-        return msgspec.json.encode(msgspec.json.decode(text), order="sorted")
+        return _encode_sorted(_decode(stored))
+    except RecursionError:
+        return stored.encode()
+
+
+def _decode(stored: str) -> Any:
+    """Return the value that this is the JSON of, or else itself. It is quicker than `values.decode_if_json`."""
+    try:
+        return msgspec.json.decode(stored)
     except (msgspec.MsgspecError, RecursionError):
-        return text.encode()
+        return stored

@@ -17,6 +17,7 @@ from tracking.models import Candidate
 DURATION, TOKENS, COST = "duration", "tokens", "cost"
 EXPECTATION_CHARS = 2000
 
+_decode_object = msgspec.json.Decoder(dict).decode
 _TOTALS = {records.TRACE_USAGE: (TOKENS, "total_tokens"), records.TRACE_COST: (COST, "total_cost")}
 
 
@@ -63,10 +64,10 @@ class Evaluation:
         elif outcome == Outcome.TEXT:
             score.texts[pk] = text
 
-    def inputs(self) -> Iterator[tuple[int, str, bool]]:
-        """Yield the stored inputs of each linked trace's root span, and whether they are JSON."""
+    def inputs(self) -> Iterator[tuple[int, str]]:
+        """Yield the stored inputs of each linked trace's root span."""
         rows = SpanAttribute.objects.filter(owner__trace__in=self._linked, owner__parent_eid="", key=records.INPUTS)
-        return rows.order_by().values_list("owner__trace", "value", "is_json").iterator(1000)
+        return rows.order_by().values_list("owner__trace", "value").iterator(1000)
 
     def expectations(self) -> dict[int, dict[str, str]]:
         """Return the start of each trace's expectations, by name. Of two with one name, the later counts."""
@@ -96,7 +97,7 @@ class Evaluation:
 def _total(text: str, key: str) -> float | None:
     """Return one number of a JSON object. `values.numbers_in_json` would take a quarter of a comparison's time."""
     try:
-        total = msgspec.json.decode(text, type=dict).get(key)
+        total = _decode_object(text).get(key)
     except (msgspec.MsgspecError, RecursionError):
         return None
     return total if isinstance(total, int | float) and abs(total) < 2**63 else None
