@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import msgspec
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.db.models.functions import Left
+from django.db.models.lookups import IsNull
 
 from traces import records, selectors
 from traces.models import Assessment, Score, SpanAttribute, TraceLink, TraceMetadata
@@ -24,7 +25,9 @@ _TOTALS = {records.TRACE_USAGE: (TOKENS, "total_tokens"), records.TRACE_COST: (C
 def evaluations_among(candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
     """Return those that scored a trace, the newest first."""
     scores = Score.objects.filter(run_id=OuterRef("eid"), trace__project=OuterRef("project"))
-    return candidates.filter(Exists(scores)).order_by("-iid")
+    # For EXISTS, PostgreSQL would join all scores to all traces.
+    first = Subquery(scores.order_by("trace").values("trace")[:1])
+    return candidates.filter(IsNull(first, False)).order_by("-iid")
 
 
 @dataclass
