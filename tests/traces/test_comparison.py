@@ -92,8 +92,9 @@ def test_examples_are_paired_by_their_inputs_in_any_order_and_regressions_come_f
     assert (fluency.before, fluency.after, fluency.fell, fluency.rose) == (3, 13 / 6, 2, 0)
 
 
-@pytest.mark.parametrize("template", ["{}", "Answer in one word.\nQuestion:{}\nAnswer:"])
-def test_traces_that_begin_with_the_prompt_are_paired_by_what_varies(actor, template):
+@pytest.mark.parametrize(("template", "kept"), [("{}", 10**6), ("Answer in one word.\nQuestion:{}\nAnswer:", 200)])
+def test_traces_that_begin_with_the_prompt_are_paired_by_what_varies(actor, monkeypatch, template, kept):
+    monkeypatch.setattr("traces.evaluations.reading.KEPT_CHARS", kept)
     questions = ["What is 1?", "What is 11?", "What is 12?"]
     old = [example(actor, chat(each, "", "Tell me: {}")) for each in questions]
     new = [example(actor, chat(each, "Be brief.", template)) for each in reversed(questions)]

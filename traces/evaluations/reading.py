@@ -17,6 +17,7 @@ from tracking.models import Candidate
 
 DURATION, TOKENS, COST = "duration", "tokens", "cost"
 EXPECTATION_CHARS = 2000
+KEPT_CHARS = 20_000_000
 
 _decode_object = msgspec.json.Decoder(dict).decode
 _TOTALS = {records.TRACE_USAGE: (TOKENS, "total_tokens"), records.TRACE_COST: (COST, "total_cost")}
@@ -47,6 +48,7 @@ class Evaluation:
         self.candidate = candidate
         self.run_id = candidate.eid if is_evaluation(candidate.project_id, candidate.eid) else ""
         self.scores: defaultdict[str, ScoreValues] = defaultdict(ScoreValues)
+        self._inputs: list[tuple[int, str]] | None = None
         self._linked = TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=candidate.eid).values("trace")
         durations = dict(selectors.traces_of(candidate).values_list("pk", "duration_ms"))
         scored = set()
@@ -68,9 +70,17 @@ class Evaluation:
             score.texts[pk] = text
 
     def inputs(self) -> Iterator[tuple[int, str]]:
-        """Yield the stored inputs of each linked trace's root span."""
+        """Yield the stored inputs of each linked trace's root span. Unless they are large, they are read once."""
+        if self._inputs is not None:
+            yield from self._inputs
+            return
         rows = SpanAttribute.objects.filter(owner__trace__in=self._linked, owner__parent_eid="", key=records.INPUTS)
-        return rows.order_by().values_list("owner__trace", "value").iterator(1000)
+        kept, size = [], 0
+        for row in rows.order_by().values_list("owner__trace", "value").iterator(1000):
+            if (size := size + len(row[1])) <= KEPT_CHARS:
+                kept.append(row)
+            yield row
+        self._inputs = kept if size <= KEPT_CHARS else None
 
     def expectations(self) -> dict[int, dict[str, str]]:
         """Return the start of each trace's expectations, by name. Of two with one name, the later counts."""
