@@ -13,8 +13,8 @@ from database.statements import batches
 from projects.models import Project
 from protocol import limits
 from protocol.errors import NotFound, shorten
-from traces import records, values
-from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceMetadata, TraceTag
+from traces import records, sql, values
+from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceMetadata
 from tracking.models import Candidate, Experiment
 
 
@@ -75,7 +75,7 @@ def get_assessment(trace: Trace, assessment_id: str) -> Assessment:
 
 
 def trace_infos(found: Sequence[Trace]) -> list[records.TraceInfo]:
-    """Return each trace's info with its tags, metadata and assessments, in three queries for a page of them."""
+    """Return each trace's info with its tags, metadata and assessments, in two queries for a page of them."""
     infos = {
         trace.pk: records.TraceInfo(
             trace.eid,
@@ -89,10 +89,8 @@ def trace_infos(found: Sequence[Trace]) -> list[records.TraceInfo]:
         for trace in found
     }
     for pks in batches(list(infos)):
-        for owner, key, value in TraceTag.objects.filter(owner__in=pks).values_list("owner", "key", "value"):
-            infos[owner].tags[key] = value
-        for owner, key, value in TraceMetadata.objects.filter(owner__in=pks).values_list("owner", "key", "value"):
-            infos[owner].metadata[key] = value
+        for owner, is_tag, key, value in sql.read_pairs(pks):
+            (infos[owner].tags if is_tag else infos[owner].metadata)[key] = value
         for assessment in Assessment.objects.filter(trace__in=pks).order_by("created_ms", "pk"):
             infos[assessment.trace_id].assessments.append(assessment_record(assessment))
     return [infos[trace.pk] for trace in found]

@@ -1,4 +1,4 @@
-"""Writes spans, of which a busy service sends hundreds in one request."""
+"""Plain SQL for spans, of which a busy service sends hundreds in one request, and for what every search reads."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -55,6 +55,16 @@ def read_tree(trace_id: int, keys: Sequence[str]) -> Rows:
 def read_metadata(trace_id: int, keys: Sequence[str]) -> dict[str, str]:
     query = f"SELECT key, value FROM tracking_tracemetadata WHERE owner_id = %s AND key IN ({placeholders(keys)})"
     return dict(fetch(query, [trace_id, *keys]))
+
+
+def read_pairs(trace_ids: Sequence[int]) -> Rows:
+    """Return the tags and metadata of these traces, by key: each as its trace, whether it is a tag, key and value."""
+    among = f"WHERE owner_id IN ({placeholders(trace_ids)})"
+    return fetch(
+        f"SELECT owner_id, 1, key, value FROM tracking_tracetag {among} "
+        f"UNION ALL SELECT owner_id, 0, key, value FROM tracking_tracemetadata {among} ORDER BY 3",
+        [*trace_ids, *trace_ids],
+    )
 
 
 def insert_links(kind: str, links: Iterable[tuple[int, str]]) -> None:

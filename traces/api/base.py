@@ -1,6 +1,6 @@
 """What the trace routes of MLflow 2 and 3 share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from django.urls import register_converter
 from django.urls.converters import StringConverter
@@ -44,10 +44,11 @@ class LenientTextView(EndpointView):
         return values.replace_unstorable(super().read_body())
 
 
-def render_infos(found: Sequence[Trace], render: Render) -> list[Reply]:
+def render_infos(found: Sequence[Trace], render: Render, experiments: Iterable[Experiment] = ()) -> list[Reply]:
+    """Render each trace's info. A caller that has all their `experiments` saves a query."""
     infos = selectors.trace_infos(found)
-    experiments = Experiment.objects.filter(pk__in={trace.experiment_id for trace in found})
-    numbers = dict(experiments.values_list("pk", "number"))
+    experiments = experiments or Experiment.objects.filter(pk__in={trace.experiment_id for trace in found})
+    numbers = {each.pk: each.number for each in experiments}
     return [render(info, numbers[trace.experiment_id]) for trace, info in zip(found, infos, strict=True)]
 
 
@@ -57,4 +58,4 @@ def search(actor: Actor, experiment_ids: Sequence[str | int], request: Search, r
     traces = selectors.traces_in(experiments)
     matching = schema_for(actor.project, request.filter).search(traces, request.filter, request.order_by)
     found, token = paging.page(actor, matching, size, request)
-    return reply(traces=render_infos(found, render), next_page_token=token)
+    return reply(traces=render_infos(found, render, experiments), next_page_token=token)
