@@ -26,7 +26,7 @@ for name in ("for the purge", "for gc"):
     for _ in range({RUNS}):
         candidate = candidates.create_candidate(actor, experiment)
         logging.log_batch(actor, candidate.eid, metrics=points)
-        files.upload(actor, owner_of(candidate), "file", [b"trash"])
+        files.upload(actor, owner_of(candidate), "file", [candidate.eid.encode()])
     experiments.delete_experiment(actor, experiment)
 """
 PURGE = """
