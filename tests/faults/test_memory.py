@@ -74,10 +74,9 @@ def test_json_inside_text_is_not_built_either(live):
     many = [{"assessment_name": "a", "expectation": {"serialized_value": value}}] * 30
     assert_invalid(traces.version_3(api).call("POST", "traces", **traces.info(trace_id, assessments=many)), TOO_MANY)
     traces.assert_status(export({"mlflow.spanType": '"LLM"', "a": "[...0]"}), 400, TOO_MANY)
-    for key in ("input.value", "gen_ai.usage.input_tokens"):
-        traces.assert_status(export({key: "[...0]"}), 400, TOO_MANY)
-    # These are plain text, and stay that.
-    assert export({"mlflow.chat.tokenUsage": "[...0]"}).status_code == 200
+    # These need not be JSON, and stay text.
+    for key in ("input.value", "mlflow.chat.tokenUsage", "gen_ai.usage.input_tokens"):
+        assert export({key: "[...0]"}).status_code == 200
     assert export({"a": "\0..."}, rb"\\a").status_code == 200
 
     assert memory.peak < 400 * MEGABYTE
