@@ -11,7 +11,7 @@ from protocol.errors import shorten
 from protocol.filters import Group, Term, parse_filter
 from traces import records
 from traces.models import Assessment, Span, SpanAttribute, TraceLink, TraceMetadata, TraceTag
-from traces.scores.search import Scores, in_session_of, is_evaluation
+from traces.scores.search import Scores, evaluation_id, in_session_of
 from tracking.models.base import as_number
 from tracking.search.compiler import Schema
 from tracking.search.fields import PRESENCE, Number, Pairs, Related, Text, UnsupportedSearch
@@ -176,7 +176,7 @@ def schema(scores: Scores) -> Schema:
 def schema_for(project: Project, filter: str) -> Schema:
     """Return the fields for a client's filter. If that asks for one evaluation's traces, its scores count."""
     run_id = _run_asked_for(parse_filter(filter))
-    return schema(Scores(run_id if is_evaluation(project, run_id) else ""))
+    return schema(Scores(evaluation_id(project, run_id)))
 
 
 def _run_asked_for(tree: Term | Group | None) -> str:

@@ -12,7 +12,7 @@ from django.db.models.lookups import IsNull
 from traces import records, selectors
 from traces.models import Assessment, Score, SpanAttribute, TraceLink, TraceMetadata
 from traces.scores.rule import Outcome
-from traces.scores.search import counting, is_evaluation
+from traces.scores.search import counting, evaluation_id
 from tracking.models import Candidate
 
 DURATION, TOKENS, COST = "duration", "tokens", "cost"
@@ -46,7 +46,7 @@ class Evaluation:
 
     def __init__(self, candidate: Candidate) -> None:
         self.candidate = candidate
-        self.run_id = candidate.eid if is_evaluation(candidate.project_id, candidate.eid) else ""
+        self.run_id = evaluation_id(candidate.project_id, candidate.eid)
         self.scores: defaultdict[str, ScoreValues] = defaultdict(ScoreValues)
         self._inputs: list[tuple[int, str]] | None = None
         self._linked = TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=candidate.eid).values("trace")

@@ -21,6 +21,11 @@ def is_evaluation(project: Project | int, run_id: str) -> bool:
     return bool(run_id) and Score.objects.filter(run_id=run_id, trace__project=project).exists()
 
 
+def evaluation_id(project: Project | int, run_id: str) -> str:
+    """Return what `counting` takes for a run's traces: its id if it is an evaluation, and else nothing."""
+    return run_id if is_evaluation(project, run_id) else ""
+
+
 def counting(evaluation: str = "") -> QuerySet[Score]:
     """Return the scores that count in the evaluation with this run id, or else each trace's current ones.
 

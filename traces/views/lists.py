@@ -1,6 +1,5 @@
 """The traces of an experiment, and those of a candidate, which for an evaluation are its examples."""
 
-from collections import defaultdict
 from typing import Any
 
 from django.db.models import Prefetch, prefetch_related_objects
@@ -11,13 +10,13 @@ from django.urls import reverse
 from projects.actors import Actor
 from projects.models import Feature
 from protocol.errors import InvalidParameter, NotFound, shorten
-from traces import records, selectors, values
-from traces.models import Assessment, TraceMetadata
-from traces.scores.search import counting, is_evaluation
+from traces import records, selectors
+from traces.models import Assessment
+from traces.scores.search import counting, evaluation_id
 from traces.services.deletion import delete_traces
 from traces.views import assessments, score_columns
 from traces.views.comparison import other_evaluations
-from traces.views.costs import COST_KEYS, describe_cost
+from traces.views.costs import tokens_and_costs
 from traces.views.ends import inputs_and_outputs
 from traces.views.excerpts import one_line, truncated
 from traces.views.listing import PERIODS, Listing
@@ -47,23 +46,19 @@ EXAMPLES = [
 def experiment_traces(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     context = experiment_header(tracking.get_experiment(actor.project, number))
     context |= _page_of(request, Listing(request.GET, selectors.traces_in([context["experiment"]]), "newest"))
-    totals = TraceMetadata.objects.filter(owner__in=list(context["page"]), key__in=[records.TRACE_USAGE, *COST_KEYS])
-    metadata: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    for pk, key, text in totals.values_list("owner", "key", truncated("value", READ_CHARS)):
-        metadata[pk][key] = text
+    totals = tokens_and_costs(list(context["page"]), READ_CHARS)
     for row in context["rows"]:
         trace = row["trace"]
         row["request"] = one_line(trace.request_start, LINE_CHARS)
         row["response"] = one_line(trace.response_start, LINE_CHARS)
-        row["tokens"] = values.numbers_in_json(metadata[trace.pk].get(records.TRACE_USAGE)).get("total_tokens")
-        row["cost"] = describe_cost(metadata[trace.pk])
+        row["tokens"], row["cost"] = totals[trace.pk]
     return render(request, "traces/experiment_traces.html", context)
 
 
 @project_page(Feature.TRACKING)
 def candidate_traces(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     candidate = tracking.get_candidate_by_iid(actor.project, iid)
-    evaluation = candidate.eid if is_evaluation(actor.project, candidate.eid) else ""
+    evaluation = evaluation_id(actor.project, candidate.eid)
     context = _page_of(request, Listing(request.GET, selectors.traces_of(candidate), "oldest", evaluation))
     traces = list(context["page"])
     valid = Assessment.objects.filter(is_valid=True, kind=Assessment.Kind.EXPECTATION)

@@ -1,6 +1,5 @@
 """An experiment's sessions, and one session as a thread."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -20,10 +19,10 @@ from traces import records, selectors, values
 from traces.chats.messages import Chat, Message
 from traces.chats.parts import read_part
 from traces.chats.repeats import Thread
-from traces.models import Score, Span, Trace, TraceMetadata
+from traces.models import Score, Span, Trace
 from traces.sessions import latest_sessions, summarize_sessions, traces_in_sessions
 from traces.views.conversations import Layout, Shown
-from traces.views.costs import COST_KEYS, describe_cost
+from traces.views.costs import tokens_and_costs
 from traces.views.excerpts import one_line, truncated
 from traces.views.media import Attachments
 from traces.views.span_values import ENDS, MODEL_CALLS, SpanValue, SpanValues
@@ -92,10 +91,7 @@ def thread(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
 def _turns(actor: Actor, traces: Sequence[Trace], first_number: int, first_shown: int) -> list[Turn]:
     scores = Score.objects.filter(is_current=True).order_by("name")[:MAX_SCORES]
     prefetch_related_objects(traces, Prefetch("scores", scores, to_attr="current_scores"))
-    facts: dict[int, dict[str, str]] = defaultdict(dict)
-    rows = TraceMetadata.objects.filter(owner__in=traces, key__in=[records.TRACE_USAGE, *COST_KEYS])
-    for owner, key, start in rows.values_list("owner", "key", truncated("value", READ_CHARS)):
-        facts[owner][key] = start
+    totals = tokens_and_costs(traces, READ_CHARS)
     spans = _telling_spans(traces)
     reader, layout = SpanValues([pk for pk, _ in spans.values()]), Layout(TURN_CHARS, TURN_PARTS)
     turns, so_far = [], Thread()
@@ -107,8 +103,7 @@ def _turns(actor: Actor, traces: Sequence[Trace], first_number: int, first_shown
             continue
         attachments = Attachments(actor.project, trace)
         shown = [layout.show(end, attachments, new) for end, new in zip((asked, answered), said, strict=True) if end]
-        tokens = values.numbers_in_json(facts[trace.pk].get(records.TRACE_USAGE)).get("total_tokens")
-        turns.append(Turn(trace, number, shown, tokens, describe_cost(facts[trace.pk])))
+        turns.append(Turn(trace, number, shown, *totals[trace.pk]))
     return turns
 
 

@@ -19,7 +19,7 @@ from traces.definitions.selectors import label_schemas
 from traces.models import Assessment, Trace, Walk
 from traces.questions import DEFAULT_FEEDBACK, MAX_QUESTIONS, RECENT_TRACES, answers_of
 from traces.scores.rule import TEXT_CHARS, read_value
-from traces.scores.search import counting, is_evaluation
+from traces.scores.search import counting, evaluation_id
 from traces.services import reviews
 from traces.views.excerpts import truncated
 from traces.views.listing import Listing
@@ -79,7 +79,7 @@ def start_in_experiment(request: HttpRequest, actor: Actor, number: int) -> Http
 @developer_form
 def start_in_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     candidate = tracking.get_candidate_by_iid(actor.project, iid)
-    evaluation = candidate.eid if is_evaluation(actor.project, candidate.eid) else ""
+    evaluation = evaluation_id(actor.project, candidate.eid)
     list_url = reverse("traces:candidate_traces", args=[actor.project.path, iid])
     listing = Listing(request.GET, selectors.traces_of(candidate), "oldest", evaluation)
     return _start(request, actor, candidate.experiment, listing, list_url)
