@@ -7,12 +7,12 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Left
 
 from database.fields import parse_id
-from database.statements import batches
 from projects.actors import Actor
 from projects.models import Project
 from protocol.errors import NotFound, shorten
 from tracking.models import Candidate, Experiment, LoggedModel, Report, SavedView
 from tracking.models.candidates import CandidateQuerySet
+from tracking.nesting import descendants
 
 
 class Scope(Enum):
@@ -113,20 +113,9 @@ def candidate_not_found(run_id: str) -> NotFound:
 
 def deleted_with(roots: Iterable[Candidate]) -> dict[int, list[int]]:
     """Return the keys of the nested candidates that went to the trash together with each of these, by its key."""
-    root_of = {root.pk: root.pk for root in roots if root.deleted_at}
-    nested: dict[int, list[int]] = {pk: [] for pk in root_of}
-    together, generation = Candidate.objects.filter(deleted_at=F("parent__deleted_at")), list(root_of)
-    while generation:
-        pairs = (
-            pair
-            for keys in batches(generation)
-            for pair in together.filter(parent__in=keys).values_list("pk", "parent")
-        )
-        children = {pk: root_of[parent] for pk, parent in pairs if pk not in root_of}
-        for pk, root in children.items():
-            nested[root].append(pk)
-        root_of |= children
-        generation = list(children)
+    nested: dict[int, list[int]] = {root.pk: [] for root in roots if root.deleted_at}
+    for pk, root in descendants(nested, Candidate.objects.filter(deleted_at=F("parent__deleted_at"))).items():
+        nested[root].append(pk)
     return nested
 
 

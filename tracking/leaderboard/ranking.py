@@ -6,7 +6,7 @@ For a page near the top, the database first picks those that can be on it.
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import Case, FloatField, Q, QuerySet, When
@@ -80,18 +80,6 @@ class Ranking:
             pending += [(child, depths[pk] + 1) for child in reversed(children[pk])]
         # Two clients that race can make each other's run their parent.
         return depths | {pk: 0 for pk in self.order if pk not in depths}
-
-
-def descendants(ids: Collection[int]) -> list[int]:
-    """Return the primary keys of three generations.
-
-    Each is a query. Nested in one, they take cubic time on PostgreSQL while its statistics say that the table is empty.
-    """
-    found: list[int] = []
-    for _ in range(3):
-        ids = list(Candidate.objects.filter(parent__in=ids).values_list("pk", flat=True))
-        found += ids
-    return found
 
 
 def rank(candidates: QuerySet[Candidate], objective: Objective | None, sort: Sort | None = None) -> Ranking:

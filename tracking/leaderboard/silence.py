@@ -7,8 +7,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from database.fields import Milliseconds, now_ms
-from tracking.leaderboard.ranking import descendants
 from tracking.models import Candidate, Status
+from tracking.nesting import descendants
 
 NO_HEARTBEAT_AFTER = timedelta(minutes=5)
 SILENT_AFTER = timedelta(hours=1)
@@ -48,5 +48,7 @@ def _find(candidates: Iterable[Candidate], condition: Q) -> set[int]:
         return set()
     if not (quiet := set(Candidate.objects.filter(condition, pk__in=paused).values_list("pk", flat=True))):
         return quiet
-    active = Candidate.objects.filter(pk__in=descendants(quiet), last_activity_at__gte=now - SILENT_AFTER)
+    # A quiet candidate may be the child of another, and still have spoken within the hour.
+    below = [*quiet, *descendants(quiet, generations=3)]
+    active = Candidate.objects.filter(pk__in=below, last_activity_at__gte=now - SILENT_AFTER)
     return quiet.difference(*active.values_list("parent", "parent__parent", "parent__parent__parent").distinct())

@@ -23,10 +23,11 @@ from tracking.leaderboard.figures import Keys, keys_of, params_of, sort_params, 
 from tracking.leaderboard.groups import Group
 from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.leaderboard.objectives import SUMMARIES, Goals, Objective, goals_for
-from tracking.leaderboard.ranking import Ranking, best_first, descendants, rank, rank_first
+from tracking.leaderboard.ranking import Ranking, best_first, rank, rank_first
 from tracking.leaderboard.repeats import Configurations, configurations_of
 from tracking.leaderboard.standings import Standings
 from tracking.models import Candidate, CandidateTag, Experiment
+from tracking.nesting import SHOWN_GENERATIONS, descendants
 from tracking.selectors import Scope
 from tracking.sql import leaderboard as sql
 from tracking.views import filter_box
@@ -320,7 +321,8 @@ class Board:
 
 def children_board(view: View, parent: Candidate) -> Board:
     active = selectors.candidates(parent.project, Scope.ACTIVE)
-    return Board(view, parent.experiment, active.filter(pk__in=descendants([parent.pk])))
+    below = descendants([parent.pk], generations=SHOWN_GENERATIONS)
+    return Board(view, parent.experiment, active.filter(pk__in=list(below)))
 
 
 def as_field(name: str) -> Field | None:

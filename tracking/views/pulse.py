@@ -14,8 +14,8 @@ from database.fields import parse_id
 from projects.actors import Actor
 from projects.models import Feature
 from tracking import selectors
-from tracking.leaderboard.ranking import descendants
 from tracking.models import Candidate
+from tracking.nesting import SHOWN_GENERATIONS, descendants
 from tracking.sql.candidates import ACTIVITY_PRECISION
 from web.api.responses import json_response
 from web.pages import project_page
@@ -44,7 +44,7 @@ def state_of(actor: Actor, numbers: Collection[int], iids: Collection[int]) -> s
         watched.append(Candidate.objects.filter(experiment__in=experiments, deleted_at=None))
     if iids:
         own = list(selectors.candidates(actor.project).filter(iid__in=iids).values_list("pk", flat=True))
-        watched += [Candidate.objects.filter(pk__in=each) for each in (own, descendants(own) if own else [])]
+        watched.append(Candidate.objects.filter(pk__in=[*own, *descendants(own, generations=SHOWN_GENERATIONS)]))
     groups = [
         row
         for rows in watched

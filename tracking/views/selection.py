@@ -6,12 +6,12 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from database.statements import batches
 from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol.errors import InvalidParameter, shorten
 from tracking import selectors
 from tracking.models import Candidate, Experiment
+from tracking.nesting import descendants
 from tracking.selectors import Scope
 from tracking.services import candidates as services
 from tracking.views.forms import MoveForm, WithChildrenForm, developer_form
@@ -75,14 +75,9 @@ def delete_candidates(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 
 def _descendants(actor: Actor, chosen: Sequence[Candidate]) -> list[Candidate]:
-    active = selectors.candidates(actor.project, Scope.ACTIVE).only("eid", "experiment")
-    seen, below, generation = set(chosen), [], list(chosen)
-    while generation:
-        children = (child for parents in batches(generation) for child in active.filter(parent__in=parents))
-        generation = [child for child in children if child not in seen]
-        seen.update(generation)
-        below += generation
-    return below
+    active = selectors.candidates(actor.project, Scope.ACTIVE)
+    below = descendants([each.pk for each in chosen], active)
+    return list(active.filter(pk__in=list(below)).only("eid", "experiment"))
 
 
 def _in_lock_order(candidates: Sequence[Candidate]) -> list[Candidate]:
