@@ -62,7 +62,7 @@ def terminal(make_module_instance, tmp_path_factory):
     instance = make_module_instance(empty=True, **LOOPBACK)
     # The variables keep make from installing anything, and move the server to a free port.
     environment = instance.environment | {"PORT": str(instance.port), "BIN": sys.prefix + "/bin"}
-    command = examples("sh", "README.md", "Log a run")[0].replace("make", "make -e -o .venv/server-installed")
+    command = examples("sh", "README.md")[0].splitlines()[0].replace("make", "make -e -o .venv/server-installed")
     with running(command, instance.folder / "serve.log", env=environment, cwd=ROOT) as wait_for:
         wait_for("initial_credentials\n")
         shown = subprocess.getoutput(re.search(r"^    (cat .*)", instance.log, re.MULTILINE)[1])
@@ -74,7 +74,7 @@ def terminal(make_module_instance, tmp_path_factory):
 
 @pytest.mark.once
 def test_the_readme_logs_a_run_whose_files_curl_reaches(terminal):
-    printed = terminal.run(examples("sh", "README.md", "Log a run")[1])
+    printed = terminal.run(examples("sh", "README.md", "Log a run")[0])
 
     api = terminal.live.api()
     experiment = api.get("experiments/get-by-name", experiment_name="diabetes")["experiment"]
