@@ -2,6 +2,8 @@
 
 import json
 
+from tests.promises import company, evaluations, training
+from tests.promises.record import Visitor
 from tests.support import history, traces
 from tests.support.api import ok, pairs
 from tests.support.history import AWKWARD_TEXT, TRACE
@@ -32,7 +34,6 @@ _PEOPLE = f"""
 import json
 from dataclasses import replace
 from operations.projects import create_project
-from packages_app.models import DiscardedObject
 from projects.actors import Actor
 from projects.models import Feature, Invitation, Role, Scope, User
 from projects.services import features, invitations, members, tokens
@@ -48,8 +49,22 @@ invitations.create_invitation(replace(actor, user_id=user.pk), name="A new colle
 Invitation.objects.update(expires_at="2999-01-01T00:00Z")
 public = create_project("team/open", visibility="public")
 features.set_project_feature(Actor.operator(public), Feature.REGISTRY, enabled=False)
-DiscardedObject.objects.create(key="00/" + "0" * 32)
 print(json.dumps([actor.project.pk, public.pk, secrets]))
+"""
+
+_WORK = """
+from packages_app.models import DiscardedObject
+from projects.models import Project
+from traces.models import Trace
+from traces.services import repricing, rollups
+from tracking.models import Candidate, Pace
+for experiment_id, hours in rollups.due_days(quiet_ms=0):
+    rollups.remake(experiment_id, hours)
+rollups.mark_times(Trace.objects.filter(experiment__name="support").values_list("experiment", "start_ms")[:1])
+repricing.start(Project.objects.get(path="team/vision"), None)
+DiscardedObject.objects.create(key="00/" + "0" * 32)
+running = Candidate.objects.get(name="still logging")
+Pace.objects.get_or_create(candidate=running, defaults={"active_at": running.last_activity_at})
 """
 
 
@@ -65,6 +80,13 @@ class Contents:
         self._add_release()
         self._add_import(instance)
         self._add_traces()
+        visitor = Visitor(instance, "owner", PASSWORD)
+        self.parts = [part.Part(instance, self.api, visitor) for part in (training, evaluations, company)]
+        self.pages = PAGES | {path: words for part in self.parts for path, words in part.pages.items()}
+
+    def leave_work(self, instance):
+        """Gives the jobs something to do, once the server has stopped. Doing it changes no answer."""
+        instance.shell(_WORK)
 
     def api_on(self, instance, caller="owner"):
         return LiveProject(instance, self.project, None, self.tokens[caller]).api()
@@ -73,6 +95,8 @@ class Contents:
         """Makes every call whose answer is to be kept."""
         api = self.api
         history.read_back(api, self.run)
+        for part in self.parts:
+            part.read()
         api.get("metrics/get-history", run_id=self.run, metric_key="long")
         api.post("runs/search", experiment_ids=[self.experiment], filter="params.lr < 0.1 AND tags.note != ''")
         api.get("registered-models/search")

@@ -32,19 +32,25 @@ def as_far_as(then, now):
     return now
 
 
-def signed_in(instance, username, password):
-    """A function that gives a page's text."""
-    session, url = requests.Session(), f"{instance.url}/users/sign_in"
-    csrf = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', session.get(url).text)[1]
-    form = {"username": username, "password": password, "csrfmiddlewaretoken": csrf}
-    assert session.post(url, form, allow_redirects=False).status_code == 302
+class Visitor:
+    """Someone who is signed in to the pages."""
 
-    def page(path):
-        response = session.get(instance.url + path, allow_redirects=False)
+    def __init__(self, instance, username, password):
+        self.url, self.session = instance.url, requests.Session()
+        self.submit("/users/sign_in", username=username, password=password)
+
+    def read(self, path):
+        response = self.session.get(self.url + path, allow_redirects=False)
         assert response.status_code == 200, path
         return unescape(response.text)
 
-    return page
+    def submit(self, path, **fields):
+        """Post the page's last form, and return the address that it leads to."""
+        form = self.read(path).rpartition('method="post"')[2]
+        hidden = dict(re.findall(r'type="hidden" name="([^"]+)" value="([^"]*)"', form))
+        response = self.session.post(self.url + path, hidden | fields, allow_redirects=False)
+        assert response.status_code in (302, 303), response.text
+        return response.headers["Location"]
 
 
 def next_numbers(api):

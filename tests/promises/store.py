@@ -6,7 +6,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from tests.promises.contents import PAGES, Contents
+from tests.promises.contents import Contents
 from tests.promises.record import answer, next_numbers
 from tests.support.commands import assert_verify_passes
 from tests.support.instance import Instance
@@ -14,10 +14,11 @@ from tests.support.pages import PASSWORD
 from tests.support.webhooks import LOOPBACK
 
 KEPT = ["data/shortlist.sqlite3", "data/secret_key", "data/files", "backup", "mlruns", "record.json"]
+# MetricPoint holds the points of 0.1.0 only until they are converted.
 EMPTY_TABLES = """
 from django.apps import apps; from django.conf import settings
 print(*(m.__name__ for m in apps.get_models() if (settings.BASE_DIR / m._meta.app_label).is_dir()
-        and not m._base_manager.exists()))
+        and m.__name__ != "MetricPoint" and not m._base_manager.exists()))
 """
 
 
@@ -36,7 +37,7 @@ def record_of(instance, contents):
         "project": contents.project,
         "token": contents.api.token,
         "sign_in": ["owner", PASSWORD],
-        "pages": PAGES,
+        "pages": contents.pages,
         "calls": calls,
     }
 
@@ -58,6 +59,7 @@ def write(folder, archive):
         contents = Contents(instance.start())
         record = record_of(instance, contents)
         stop(instance)
+        contents.leave_work(instance)
         assert not (empty := instance.shell(EMPTY_TABLES)), f"contents.py must make a row of: {empty}"
         instance.run("backup", folder / "backup")
         assert_verify_passes(instance)

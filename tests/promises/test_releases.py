@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.promises.record import answer, as_far_as, next_numbers, signed_in
+from tests.promises.record import Visitor, answer, as_far_as, next_numbers
 from tests.support.commands import assert_verify_passes
 from tests.support.instance import Instance, LiveProject
 
@@ -42,9 +42,9 @@ def assert_whole(instance, release):
     record = json.loads((release / "record.json").read_text())
     for token, method, url, body, then in record["calls"]:
         assert as_far_as(then, answer(instance, token, method, url, body)) == then, f"{method} {url} {body}"
-    page = signed_in(instance, *record["sign_in"])
+    visitor = Visitor(instance, *record["sign_in"])
     for path, words in record["pages"].items():
-        text = page(path)
+        text = visitor.read(path)
         assert [each for each in words if each not in text] == [], path
     assert_verify_passes(instance)
 
