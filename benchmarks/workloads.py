@@ -35,7 +35,7 @@ def measure_all(server: Server, *, files: bool) -> Steps:
         yield "restart", server.restart_seconds
     else:
         yield None
-    time.sleep(1)
+    time.sleep(3)  # Until each job has run.
     yield "idle", server.memory_mb()
     log_metric(server, 8, seconds=1)  # Warms up every worker.
     for _ in range(ROUNDS):
