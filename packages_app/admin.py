@@ -1,7 +1,6 @@
 """The admin of packages, their files and the blobs behind them. Files go with their owners, and blobs by themselves."""
 
 from django.contrib import admin
-from django.template.defaultfilters import filesizeformat
 from django.urls import reverse
 from django.utils.html import format_html
 
@@ -24,7 +23,7 @@ class PackageFileAdmin(ReadOnlyAdmin):
     search_fields = ["path"]
 
     def size(self, file: PackageFile) -> str:
-        return filesizeformat(file.blob.size)
+        return format_size(file.blob.size)
 
 
 @admin.register(Blob)

@@ -1,1 +1,1 @@
-"""The route that describes a project."""
+"""GitLab's routes for users, groups, members and project tokens."""

@@ -16,7 +16,7 @@ from database.transactions import locked, write_transaction
 from projects import roles, selectors
 from projects.actors import require_superuser
 from projects.models import Identity, Invitation, Project, Token, User
-from projects.services import departures, history, tokens
+from projects.services import departures, history, locks, tokens
 from protocol import limits
 from protocol.errors import AlreadyExists, InvalidParameter, NotFound, PermissionDenied
 
@@ -93,8 +93,8 @@ def save_account(by: User, user: User, *, keep_tokens: Collection[Token] = ()) -
         # At a reactivation too, for an account that was switched off in another way than this.
         end_sessions(user)
         Identity.objects.filter(user=user).update(refresh_token="")
-        for token in user.tokens.filter(revoked_at=None) if not user.is_active else ():
-            tokens.revoke_personal_token(by, token)
+        if not user.is_active:
+            tokens.end_personal_tokens(by, user)
     if user.is_active < before.is_active or user.is_superuser < before.is_superuser:
         for project in lock_projects_of(user):
             role = roles.role_of(user, project) if user.is_active else None
@@ -112,7 +112,7 @@ def lock_projects_of(user: User, also: Collection[int] = ()) -> list[Project]:
         | Q(pk__in=selectors.tokens_held_by(user).values("project"))
         | Q(pk__in=Invitation.objects.filter(created_by=user).values("project"))
     )
-    return list(locked(Project.objects.filter(found)).order_by("pk"))
+    return locks.lock_projects(found)
 
 
 def sessions_of(user: User) -> list[str]:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Action, Feature, FeatureFlag, Project, User
-from projects.services import history
+from projects.models import Action, Feature, FeatureFlag, User
+from projects.services import history, locks
 from projects.services.projects import get_for_update
 from protocol.errors import PermissionDenied
 
@@ -17,7 +17,7 @@ def set_instance_feature(feature: Feature, *, enabled: bool, by: User | None = N
 
     Each project that this changes gets an entry in its history, in the name of `by` or else of the operator.
     """
-    projects = list(locked(Project.objects.order_by("pk")))
+    projects = locks.lock_projects()
     exceptions = dict(FeatureFlag.objects.filter(name=feature).values_list("project", "enabled"))
     was_enabled = selectors.features(None)[feature]
     FeatureFlag.objects.update_or_create(name=feature, project=None, defaults={"enabled": enabled})

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from projects import roles
 from projects.actors import Actor
 from projects.models import Action, Group, GroupRole, Role, Subject, Token, User
-from projects.services import departures, history
+from projects.services import departures, history, locks
 from projects.services.projects import get_for_update
 from protocol.errors import Conflict, InvalidParameter, NotFound
 
@@ -51,18 +51,11 @@ def remove_role(actor: Actor, group: Group, *, keep_tokens: Collection[Token] = 
         group.roles.filter(project=actor.project).delete()
 
 
-def lock_group(group: Group) -> Group:
-    """Lock the group, and return it as it is now. Take locks in this order: account, group, project."""
-    if found := locked(Group.objects.filter(pk=group.pk)).first():
-        return found
-    raise NotFound(f"The group {group} has been deleted.")
-
-
 def _lock(actor: Actor, group: Group, role: Role) -> Role | None:
     """Lock the group and the project, and return the group's role. The actor needs that one, and `role`."""
     actor.require(max(Role.MAINTAINER, role))
     actor.require_person("change a group's role")
-    lock_group(group)
+    locks.lock_group(group)
     held = get_for_update(actor).group_roles.filter(group=group).first()
     if held is None:
         return None

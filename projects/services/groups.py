@@ -8,12 +8,13 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 
 from django.db import IntegrityError
+from django.db.models import Q
 
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from projects import selectors
 from projects.actors import require_superuser
 from projects.models import Action, Group, GroupMember, Project, Token, User
-from projects.services import departures, group_roles, history
+from projects.services import departures, group_roles, history, locks
 from protocol import limits
 from protocol.errors import AlreadyExists, InvalidParameter, invalid_value
 
@@ -100,7 +101,7 @@ def check_may_remove(group: Group, users: Collection[User]) -> None:
 def get_for_update(by: User | None, group: Group) -> Group:
     """Check that `by` may change groups, lock this one, and return it as it is now."""
     require_superuser(by)
-    return group_roles.lock_group(group)
+    return locks.lock_group(group)
 
 
 @contextmanager
@@ -118,7 +119,7 @@ def _changing_members(
 
 
 def _lock_projects_of(group: Group) -> list[Project]:
-    return list(locked(Project.objects.filter(pk__in=group.roles.values("project"))).order_by("pk"))
+    return locks.lock_projects(Q(pk__in=group.roles.values("project")))
 
 
 def _save(group: Group, name: str, description: str) -> None:

@@ -13,7 +13,7 @@ from projects.oidc import claims
 from projects.oidc.claims import Profile, provider_name
 from projects.oidc.encryption import encrypt
 from projects.oidc.errors import ProviderFault
-from projects.services import accounts, departures, history, invitations, provider_groups, tokens
+from projects.services import accounts, departures, history, invitations, locks, provider_groups, tokens
 from protocol.errors import AlreadyExists, Conflict, NotFound, PermissionDenied
 
 
@@ -23,16 +23,16 @@ def sign_in(profile: Profile, *, invitation: str = "") -> User | None:
     The secret of an `invitation` is used only to bring back someone whom the rules no longer let in.
     """
     with write_transaction():
-        if (identity := lock(selectors.identities_of(profile.subject))) is None:
+        if (identity := lock_identity(selectors.identities_of(profile.subject))) is None:
             return None
         if not identity.user.is_active:
             raise PermissionDenied(f"Your account here, {identity.user}, is deactivated. A superuser can change that.")
         apply_profile(identity, profile)
     if identity.pause and invitation and claims.admits_invited():
         with write_transaction():
-            if (identity := lock(selectors.identities_of(profile.subject))) is None:
+            if (identity := lock_identity(selectors.identities_of(profile.subject))) is None:
                 return None
-            provider_groups.lock_groups()
+            provider_groups.lock_followed_groups()
             invitations.accept_invitation(invitation, identity.user)
             identity.is_invited = True
             apply_profile(identity, profile)
@@ -44,7 +44,7 @@ def sign_in(profile: Profile, *, invitation: str = "") -> User | None:
 @write_transaction()
 def replace_refresh_token(profile: Profile) -> None:
     """Keep the refresh token of a sign-in that may yet be refused. Dex ends the old one when it gives a new one."""
-    identity = lock(selectors.identities_of(profile.subject))
+    identity = lock_identity(selectors.identities_of(profile.subject))
     if identity and identity.user.is_active:
         _keep_refresh_token(identity, profile)
         identity.save(update_fields=["refresh_token", "may_be_spent"])
@@ -67,7 +67,7 @@ def create_account(profile: Profile, username: str, *, invitation: str = "") -> 
     user = User(username=username, invited_by=inviter)
     user.set_unusable_password()
     accounts.insert_user(user, taken=f"The username {username} is taken. If it is yours, link that account.")
-    provider_groups.lock_groups()
+    provider_groups.lock_followed_groups()
     if invitation:
         invitations.accept_invitation(invitation, user)
     _attach(user, profile)
@@ -78,7 +78,7 @@ def create_account(profile: Profile, username: str, *, invitation: str = "") -> 
 def link_account(user: User, profile: Profile) -> User:
     """Make the provider the only way into an account that exists. The caller has checked that it is this person's."""
     check_may_join(profile, is_invited=True)
-    user = locked(User.objects.filter(pk=user.pk)).get()
+    user = locks.lock_user(user)
     check_may_link(user)
     _check_is_free(profile)
     Identity.objects.filter(user=user).delete()
@@ -101,7 +101,7 @@ def unlink_account(by: User | None, user: User) -> None:
     require_superuser(by)
     if by:
         accounts.get_other_for_update(by, user)
-    if (identity := lock(Identity.objects.filter(user=user))) is None:
+    if (identity := lock_identity(Identity.objects.filter(user=user))) is None:
         raise NotFound(f"{user} is not linked to a provider.")
     user = identity.user
     if settings.OIDC_ISSUER or identity.pause:
@@ -110,8 +110,7 @@ def unlink_account(by: User | None, user: User) -> None:
         user.group_memberships.update(is_from_provider=False)
     if identity.is_paused:
         # Nothing would hold these back any more.
-        for token in user.tokens.filter(revoked_at=None):
-            tokens.end_personal_token(by, token)
+        tokens.end_personal_tokens(by, user)
         for project in accounts.lock_projects_of(user):
             departures.end_access(history.administrator(by, project), user, None)
     history.record_for_account(by, Action.ACCOUNT_UNLINKED, user, key=identity.subject, issuer=identity.issuer)
@@ -120,7 +119,7 @@ def unlink_account(by: User | None, user: User) -> None:
     user.save(update_fields=["password"])
 
 
-def lock(identities: QuerySet[Identity]) -> Identity | None:
+def lock_identity(identities: QuerySet[Identity]) -> Identity | None:
     """Lock the identity's account and the identity, and return it as it is now."""
     locked(User.objects.filter(pk__in=identities.values("user"))).first()
     return locked(identities).select_related("user").first()

@@ -10,8 +10,8 @@ from django.utils import timezone
 from database.transactions import locked, write_transaction
 from projects import selectors
 from projects.actors import Actor
-from projects.models import Action, Invitation, Member, Project, Role, Subject, User
-from projects.services import accounts, departures, history, members
+from projects.models import Action, Invitation, Member, Role, Subject, User
+from projects.services import accounts, departures, history, locks, members
 from projects.services.tokens import hash_secret
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, PermissionDenied, invalid_value
@@ -72,7 +72,7 @@ def check_invitation(secret: str, user: User | None = None) -> Invitation:
 def accept_invitation(secret: str, user: User) -> Invitation:
     """Make the user a member, saving them first if they are new. A member keeps a role that is higher."""
     # The project's lock comes first, as in a removal, which may be ending this very invitation.
-    locked(Project.objects.all()).filter(pk=check_invitation(secret).project_id).first()
+    locks.lock_project(check_invitation(secret).project)
     invitation, inviter = _find_open(locked(Invitation.objects.all()), secret)
     if user.pk is None:
         # Or else anyone who can invite could keep a second account that the provider has no say in.

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from projects import selectors
-from projects.models import Action, Group, Invitation, Member, Project, Role, Token, User
-from projects.services import accounts, departures, groups, history, members, tokens
+from projects.models import Action, Invitation, Member, Project, Role, Token, User
+from projects.services import accounts, departures, groups, history, locks, members, tokens
 from protocol.errors import InvalidParameter
 
 
@@ -18,7 +18,7 @@ def end_all_access(by: User, user: User, *, successor: User | None = None, keep_
     `successor`, or else `by`, becomes an owner wherever the user is the last one. `by` takes over `keep_tokens`.
     """
     user = accounts.get_other_for_update(by, user)
-    their_groups = list(locked(Group.objects.filter(pk__in=user.group_memberships.values("group"))).order_by("pk"))
+    their_groups = locks.lock_groups(Q(pk__in=user.group_memberships.values("group")))
     projects = accounts.lock_projects_of(user, also=[each.project_id for each in invitations_of(user)])
     successor = successor or by
     for project in projects_needing_an_owner(user):
@@ -31,8 +31,7 @@ def end_all_access(by: User, user: User, *, successor: User | None = None, keep_
     accounts.save_account(by, user)
     # An account that was switched off in another way may still have these.
     accounts.end_sessions(user)
-    for token in user.tokens.filter(revoked_at=None):
-        tokens.revoke_personal_token(by, token)
+    tokens.end_personal_tokens(by, user)
     for group in their_groups:
         groups.remove_members(by, group, [user])
     for member in user.memberships.select_related("project").order_by("project"):

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from django.db import IntegrityError
 
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from projects.actors import Actor
 from projects.models import Action, Member, Project, Role, User, Visibility
-from projects.services import history
+from projects.services import history, locks
 from projects.services.members import record_role
 from protocol import limits
-from protocol.errors import AlreadyExists, NotFound, invalid_value
+from protocol.errors import AlreadyExists, invalid_value
 
 _SEGMENT = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_.-]*[A-Za-z0-9_])?")
 # In the API, a project's routes follow its path.
@@ -58,9 +58,7 @@ def update_project(
 def get_for_update(actor: Actor) -> Project:
     """Check that the actor may change the project's settings, lock it, and return it as it is now."""
     actor.require(Role.MAINTAINER)
-    if project := locked(Project.objects.filter(pk=actor.project.pk)).first():
-        return project
-    raise NotFound("The project has been removed.")
+    return locks.lock_project(actor.project)
 
 
 def check_path(path: str) -> str:

@@ -7,10 +7,10 @@ from collections.abc import Collection
 
 from django.db.models import Q
 
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from projects import selectors
-from projects.models import Action, Group, GroupRole, Identity, Project, User
-from projects.services import groups, history
+from projects.models import Action, Group, GroupRole, Identity, User
+from projects.services import groups, history, locks
 from protocol import limits
 from protocol.errors import InvalidParameter
 
@@ -42,7 +42,7 @@ def follow_person(user: User, names: Collection[str]) -> None:
     held = set(user.group_memberships.filter(is_from_provider=True).values_list("group", flat=True))
     if held == {group.pk for group in Group.objects.exclude(provider_group="") if group.provider_group in names}:
         return
-    followed = lock_groups()
+    followed = lock_followed_groups()
     # Joining comes first, so that a move between two groups revokes nothing that both allow.
     for group in followed:
         if group.provider_group in names and user.is_active:
@@ -52,9 +52,9 @@ def follow_person(user: User, names: Collection[str]) -> None:
             groups.remove_members(None, group, [user], from_provider=True)
 
 
-def lock_groups() -> list[Group]:
+def lock_followed_groups() -> list[Group]:
     """Lock and return the groups that follow the provider, and lock their projects: each kind in one order."""
-    followed = list(locked(Group.objects.filter(~Q(provider_group=""))).order_by("pk"))
+    followed = locks.lock_groups(~Q(provider_group=""))
     reached = GroupRole.objects.filter(group__in=followed).values("project")
-    list(locked(Project.objects.filter(pk__in=reached)).order_by("pk"))
+    locks.lock_projects(Q(pk__in=reached))
     return followed

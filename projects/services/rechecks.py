@@ -123,4 +123,4 @@ def _update(identity: Identity, **fields: object) -> bool:
 
 
 def _lock_unchanged(identity: Identity) -> Identity | None:
-    return identities.lock(Identity.objects.filter(pk=identity.pk, refresh_token=identity.refresh_token))
+    return identities.lock_identity(Identity.objects.filter(pk=identity.pk, refresh_token=identity.refresh_token))

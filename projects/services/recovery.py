@@ -9,10 +9,10 @@ from django.contrib.auth.tokens import default_token_generator
 from django.core import signing
 
 from database.fields import now_ms, parse_id
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from projects import selectors
 from projects.models import Action, User
-from projects.services import history
+from projects.services import history, locks
 from protocol import limits
 from protocol.errors import Conflict, NotFound
 
@@ -26,7 +26,7 @@ def request_address(user: User, address: str) -> str:
 
     The address may be anyone's, so an account gets only a few links an hour.
     """
-    user = locked(User.objects.filter(pk=user.pk)).get()
+    user = locks.lock_user(user)
     recent = selectors.account_history(user).filter(action=Action.ADDRESS_REQUESTED, created_ms__gt=now_ms() - _HOUR_MS)
     if recent.count() >= limits.ADDRESS_LINKS_PER_HOUR:
         raise Conflict(f"You have asked for {limits.ADDRESS_LINKS_PER_HOUR} links within an hour. Use one, or wait.")
@@ -44,14 +44,14 @@ def check_address_secret(user: User, secret: str) -> str:
 
 @write_transaction()
 def confirm_address(user: User, secret: str) -> str:
-    user = locked(User.objects.filter(pk=user.pk)).get()
+    user = locks.lock_user(user)
     _set_address(user, check_address_secret(user, secret))
     return user.email
 
 
 @write_transaction()
 def remove_address(user: User) -> None:
-    _set_address(locked(User.objects.filter(pk=user.pk)).get(), "")
+    _set_address(locks.lock_user(user), "")
 
 
 def may_reset(user: User) -> bool:
@@ -73,7 +73,7 @@ def check_reset_secret(secret: str) -> User:
 
 @write_transaction()
 def reset_password(secret: str, password: str) -> None:
-    locked(User.objects.filter(pk=check_reset_secret(secret).pk)).get()
+    locks.lock_user(check_reset_secret(secret))
     user = check_reset_secret(secret)
     user.set_password(password)
     user.save(update_fields=["password"])

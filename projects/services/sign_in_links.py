@@ -5,9 +5,9 @@ from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.utils import timezone
 
 from database.fields import parse_id
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from projects.models import Action, User
-from projects.services import history
+from projects.services import history, locks
 from protocol.errors import NotFound
 
 
@@ -39,7 +39,7 @@ def check_secret(secret: str) -> User:
 @write_transaction()
 def use_secret(secret: str) -> User:
     """Spend the secret, and return whom it signs in."""
-    locked(User.objects.filter(pk=check_secret(secret).pk)).get()
+    locks.lock_user(check_secret(secret))
     user = check_secret(secret)
     user.last_login = timezone.now()
     user.save(update_fields=["last_login"])

@@ -10,11 +10,11 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils import timezone
 
-from database.transactions import locked, write_transaction
-from projects import sql
+from database.transactions import write_transaction
+from projects import selectors, sql
 from projects.actors import Actor, effective_role, project_not_found
 from projects.models import Action, Feature, Project, Role, Scope, Subject, Token, User
-from projects.services import history
+from projects.services import history, locks
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, PermissionDenied, Unauthorized, invalid_value
 
@@ -36,6 +36,7 @@ def create_project_token(
     """Create a token with a role in the actor's project, and return it with its secret."""
     actor.require(max(Role.MAINTAINER, role))
     actor.require_person("make a token")
+    _lock_as_holder(actor, role)
     token = Token(project=actor.project, role=role, created_by_id=actor.user_id)
     secret = _issue(token, name, scope, expires_at)
     history.record(
@@ -67,7 +68,7 @@ def rotate_project_token(actor: Actor, token: Token, *, expires_at: datetime | N
     """Revoke a project token, and return a new one like it with its secret. The actor is the new one's maker."""
     _check_may_manage(actor, token)
     actor.require_person("make a token")
-    locked(Project.objects.filter(pk=actor.project.pk)).first()
+    locks.lock_project(actor.project)
     if not Token.objects.filter(pk=token.pk, revoked_at=None).exists():
         raise InvalidParameter(f"The token {token} was revoked. Make a new one.")
     end_project_token(actor, token, comment="It was replaced by a new one.")
@@ -88,7 +89,7 @@ def take_over_token(actor: Actor, token: Token) -> None:
     _check_may_manage(actor, token)
     if actor.user_id is None:
         raise PermissionDenied("Only a person can take over a token.")
-    locked(Project.objects.all()).get(pk=actor.project.pk)
+    _lock_as_holder(actor, Role(token.role or 0))
     token = Token.objects.get(pk=token.pk)
     if not token.is_active:
         raise InvalidParameter(f"The token {token} no longer works. Make a new one.")
@@ -104,13 +105,13 @@ def revoke_personal_token(user: User, token: Token) -> None:
     """Revoke one of the user's own tokens. A superuser may revoke anyone's."""
     if token.user is None or (token.user_id != user.pk and not user.is_superuser):
         raise NotFound("You have no such token.")
-    end_personal_token(user, token)
+    _end_personal_token(user, token)
 
 
-def end_personal_token(by: User | None, token: Token) -> None:
-    """Revoke a personal token, with None as the operator. The caller has checked the right to."""
-    if token.user and _revoke(token):
-        history.record_for_account(by, Action.TOKEN_REVOKED, token.user, key=token.name)
+def end_personal_tokens(by: User | None, user: User) -> None:
+    """Revoke all of the user's personal tokens, with None as the operator. The caller has checked the right to."""
+    for token in user.tokens.filter(revoked_at=None).order_by("pk"):
+        _end_personal_token(by, token)
 
 
 def authenticate(secret: str, project: str) -> Actor:
@@ -180,6 +181,23 @@ def _actor_of(digest: str, project: str) -> Actor:
 
 def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _end_personal_token(by: User | None, token: Token) -> None:
+    if token.user and _revoke(token):
+        history.record_for_account(by, Action.TOKEN_REVOKED, token.user, key=token.name)
+
+
+def _lock_as_holder(actor: Actor, role: Role) -> None:
+    """Lock the project, and refuse a person who has lost this role since their request began.
+
+    Their removal has already revoked what they held, so a token that they got now would never end.
+    """
+    project = locks.lock_project(actor.project)
+    if user := User.objects.filter(pk=actor.user_id or 0).first():
+        if not user.is_active:
+            raise PermissionDenied("Your account is deactivated.")
+        selectors.actor_for_user(user, project).require(role)
 
 
 def _check_may_manage(actor: Actor, token: Token) -> None:

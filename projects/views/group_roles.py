@@ -10,7 +10,7 @@ from django.urls import reverse
 from projects import roles, selectors
 from projects.actors import Actor
 from projects.models import Group, GroupRole, Role, Token
-from projects.services import group_roles
+from projects.services import group_roles, locks
 from projects.services.projects import get_for_update
 from projects.views.members import members_url
 from projects.views.tokens import take_over_form
@@ -43,7 +43,7 @@ def change(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         return done(request, f"The role of the group {group} is now {role.label}.", _next_page(request, actor))
 
     def stored() -> dict[str, int]:
-        group_roles.lock_group(group)
+        locks.lock_group(group)
         get_for_update(actor)
         return {"role": _get_role(actor, pk).role}
 

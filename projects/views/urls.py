@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from projects.views import account, group_roles, groups, members, settings, sign_on, tokens
+from projects.views import account, group_roles, groups, invitations, members, settings, sign_on, tokens
 
 SETTINGS = "<project:project>/-/settings"
 
@@ -13,7 +13,7 @@ urlpatterns = [
     path("users/account/tokens/new", tokens.new_personal, name="new_personal_token"),
     path("users/account/tokens/<int:pk>/revoke", tokens.revoke_personal, name="revoke_personal_token"),
     path("users/account/projects/<int:pk>/leave", members.leave, name="leave"),
-    path("users/invitation", members.accept_invitation, name="invitation"),
+    path("users/invitation", invitations.accept, name="invitation"),
     path("users/sign_on", sign_on.start, name="sign_on"),
     path("users/sign_on/callback", sign_on.callback, name="sign_on_callback"),
     path("users/sign_on/finish", sign_on.finish, name="finish_sign_on"),
@@ -33,8 +33,8 @@ urlpatterns = [
     path(f"{SETTINGS}/groups/new", group_roles.add, name="add_group_role"),
     path(f"{SETTINGS}/groups/<int:pk>", group_roles.change, name="change_group_role"),
     path(f"{SETTINGS}/groups/<int:pk>/remove", group_roles.remove, name="remove_group_role"),
-    path(f"{SETTINGS}/invitations/new", members.invite, name="invite"),
-    path(f"{SETTINGS}/invitations/<int:pk>/revoke", members.revoke_invitation, name="revoke_invitation"),
+    path(f"{SETTINGS}/invitations/new", invitations.new, name="invite"),
+    path(f"{SETTINGS}/invitations/<int:pk>/revoke", invitations.revoke, name="revoke_invitation"),
     path(f"{SETTINGS}/history", settings.project_history, name="history"),
     path(f"{SETTINGS}/tokens", tokens.token_list, name="tokens"),
     path(f"{SETTINGS}/tokens/new", tokens.new, name="new_token"),
