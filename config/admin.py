@@ -49,3 +49,7 @@ class Site(AdminSite):
         if request.user.is_authenticated:
             raise PermissionDenied("The admin is for superusers.")
         return redirect_to_login(request.GET.get("next") or reverse("admin:index"))
+
+    def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        """Send the visitor to the server's own form, which acts once and knows who may have a password."""
+        return redirect("projects:change_password")

@@ -185,9 +185,9 @@ def open_invitations(project: Project | None = None) -> QuerySet[Invitation]:
     return found.filter(accepted_at=None, revoked_at=None, expires_at__gt=timezone.now())
 
 
-def has_accepted(user: User, digest: str) -> bool:
-    """Say whether the user has accepted the invitation whose secret has this digest."""
-    return Invitation.objects.filter(digest=digest, accepted_by=user).exists()
+def project_joined_by(user: User, digest: str) -> Project | None:
+    """Return the project that the user joined by the invitation with this digest, if they still have a role there."""
+    return roles.projects_of(user).filter(invitations__digest=digest, invitations__accepted_by=user).first()
 
 
 def features(project: Project | None) -> dict[Feature, bool]:

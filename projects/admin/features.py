@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -35,8 +36,17 @@ def _switch_flags(state: str) -> Action:
     )
 
 
+class FeatureFlagForm(forms.ModelForm):  # type: ignore[type-arg]
+    def clean(self) -> None:
+        """Take a flag that exists for a change to it, which its unique constraint would refuse."""
+        super().clean()
+        same = FeatureFlag.objects.filter(name=self.cleaned_data.get("name"), project=self.cleaned_data.get("project"))
+        self.instance = same.first() or self.instance
+
+
 @admin.register(FeatureFlag)
 class FeatureFlagAdmin(ServiceAdmin):
+    form = FeatureFlagForm
     list_display = ["name", "project", "enabled"]
     list_filter = ["name", "enabled", ProjectFilter]
     search_fields = ["name", "project__path"]
@@ -49,5 +59,6 @@ class FeatureFlagAdmin(ServiceAdmin):
 
     def response_add(self, request: HttpRequest, obj: FeatureFlag, post_url_continue: Any = None) -> HttpResponse:
         """Go back to the list: a project that agrees with the instance needs no row, so there may be none to show."""
-        messages.success(request, f"{obj} is {'on' if obj.enabled else 'off'}.")
+        state = "on" if obj.enabled else "off"
+        messages.success(request, f"Switched {obj.get_name_display()} {state} for {obj.project or 'the server'}.")
         return redirect(admin_url(FeatureFlag, "changelist"))

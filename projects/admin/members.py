@@ -59,7 +59,8 @@ class MemberAdmin(ServiceAdmin):
     ]
 
     def save_model(self, request: HttpRequest, obj: Member, form: Any, change: bool) -> None:
-        obj.pk = members.set_member(actor_in(request, obj.project), obj.user, Role(obj.role)).pk
+        save = members.change_member if change else members.add_member
+        obj.pk = save(actor_in(request, obj.project), obj.user, Role(obj.role)).pk
 
 
 @admin.register(Group)

@@ -29,6 +29,10 @@ from web.pages import signed_in_user
 admin.site.unregister(auth_models.Group)
 
 
+_ACTIVE_HELP = (
+    "Clearing it ends their sessions, tokens and invitations for good. Their roles stay, and the webhooks that they "
+    "set up keep posting: View on site ends those too."
+)
 _TAKE_OVER_HELP = "Clearing Active revokes the unticked ones; clearing Superuser status, those above their own role."
 
 
@@ -39,7 +43,7 @@ class AccountForm(UserChangeForm):  # type: ignore[type-arg]
         super().__init__(*args, **kwargs)
         self.fields["keep_tokens"] = TakeOverField(selectors.tokens_held_by(self.instance), _TAKE_OVER_HELP)
         if "is_active" in self.fields:
-            self.fields["is_active"].help_text = "Clearing it ends their sessions, tokens and invitations for good."
+            self.fields["is_active"].help_text = _ACTIVE_HELP
 
 
 @admin.register(User)
@@ -71,11 +75,10 @@ class UserAdmin(ReadOnlyAdmin, auth_admin.UserAdmin):  # type: ignore[type-arg]
         return [*super().get_readonly_fields(request, obj), *own]
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
-        has_tokens = obj and obj != request.user and selectors.tokens_held_by(obj).exists()
-        return [
-            *super().get_fieldsets(request, obj),
-            *([("If they leave", {"fields": ["keep_tokens"]})] * bool(has_tokens)),
-        ]
+        fieldsets = super().get_fieldsets(request, obj)
+        if obj and obj != request.user and selectors.tokens_held_by(obj).exists():
+            return [*fieldsets, ("If they leave", {"fields": ["keep_tokens"]})]
+        return fieldsets
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         by = signed_in_user(request)

@@ -7,14 +7,14 @@ from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
-from projects import mail
+from projects import mail, selectors
 from projects.actors import Actor
 from projects.models import Role, User
-from projects.services import invitations
+from projects.services import invitations, tokens
 from projects.views.members import members_url
 from protocol.errors import NotFound
 from web import links
@@ -94,18 +94,21 @@ def accept(request: HttpRequest) -> HttpResponse:
     The secret travels in the query string, which the log leaves out.
     """
     secret = request.GET.get("secret", "")
-    invitation = invitations.check_invitation(secret, request.user if isinstance(request.user, User) else None)
-    if settings.OIDC_ISSUER and not request.user.is_authenticated:
+    visitor = request.user if isinstance(request.user, User) else None
+    if visitor and (project := selectors.project_joined_by(visitor, tokens.hash_secret(secret.strip()))):
+        return redirect("operations:project", project.path)
+    invitation = invitations.check_invitation(secret, visitor)
+    if settings.OIDC_ISSUER and not visitor:
         return render(request, "projects/invitation_by_sign_on.html", {"invitation": invitation, "secret": secret})
     sign_up = SignUpForm(post_data(request))
 
     def save(**fields: str) -> HttpResponse:
-        user = request.user if isinstance(request.user, User) else sign_up.save(commit=False)
+        user = visitor or sign_up.save(commit=False)
         invitations.accept_invitation(secret, user)
-        if not request.user.is_authenticated:
+        if not visitor:
             login(request, user, "django.contrib.auth.backends.ModelBackend")
         project = invitation.project
         return done(request, f"You are a member of {project}.", reverse("operations:project", args=[project.path]))
 
-    form = forms.Form(post_data(request)) if request.user.is_authenticated else sign_up
+    form = forms.Form(post_data(request)) if visitor else sign_up
     return form_page(request, form, save, "projects/invitation.html", invitation=invitation)

@@ -1,6 +1,6 @@
 """Who belongs to a project, and in which role."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
 from typing import Any
 
@@ -15,12 +15,12 @@ from database.patterns import contains
 from database.transactions import write_transaction
 from projects import roles, selectors
 from projects.actors import Actor
-from projects.models import Group, Member, Role, Token, User
+from projects.models import Group, Invitation, Member, Role, Token, User
 from projects.services import departures, invitations, members
 from projects.services.projects import get_for_update
 from projects.views.tokens import take_over_form
 from protocol.errors import InvalidParameter, NotFound
-from web.forms import RoleField, confirm, done, form_page, post_data
+from web.forms import RoleField, RowsField, confirm, done, form_page, post_data
 from web.pages import maintainer_form, paginate, project_page, search_text, signed_in_user
 
 
@@ -45,6 +45,21 @@ class MemberForm(forms.Form):
         help_text="Of someone who has an account here. Invite anyone else.",
         advice="Check its spelling, or send an invitation.",
     )
+
+
+class RevokeField(RowsField):
+    """A checkbox for each open invitation whose link a leaver may have. It cleans to the ticked invitations."""
+
+    default_error_messages = {
+        "invalid_choice": "An invitation that you ticked has since been used or has ended. Check these, and send again."
+    }
+
+    def __init__(self, pending: Iterable[Invitation]) -> None:
+        super().__init__(
+            {each: f"For {each}, as {each.get_role_display().lower()}" for each in pending},
+            label="Other open invitations to revoke",
+            help_text="Tick any whose link they have. Their account cannot use one, but a new account could.",
+        )
 
 
 @project_page(get=Role.MAINTAINER)
@@ -115,19 +130,20 @@ def change_role(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
 @maintainer_form
 def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
-    user = _get_member(actor, pk).user
+    member = _get_member(actor, pk)
+    user = member.user
     held = selectors.tokens_relying_on_own_role(user, actor.project)
     offered = [token for token in held if user.pk != actor.user_id and actor.can(Role(token.role or 0))]
     pending = selectors.open_invitations(actor.project).order_by("pk")
     kept = roles.highest_group_role(user, actor.project)
     left = Role(kept.role) if kept else None
     theirs = [each for each in pending if departures.ends_with_role(each, user, left)]
-    others = {str(each.pk): each for each in pending if each not in theirs and actor.can(Role(each.role))}
+    others = [each for each in pending if each not in theirs and actor.can(Role(each.role))]
 
-    def save(keep_tokens: Collection[Token] = (), revoke: Collection[str] = ()) -> HttpResponse:
+    def save(keep_tokens: Collection[Token] = (), revoke: Collection[Invitation] = ()) -> HttpResponse:
         with write_transaction():
-            for key in revoke:
-                invitations.revoke_invitation(actor, others[key])
+            for invitation in revoke:
+                invitations.revoke_invitation(actor, invitation)
             members.remove_member(actor, user, keep_tokens=keep_tokens)
         back = reverse("operations:projects") if user.pk == actor.user_id else members_url(actor)
         revoked = ", ".join(token.name for token in held if token not in keep_tokens)
@@ -135,13 +151,7 @@ def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
 
     form = take_over_form(request, offered)
     if others:
-        form.fields["revoke"] = forms.MultipleChoiceField(
-            label="Other open invitations to revoke",
-            choices=[(key, f"For {each}, as {each.get_role_display().lower()}") for key, each in others.items()],
-            required=False,
-            widget=forms.CheckboxSelectMultiple,
-            help_text="Tick any whose link they have. Their account cannot use one, but a new account could.",
-        )
+        form.fields["revoke"] = RevokeField(others)
     consequences = [
         f"They lose their own role, but stay {kept.get_role_display().lower()} through the group {kept.group}."
         if kept
@@ -149,6 +159,8 @@ def remove(request: HttpRequest, actor: Actor, pk: int) -> HttpResponse:
         *(f"The open invitation for {each} ends for good." for each in theirs),
         *(_token_ends(token) for token in held if token not in offered),
     ]
+    if member.role >= Role.MAINTAINER:
+        consequences.append("Any webhook that they set up keeps posting. See where to, under Settings > Webhooks.")
     context: dict[str, Any] = {"title": f"Remove {user}?", "submit": "Remove member", "cancel_url": members_url(actor)}
     check = partial(members.check_owners, actor, user, None)
     return form_page(request, form, save, check=check, consequences=consequences, danger=True, **context)

@@ -124,7 +124,7 @@ def callback(request: HttpRequest) -> HttpResponse:
         request.session[_NEWCOMER] = _pack(newcomer)
         return redirect("projects:finish_sign_on")
     _log_in(request, user, profile)
-    if attempt.invitation and not selectors.has_accepted(user, tokens.hash_secret(attempt.invitation)):
+    if attempt.invitation and not selectors.project_joined_by(user, tokens.hash_secret(attempt.invitation)):
         return redirect(reverse("projects:invitation", query={"secret": attempt.invitation}))
     return redirect(attempt.next)
 

@@ -47,6 +47,10 @@ class TokenForm(forms.Form):
 class TakeOverField(RowsField):
     """A checkbox for each project token of someone who leaves. It cleans to the ticked tokens."""
 
+    default_error_messages = {
+        "invalid_choice": "A token that you ticked has since been revoked or taken over. Check these, and send again."
+    }
+
     def __init__(self, held: Iterable[Token], help_text: str) -> None:
         super().__init__(
             {token: self._describe(token) for token in held},

@@ -11,7 +11,7 @@ from projects.models import Feature, FeatureFlag, Member, Project, Role, Token, 
 from projects.services import tokens
 from registry.models import Model, Version
 from tests.support.factories import make_registered_version, make_trained_candidate
-from tests.support.pages import html_of, person
+from tests.support.pages import PASSWORD, Tab, html_of, person
 from tracking.models import Candidate, Experiment, LoggedModel, MetricSeries
 from web.admin import admin_url
 
@@ -145,3 +145,26 @@ def test_someone_who_is_locked_out_is_let_in_again(browse):
     attempt = AccessAttempt.objects.create(username="typo", ip_address="127.0.0.1", failures_since_start=10)
     act(browse, "unlock", attempt)
     assert not AccessAttempt.objects.exists()
+
+
+def test_adding_a_flag_that_exists_switches_it(browse, project):
+    add(browse, FeatureFlag, name=Feature.TRACKING)
+    page = add(browse, FeatureFlag, name=Feature.TRACKING, enabled="on")
+    assert "Switched Model experiments on for the server." in page
+    assert selectors.features(project)[Feature.TRACKING]
+
+
+def test_a_deactivated_account_is_not_made_a_member(browse, project):
+    gone = User.objects.create_user("gone", is_active=False)
+    assert "is deactivated" in add(browse, Member, project=project.pk, user=gone.pk, role=Role.OWNER)
+    assert not Member.objects.exists()
+
+
+def test_a_person_who_is_added_twice_is_no_mistake(browse):
+    tab = Tab(browse, admin_url(User, "add"))
+    first, second = (tab.send(follow=False, username="new", password1=PASSWORD, password2=PASSWORD) for _ in range(2))
+    assert first.url == second.url == admin_url(User, "change", User.objects.get(username="new").pk)
+
+
+def test_a_superuser_changes_their_own_password_on_the_account_page(browse):
+    assert browse.get("/admin/password_change/").url == "/users/account/password"

@@ -7,7 +7,7 @@ from django.urls import reverse
 from projects.models import Member, Role, Token, User
 from projects.selectors import actor_for_user
 from projects.services import invitations, members, tokens
-from protocol.errors import InvalidParameter
+from protocol.errors import InvalidParameter, NotFound, PermissionDenied
 from tests.support.api import Api
 from tests.support.pages import client_of, html_of, person, submit, text_of
 from web.admin import admin_url
@@ -137,3 +137,38 @@ def test_the_last_active_owner_cannot_leave_or_step_down_beside_a_deactivated_on
         members.set_member(actor, active, Role.MAINTAINER)
     members.remove_member(actor, gone)
     assert Member.objects.get().user == active
+
+
+def test_the_only_owner_is_told_before_confirming_that_they_must_stay(actor, project):
+    owner = person(actor, Role.OWNER)
+    for url in (reverse("projects:leave", args=[project.pk]), member_url("remove_member", project, owner)):
+        assert "Make someone else an owner first" in html_of(client_of(owner).get(url))
+
+
+@pytest.mark.parametrize("way", ["removal", "deactivation"])
+def test_a_request_that_began_before_they_left_gets_no_token(actor, project, root, bob, way):
+    earlier, (others, _) = actor_for_user(bob, project), token_of(project, root, "deploy")
+    members.remove_member(actor, bob) if way == "removal" else edit(root, bob)
+
+    with pytest.raises((NotFound, PermissionDenied)):
+        tokens.create_project_token(earlier, name="late")
+    with pytest.raises((NotFound, PermissionDenied)):
+        tokens.take_over_token(earlier, others)
+    assert [token.holder for token in Token.objects.all()] == [root]
+
+
+def test_a_removal_waits_if_what_was_ticked_has_ended_meanwhile(actor, project, root, bob):
+    ticked, _ = token_of(project, bob, "nightly")[0], token_of(project, bob, "deploy")
+    for name in ("carol", "dan"):
+        invite(project, root, name)
+    invitation = project.invitations.get(name="carol")
+    tokens.revoke_project_token(actor, ticked)
+    invitations.revoke_invitation(actor, invitation)
+
+    url = member_url("remove_member", project, bob)
+    page = submit(client_of(root), url, keep_tokens=ticked.pk, revoke=invitation.pk)
+
+    assert "A token that you ticked has since" in page
+    assert "An invitation that you ticked has since" in page
+    assert "webhook that they set up keeps posting" in page
+    assert bob.memberships.exists()

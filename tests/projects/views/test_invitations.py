@@ -5,6 +5,7 @@ from django.test import Client
 from django.utils import timezone
 
 from projects.models import Invitation, Member, Role, User
+from projects.services import members
 from tests.support.pages import PASSWORD, client_of, html_of, person, signed_in, submit
 
 SETTINGS = "/team/vision/-/settings"
@@ -77,3 +78,14 @@ def test_a_link_that_has_ended_says_why_and_makes_no_account(maintainer, link, c
 def test_nobody_invites_above_their_own_role(maintainer):
     assert "valid choice" in submit(maintainer, f"{SETTINGS}/invitations/new", name="x", days=7, role=50)
     assert not Invitation.objects.exists()
+
+
+def test_a_used_link_leads_the_one_who_joined_to_the_project_until_they_are_removed(actor, link, maintainer):
+    user = person(actor, None)
+    client = client_of(user)
+    submit(client, link)
+
+    assert client.get(link).url == "/team/vision"
+    assert "has been used" in html_of(maintainer.get(link), 404)
+    members.remove_member(actor, user)
+    assert "has been used" in html_of(client.post(link), 404)
