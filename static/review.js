@@ -27,7 +27,7 @@
     p: () => give("pass"),
     f: () => give("fail"),
     a: () => question?.querySelector("[name^=answer]").focus(),
-    r: () => question?.querySelector("[name^=reason]").focus(),
+    r: () => question?.querySelector("[name^=reason]")?.focus(),
   };
 
   document.addEventListener("keydown", (event) => {

@@ -41,6 +41,7 @@ class Question(Struct, frozen=True):
     least: float | None = None
     most: float | None = None
     """The bounds of a number, or of a text's length."""
+    takes_reason: bool = True
 
     @property
     def is_multiple_choice(self) -> bool:
@@ -55,9 +56,9 @@ class Question(Struct, frozen=True):
             raise InvalidParameter(f"Write {form} {values.to_json(self.options)}.")
         size, unit = (len(text), " characters") if self.type == "text" else (value, "")
         if self.least is not None and size < self.least:
-            raise InvalidParameter(f"Write at least {self.least:g}{unit}.")
+            raise InvalidParameter(f"Write at least {self.least:.12g}{unit}.")
         if self.most is not None and size > self.most:
-            raise InvalidParameter(f"Write at most {self.most:g}{unit}.")
+            raise InvalidParameter(f"Write at most {self.most:.12g}{unit}.")
         return value
 
     def _parse(self, text: str) -> Any:
@@ -124,6 +125,8 @@ def _schemas_that_fit(actor: Actor, trace: Trace) -> dict[tuple[str, str], Quest
         try:
             if question := found.get((own.kind, own.name)):
                 question.read(question.write(own.value))
+                # A reason that was given before stays in view, or saving would drop it.
+                found[own.kind, own.name] = replace(question, takes_reason=question.takes_reason or bool(own.rationale))
         except InvalidParameter:
             del found[own.kind, own.name]
     return found
@@ -131,10 +134,10 @@ def _schemas_that_fit(actor: Actor, trace: Trace) -> dict[tuple[str, str], Quest
 
 def _question_of(schema: LabelSchema) -> Question:
     kind: Any = schema.kind
-    asked, answer = (
-        Question(schema.name, kind, hint=values.truncate(schema.instruction, 1000)),
-        label_inputs.input_of(schema),
+    asked = Question(
+        schema.name, kind, hint=values.truncate(schema.instruction, 1000), takes_reason=schema.enable_comment
     )
+    answer = label_inputs.input_of(schema)
     if isinstance(answer, label_inputs.PassFail):
         return replace(asked, labels=(answer.positive_label, answer.negative_label))
     if isinstance(answer, label_inputs.Categorical):

@@ -27,7 +27,9 @@ TRACE_OUTPUTS = "mlflow.traceOutputs"
 TRACE_USAGE = "mlflow.trace.tokenUsage"
 TRACE_COST = "mlflow.trace.cost"
 UNPRICED_CALLS = "shortlist.trace.unpricedCalls"
-"""How many calls have tokens but no cost. With any, the trace's cost is only a part of the whole."""
+"""How many calls have no cost. With any, the trace's cost is only a part of the whole."""
+TOKENLESS_CALLS = "shortlist.trace.callsWithoutTokens"
+"""How many calls report no tokens. With any, the trace's tokens are only a part of the whole."""
 ESTIMATED_CALLS = "shortlist.trace.estimatedCalls"
 """How many calls the server priced."""
 SIZE_STATS = "mlflow.trace.sizeStats"
@@ -49,6 +51,10 @@ TOOLS = "mlflow.chat.tools"
 
 # Metadata of an assessment.
 ASSESSING_RUN = "mlflow.assessment.sourceRunId"
+
+# Types of a span.
+CHAT_TYPES = ("LLM", "CHAT_MODEL")
+CALL_TYPES = (*CHAT_TYPES, "EMBEDDING")
 
 # Each in the order of its enum, which counts from 0.
 STATES = ("STATE_UNSPECIFIED", "OK", "ERROR", "IN_PROGRESS")
@@ -94,6 +100,10 @@ class Span(Struct):
     @property
     def type(self) -> str:
         return str(self.attributes.get(TYPE) or "UNKNOWN")
+
+    @property
+    def uses_tokens(self) -> bool:
+        return uses_tokens(self.type, self.status)
 
     @property
     def inputs(self) -> Any:
@@ -149,6 +159,11 @@ class Rejections(Struct):
 
     def add_span(self, name: str, refusal: object) -> None:
         self.add(f"the span {shorten(name, 100)!r}", refusal)
+
+
+def uses_tokens(span_type: str, status: str) -> bool:
+    """Say whether such a span has used tokens, even if it reports none. A call that failed is taken to have not."""
+    return span_type in CALL_TYPES and status != "ERROR"
 
 
 def as_cost(amounts: Mapping[str, float]) -> dict[str, float]:

@@ -29,8 +29,12 @@ def traces_in(experiments: Iterable[Experiment]) -> QuerySet[Trace]:
 
 def traces_of(candidate: Candidate) -> QuerySet[Trace]:
     """Return the traces that a candidate made or evaluated."""
-    links = TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=candidate.eid)
-    return Trace.objects.filter(project=candidate.project_id, pk__in=links.values("trace"))
+    return Trace.objects.filter(project=candidate.project_id, pk__in=linked_to_run(candidate.eid))
+
+
+def linked_to_run(run_id: str) -> QuerySet[TraceLink, Any]:
+    """Return a subquery for the keys of the traces that name a run, in whichever project."""
+    return TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=run_id).values("trace")
 
 
 def linked_candidates(trace: Trace) -> QuerySet[Candidate]:

@@ -43,18 +43,23 @@ def change_attributes(trace_id: int, span_id: str, changed: Mapping[str, object]
 
 
 def read_tree(trace_id: int, keys: Sequence[str]) -> Rows:
-    """Return each span's id, name, start, end and parent, with the key, value and `is_json` of these attributes."""
+    """Return each span's id, name, start, end, parent, status and type, with each of these attributes that it has."""
     return fetch(
-        "SELECT s.eid, s.name, s.start_ns, s.end_ns, s.parent_eid, a.key, a.value, a.is_json FROM tracking_span s "
+        "SELECT s.eid, s.name, s.start_ns, s.end_ns, s.parent_eid, s.status, s.type, a.key, a.value, a.is_json "
+        "FROM tracking_span s "
         f"LEFT JOIN tracking_spanattribute a ON a.owner_id = s.id AND a.key IN ({placeholders(keys)}) "
         "WHERE s.trace_id = %s",
         [*keys, trace_id],
     )
 
 
-def read_metadata(trace_id: int, keys: Sequence[str]) -> dict[str, str]:
-    query = f"SELECT key, value FROM tracking_tracemetadata WHERE owner_id = %s AND key IN ({placeholders(keys)})"
-    return dict(fetch(query, [trace_id, *keys]))
+def read_metadata(trace_ids: Sequence[int], keys: Sequence[str]) -> Rows:
+    """Return the metadata of these traces that has one of the keys: each as its trace, key and value."""
+    return fetch(
+        "SELECT owner_id, key, value FROM tracking_tracemetadata "
+        f"WHERE owner_id IN ({placeholders(trace_ids)}) AND key IN ({placeholders(keys)})",
+        [*trace_ids, *keys],
+    )
 
 
 def read_pairs(trace_ids: Sequence[int]) -> Rows:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import msgspec
+
 from protocol import limits
 from protocol.body_limits import FieldBudget
 from protocol.errors import InvalidParameter
@@ -67,8 +69,18 @@ def truncate(text: str, limit: int) -> str:
     return _SURROGATE.sub(_REPLACEMENT, cut).replace("\0", _REPLACEMENT)
 
 
+def decode(text: str) -> Any:
+    """Return the value that this is the JSON of, or else itself. msgspec is the quicker, but cannot read NaN."""
+    for loads in (msgspec.json.decode, json.loads):
+        try:
+            return loads(text)
+        except (msgspec.MsgspecError, ValueError, RecursionError):
+            continue
+    return text
+
+
 def decode_if_json(text: Any, budget: FieldBudget | None = None) -> Any:
-    """Return the value that this is the JSON of, or else itself. One that is too deep to store stays text.
+    """Like `decode`, for any value. One that is too deep to store stays text.
 
     Text from a request, whose length no limit keeps small, is decoded within that request's `budget`.
     """
@@ -76,10 +88,7 @@ def decode_if_json(text: Any, budget: FieldBudget | None = None) -> Any:
         return text
     if budget and _CONTAINER.match(text):
         budget.spend(text)
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return text
+    value = decode(text)
     return text if len(text) > 2 * limits.VALUE_DEPTH and _are_too_deep([value]) else value
 
 
@@ -95,16 +104,16 @@ def decode_structure(text: Any, budget: FieldBudget | None, *, strings: bool = T
 
 def amounts_in(value: Any) -> dict[str, float]:
     """Return the numbers in an object, or in its JSON, that can be counts or costs."""
-    if isinstance(value, str):
-        value = numbers_in_json(value)
+    if isinstance(value, str) and len(value) <= limits.VALUE:
+        value = decode(value)
     if not isinstance(value, dict):
         return {}
     return {name: number for name, number in value.items() if type(number) in (int, float) and 0 <= number < 2**63}
 
 
-def numbers_in_json(text: str | None) -> dict[str, float]:
-    """Return the numbers in a JSON object such as a token usage, which a client may fill with anything."""
-    if len(text or "") > limits.VALUE or not isinstance(found := decode_if_json(text), dict):
+def numbers_in_json(text: str) -> dict[str, float]:
+    """Return the numbers in a JSON object such as a dataset's profile, which a client may fill with anything."""
+    if len(text) > limits.VALUE or not isinstance(found := decode(text), dict):
         return {}
     return {name: number for name, number in found.items() if type(number) in (int, float) and abs(number) < 2**63}
 

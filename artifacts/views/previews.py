@@ -133,7 +133,7 @@ def _json(text: str) -> Preview:
     for piece in json.JSONEncoder(indent=2, ensure_ascii=False).iterencode(document):
         if indented.write(piece) and indented.tell() > TEXT_BYTES:
             break
-    return Preview("text", _encodable(indented.getvalue()), has_source=True)
+    return Preview("text", encodable(indented.getvalue()), has_source=True)
 
 
 def _table(rows: Sequence[Sequence[Any]]) -> Preview:
@@ -149,10 +149,10 @@ def _table(rows: Sequence[Sequence[Any]]) -> Preview:
 
 def _cells(row: Iterable[Any], width: int) -> list[str]:
     texts = (cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False) for cell in islice(row, width))
-    cells = [_encodable(shorten(text.strip())) for text in texts]
+    cells = [encodable(shorten(text.strip())) for text in texts]
     return cells + [""] * (width - len(cells))
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """Replace lone surrogates, which JSON can spell and no page can hold."""
     return text.encode(errors="replace").decode()

@@ -36,10 +36,6 @@ REPORT_TYPES = {
     **dict.fromkeys((".csv", ".json", ".log", ".md", ".tsv", ".txt", ".yaml", ".yml"), PLAIN_TEXT),
     ".css": "text/css",
     ".js": "text/javascript",
-    ".mp3": "audio/mpeg",
-    ".mp4": "video/mp4",
-    ".wav": "audio/wav",
-    ".webm": "video/webm",
 }
 
 

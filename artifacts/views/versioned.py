@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from artifacts.views.previews import encodable
 from database.patterns import contains
 from projects.actors import Actor
 from projects.models import Feature
@@ -89,8 +90,4 @@ def about(artifact: Artifact) -> dict[str, Any]:
 def _pairs(metadata: str) -> list[tuple[str, str]]:
     found = json.loads(metadata or "{}").items()
     texts = ((key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)) for key, value in found)
-    return [(_printable(key), _printable(text)) for key, text in texts]
-
-
-def _printable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return [(encodable(key), encodable(text)) for key, text in texts]

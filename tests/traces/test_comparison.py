@@ -176,3 +176,39 @@ def test_a_row_says_how_many_examples_are_in_neither_mean_and_small_costs_keep_t
 
     assert "0 fell, 0 rose 2 with no value in either" in text
     assert "Cost $0.0000002 $0.0000003 +$0.0000001" in text
+
+
+def test_tokens_and_cost_are_read_as_on_every_other_page(actor):
+    parts = {records.TRACE_COST: '{"input_cost": 1, "output_cost": 2}', records.TRACE_USAGE: '{"input_tokens": 5}'}
+    bare = {records.TRACE_COST: "4", records.TRACE_USAGE: '{"total_tokens": 7, "other": NaN}'}
+    old, new = (examples(actor, 2, metadata=each) for each in (parts, bare))
+    new[0].metadata.create(key=records.TOKENLESS_CALLS, value="1")
+
+    _, tokens, cost = compared(*(evaluate(actor, each, ok=[True] * 2) for each in (old, new))).result().usage
+
+    assert (tokens.before, tokens.after, tokens.lost) == (5, 7, 1)
+    assert (cost.before, cost.after, cost.lost) == (3, 4, 0)
+
+
+def test_inputs_that_are_not_finite_are_paired_only_with_their_like(actor):
+    old = [example(actor, {"q": "a", "top": top}) for top in (math.nan, math.inf)]
+    new = [example(actor, {"top": top, "q": "a"}) for top in (math.nan, None)]
+
+    result = compared(*(evaluate(actor, each, ok=[True] * 2) for each in (old, new))).result()
+
+    assert result.counts == {"same": 1, "dropped": 1, "new": 1}
+
+
+def test_a_trace_that_one_run_scored_twice_counts_with_the_mean_and_the_pages_say_so(actor, project):
+    traces = examples(actor, 2)
+    once, twice = (evaluate(actor, traces, correct=[False] * 2, short=[True] * 2) for _ in range(2))
+    score(actor, traces[0], "correct", True, twice, span_id="a" * 16)
+    client, said = signed_in(project, Role.GUEST), "several values of correct in one run, and count with their mean"
+
+    assert compared(once, twice).result().scores[0].after == 0.25
+    for page, is_said in (
+        (f"{twice.iid}/traces", True),
+        (f"{once.iid}/traces/compare", True),
+        (f"{once.iid}/traces", False),
+    ):
+        assert (said in text_of(html_of(client.get(f"{ML}/candidates/{page}")))) == is_said

@@ -6,14 +6,18 @@ from datetime import UTC, datetime
 
 import pytest
 
+from projects.models import Role
 from tests.parity.dialects import SPANS
 from tests.support.costs import call, cost_of, finish_repricing, log_call
+from tests.support.pages import html_of, signed_in, text_of
 from tests.support.traces import CHILD, OTHER, ROOT, export, log, new_id, search, span, stored
 from traces import records
+from traces.models import TraceMetadata
 
 MINI = 0.00021
 UNKNOWN = (None, "1")
 AGENT = {records.TYPE: "AGENT"}
+STREAMED = {records.TYPE: "CHAT_MODEL", records.MODEL: "gpt-4o-mini"}
 
 
 def given(total):
@@ -45,6 +49,8 @@ def test_a_known_model_is_priced_and_the_span_says_by_whom(api):
         (call("claude-sonnet-4-5", input=300_000, output=0), 1.8),
         (call("gemini-2.5-flash", total_tokens=2000), 0.0028),
         ({records.TYPE: "EMBEDDING", **call("text-embedding-3-small"), records.USAGE: {"total_tokens": 1000}}, 0.00002),
+        (call("deepseek/deepseek-r1:free", "openrouter"), 0),
+        (call("ft:gpt-4o-mini-2024-07-18:team::abc", "openai"), 0.00042),
         (call() | given(5.0), 5),
         (call() | given(0.0), 0),
         (call() | {records.COST: 0.5}, 0.5),
@@ -64,6 +70,11 @@ def test_a_call_costs(api, attributes, expected):
         call("deepseek-r1", "ollama"),
         call("ollama/deepseek-r1"),
         call("gpt-oss-20b", "vllm"),
+        call("gpt-oss-20b", "openai"),
+        call("deepseek-r1:7b", "openai"),
+        call("deepseek-r1:latest"),
+        call("deepseek-ai/DeepSeek-R1-Distill-Qwen-7B", "openai"),
+        STREAMED,
         call("whisper-1"),
         call("gemma-3", "google"),
         call("gpt-4o-mini\0"),
@@ -78,8 +89,57 @@ def test_a_cost_that_cannot_be_known_is_not_zero(api, attributes):
     assert cost_of(log_call(api, attributes)) == UNKNOWN
 
 
-def test_a_call_without_tokens_is_neither_priced_nor_counted(api):
-    assert cost_of(log_call(api, call(input=0, output=0))) == (None, None)
+def test_a_span_that_used_no_tokens_leaves_no_gap(api):
+    assert cost_of(log_call(api, STREAMED | call(input=0, output=0))) == (None, None)
+    assert cost_of(log_call(api, STREAMED, status={"code": 2})) == (None, None)
+    assert cost_of(log_call(api, {records.TYPE: "TOOL", records.INPUTS: {"model": "Corolla"}})) == (None, None)
+
+
+@pytest.mark.parametrize("provider", ["azure.ai.openai", "az.ai.openai", "az.ai.inference", "azure_openai"])
+def test_each_name_of_azure_gets_its_prices(api, provider):
+    assert cost_of(log_call(api, call("phi-4", provider))) == cost_of(log_call(api, call("phi-4", "azure"))) != UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("parent", "children", "shown"),
+    [
+        ({}, [call(), STREAMED], ("≥ 1,100", "≥ $0.00021")),
+        ({}, [STREAMED], ("unknown", "unknown")),
+        ({}, [call(), STREAMED | given(1.0)], ("≥ 1,100", "$1.00")),
+        (STREAMED, [call()], ("1,100", "$0.00021")),
+        (call(), [STREAMED], ("1,100", "$0.00021")),
+        (call() | AGENT, [call(), STREAMED], ("≥ 1,100", "≥ $0.00021")),
+    ],
+)
+def test_a_call_that_reports_no_tokens_makes_the_totals_lower_bounds(api, project, trace_id, parent, children, shown):
+    export(api, span(trace_id, attributes=parent))
+    export(api, *(span(trace_id, f"{n:016x}", attributes=each) for n, each in enumerate(children, 1)))
+    reader, pages = signed_in(project, Role.GUEST), f"/{project.path}/-/ml"
+
+    overview = reader.get(f"{pages}/experiments/0/traces/overview").context["whole"]
+    [row] = reader.get(f"{pages}/experiments/0/traces").context["rows"]
+    assert (overview.tokens, overview.cost) == row["totals"] == shown
+    text = text_of(html_of(reader.get(f"{pages}/traces/{trace_id}")))
+    assert f"Tokens {shown[0]} " in text
+    assert f"Cost {shown[1]} " in text
+
+
+def test_a_model_that_costs_nothing_needs_no_tokens(api):
+    trace_id = log_call(api, STREAMED)
+    for rate, expected in ((0, (0, None)), (1, UNKNOWN)):
+        api.post("prices/set", model="gpt-4o-mini", input=rate, output=0)
+        finish_repricing()
+        assert cost_of(trace_id) == cost_of(log_call(api, STREAMED)) == expected
+
+
+def test_repricing_marks_a_call_without_tokens_that_was_stored_before(api):
+    trace_id = log_call(api, STREAMED)
+    TraceMetadata.objects.all().delete()
+
+    api.post("prices/reprice")
+    finish_repricing()
+
+    assert cost_of(trace_id) == UNKNOWN
 
 
 def test_a_call_gets_the_price_of_its_day(api):

@@ -9,6 +9,7 @@ from projects.models import Role
 from tests.support import traces
 from tests.support.api import content_of
 from tests.support.datasets import Dataset, record
+from tests.support.evaluations import evaluate, examples
 from tests.support.factories import make_trace
 from tests.support.pages import Tab, column, html_of, query_count, signed_in, submit, text_of
 from traces.models import DatasetVersion, EvaluationDataset
@@ -155,3 +156,15 @@ def test_longer_lists_take_no_more_queries(api, client, dataset):
         dataset.evaluate()
 
     assert [query_count(client, url) for url in urls] == before
+
+
+def test_an_evaluations_examples_can_be_selected_for_a_dataset(actor, project):
+    traces = examples(actor, 2)
+    url = f"/{project.path}/-/ml/candidates/{evaluate(actor, traces, correct=[True, False]).iid}/traces"
+
+    page = html_of(signed_in(project, Role.DEVELOPER, "ada").get(url))
+
+    form = page.partition(f'<form action="/{project.path}/-/ml/datasets/add-traces"')[2].partition("</form>")[0]
+    assert re.findall(r'name="(?:c|next)" value="([^"]*)"', form) == [url, *(each.eid for each in traces)]
+    assert "Add to dataset" in form
+    assert "Add to dataset" not in html_of(signed_in(project, Role.GUEST, "bob").get(url))

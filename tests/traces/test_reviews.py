@@ -10,7 +10,7 @@ from traces import records
 from traces.definitions import label_inputs
 from traces.models import Assessment, Score
 from traces.services import assessments, reviews
-from traces.services.label_schemas import create_label_schema
+from traces.services.label_schemas import create_label_schema, update_label_schema
 from tracking.services import experiments
 
 PAGE = f"{ML}/traces/a"
@@ -283,7 +283,7 @@ def test_label_schemas_are_asked_and_their_options_and_bounds_hold(actor, ada):
 
 def test_a_choice_of_several_has_boxes_whose_ticks_two_tabs_both_keep(actor, ada):
     topics = label_inputs.Categorical(["wine", "food", "cars"], multi_select=True)
-    create_label_schema(actor, log(actor, "a").experiment, "topics", "expectation", topics)
+    create_label_schema(actor, log(actor, "a").experiment, "topics", "expectation", topics, enable_comment=True)
     assert "topics expectation wine food cars" in text_of(html_of(ada.get(PAGE)))
     assert "Give an answer to go with the reason." in ReviewTab(ada, PAGE).answer({"topics": "Why"}).text
 
@@ -296,3 +296,18 @@ def test_a_choice_of_several_has_boxes_whose_ticks_two_tabs_both_keep(actor, ada
 
     ReviewTab(ada, PAGE).answer(topics=[])
     assert human_answers() == []
+
+
+def test_a_label_schema_without_comments_takes_no_reason_but_shows_one_that_was_given(actor, ada):
+    experiment = log(actor, "a").experiment
+    schema = create_label_schema(actor, experiment, "safe", "feedback", label_inputs.PassFail("Yes", "No"))
+    assert "Reason for safe" not in html_of(ada.get(PAGE))
+    ReviewTab(ada, PAGE).answer({"safe": "Sent anyway"}, safe="pass")
+    assert human_answers() == [("ada", "safe", True, "")]
+
+    update_label_schema(actor, schema.eid, enable_comment=True)
+    ReviewTab(ada, PAGE).answer({"safe": "Harmless"})
+    update_label_schema(actor, schema.eid, enable_comment=False)
+    assert "Reason for safe" in html_of(ada.get(PAGE))
+    ReviewTab(ada, PAGE).answer(safe="fail")
+    assert human_answers() == [("ada", "safe", False, "Harmless")]

@@ -24,6 +24,7 @@ from traces.overview import facts, reading
 from traces.overview.figures import Breakdown
 from traces.overview.sketch import ERROR, Sketch
 from traces.services import infos, rollups
+from traces.usage import ALL_TOKENS
 from tracking.models import Experiment
 from tracking.services import experiments
 
@@ -90,7 +91,7 @@ def assert_as_reference(number, start, end, step):
     for key, figures in found.items():
         good = figures.score("good")
         counted = {"requests": figures.requests, "errors": figures.errors, "cost": figures.cost.total}
-        counted |= {"tokens": figures.token_count(facts.ALL_TOKENS) or 0, "scored": good.counted, "passed": good.passed}
+        counted |= {"tokens": figures.token_count(ALL_TOKENS) or 0, "scored": good.counted, "passed": good.passed}
         assert counted == pytest.approx({name: sums[key][name] for name in counted}), key
         wanted = pytest.approx(true_percentile(latencies[key], 95), rel=ERROR) if latencies[key] else None
         assert figures.latency.percentile(95) == wanted

@@ -46,7 +46,7 @@ class Numeric(Struct, omit_defaults=True):
 
     def __str__(self) -> str:
         bounds = (("from", self.min_value), ("up to", self.max_value))
-        return " ".join(["A number", *(f"{word} {value:g}" for word, value in bounds if value is not None)])
+        return " ".join(["A number", *(f"{word} {value:.12g}" for word, value in bounds if value is not None)])
 
 
 class Text(Struct, omit_defaults=True):

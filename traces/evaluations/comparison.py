@@ -41,6 +41,8 @@ class Result(Struct, frozen=True):
     scores: list[Change]
     usage: list[Change]
     by_varying_parts: bool
+    averaged: list[str] = []
+    """The scores of which some trace has several values in one evaluation."""
 
     @property
     def unpaired(self) -> int:
@@ -72,7 +74,10 @@ class Comparison:
         usage = [change_of(name, *self._by_example(old[name], new[name]), False) for name in old]
         shown = [[self._if_finished(c) for c in own if c.pairs or c.lost or c.gained] for own in (scores, usage)]
         counts = Counter(kind.value for kind, _ in self._ranked)
-        return Result(dict(counts), shown[0], shown[1], self.pairing.by_varying_parts)
+        averaged = [
+            name for name in self.names if any(side.scores[name].has_means for side in (self.before, self.after))
+        ]
+        return Result(dict(counts), shown[0], shown[1], self.pairing.by_varying_parts, averaged)
 
     def examples(self, score: str = "") -> list[tuple[Kind, Example]]:
         """Return the examples, the worst regressions first: by all scores, or by one."""

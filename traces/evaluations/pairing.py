@@ -5,6 +5,7 @@ also begin with the call of the model, and its inputs then hold the prompt that 
 equal, examples are told apart by what varies between them.
 """
 
+import json
 import os
 import string
 from collections import defaultdict
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from traces import values
 from traces.evaluations.reading import Evaluation
 
 Path = tuple[Any, ...]
@@ -111,7 +113,7 @@ def _shared_start(texts: list[str]) -> int:
 def _leaves(stored: str) -> list[tuple[Path, str]]:
     """Return each text or number in some JSON, after the keys that lead to it."""
     found: list[tuple[Path, str]] = []
-    pending: list[tuple[Path, Any]] = [((), _decode(stored))]
+    pending: list[tuple[Path, Any]] = [((), values.decode(stored))]
     for path, value in pending:
         if type(value) is dict:
             pending += [((path, key), each) for key, each in value.items()]
@@ -137,14 +139,9 @@ def _disagree(example: Example, expected: Mapping[int, Mapping[str, str]]) -> bo
 def _canonical(stored: str) -> bytes:
     """Return a stored value as JSON, with its keys in order."""
     try:
-        return _encode_sorted(_decode(stored))
-    except RecursionError:
+        value = values.decode(stored)
+        # msgspec would write these as null.
+        is_odd = "NaN" in stored or "Infinity" in stored
+        return json.dumps(value, sort_keys=True).encode() if is_odd else _encode_sorted(value)
+    except (RecursionError, UnicodeEncodeError):
         return stored.encode()
-
-
-def _decode(stored: str) -> Any:
-    """Return the value that this is the JSON of, or else itself. It is quicker than `values.decode_if_json`."""
-    try:
-        return msgspec.json.decode(stored)
-    except (msgspec.MsgspecError, RecursionError):
-        return stored

@@ -4,23 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import msgspec
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.db.models.functions import Left
 from django.db.models.lookups import IsNull
 
 from traces import records, selectors
-from traces.models import Assessment, Score, SpanAttribute, TraceLink, TraceMetadata
+from traces.models import Assessment, Score, SpanAttribute
 from traces.scores.rule import Outcome
 from traces.scores.search import counting, evaluation_id
+from traces.usage import ALL_TOKENS, usage_by_trace
 from tracking.models import Candidate
 
 DURATION, TOKENS, COST = "duration", "tokens", "cost"
 EXPECTATION_CHARS = 2000
 KEPT_CHARS = 20_000_000
 
-_decode_object = msgspec.json.Decoder(dict).decode
-_TOTALS = {records.TRACE_USAGE: (TOKENS, "total_tokens"), records.TRACE_COST: (COST, "total_cost")}
+_SCORE_COLUMNS = ("trace", "name", "outcome", "value", "text", "parts")
 
 
 def evaluations_among(candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:
@@ -39,6 +38,8 @@ class ScoreValues:
     texts: dict[int, str] = field(default_factory=dict)
     has_passes: bool = False
     """Whether any value is a pass or a failure, which says which way is better."""
+    has_means: bool = False
+    """Whether any value is the mean of several on one trace."""
 
 
 class Evaluation:
@@ -49,23 +50,24 @@ class Evaluation:
         self.run_id = evaluation_id(candidate.project_id, candidate.eid)
         self.scores: defaultdict[str, ScoreValues] = defaultdict(ScoreValues)
         self._inputs: list[tuple[int, str]] | None = None
-        self._linked = TraceLink.objects.filter(kind=TraceLink.Kind.RUN, target=candidate.eid).values("trace")
+        self._linked = selectors.linked_to_run(candidate.eid)
         durations = dict(selectors.traces_of(candidate).values_list("pk", "duration_ms"))
         scored = set()
         rows = counting(self.run_id).filter(trace__in=self._linked)
-        for pk, name, outcome, value, text in rows.values_list("trace", "name", "outcome", "value", "text"):
+        for pk, name, outcome, value, text, parts in rows.values_list(*_SCORE_COLUMNS):
             # Another project's trace may name this run too.
             if pk in durations:
                 scored.add(pk)
-                self._add(self.scores[name], pk, outcome, value, text)
+                self._add(self.scores[name], pk, outcome, value, text, parts)
         self.traces, self.names = sorted(scored), set(self.scores)
         self.durations: dict[int, float] = {pk: duration for pk, duration in durations.items() if duration is not None}
 
     @staticmethod
-    def _add(score: ScoreValues, pk: int, outcome: str, value: float | None, text: str) -> None:
+    def _add(score: ScoreValues, pk: int, outcome: str, value: float | None, text: str, parts: int) -> None:
         if value is not None:
             score.numbers[pk] = value
             score.has_passes = score.has_passes or outcome != Outcome.NUMBER
+            score.has_means = score.has_means or parts > 1
         elif outcome == Outcome.TEXT:
             score.texts[pk] = text
 
@@ -93,24 +95,11 @@ class Evaluation:
         return dict(found)
 
     def usage(self) -> dict[str, dict[int, float]]:
-        """Return the duration, the tokens and the cost of each trace for which they are known."""
+        """Return the duration, the tokens and the cost of each trace for which all of it is known."""
         found: dict[str, dict[int, float]] = {DURATION: self.durations, TOKENS: {}, COST: {}}
-        rows = TraceMetadata.objects.filter(owner__in=self._linked, key__in=[*_TOTALS, records.UNPRICED_CALLS])
-        unpriced = []
-        for pk, key, text in rows.order_by().values_list("owner", "key", "value"):
-            if key == records.UNPRICED_CALLS:
-                unpriced.append(pk)
-            elif (total := _total(text, _TOTALS[key][1])) is not None:
-                found[_TOTALS[key][0]][pk] = total
-        for pk in unpriced:
-            found[COST].pop(pk, None)
+        for pk, usage in usage_by_trace(self.traces).items():
+            if usage.tokens and not usage.lacks_tokens:
+                found[TOKENS][pk] = usage.tokens[ALL_TOKENS]
+            if usage.cost is not None and not usage.lacks_cost:
+                found[COST][pk] = usage.cost
         return found
-
-
-def _total(text: str, key: str) -> float | None:
-    """Return one number of a JSON object. `values.numbers_in_json` would take a quarter of a comparison's time."""
-    try:
-        total = _decode_object(text).get(key)
-    except (msgspec.MsgspecError, RecursionError):
-        return None
-    return total if isinstance(total, int | float) and abs(total) < 2**63 else None

@@ -10,29 +10,10 @@ from django.db.models import QuerySet
 
 from database.statements import ROWS_PER_STATEMENT, fetch, placeholders
 from protocol import limits
-from traces import records, values
+from traces import records
 from traces.models import Trace, TraceLink
-from traces.nesting import span_parents
-from traces.sums import add_up
-
-TOKEN_KINDS = (
-    *("input_tokens", "output_tokens", "total_tokens"),
-    *("cache_read_input_tokens", "cache_creation_input_tokens"),
-)
-ALL_TOKENS = "all"
-"""One more kind: the total that was reported, or else the input and the output together."""
-
-
-class Usage(NamedTuple):
-    """What a trace used, in all or of one model."""
-
-    tokens: Mapping[str, float]
-    cost: float | None
-    is_unpriced: bool
-    """Whether the cost lacks that of some call."""
-
-
-NO_USAGE = Usage({}, None, False)
+from traces.sums import add_up, span_parents
+from traces.usage import ALL_TOKENS, NO_USAGE, Usage, tokens_in, total_cost_in, usage_by_trace
 
 
 class Call(NamedTuple):
@@ -42,12 +23,11 @@ class Call(NamedTuple):
     model: str
     tokens: Mapping[str, float]
     cost: float | None
-    has_failed: bool
+    lacks_tokens: bool
 
     @property
     def lacks_cost(self) -> bool:
-        """Say whether it has an unknown cost. One that failed and reports no tokens is taken to have none."""
-        return self.cost is None and (bool(self.tokens) or not self.has_failed)
+        return self.cost is None and (self.lacks_tokens or bool(self.tokens.get(ALL_TOKENS)))
 
 
 @dataclass(slots=True)
@@ -70,9 +50,8 @@ def read(traces: QuerySet[Trace]) -> Iterator[Facts]:
         among = f"IN ({placeholders(pks)})"
         for pk, models in _usage_by_model(pks).items():
             batch[pk].models = models
-        metadata = _metadata(pks)
-        for pk, facts in batch.items():
-            facts.usage = _whole_usage(metadata[pk], facts.models)
+        for pk, usage in usage_by_trace(pks).items():
+            batch[pk].usage = usage
         for pk, prompt in fetch(
             f"SELECT trace_id, target FROM tracking_tracelink WHERE trace_id {among} AND kind = %s",
             [*pks, TraceLink.Kind.PROMPT.value],
@@ -85,46 +64,13 @@ def read(traces: QuerySet[Trace]) -> Iterator[Facts]:
         yield from batch.values()
 
 
-def _metadata(pks: Sequence[int]) -> defaultdict[int, dict[str, str]]:
-    found: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    for pk, key, text in fetch(
-        "SELECT owner_id, key, value FROM tracking_tracemetadata "
-        f"WHERE owner_id IN ({placeholders(pks)}) AND key IN (%s, %s, %s)",
-        [*pks, records.TRACE_USAGE, records.TRACE_COST, records.UNPRICED_CALLS],
-    ):
-        found[pk][key] = text
-    return found
-
-
-def _whole_usage(metadata: Mapping[str, str], models: Mapping[str, Usage]) -> Usage:
-    cost = _cost(metadata.get(records.TRACE_COST))
-    # There is no mark on a trace that was stored before the server priced any, nor for a call without tokens.
-    was_never_priced = cost is None and (
-        records.TRACE_USAGE in metadata or any(each.is_unpriced for each in models.values())
-    )
-    return Usage(
-        _tokens(metadata.get(records.TRACE_USAGE)), cost, records.UNPRICED_CALLS in metadata or was_never_priced
-    )
-
-
-def _cost(text: str | None) -> float | None:
-    """Return the total of a cost, which may also be given as a bare number, or as its parts alone."""
-    given = values.decode_if_json(text)
-    amounts = values.amounts_in(given if isinstance(given, dict) else {"total_cost": given})
-    return amounts["total_cost"] if "total_cost" in amounts else records.as_cost(amounts).get("total_cost")
-
-
-def _tokens(text: str | None) -> dict[str, float]:
-    tokens = {kind: count for kind, count in values.amounts_in(text).items() if kind in TOKEN_KINDS}
-    if tokens:
-        tokens[ALL_TOKENS] = tokens.get("total_tokens", tokens.get("input_tokens", 0) + tokens.get("output_tokens", 0))
-    return tokens
-
-
 def _usage_by_model(pks: Sequence[int]) -> dict[int, dict[str, Usage]]:
     calls: defaultdict[int, list[Call]] = defaultdict(list)
-    for pk, eid, status, model, tokens, cost in fetch(_CALLS.format(pks=placeholders(pks)), pks):
-        calls[pk].append(Call(eid, model, _tokens(tokens), _cost(cost), status == "ERROR"))
+    for pk, eid, type, status, model, usage, cost in fetch(_CALLS.format(pks=placeholders(pks)), pks):
+        tokens = tokens_in(usage)
+        calls[pk].append(
+            Call(eid, model, tokens, total_cost_in(cost), not tokens and records.uses_tokens(type, status))
+        )
     spans = _spans([pk for pk, own in calls.items() if len(own) > 1])
     return {pk: _add_calls(own, spans[pk]) for pk, own in calls.items()}
 
@@ -147,7 +93,7 @@ def _attribute(key: str, length: int, *, only_text: bool = False) -> str:
 
 # No join: PostgreSQL would start parallel workers for it, which takes longer than the query.
 _CALLS = f"""
-    SELECT trace_id, eid, status, {_attribute(records.MODEL, limits.NAME, only_text=True)},
+    SELECT trace_id, eid, type, status, {_attribute(records.MODEL, limits.NAME, only_text=True)},
         {_attribute(records.USAGE, limits.VALUE)}, {_attribute(records.COST, limits.VALUE)}
     FROM tracking_span span WHERE trace_id IN ({{pks}}) AND {_attribute(records.MODEL, 1, only_text=True)} <> ''
 """
@@ -162,12 +108,14 @@ def _add_calls(calls: Sequence[Call], spans: Sequence[records.Span]) -> dict[str
     """Add up one trace's calls by model. As in its totals, a span's amounts include those of the spans inside it."""
     if len(calls) == 1:
         [call] = calls
-        return {call.model: Usage(call.tokens, call.cost, call.lacks_cost)}
+        return {call.model: Usage(call.tokens, call.cost, call.lacks_tokens, call.lacks_cost)}
     parents = span_parents(spans)
     priced = {call.eid for call in calls if call.cost is not None}
     if priced & _descendants(priced, parents):
         priced = _costs_that_count(calls, spans)
-    inside_counted = _descendants({call.eid for call in calls if call.tokens}, parents)
+    counted = {call.eid for call in calls if call.tokens}
+    inside_counted = _descendants(counted, parents)
+    with_tokens = inside_counted | _ancestors(counted, parents)
     with_price = _descendants(priced, parents) | _ancestors(priced, parents)
     found: dict[str, Usage] = {}
     for call in sorted(calls):
@@ -177,7 +125,9 @@ def _add_calls(calls: Sequence[Call], spans: Sequence[records.Span]) -> dict[str
             tokens |= {kind: tokens.get(kind, 0) + count for kind, count in call.tokens.items()}
         if call.cost is not None and call.eid in priced:
             cost = (cost or 0) + call.cost
-        found[call.model] = Usage(tokens, cost, before.is_unpriced or (call.lacks_cost and call.eid not in with_price))
+        lacks_tokens = before.lacks_tokens or (call.lacks_tokens and call.eid not in with_tokens)
+        lacks_cost = before.lacks_cost or (call.lacks_cost and call.eid not in with_price)
+        found[call.model] = Usage(tokens, cost, lacks_tokens, lacks_cost)
     return found
 
 

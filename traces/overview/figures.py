@@ -9,9 +9,10 @@ from typing import Protocol, Self, TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from traces.overview.facts import Facts, Usage
+from traces.overview.facts import Facts
 from traces.overview.sketch import Sketch
 from traces.scores.summary import Summary
+from traces.usage import Usage
 
 
 class Sum(Struct, array_like=True, gc=False):
@@ -45,6 +46,8 @@ class Figures(Struct, gc=False):
     states: dict[str, int] = {}
     latency: Sketch = field(default_factory=Sketch)
     tokens: dict[str, Sum] = {}
+    tokenless: int = 0
+    """How many of the traces have a call that reports no tokens."""
     cost: Sum = field(default_factory=Sum)
     unpriced: int = 0
     """How many of the traces have a call whose cost is unknown."""
@@ -59,7 +62,8 @@ class Figures(Struct, gc=False):
             _part(self.tokens, kind, Sum).add(count)
         if usage.cost is not None:
             self.cost.add(usage.cost)
-        self.unpriced += usage.is_unpriced
+        self.tokenless += usage.lacks_tokens
+        self.unpriced += usage.lacks_cost
         for name, outcome, value in trace.scores:
             _part(_part(self.scores, name, Outcomes).sums, outcome, Sum).add(value or 0.0)
 
@@ -69,6 +73,7 @@ class Figures(Struct, gc=False):
         self.latency.merge(other.latency)
         _merge_each(self.tokens, other.tokens, Sum)
         self.cost.merge(other.cost)
+        self.tokenless += other.tokenless
         self.unpriced += other.unpriced
         _merge_each(self.scores, other.scores, Outcomes)
 

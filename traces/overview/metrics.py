@@ -11,8 +11,8 @@ from django.db.models.functions import Concat, Left, NullIf
 from protocol import limits
 from traces import records, values
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceMetadata
-from traces.overview.facts import TOKEN_KINDS
 from traces.scores.rule import TEXT_CHARS, read_value
+from traces.usage import TOKEN_KINDS
 
 _SPREAD = ("AVG", "MIN", "MAX", "PERCENTILE")
 _AMOUNT = ("SUM", *_SPREAD)

@@ -17,9 +17,9 @@ from traces import records, selectors
 from traces.models import Trace, TraceLink, TraceMetadata, TraceTag
 from traces.models.rollups import HOUR
 from traces.overview import reading, sketch
-from traces.overview.facts import TOKEN_KINDS
 from traces.overview.figures import Sum
 from traces.overview.metrics import TRACES, VIEWS, Metric, View
+from traces.usage import TOKEN_KINDS
 from tracking.models import Experiment
 
 Group = tuple[int | None, tuple[str, ...]]

@@ -14,6 +14,7 @@ OWN, PUBLIC = "project", "genai-prices"
 """The values of a span's `records.COST_SOURCE`."""
 
 _DATE = re.compile(r"[-@]20[0-9]{2}-?[0-9]{2}-?[0-9]{2}$")
+_NO_TOKENS = Tokens(0, 0, 0, 0, 0)
 
 
 class PriceList:
@@ -25,17 +26,17 @@ class PriceList:
 
     def estimate(self, span: records.Span) -> dict[str, Any]:
         """Return the attributes with the span's cost and its source, or none if the cost is unknown."""
-        # An agent reports the tokens of a whole run, which may have used several models.
-        if span.type == "AGENT" or not (tokens := Tokens.of(span)):
-            return {}
         model, provider = (_as_name(span.attributes.get(key)) for key in (records.MODEL, records.PROVIDER))
-        if not model:
+        tokens = Tokens.of(span)
+        # An agent reports the tokens of a whole run, which may have used several models.
+        if span.type == "AGENT" or not model or not (tokens or span.uses_tokens):
             return {}
         if own := self._own_price(model, provider):
-            return {records.COST: _own_cost(tokens, *own), records.COST_SOURCE: OWN}
-        if cost := public.cost(model, provider, tokens, span.start_ns):
-            return {records.COST: cost, records.COST_SOURCE: PUBLIC}
-        return {}
+            # A model that costs nothing needs no count.
+            cost = _own_cost(tokens or _NO_TOKENS, *own) if tokens or not any(own) else None
+        else:
+            cost = public.cost(model, provider, tokens, span.start_ns) if tokens else None
+        return {records.COST: cost, records.COST_SOURCE: OWN if own else PUBLIC} if cost else {}
 
     def _own_price(self, model: str, provider: str) -> tuple[Any, ...] | None:
         if not self._own:

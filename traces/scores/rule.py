@@ -147,8 +147,9 @@ def _is_from_person(feedback: Feedback) -> bool:
 def _combine(oldest_first: Sequence[Feedback]) -> Scored:
     """Make one score of several values.
 
-    Those of one evaluation are about different parts, such as documents, and give their mean. Elsewhere the latest
-    about the whole trace counts, or else the mean of the latest about each span.
+    Those of one evaluation give their mean. MLflow logs a scorer's list of values just as it logs a second scoring in
+    the same run, so keeping the latest would drop most of such a list. Elsewhere the latest about the whole trace
+    counts, or else the mean of the latest about each span.
     """
     latest = {(each.span_eid, each.chunk): each for each in oldest_first}
     parts = [latest["", None]] if ("", None) in latest else list(latest.values())

@@ -17,15 +17,18 @@ class Summary:
     texts: int = 0
     errors: int = 0
     corrected: int = 0
+    averaged: int = 0
+    """Those that are the mean of several values."""
     total: float = 0.0
     """The sum of the values, in which a pass is 1."""
 
-    def add(self, outcome: str, count: int, total: float | None, corrected: int = 0) -> None:
+    def add(self, outcome: str, count: int, total: float | None, corrected: int = 0, averaged: int = 0) -> None:
         """Count in so many scores of one outcome, whose values add up to `total`."""
         field = _FIELDS[outcome]
         setattr(self, field, getattr(self, field) + count)
         self.total += total or 0.0
         self.corrected += corrected
+        self.averaged += averaged
 
     @property
     def counted(self) -> int:
@@ -58,7 +61,10 @@ def summarize(scores: QuerySet[Score]) -> dict[str, Summary]:
     """Return a summary for each name among these scores, in the order of the names."""
     found: defaultdict[str, Summary] = defaultdict(Summary)
     grouped = scores.values_list("name", "outcome").annotate(
-        Count("pk"), Sum("value"), corrected=Count("pk", filter=Q(is_corrected=True))
+        Count("pk"),
+        Sum("value"),
+        corrected=Count("pk", filter=Q(is_corrected=True)),
+        averaged=Count("pk", filter=Q(parts__gt=1)),
     )
     for name, *figures in grouped.order_by("name"):
         found[name].add(*figures)

@@ -58,8 +58,8 @@ def _calls_in(trace_pks: Sequence[int], model_names: Sequence[str] | None) -> li
     """Return the keys of the trace and the span, for each call in these traces to one of the models, or to any."""
     attributes = SpanAttribute.objects.filter(owner__trace__in=trace_pks).order_by()
     if model_names is None:
-        embeddings = Q(owner__type="EMBEDDING", key=records.OUTPUTS)
-        counting = attributes.filter(Q(key__in=[records.USAGE, *sorted(calls.TOKEN_KEYS)]) | embeddings)
+        by_type = Q(owner__type__in=records.CALL_TYPES, key=records.TYPE)
+        counting = attributes.filter(Q(key__in=[records.USAGE, *sorted(calls.TOKEN_KEYS)]) | by_type)
         return sorted(set(counting.values_list("owner__trace", "owner")), reverse=True)
     rows = attributes.filter(key=records.MODEL).values_list("owner__trace", "owner", Substr("value", 1, limits.KEY))
     wanted = set(model_names)

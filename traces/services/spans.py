@@ -15,6 +15,7 @@ from traces import conventions, records, sql, values
 from traces.models import Trace, TraceMetadata, TraceTag
 from traces.pricing import PriceList
 from traces.services import infos, locks, totals
+from traces.sums import is_call
 from tracking.models import Experiment
 from tracking.services import experiments
 from tracking.sql.pairs import insert_tags
@@ -113,7 +114,7 @@ def store(trace: Trace, spans: Sequence[records.Span], prices: PriceList | None 
 def _with_cost(span: records.Span, prices: PriceList) -> records.Span:
     """Return the span with its cost, if that is known. One that its client gave stays."""
     is_copy = records.COST_SOURCE in span.attributes
-    if not is_copy and (records.COST in span.attributes or records.USAGE not in span.attributes):
+    if not is_copy and (records.COST in span.attributes or not is_call(span)):
         return span
     # A span that is copied from another project keeps the cost that it had there, unless this one can price it.
     kept = {key: value for key, value in span.attributes.items() if key != records.COST_SOURCE}

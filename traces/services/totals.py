@@ -6,22 +6,25 @@ from collections.abc import Mapping, Sequence
 from protocol import limits
 from traces import records, sql, values
 from traces.models import Trace, TraceMetadata
-from traces.sums import SpanSum, add_up
+from traces.sums import SpanSum, add_up, is_call
 from tracking.sql.pairs import insert_tags
 
 ATTRIBUTES = (records.USAGE, records.COST, records.COST_SOURCE, records.RESPONSE_ID)
-METADATA = (records.TRACE_USAGE, records.TRACE_COST, records.UNPRICED_CALLS, records.ESTIMATED_CALLS)
+METADATA = (
+    *(records.TRACE_USAGE, records.TOKENLESS_CALLS),
+    *(records.TRACE_COST, records.UNPRICED_CALLS, records.ESTIMATED_CALLS),
+)
 _TOKENS = ("input_tokens", "output_tokens", "total_tokens")
 
 
 def follow_spans(trace: Trace, spans: Sequence[records.Span], *, are_all: bool) -> None:
     """Bring the sums up to date after these spans were stored. `are_all` says that the trace has no others."""
-    has_calls = any(records.USAGE in span.attributes or records.COST in span.attributes for span in spans)
+    has_calls = any(map(is_call, spans))
     if are_all:
         if has_calls:
             _store(trace, add_up({span.span_id: span for span in spans}))
     # A span without tokens may be the link between two that report the same call.
-    elif has_calls or sql.read_metadata(trace.pk, METADATA):
+    elif has_calls or _stored_totals(trace):
         update_totals(trace)
 
 
@@ -36,16 +39,23 @@ def follow_info(trace: Trace, metadata: Mapping[str, str]) -> None:
 def update_totals(trace: Trace) -> bool:
     """Add up the trace's spans into its metadata, and return whether that changed. The caller holds its lock."""
     spans: dict[str, records.Span] = {}
-    for eid, name, start_ns, end_ns, parent, key, text, is_json in sql.read_tree(trace.pk, ATTRIBUTES):
-        span = spans.setdefault(eid, records.Span(eid, name, start_ns, end_ns, parent))
+    for eid, name, start_ns, end_ns, parent, status, type, key, text, is_json in sql.read_tree(trace.pk, ATTRIBUTES):
+        span = spans.setdefault(eid, records.Span(eid, name, start_ns, end_ns, parent, status=status))
+        span.attributes[records.TYPE] = type
         if key:
             span.attributes[key] = values.from_column(text, is_json) if len(text) <= limits.VALUE else None
     return _store(trace, add_up(spans))
 
 
+def _stored_totals(trace: Trace) -> dict[str, str]:
+    return {key: text for _, key, text in sql.read_metadata([trace.pk], METADATA)}
+
+
 def _store(trace: Trace, total: SpanSum) -> bool:
-    stored = sql.read_metadata(trace.pk, METADATA)
+    stored = _stored_totals(trace)
     wanted = dict(stored)
+    has_clients_tokens = records.TRACE_USAGE in stored and not total.usage
+    wanted[records.TOKENLESS_CALLS] = "" if has_clients_tokens else str(total.tokenless or "")
     if total.usage:
         # MLflow's clients expect all three, but a bare total says nothing of its parts.
         zeros = dict.fromkeys(_TOKENS, 0) if total.usage.keys() & set(_TOKENS[:2]) else {}

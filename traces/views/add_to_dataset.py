@@ -14,12 +14,13 @@ from traces.datasets import contents, selectors
 from traces.datasets.from_traces import record_of
 from traces.models import EvaluationDataset, Trace
 from traces.services import dataset_records, datasets
-from traces.views.dataset_forms import abridged, check_name_is_free
+from traces.views.dataset_forms import check_name_is_free
 from traces.views.excerpts import one_line
+from traces.views.selection import abridged, selected_ids
 from tracking.views.forms import developer_form
 from web.forms import done, form_page, post_data
 from web.numbers import format_count
-from web.pages import PAGE_SIZE, next_url
+from web.pages import next_url
 
 
 class DatasetChoice(forms.ModelChoiceField):  # type: ignore[type-arg]
@@ -55,8 +56,7 @@ class AddTracesForm(forms.Form):
 @developer_form
 def add_traces(request: HttpRequest, actor: Actor) -> HttpResponse:
     """Add the traces that `c` names in the query string."""
-    if not 0 < len(asked := set(request.GET.getlist("c"))) <= PAGE_SIZE:
-        raise InvalidParameter(f"Select from 1 to {PAGE_SIZE} traces first.")
+    asked = selected_ids(request, "traces")
     rows = traces.traces(actor.project).filter(eid__in=asked).select_related("experiment")
     if not (chosen := list(rows.order_by("start_ms", "eid"))):
         raise NotFound("This project has no such traces. They may have been deleted.")

@@ -1,15 +1,29 @@
-"""Costs in words, the same on every page."""
+"""Tokens and costs in words, the same on every page."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from typing import NamedTuple
 
-from traces import records, values
-from traces.models import Trace, TraceMetadata
-from traces.views.excerpts import truncated
+from traces.usage import ALL_TOKENS, Usage
 from web.numbers import format_number
 
-COST_KEYS = (records.TRACE_COST, records.UNPRICED_CALLS)
+
+class UsageText(NamedTuple):
+    """Each is empty if the trace has no call that it could be of."""
+
+    tokens: str
+    cost: str
+
+
+def describe_usage(usage: Usage) -> UsageText:
+    tokens = format_tokens(usage.tokens.get(ALL_TOKENS), is_partial=usage.lacks_tokens)
+    return UsageText(tokens, format_cost(usage.cost, is_partial=usage.lacks_cost))
+
+
+def format_tokens(count: float | None, *, is_partial: bool) -> str:
+    """Format a count of tokens. One that lacks some call's `is_partial`, and reads as a lower bound or as unknown."""
+    if is_partial:
+        return f"≥ {format_number(count)}" if count else "unknown"
+    return "" if count is None else format_number(count)
 
 
 def format_cost(dollars: float | None, *, is_partial: bool = False) -> str:
@@ -25,22 +39,3 @@ def format_cost(dollars: float | None, *, is_partial: bool = False) -> str:
         return f"${format_number(dollars, 3)}"
     rounded = Decimal(f"{dollars:.3g}")
     return f"${dollars:,.2f}" if abs(rounded) >= Decimal("0.1") else f"${rounded:f}"
-
-
-def describe_cost(metadata: Mapping[str, str]) -> str:
-    """Return the cost in a trace's metadata."""
-    total = values.numbers_in_json(metadata.get(records.TRACE_COST)).get("total_cost")
-    return format_cost(total, is_partial=records.UNPRICED_CALLS in metadata)
-
-
-def tokens_and_costs(traces: Sequence[Trace], limit: int) -> dict[int, tuple[float | None, str]]:
-    """Return each trace's total tokens and its cost in words, from the first `limit` characters of its metadata."""
-    metadata: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    rows = TraceMetadata.objects.filter(owner__in=traces, key__in=[records.TRACE_USAGE, *COST_KEYS])
-    for pk, key, start in rows.values_list("owner", "key", truncated("value", limit)):
-        metadata[pk][key] = start
-    found = {}
-    for trace in traces:
-        own = metadata[trace.pk]
-        found[trace.pk] = values.numbers_in_json(own.get(records.TRACE_USAGE)).get("total_tokens"), describe_cost(own)
-    return found

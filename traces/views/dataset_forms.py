@@ -14,6 +14,7 @@ from traces.datasets import contents, selectors
 from traces.models import DatasetRecord
 from traces.services import dataset_records, datasets
 from traces.views.excerpts import one_line, truncated
+from traces.views.selection import abridged, selected_ids
 from tracking.views.forms import developer_form
 from web.forms import confirm, done, form_page, post_data
 from web.numbers import format_count
@@ -21,7 +22,6 @@ from web.pages import PAGE_SIZE, next_url
 
 # A browser sends up to nine bytes for a character, and the server takes a form of 2.5 MB.
 MAX_EDITED_CHARS = 200_000
-MAX_LISTED = 8
 
 _PAGE: dict[str, Any] = {"section": "datasets"}
 _RECORD_PAGE = "traces/datasets/record_form.html"
@@ -171,9 +171,7 @@ def edit_record(request: HttpRequest, actor: Actor, dataset_id: str, record_id: 
 def delete_records(request: HttpRequest, actor: Actor, dataset_id: str) -> HttpResponse:
     """Delete the records that `c` names in the query string."""
     dataset = datasets.check_active(selectors.get_dataset(actor.project, dataset_id, deleted_too=True))
-    if not 0 < len(asked := request.GET.getlist("c")) <= PAGE_SIZE:
-        raise InvalidParameter(f"Select from 1 to {PAGE_SIZE} records first.")
-    rows = dataset_records.current(dataset).filter(eid__in=asked).order_by("position")
+    rows = dataset_records.current(dataset).filter(eid__in=selected_ids(request, "records")).order_by("position")
     if not (inputs := dict(rows.values_list("eid", truncated("inputs", 2000)))):
         raise NotFound("This dataset has no such records. They may have been deleted already.")
     back = next_url(request, dataset.get_absolute_url())
@@ -199,11 +197,6 @@ def check_name_is_free(actor: Actor, name: str) -> str:
     if selectors.datasets(actor.project).filter(name=name).exists():
         raise AlreadyExists("A dataset with this name already exists. Choose another.").about("name")
     return name
-
-
-def abridged(lines: list[str]) -> list[str]:
-    rest = len(lines) - MAX_LISTED
-    return [*lines[:MAX_LISTED], f"and {rest} more"] if rest > 1 else lines
 
 
 def _as_typed(row: DatasetRecord) -> dict[str, str]:

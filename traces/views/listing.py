@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from django.db.models import F, Q, QuerySet
 from django.http import QueryDict
@@ -10,12 +10,13 @@ from django.http import QueryDict
 from database.fields import now_ms
 from database.patterns import contains, contains_in_json
 from protocol.errors import InvalidParameter, shorten
-from traces import records
+from traces import records, selectors
 from traces.models import Trace
 from traces.scores.rule import WITH_VALUE, Outcome, read_value
-from traces.scores.search import Scores, counting, having
+from traces.scores.search import Scores, counting, evaluation_id, having
 from traces.search import schema
 from traces.views.tags import STATES
+from tracking.models import Candidate, Experiment
 from tracking.views.filter_box import explain
 from tracking.views.search_box import SearchBox
 from web.numbers import format_number
@@ -55,6 +56,14 @@ class Listing:
         except InvalidParameter as error:
             self.matching, self.problem = everything.none(), explain(self.text, error)
 
+    @classmethod
+    def of_experiment(cls, query: QueryDict, experiment: Experiment) -> Self:
+        return cls(query, selectors.traces_in([experiment]), "newest")
+
+    @classmethod
+    def of_candidate(cls, query: QueryDict, candidate: Candidate) -> Self:
+        return cls(query, selectors.traces_of(candidate), "oldest", evaluation_id(candidate.project_id, candidate.eid))
+
     @cached_property
     def ordered(self) -> QuerySet[Trace]:
         if not self.sorted_score:
@@ -75,9 +84,8 @@ class Listing:
             return Q(outcome=Outcome.TEXT, text=kind[1:]), f"{name} is {shorten(kind[1:], 60)}"
         if kind.startswith("<") and (limit := read_value(kind[1:])[1]) is not None:
             # A mean is rounded, and a value that equals it is not below it.
-            return Q(
-                outcome__in=WITH_VALUE, value__lt=limit - abs(limit) * 1e-9
-            ), f"{name} is below {format_number(limit)}"
+            is_below = Q(outcome__in=WITH_VALUE, value__lt=limit - abs(limit) * 1e-9)
+            return is_below, f"{name} is below {format_number(limit)}"
         return None
 
     def _chosen(self) -> Q:

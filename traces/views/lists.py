@@ -9,17 +9,19 @@ from django.urls import reverse
 
 from projects.actors import Actor
 from projects.models import Feature
-from protocol.errors import InvalidParameter, NotFound, shorten
+from protocol.errors import NotFound, shorten
 from traces import records, selectors
 from traces.models import Assessment
-from traces.scores.search import counting, evaluation_id
+from traces.scores.search import counting
 from traces.services.deletion import delete_traces
+from traces.usage import usage_by_trace
 from traces.views import assessments, score_columns
 from traces.views.comparison import other_evaluations
-from traces.views.costs import tokens_and_costs
+from traces.views.costs import describe_usage
 from traces.views.ends import inputs_and_outputs
 from traces.views.excerpts import one_line, truncated
 from traces.views.listing import PERIODS, Listing
+from traces.views.selection import abridged, selected_ids
 from traces.views.tags import STATES
 from tracking import selectors as tracking
 from tracking.views.experiments import experiment_header
@@ -45,21 +47,21 @@ EXAMPLES = [
 @project_page(Feature.TRACKING)
 def experiment_traces(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     context = experiment_header(tracking.get_experiment(actor.project, number))
-    context |= _page_of(request, Listing(request.GET, selectors.traces_in([context["experiment"]]), "newest"))
-    totals = tokens_and_costs(list(context["page"]), READ_CHARS)
+    context |= _page_of(request, Listing.of_experiment(request.GET, context["experiment"]))
+    usage = usage_by_trace([trace.pk for trace in context["page"]])
     for row in context["rows"]:
         trace = row["trace"]
         row["request"] = one_line(trace.request_start, LINE_CHARS)
         row["response"] = one_line(trace.response_start, LINE_CHARS)
-        row["tokens"], row["cost"] = totals[trace.pk]
+        row["totals"] = describe_usage(usage[trace.pk])
     return render(request, "traces/experiment_traces.html", context)
 
 
 @project_page(Feature.TRACKING)
 def candidate_traces(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     candidate = tracking.get_candidate_by_iid(actor.project, iid)
-    evaluation = evaluation_id(actor.project, candidate.eid)
-    context = _page_of(request, Listing(request.GET, selectors.traces_of(candidate), "oldest", evaluation))
+    listing = Listing.of_candidate(request.GET, candidate)
+    context = _page_of(request, listing)
     traces = list(context["page"])
     valid = Assessment.objects.filter(is_valid=True, kind=Assessment.Kind.EXPECTATION)
     expected = assessments.with_truncated_text(valid, CELL_CHARS).reverse()
@@ -72,7 +74,9 @@ def candidate_traces(request: HttpRequest, actor: Actor, iid: int) -> HttpRespon
         by_name = {each.row.name: each for each in assessments.verdicts(reversed(trace.expected), CELL_CHARS)}
         row["expectations"] = sorted(by_name.items())
     context |= {"candidate": candidate, "tab": "traces", "has_expectations": any(each.expected for each in traces)}
-    context["others"] = other_evaluations(candidate) if evaluation else []
+    if listing.evaluation:
+        context["others"] = other_evaluations(candidate)
+        context["averaged"] = [column.name for column in context["columns"] if column.has_means]
     return render(request, "traces/candidate_traces.html", context)
 
 
@@ -80,9 +84,7 @@ def candidate_traces(request: HttpRequest, actor: Actor, iid: int) -> HttpRespon
 def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     """Delete the traces that `c` names in the query string."""
     experiment = tracking.get_experiment(actor.project, number)
-    asked = list(dict.fromkeys(request.GET.getlist("c")))
-    if not 0 < len(asked) <= PAGE_SIZE:
-        raise InvalidParameter(f"Select from 1 to {PAGE_SIZE} traces first.")
+    asked = selected_ids(request, "traces")
     rows = selectors.traces_in([experiment]).filter(eid__in=asked).values_list("eid", truncated("name", LINE_CHARS))
     if not (names := dict(rows.order_by("-start_ms"))):
         raise NotFound("This experiment has no such traces. They may have been deleted already.")
@@ -92,12 +94,10 @@ def delete(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
         count = delete_traces(actor, experiment, trace_ids=list(names))
         return done(request, f"Deleted {format_count(count, 'trace')}.", back)
 
-    listed = [f"{shorten(name, 60)} {eid}" for eid, name in names.items()]
     return confirm(
         request,
         save,
-        *listed[:8],
-        *[f"and {len(listed) - 8} more"] * (len(listed) > 8),
+        *abridged([f"{shorten(name, 60)} {eid}" for eid, name in names.items()]),
         title=f"Delete {format_count(len(names), 'trace')}?",
         intro="Spans, tags and assessments go too, for good. Traces have no trash.",
         submit="Delete for good",

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from traces.overview import facts
 from traces.overview.figures import Breakdown, Figures
+from traces.usage import ALL_TOKENS
 from traces.views.periods import Period
 from traces.views.slices import ERRORS, PERCENTILES, Group, Slice, score_condition
 
@@ -37,8 +37,9 @@ def charts(whole: Slice) -> Iterator[Chart]:
         latencies = {f"p{percent}": partial(_seconds, percent) for percent in (95, *PERCENTILES)}
         yield Chart("Latency, s", latencies, whole.slowest_url, "Latency (p95), s", order="slowest")
     if figures.tokens:
-        kinds = {"All": facts.ALL_TOKENS, "Input": "input_tokens", "Output": "output_tokens"}
-        yield Chart("Tokens", {label: partial(_tokens, kind) for label, kind in kinds.items()}, whole.link())
+        kinds = {"All": ALL_TOKENS, "Input": "input_tokens", "Output": "output_tokens"}
+        note = "Without the calls that report none" if figures.tokenless else ""
+        yield Chart("Tokens", {label: partial(_tokens, kind) for label, kind in kinds.items()}, whole.link(), note=note)
     if figures.cost.count:
         note = "Without the calls that have no price" if figures.unpriced else ""
         yield Chart("Cost, $", {"Cost, $": _cost}, whole.link(), note=note)

@@ -12,6 +12,7 @@ from projects.actors import Actor
 from protocol import limits
 from protocol.errors import InvalidParameter, Refusal
 from traces import values
+from traces.definitions.label_inputs import Numeric
 from traces.models import Assessment, Trace
 from traces.questions import Question, answers_of
 from traces.services import locks, reviews
@@ -64,8 +65,9 @@ class ReviewForm(forms.Form):
         self.initial = {"asked": sign_questions(self.questions), **self._stored}
         for index, question in enumerate(self.questions):
             self.fields[f"answer_{index}"] = _answer_field(question)
-            self.fields[f"reason_{index}"] = TextField(f"Reason for {question.name}", 1)
-            self.fields[f"reason_{index}"].widget.attrs["placeholder"] = "Reason"
+            self.fields[f"reason_{index}"] = reason = TextField(f"Reason for {question.name}", 1)
+            reason.widget.attrs["placeholder"] = "Reason"
+            reason.disabled = not question.takes_reason
 
     def rows(self) -> Iterator[Row]:
         for index, question in enumerate(self.questions):
@@ -171,17 +173,12 @@ def _answer_field(question: Question) -> forms.Field:
         choices = [*offered, ("", "No answer")]
         return forms.ChoiceField(label=question.name, choices=choices, required=False, widget=forms.RadioSelect)
     if question.type == "number":
-        widget = forms.TextInput({"placeholder": _number_wanted(question), "autocomplete": "off"})
+        widget = forms.TextInput({"placeholder": str(Numeric(question.least, question.most)), "autocomplete": "off"})
         return forms.CharField(label=question.name, required=False, widget=widget)
     field = TextField(question.name, 2)
     if question.type == "json":
         field.widget.attrs |= {"placeholder": "JSON", "class": "mono"}
     return field
-
-
-def _number_wanted(question: Question) -> str:
-    ends = (("from", question.least), ("up to", question.most))
-    return " ".join(["A number", *(f"{words} {end:g}" for words, end in ends if end is not None)])
 
 
 def _editable(actor: Actor, trace: Trace, offered: Sequence[Question]) -> list[Question]:

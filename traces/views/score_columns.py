@@ -31,6 +31,7 @@ class Column:
     links: list[Link]
     sorted_as: str
     """The value of `aria-sort`, if the list is in its order."""
+    has_means: bool
 
     @property
     def next_order(self) -> str:
@@ -60,6 +61,7 @@ def columns(listing: Listing, shown: Sequence[Trace], *, with_summaries: bool) -
             headline(summaries[name]) if with_summaries else "",
             _links(summaries[name], labels.get(name, []), with_counts=with_summaries),
             direction if name == listing.sorted_score else "",
+            summaries[name].averaged > 0,
         )
         for name in names
     ], len(summaries) - len(names)

@@ -21,11 +21,12 @@ from traces.chats.parts import read_part
 from traces.chats.repeats import Thread
 from traces.models import Score, Span, Trace
 from traces.sessions import latest_sessions, summarize_sessions, traces_in_sessions
+from traces.usage import usage_by_trace
 from traces.views.conversations import Layout, Shown
-from traces.views.costs import tokens_and_costs
+from traces.views.costs import UsageText, describe_usage
 from traces.views.excerpts import one_line, truncated
 from traces.views.media import Attachments
-from traces.views.span_values import ENDS, MODEL_CALLS, SpanValue, SpanValues
+from traces.views.span_values import ENDS, SpanValue, SpanValues
 from tracking import selectors as tracking
 from tracking.views.experiments import experiment_header
 from web.pages import PAGE_SIZE, project_page, search_text
@@ -45,8 +46,7 @@ class Turn:
     trace: Trace
     number: int
     ends: list[Shown]
-    tokens: float | None
-    cost: str
+    totals: UsageText
 
 
 @project_page(Feature.TRACKING)
@@ -91,7 +91,7 @@ def thread(request: HttpRequest, actor: Actor, trace_id: str) -> HttpResponse:
 def _turns(actor: Actor, traces: Sequence[Trace], first_number: int, first_shown: int) -> list[Turn]:
     scores = Score.objects.filter(is_current=True).order_by("name")[:MAX_SCORES]
     prefetch_related_objects(traces, Prefetch("scores", scores, to_attr="current_scores"))
-    totals = tokens_and_costs(traces, READ_CHARS)
+    usage = usage_by_trace([trace.pk for trace in traces])
     spans = _telling_spans(traces)
     reader, layout = SpanValues([pk for pk, _ in spans.values()]), Layout(TURN_CHARS, TURN_PARTS)
     turns, so_far = [], Thread()
@@ -103,7 +103,7 @@ def _turns(actor: Actor, traces: Sequence[Trace], first_number: int, first_shown
             continue
         attachments = Attachments(actor.project, trace)
         shown = [layout.show(end, attachments, new) for end, new in zip((asked, answered), said, strict=True) if end]
-        turns.append(Turn(trace, number, shown, *totals[trace.pk]))
+        turns.append(Turn(trace, number, shown, describe_usage(usage[trace.pk])))
     return turns
 
 
@@ -114,7 +114,7 @@ def _telling_spans(traces: Sequence[Trace]) -> dict[int, tuple[int, str]]:
     """
     own = Span.objects.filter(trace=OuterRef("pk")).values("pk")
     root = own.filter(parent_eid="", attributes__key__in=ENDS).order_by("start_ns", "pk")
-    call = own.filter(type__in=MODEL_CALLS).order_by("-start_ns", "-pk")
+    call = own.filter(type__in=records.CHAT_TYPES).order_by("-start_ns", "-pk")
     chosen = Trace.objects.filter(pk__in=[each.pk for each in traces]).values_list(
         Coalesce(root[:1], call[:1]), flat=True
     )

@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 from database.fields import parse_id
 from traces import records
-from traces.overview import facts
 from traces.overview.figures import Breakdown, Figures
 from traces.scores.summary import Summary
-from traces.views.costs import format_cost
+from traces.usage import ALL_TOKENS
+from traces.views.costs import format_cost, format_tokens
 from traces.views.score_columns import headline
 from web.numbers import MISSING, format_count, format_number, format_share
 
@@ -19,7 +19,7 @@ ERRORS = "status = 'ERROR'"
 _MODEL = f"span.attributes.{records.MODEL}"
 _UNPRICED = (
     f"(metadata.`{records.UNPRICED_CALLS}` IS NOT NULL OR (metadata.`{records.TRACE_COST}` IS NULL"
-    f" AND (metadata.`{records.TRACE_USAGE}` IS NOT NULL OR ({_MODEL} IS NOT NULL AND span.status != 'ERROR'))))"
+    f" AND metadata.`{records.TRACE_USAGE}` IS NOT NULL))"
 )
 _UNPRICED_CALL = (
     f"span.attributes.{records.COST} IS NULL"
@@ -126,9 +126,12 @@ class Slice:
         return [self.figures.latency.percentile(percent) for percent in PERCENTILES]
 
     @property
-    def tokens(self) -> list[float | None]:
-        """All, input and output."""
-        return [self.figures.token_count(kind) for kind in (facts.ALL_TOKENS, "input_tokens", "output_tokens")]
+    def tokens(self) -> str:
+        return format_tokens(self.figures.token_count(ALL_TOKENS), is_partial=self.figures.tokenless > 0) or MISSING
+
+    @property
+    def tokens_in_and_out(self) -> list[float | None]:
+        return [self.figures.token_count(kind) for kind in ("input_tokens", "output_tokens")]
 
     @property
     def cost(self) -> str:

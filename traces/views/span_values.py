@@ -20,7 +20,6 @@ VALUE_ITEMS, PAGE_ITEMS = 100_000, 400_000
 """The lists, objects and commas in the JSON that is decoded. Their number sets the time, not the length."""
 MESSAGE_ITEMS = 10
 """What reading one message costs on top of that."""
-MODEL_CALLS = ("LLM", "CHAT_MODEL")
 ENDS = (records.INPUTS, records.OUTPUTS)
 
 _INSTRUCTIONS = "gen_ai.system_instructions"
@@ -51,10 +50,10 @@ class SpanValues:
         for key in ENDS:
             if key in self._rows[span]:
                 found[key] = end = self._decode(*self._rows[span][key])
-                end.chat = read_chat(end.value, is_prompt=key == records.INPUTS and span_type in MODEL_CALLS)
+                end.chat = read_chat(end.value, is_prompt=key == records.INPUTS and span_type in records.CHAT_TYPES)
                 self._items_left -= MESSAGE_ITEMS * len(end.chat.messages) if end.chat else 0
             is_missing = key not in found or (found[key].is_whole and not found[key].chat)
-            if is_missing and span_type in (*MODEL_CALLS, "UNKNOWN") and (joined := self._unflatten(span, key)):
+            if is_missing and span_type in (*records.CHAT_TYPES, "UNKNOWN") and (joined := self._unflatten(span, key)):
                 found[key] = SpanValue(found.get(key, joined).value, joined.chat, joined.is_whole)
         if _INSTRUCTIONS in self._rows[span] and records.INPUTS in found and (chat := found[records.INPUTS].chat):
             instructions = self._decode(*self._rows[span][_INSTRUCTIONS][:2], is_json=True).value

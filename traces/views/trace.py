@@ -21,9 +21,10 @@ from traces.models import Span, Trace, TraceLink
 from traces.questions import answers_of, questions_for
 from traces.scores.search import counting
 from traces.services import reviews
+from traces.usage import usage_by_trace
 from traces.views import assessments
 from traces.views.conversations import Layout, Shown
-from traces.views.costs import COST_KEYS, describe_cost
+from traces.views.costs import describe_usage
 from traces.views.excerpts import Excerpt, excerpt, excerpt_of_value, truncated
 from traces.views.media import Attachments
 from traces.views.review_form import ReviewForm
@@ -102,15 +103,15 @@ def _about(actor: Actor, found: Trace) -> dict[str, Any]:
         ]
         for rows in (found.tags.order_by("key"), found.metadata.order_by("key"))
     )
-    special = (records.TRACE_USAGE, records.SESSION, records.USER, *COST_KEYS)
-    facts = dict(found.metadata.filter(key__in=special).values_list("key", "value"))
+    facts = dict(found.metadata.filter(key__in=[records.SESSION, records.USER]).values_list("key", "value"))
+    usage = usage_by_trace([found.pk])[found.pk]
     # The latest, so that a new answer is never among those that are left out.
     judged = list(assessments.with_truncated_text(found.assessments.all(), SHORT_CHARS).reverse()[:MAX_ASSESSMENTS])
     prompts = found.links.filter(kind=TraceLink.Kind.PROMPT).order_by("target").values_list("target", flat=True)
     return {
         "trace": found,
-        "usage": values.numbers_in_json(facts.get(records.TRACE_USAGE)),
-        "cost": describe_cost(facts),
+        "usage": usage,
+        "totals": describe_usage(usage),
         "session": facts.get(records.SESSION),
         "own": set(answers_of(actor, found.assessments.all()).values_list("eid", flat=True)),
         "user_id": facts.get(records.USER),

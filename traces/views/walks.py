@@ -19,7 +19,7 @@ from traces.definitions.selectors import label_schemas
 from traces.models import Assessment, Trace, Walk
 from traces.questions import DEFAULT_FEEDBACK, MAX_QUESTIONS, RECENT_TRACES, answers_of
 from traces.scores.rule import TEXT_CHARS, read_value
-from traces.scores.search import counting, evaluation_id
+from traces.scores.search import counting
 from traces.services import reviews
 from traces.views.excerpts import truncated
 from traces.views.listing import Listing
@@ -71,18 +71,14 @@ class Step:
 def start_in_experiment(request: HttpRequest, actor: Actor, number: int) -> HttpResponse:
     experiment = tracking.get_experiment(actor.project, number)
     list_url = reverse("traces:traces", args=[actor.project.path, number])
-    return _start(
-        request, actor, experiment, Listing(request.GET, selectors.traces_in([experiment]), "newest"), list_url
-    )
+    return _start(request, actor, experiment, Listing.of_experiment(request.GET, experiment), list_url)
 
 
 @developer_form
 def start_in_candidate(request: HttpRequest, actor: Actor, iid: int) -> HttpResponse:
     candidate = tracking.get_candidate_by_iid(actor.project, iid)
-    evaluation = evaluation_id(actor.project, candidate.eid)
     list_url = reverse("traces:candidate_traces", args=[actor.project.path, iid])
-    listing = Listing(request.GET, selectors.traces_of(candidate), "oldest", evaluation)
-    return _start(request, actor, candidate.experiment, listing, list_url)
+    return _start(request, actor, candidate.experiment, Listing.of_candidate(request.GET, candidate), list_url)
 
 
 @developer_form
