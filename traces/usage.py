@@ -43,7 +43,9 @@ def usage_by_trace(trace_pks: Collection[int]) -> dict[int, Usage]:
 
 def tokens_in(text: str | None) -> dict[str, float]:
     """Return the counts in a stored token usage, by their kinds."""
-    tokens = {kind: count for kind, count in values.amounts_in(text).items() if kind in TOKEN_KINDS}
+    tokens = values.amounts_in(text)
+    for other in tokens.keys() - TOKEN_KINDS:
+        del tokens[other]
     if tokens:
         tokens[ALL_TOKENS] = tokens.get("total_tokens", tokens.get("input_tokens", 0) + tokens.get("output_tokens", 0))
     return tokens
@@ -51,8 +53,10 @@ def tokens_in(text: str | None) -> dict[str, float]:
 
 def amounts_of_cost(cost: Any) -> dict[str, float]:
     """Return the amounts in a cost, or in its JSON. A bare number is its total."""
-    given = values.decode(cost) if isinstance(cost, str) and len(cost) <= limits.VALUE else cost
-    return values.amounts_in(given if isinstance(given, dict) else {"total_cost": given})
+    if amounts := values.amounts_in(cost):
+        return amounts
+    is_json = isinstance(cost, str) and len(cost) <= limits.VALUE
+    return values.amounts_in({"total_cost": values.decode(cost) if is_json else cost})
 
 
 def total_cost_in(text: str | None) -> float | None:

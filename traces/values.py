@@ -7,7 +7,7 @@ other text, these are not refused for a NUL or a lone surrogate. They may also h
 import json
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -24,6 +24,10 @@ _SUSPECT_ESCAPE = re.compile(rb"\\u(?:0000|d[89a-f])", re.IGNORECASE)
 _CONTAINER = re.compile(r"\s*[\[{]")
 _STRUCTURE = re.compile(r'\s*[\[{"]')
 _REPLACEMENT = "\ufffd"
+
+_Amount = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | Annotated[float, msgspec.Meta(ge=0, lt=2.0**63)]
+# For an object that holds nothing else, as nearly all do. A comparison reads tens of thousands.
+_decode_amounts = msgspec.json.Decoder(dict[str, _Amount]).decode
 
 
 def to_json(value: Any) -> str:
@@ -105,7 +109,10 @@ def decode_structure(text: Any, budget: FieldBudget | None, *, strings: bool = T
 def amounts_in(value: Any) -> dict[str, float]:
     """Return the numbers in an object, or in its JSON, that can be counts or costs."""
     if isinstance(value, str) and len(value) <= limits.VALUE:
-        value = decode(value)
+        try:
+            return _decode_amounts(value)
+        except (msgspec.MsgspecError, ValueError):
+            value = decode(value)
     if not isinstance(value, dict):
         return {}
     return {name: number for name, number in value.items() if type(number) in (int, float) and 0 <= number < 2**63}

@@ -19,6 +19,7 @@ DURATION, TOKENS, COST = "duration", "tokens", "cost"
 EXPECTATION_CHARS = 2000
 KEPT_CHARS = 20_000_000
 
+_PASS_OR_FAIL = frozenset([Outcome.PASS.value, Outcome.FAIL.value])
 _SCORE_COLUMNS = ("trace", "name", "outcome", "value", "text", "parts")
 
 
@@ -41,6 +42,14 @@ class ScoreValues:
     has_means: bool = False
     """Whether any value is the mean of several on one trace."""
 
+    def add(self, pk: int, outcome: str, value: float | None, text: str, parts: int) -> None:
+        if value is not None:
+            self.numbers[pk] = value
+            self.has_passes = self.has_passes or outcome in _PASS_OR_FAIL
+            self.has_means = self.has_means or parts > 1
+        elif outcome == Outcome.TEXT:
+            self.texts[pk] = text
+
 
 class Evaluation:
     """A candidate's examples, which are those of its traces that have a score."""
@@ -58,18 +67,9 @@ class Evaluation:
             # Another project's trace may name this run too.
             if pk in durations:
                 scored.add(pk)
-                self._add(self.scores[name], pk, outcome, value, text, parts)
+                self.scores[name].add(pk, outcome, value, text, parts)
         self.traces, self.names = sorted(scored), set(self.scores)
         self.durations: dict[int, float] = {pk: duration for pk, duration in durations.items() if duration is not None}
-
-    @staticmethod
-    def _add(score: ScoreValues, pk: int, outcome: str, value: float | None, text: str, parts: int) -> None:
-        if value is not None:
-            score.numbers[pk] = value
-            score.has_passes = score.has_passes or outcome != Outcome.NUMBER
-            score.has_means = score.has_means or parts > 1
-        elif outcome == Outcome.TEXT:
-            score.texts[pk] = text
 
     def inputs(self) -> Iterator[tuple[int, str]]:
         """Yield the stored inputs of each linked trace's root span. Unless they are large, they are read once."""
