@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import unquote, urljoin, urlsplit
 
 import requests
@@ -36,6 +36,19 @@ class Refused(Unreadable):
     @property
     def is_unknown_route(self) -> bool:
         return self.status in (404, 405, 501) and self.code != "RESOURCE_DOES_NOT_EXIST"
+
+
+class _Retry(Retry):
+    """Tries again after an outage, but not where MLflow answers 503 for a feature that is switched off."""
+
+    def increment(self, method: Any = None, url: Any = None, response: Any = None, *args: Any, **options: Any) -> Self:
+        # MLflow says so in plain text. An error in JSON is left unread, for `Refused`.
+        if response and response.status == 503 and "json" not in response.headers.get("Content-Type", ""):
+            text = response.read(500).decode(errors="replace")
+            if re.match(r"Endpoint: \S+ disabled ", text):
+                response.close()
+                raise Unreadable(f"the server answers 503: {text}")
+        return super().increment(method, url, response, *args, **options)
 
 
 class _Bearer(AuthBase):
@@ -144,7 +157,7 @@ def is_on(name: str) -> bool:
 def _session() -> requests.Session:
     session = requests.Session()
     session.auth = _Bearer()
-    retries = Retry(
+    retries = _Retry(
         total=_number("MLFLOW_HTTP_REQUEST_MAX_RETRIES", 5),
         connect=2,
         read=2,

@@ -137,6 +137,18 @@ def test_a_download_that_fails_is_listed_and_leaves_no_part_of_the_file(api, git
     assert gitlab.run_import().assert_problems().changes == 1
 
 
+@pytest.mark.parametrize(
+    ("text", "attempts"),
+    [(b"Endpoint: /a/<path:b> disabled due to the mlflow server running with `--no-serve-artifacts`.", 1), (b"<p>", 2)],
+)
+def test_a_503_is_tried_again_unless_the_feature_is_switched_off(gitlab, text, attempts):
+    gitlab.overrides["a b.txt"] = 503, text, {"Content-Type": "text/html"}
+
+    gitlab.run_import().assert_problems("--no-serve-artifacts" if attempts == 1 else "503")
+
+    assert sum("b.txt" in path for _, path, _, _ in gitlab.server.requests) == attempts
+
+
 def test_a_download_may_go_on_to_another_host_which_gets_no_credentials(api, gitlab, tmp_path):
     (tmp_path / ".netrc").write_text("default login trainer password hunter2")
     with Loopback(lambda *request: (200, b"plot")) as store:
