@@ -87,14 +87,14 @@ def test_a_crashed_run_has_failed_and_goes_on_when_it_is_resumed(live, client, t
     assert console.index("new crash") < console.index("RuntimeError: Out of memory") < console.index("resumed")
 
 
-def test_an_id_that_is_used_again_with_another_config_makes_another_candidate(live, client, tmp_path):
+def test_an_id_that_is_used_again_without_resume_makes_another_candidate(live, client, tmp_path):
     code = """import wandb
-for lr, score in (1, 0.9), (2, 0.3):
+for lr, score in (1, 0.9), (2, 0.3), (2, 0.4):
     with wandb.init(project="tuning", id="same", config={"lr": lr}) as run:
         run.log({"score": score})
 print("read", [(run.config["lr"], run.summary["score"]) for run in wandb.Api().runs("tuning")])"""
 
-    assert "read [(1, 0.9), (2, 0.3)]" in run_client(live, client, tmp_path, "-c", code)
+    assert "read [(1, 0.9), (2, 0.3), (2, 0.4)]" in run_client(live, client, tmp_path, "-c", code)
 
 
 def as_config(run):

@@ -260,6 +260,41 @@ def test_an_id_that_starts_again_with_other_params_does_not_inherit_the_scores(w
     assert [[row["acc"] for row in wandb.history(name=name)] for name in (first.eid, "r1")] == [[0.9], [0.3]]
 
 
+@pytest.mark.parametrize(
+    ("program", "is_new"),
+    [
+        ("/src/train.py", True),
+        ("/src/train_wandb", True),
+        ("<python with no main file>", True),
+        ("/venv/bin/wandb", False),
+        (r"C:\venv\Scripts\wb.exe", False),
+        ("-m wandb.__main__", False),
+        (None, False),
+    ],
+)
+def test_a_script_that_uses_an_id_again_gets_a_new_candidate_and_an_upload_does_not(wandb, program, is_new):
+    start = {"config": {"lr": 1}, "host": "a", "jobProgram": "/src/train.py"}
+    first = wandb.init(**start)
+    wandb.log({"acc": 0.9})
+    assert wandb.init(**start) == first
+    wandb.stream(complete=True, exitcode=1)
+
+    second = wandb.init(**start | {"jobProgram": program})
+    wandb.log({"acc": 0.3 if is_new else 0.9}, complete=True)
+
+    assert (second != first) == is_new
+    assert [row["acc"] for row in wandb.history(name=first.eid)] == [0.9]
+    assert wandb.run("state", name=first.eid) == {"state": "failed" if is_new else "finished"}
+
+
+def test_an_uploaded_run_names_its_own_script(wandb):
+    candidate = wandb.init(jobProgram="/venv/bin/wandb")
+    wandb.init(config={"_wandb": {"e": {"a": {"program": "train.py"}, "b": 1}}})
+    change(wandb, candidate, jobProgram="/venv/bin/wandb")
+
+    assert candidate.tags.get(key="mlflow.source.name").value == "train.py"
+
+
 def test_the_highest_value_of_a_resumed_run_is_that_of_all_its_processes(wandb, candidate, api):
     wandb.log({"acc": 0.5}, {"acc": 0.9}, {"acc": 0.7})
     wandb.stream({SUMMARY: [json.dumps({"acc": {"max": 0.7, "min": 0.7}})]}, complete=True)

@@ -1,30 +1,30 @@
-"""Starts a run, or changes its name, tags, config or summary."""
+"""Changes a run's name, tags, config or summary."""
 
-import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from django.db.models import Max
 
 from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
-from protocol.errors import AlreadyExists, InvalidParameter, Refusal, invalid_value
+from protocol.errors import AlreadyExists, InvalidParameter, Refusal
 from tracking import selectors
 from tracking.models import Candidate, CandidateTag, Experiment, Status
 from tracking.services import candidates, experiments, logging, notices
 from wandb_api import runs
 from wandb_api.models import Run
 from wandb_api.reading import runs as reading
-from wandb_api.values import Object, Skipped, as_milliseconds, parse_object, to_text
+from wandb_api.values import Object, Skipped, as_milliseconds, to_text
 from wandb_api.writing import config
+from wandb_api.writing.definitions import define_metrics, definitions_of
 from wandb_api.writing.summary import store_summary
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
+_WANDB_COMMAND = re.compile(r"(?:^|[/\\]|^-m )(?:wandb|wb)(?:\.exe|[./\\]__main__(?:\.py)?)?$")
 
 
 @dataclass(kw_only=True)
@@ -34,10 +34,16 @@ class Changes:
     fields: Mapping[str, str] = field(default_factory=dict)
     """By the names in `runs.TAGS`."""
     labels: Sequence[str] | None = None
-    config: str | None = None
-    summary: str | None = None
+    config: Object | None = None
+    summary: Object | None = None
     is_shared: bool = False
     """Several processes write to the run, and each knows only its own part of the config."""
+
+    @property
+    def program(self) -> str:
+        """The script that is running, if the client names it. `wandb sync` names itself, or nothing."""
+        program = self.fields.get("program", "")
+        return "" if _WANDB_COMMAND.search(program) else program
 
 
 def ensure_experiment(actor: Actor, name: str) -> Experiment:
@@ -50,45 +56,11 @@ def ensure_experiment(actor: Actor, name: str) -> Experiment:
 
 
 @write_transaction()
-def start_run(actor: Actor, entity: str, experiment_name: str, run_id: str, changes: Changes) -> tuple[Candidate, bool]:
-    """Create the run, or go on with the one that has this id. Return it, and whether it is new."""
-    if "/" in limits.check_name("id", run_id, limits.WANDB_RUN_ID):
-        raise invalid_value("id", run_id, "A run's id cannot contain '/'.")
-    params = config.params_of(parse_object(changes.config or "{}", "The config"), {})
-    first_params = hashlib.sha256(to_text(sorted(params.items())).encode()).hexdigest()
-    candidate = runs.find_candidate(actor.project, experiment_name, run_id)
-    if candidate is None or _is_another(candidate, first_params, changes):
-        # Under this lock, processes that start the same run at once make only one.
-        experiment = experiments.get_for_update(actor, ensure_experiment(actor, experiment_name))
-        candidate = runs.find_candidate(actor.project, experiment_name, run_id)
-        if candidate and _is_another(candidate, first_params, changes):
-            check_active(candidate)
-            Run.objects.filter(pk=candidate.pk).update(name=candidate.eid, first_params="")
-            candidate = None
-    if is_new := candidate is None:
-        candidate = candidates.create_candidate(actor, experiment, tags={runs.ID_TAG: run_id})
-        entity = limits.check_text("entity", entity, limits.NAME)
-        Run.objects.create(
-            candidate=candidate,
-            project=actor.project,
-            name=run_id,
-            entity=entity,
-            experiment_name=experiment_name,
-            first_params=first_params,
-        )
-    assert candidate
-    changed = change_run(actor, candidate, changes)
-    candidates.update_candidate(actor, candidate.eid, status=Status.RUNNING)
-    candidates.record_heartbeat(actor, candidate.eid, started_by=_earliest_start(changed))
-    return selectors.get_candidate(actor.project, candidate.eid), is_new
-
-
-@write_transaction()
 def change_run(actor: Actor, candidate: Candidate, changes: Changes) -> Run:
     """Store what has changed of a run. A value that cannot be stored is skipped, and reported on the candidate."""
-    given = None if changes.config is None else parse_object(changes.config, "The config")
-    if given and (definitions := config.definitions_of(given)):
-        config.define_metrics(actor, candidate.experiment, definitions)
+    given = changes.config
+    if given and (definitions := definitions_of(given)):
+        define_metrics(actor, candidate.experiment, definitions)
     run, skipped = lock_run(actor, candidate), Skipped()
     _write_tags(actor, candidate, changes, skipped)
     if given is not None:
@@ -99,8 +71,7 @@ def change_run(actor: Actor, candidate: Candidate, changes: Changes) -> Run:
             logging.replace_params(actor, candidate.eid, params)
         run.config = to_text(given)
     if changes.summary is not None:
-        summary = parse_object(changes.summary, "The summary")
-        store_summary(actor, run, summary, skipped, is_final=run.candidate.status != Status.RUNNING)
+        store_summary(actor, run, changes.summary, skipped, is_final=run.candidate.status != Status.RUNNING)
     run.save()
     if skipped:
         notices.report_skipped(actor, candidate.eid, skipped)
@@ -132,23 +103,13 @@ def check_active(candidate: Candidate) -> None:
         raise InvalidParameter(f"{candidate.not_active().page_text} Or use another id for the run.")
 
 
-def _is_another(candidate: Candidate, first_params: str, changes: Changes) -> bool:
-    """Say whether the id of a run that is over now starts one with other params, which its scores do not belong to.
-
-    A client that resumes does not come this way, and one that uploads a run again starts with the same params. A
-    mere change of the config names no fields.
-    """
-    run = runs.run_of(candidate)
-    if run is None or changes.is_shared or not changes.fields or run.first_params in ("", first_params):
-        return False
-    return (run.history_lines > 0 or run.results != "{}") and reading.state_of(candidate) != "running"
-
-
 def _write_tags(actor: Actor, candidate: Candidate, changes: Changes, skipped: Skipped) -> None:
     stored = dict(CandidateTag.objects.filter(owner=candidate).values_list("key", "value"))
-    wanted = {runs.TAGS[name]: text for name, text in changes.fields.items() if text or name != "display_name"}
-    if repo := changes.fields.get("repo"):
-        wanted[runs.TAGS["repo"]] = _CREDENTIALS.sub("", repo)
+    fields = {name: text for name, text in changes.fields.items() if text or name != "display_name"}
+    fields["program"] = changes.program or stored.get(runs.TAGS["program"]) or config.program_of(changes.config or {})
+    if "repo" in fields:
+        fields["repo"] = _CREDENTIALS.sub("", fields["repo"])
+    wanted = {runs.TAGS[name]: text for name, text in fields.items()}
     if changes.labels is not None:
         wanted |= {key: "" for key in stored if key.startswith(runs.LABEL_PREFIX)}
         wanted |= {runs.LABEL_PREFIX + label: "true" for label in changes.labels[: limits.BATCH_TOTAL]}
@@ -161,13 +122,3 @@ def _write_tags(actor: Actor, candidate: Candidate, changes: Changes, skipped: S
                 candidates.delete_candidate_tag(actor, candidate.eid, key)
         except Refusal as refusal:
             skipped[key] = str(refusal), None
-
-
-def _earliest_start(run: Run) -> int | None:
-    """Return when the run's first process started, if the client says so. It may be uploading the run days later."""
-    starts = []
-    processes: Object = config.internal(json.loads(run.config)).get("e") or {}
-    for each in processes.values() if isinstance(processes, dict) else ():
-        with suppress(ValueError, TypeError, KeyError, OverflowError):
-            starts.append(as_milliseconds(datetime.fromisoformat(each["startedAt"]).timestamp()))
-    return min(filter(None, starts), default=None)

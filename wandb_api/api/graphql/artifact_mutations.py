@@ -11,6 +11,7 @@ from projects.models import Feature, Role
 from protocol import limits
 from protocol.errors import InvalidParameter, NotFound, invalid_value, missing_value, shorten
 from registry import selectors as registry
+from registry.models import Version
 from registry.services import aliases as model_aliases
 from registry.services import linking, versions
 from tracking import artifacts as selectors
@@ -19,9 +20,9 @@ from tracking.records import hex_of_base64
 from tracking.services import artifact_drafts, artifacts, notices
 from wandb_api import manifests, runs
 from wandb_api.api.graphql import nodes
-from wandb_api.api.graphql.artifacts import ArtifactNode, Portfolio
+from wandb_api.api.graphql.artifact_collections import Portfolio
 from wandb_api.api.graphql.nodes import Caller
-from wandb_api.api.graphql.queries import ProjectNode
+from wandb_api.api.graphql.queries import ProjectNode, artifact_as_logged
 from wandb_api.models import ClientId
 from wandb_api.values import Object, parse_object
 from wandb_api.writing import tables
@@ -192,14 +193,14 @@ class ArtifactMutations:
         return selectors.get_artifact(self.caller.actor.project, manifests.primary_key(id))
 
     def _reply(self, artifact: Artifact) -> Object:
-        return {"artifact": ArtifactNode.at_home(self.caller, artifact)}
+        return {"artifact": artifact_as_logged(self.caller, artifact)}
 
     def _is_own(self, artifact: Artifact, alias: Object) -> bool:
         """Say whether an alias is meant for the artifact itself, and not for a model that it is a version of."""
         names = alias["project_name"], alias["artifact_collection_name"]
         return names == (artifact.experiment.name, artifact.collection.name) and not runs.is_registry(names[0])
 
-    def _version(self, artifact: Artifact, name: str) -> Any:
+    def _version(self, artifact: Artifact, name: str) -> Version:
         self.caller.actor.require_feature(Feature.REGISTRY)
         if found := registry.versions(artifact.project).filter(artifact=artifact, model__name=name).first():
             return found

@@ -19,8 +19,9 @@ from wandb_api import runs
 from wandb_api.api.graphql.artifact_mutations import ArtifactMutations
 from wandb_api.api.graphql.queries import ProjectNode
 from wandb_api.reading.runs import STATES
-from wandb_api.values import Object, Skipped
-from wandb_api.writing.runs import Changes, change_run, ensure_experiment, lock_run, start_run
+from wandb_api.values import Object, Skipped, parse_object
+from wandb_api.writing.runs import Changes, change_run, ensure_experiment, lock_run
+from wandb_api.writing.starting import start_run
 
 _LEVELS = {"INFO": Alert.Level.INFO, "WARN": Alert.Level.WARNING, "ERROR": Alert.Level.ERROR}
 _FIELDS = {"group_name": "group", "job_program": "program", "job_repo": "repo"}
@@ -44,8 +45,8 @@ class Mutations(ArtifactMutations):
         changes = Changes(
             fields=fields,
             labels=sent.get("tags"),
-            config=sent.get("config"),
-            summary=sent.get("summary_metrics"),
+            config=parse_object(sent["config"], "The config") if "config" in sent else None,
+            summary=parse_object(sent["summary_metrics"], "The summary") if "summary_metrics" in sent else None,
             is_shared=self.caller.is_shared,
         )
         if id:
@@ -55,7 +56,7 @@ class Mutations(ArtifactMutations):
             model_name = model_name or runs.DEFAULT_EXPERIMENT
             candidate, is_new = start_run(actor, entity, model_name, name or uuid4().hex[:8], changes)
         project = ProjectNode(self.caller, entity, model_name or candidate.experiment.name)
-        return {"bucket": project.node_of(candidate), "inserted": is_new, "serverSettings": {"serverMessages": []}}
+        return {"bucket": project.run_node(candidate), "inserted": is_new, "serverSettings": {"serverMessages": []}}
 
     def update_run_state(self, id: str, state: str) -> Object:
         status = next((status for status, word in STATES.items() if word == state), None)

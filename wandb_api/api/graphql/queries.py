@@ -10,10 +10,11 @@ from protocol.errors import InvalidParameter
 from registry.models import Kind
 from registry.services import guards
 from tracking import artifacts, selectors
-from tracking.models import Candidate, Collection, Experiment
+from tracking.models import Artifact, Candidate, Collection, Experiment
 from wandb_api import manifests, runs
 from wandb_api.api.graphql import nodes
-from wandb_api.api.graphql.artifacts import ArtifactNode, ArtifactType, Membership, Portfolio, Sequence
+from wandb_api.api.graphql.artifact_collections import ArtifactType, Membership, Portfolio, Sequence
+from wandb_api.api.graphql.artifacts import ArtifactNode
 from wandb_api.api.graphql.nodes import Caller
 from wandb_api.api.graphql.runs import RunNode
 from wandb_api.models import ClientId, Run
@@ -62,7 +63,7 @@ class Queries:
 
     def artifact(self, id: str) -> ArtifactNode | None:
         found = artifacts.artifacts(self.caller.actor.project).filter(pk=manifests.primary_key(id)).first()
-        return ArtifactNode.at_home(self.caller, found) if found else None
+        return artifact_as_logged(self.caller, found) if found else None
 
     def artifact_collection(self, id: str) -> Sequence | Portfolio | None:
         entity, _, rest = id.partition("/")
@@ -105,16 +106,19 @@ class ProjectNode:
 
     def run(self, name: str, **unused: Any) -> RunNode | None:
         found = runs.find_candidate(self.caller.actor.project, self.name, name)
-        return RunNode(self, found) if found and not found.is_deleted else None
+        return self.run_node(found) if found and not found.is_deleted else None
 
     bucket = run
 
-    def node_of(self, candidate: Candidate) -> RunNode:
+    def run_node(self, candidate: Candidate) -> RunNode:
         return RunNode(self, candidate)
+
+    def artifact_node(self, artifact: Artifact, place: Membership | None = None) -> ArtifactNode:
+        return ArtifactNode(self, artifact, place)
 
     def runs(self, filters: str = "{}", order: str = "", after: str = "", first: int = 50) -> Object:
         rows = self._candidates(filters, order).select_related("experiment", "wandb_run").prefetch_related("tags")
-        return nodes.connection(self.caller, rows, self.node_of, after, first)
+        return nodes.connection(self.caller, rows, self.run_node, after, first)
 
     def run_count(self, filters: str = "{}") -> int:
         return self._candidates(filters, "").order_by().count()
@@ -170,3 +174,9 @@ class ProjectNode:
     def _candidates(self, filters: str, order: str) -> QuerySet[Candidate]:
         rows = Candidate.objects.filter(experiment=self.experiment, deleted_at=None)
         return search(rows, parse_object(filters or "{}", "The filter"), order)
+
+
+def artifact_as_logged(caller: Caller, artifact: Artifact) -> ArtifactNode:
+    """Return the artifact under the entity and the project that logged it, for a request that names neither."""
+    run = artifact.creator and runs.run_of(artifact.creator)
+    return ProjectNode(caller, (run and run.entity) or caller.entity, artifact.experiment.name).artifact_node(artifact)

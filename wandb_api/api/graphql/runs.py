@@ -20,7 +20,6 @@ from tracking.artifacts import used_by
 from tracking.models import Candidate, ConsoleLine
 from wandb_api import runs
 from wandb_api.api.graphql import nodes
-from wandb_api.api.graphql.artifacts import ArtifactNode
 from wandb_api.models import Run
 from wandb_api.reading import history
 from wandb_api.reading.runs import config_of, state_of, summary_of, times
@@ -185,7 +184,7 @@ class RunNode:
 
     def _artifacts(self, after: str, first: int, *, is_output: bool) -> Object:
         rows = used_by(self.candidate, is_output=is_output)
-        return nodes.connection(self.project.caller, rows, lambda row: ArtifactNode(self.project, row), after, first)
+        return nodes.connection(self.project.caller, rows, self.project.artifact_node, after, first)
 
     def _file(self, path: str, file: PackageFile | None) -> Object:
         """Describe a file. The client knows a missing one by the checksum 0."""
