@@ -59,8 +59,13 @@ def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
     first = [*([objective.metric] if objective else []), *workspace.pinned_metrics]
     first = [key for key in dict.fromkeys(first) if key in keys.metrics]
     others = [key for key in keys.metrics if key not in first]
-    others = list(filter(workspace.pattern.matches, others)) if workspace.pattern else others
-    figures = figures_of(ids, [*first, *others[:MAX_METRICS]], objective)
+    if workspace.pattern:
+        listed = others = list(filter(workspace.pattern.matches, others))
+    else:
+        # The last sample of the machine's own figures always differs, and explains nothing.
+        listed = [key for key in others if not key.startswith("system/")]
+    listed = listed[:MAX_METRICS]
+    figures = figures_of(ids, [*first, *listed], objective)
 
     def metric_rows(own: Sequence[str]) -> list[Row]:
         return [_metric_row(board, key, figures, ids, ids[baseline]) for key in own]
@@ -75,7 +80,7 @@ def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
         ("Code", text_rows(code_of(chosen))),
         ("Data", text_rows(data_of(chosen))),
         ("Requirements", text_rows(requirements_of(chosen))),
-        ("Other metrics", metric_rows(others[:MAX_METRICS])),
+        ("Other metrics", metric_rows(listed)),
     )
     names = shorten_apart([each.name for each in chosen], NAME_WIDTH)
     context = {
@@ -93,7 +98,7 @@ def compare(request: HttpRequest, actor: Actor) -> HttpResponse:
         ],
         "baseline": chosen[baseline],
         "is_mixed": len(source.experiments) > 1,
-        "more_metrics": max(len(others) - MAX_METRICS, 0),
+        "more_metrics": len(others) - len(listed),
         "live": live,
         "different": [(kind, [row for row in rows if row.differs or len(ids) == 1]) for kind, rows in kinds],
         "same": [row for _, rows in kinds for row in rows if not row.differs and len(ids) > 1],
@@ -120,7 +125,7 @@ def _metric_row(board: Board, key: str, figures: Figures, ids: Sequence[int], ba
         shown, delta = f"<i>{text}</i>" if pk in stand_ins else text, _delta(standings, pk, baseline)
         if pk in unlike:
             cells.append(stand_in_cell(text, "nowrap"))
-        elif standings.place(pk) == 1:
+        elif standings.place(pk) == 1 and len(values) > 1:
             words = "best so far" if standings.is_provisional(pk) else "best"
             cells.append(f'<td class="best nowrap">{shown}<span class="sr-only"> ({words})</span>{delta}</td>')
         else:

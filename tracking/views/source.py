@@ -121,7 +121,8 @@ class Source:
             found = Candidate.objects.in_bulk(first)
             listed = [found[pk] for pk in first if pk in found]
         names = shorten_apart([each.name or "Unnamed" for each in listed], LABEL_WIDTH)
-        return _lines([(name, [each]) for name, each in zip(names, listed, strict=True)])
+        named = zip(names, listed, strict=True)
+        return _lines([(f"{name} #{each.iid}" if names.count(name) > 1 else name, [each]) for name, each in named])
 
     @property
     def shown(self) -> list[Line]:

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from projects.models import Role
 from registry.services import models, versions
-from tests.support.factories import add_candidate
+from tests.support.factories import add_candidate, upload_files
 from tests.support.pages import cells_of, column, signed_in, text_of
+from tests.support.panels import panel_response
 from tracking.leaderboard.objectives import goals_for
 from tracking.models import Candidate, CandidateTag, Experiment
 from tracking.views.lineage import lineage
@@ -126,6 +127,26 @@ def test_compare_puts_differences_first_with_deltas_from_the_baseline(client, ac
     assert rows == [["lr", "0.1", "0.2"], ["loss", "0.1213", "0.1206 (best) -6.9e-4"]]
     assert "2 that are the same in all" in text_of(response.text)
     assert cells_of(client.get(f"{ML}/candidates/compare?c=1&c=2&baseline=2"))[4][1] == "0.1213 +6.9e-4"
+
+
+def test_compare_calls_no_value_best_that_has_no_rival_and_lists_the_machines_figures_when_asked(client, actor):
+    add_candidate(actor, "a", {"val_loss": 0.2, "test_f1": 0.9, "system/cpu": 11})
+    add_candidate(actor, "b", {"val_loss": 0.1, "system/cpu": 22})
+    response = client.get(f"{ML}/candidates/compare?c=1&c=2")
+    rows = {row[0]: row[1] for row in cells_of(response)}
+    assert rows["test_f1"] == "0.9000"
+    assert "system/cpu" not in rows
+    assert "1 more metric is not listed" in text_of(response.text)
+    assert ["system/cpu", "11"] in [
+        row[:2] for row in cells_of(client.get(f"{ML}/candidates/compare?c=1&c=2&find=cpu"))
+    ]
+
+
+def test_a_panel_says_whose_table_it_shows_and_tells_equal_names_apart(client, actor):
+    add_candidate(actor, "again", {"loss": 0.2})
+    upload_files(actor, add_candidate(actor, "again", {"loss": 0.1}), {"a.csv": b"x\n1\n", "b.png": b"png"})
+    for kind, key in (("table", "a.csv"), ("media", "b.png")):
+        assert "again #2" in text_of(panel_response(client, kind, {"key": key}, experiment=0).text)
 
 
 @pytest.mark.once

@@ -77,6 +77,7 @@ class HeatMap(Panel, tag="histogram", frozen=True):
             ]
         return {
             "maps": maps,
+            "names_owners": len(source.shown) > 1,
             "x_ticks": (values if is_single else steps).marks(),
             "y_ticks": [] if is_single else values.marks(upward=True),
             "notes": problems[:1] + [f"The first {MAX_MAPS} of {len(lines)} candidates."] * (len(lines) > MAX_MAPS),

@@ -42,7 +42,7 @@ class Gallery(Panel, tag="media", frozen=True):
                 [str(candidate.iid), candidate.name, str(step), each.caption, each.file.path if each.file else ""]
                 for each in found
             ]
-        return {"key": self.key, "slider": slider, "cells": cells, "csv": csv}
+        return {"key": self.key, "slider": slider, "cells": cells, "names_owners": len(source.shown) > 1, "csv": csv}
 
     def form_fields(self, source: Source) -> dict[str, forms.Field]:
         return {"key": key_field(source, KINDS, self.key)}

@@ -49,6 +49,7 @@ class LoggedTable(Panel, tag="table", frozen=True):
         data: Data = {
             "slider": slider,
             "where": self.where,
+            "names_owners": len(source.shown) > 1,
             "choices": [(str(line.members[0].iid), line.label) for line, _ in having],
             "of": str(chosen[0][0].members[0].iid),
             "beside": str(chosen[1][0].members[0].iid) if len(chosen) > 1 else "",
