@@ -25,17 +25,16 @@ class Shown:
 
 def shown(request: ReleaseRequest) -> Shown:
     """Return the request's evidence. A closed one has what its reviewer saw or, with no review, what was asked on."""
-    records = list(request.events.filter(evidence__isnull=False))
-    at_asking = next((stored(each) for each in records if each.kind == EventKind.ASKED), None)
+    records = request.events.filter(evidence__isnull=False)
+    # An approval that was not the last decided nothing.
+    is_undecided = request.status in (Status.WITHDRAWN, Status.OUTDATED)
     if request.status == Status.PENDING:
         evidence, record = present(request), None
-    elif records:
-        # An approval that was not the last decided nothing.
-        record = records[0 if request.status in (Status.WITHDRAWN, Status.OUTDATED) else -1]
+    elif record := records.first() if is_undecided else records.last():
         evidence = stored(record)
     else:
         return Shown(None, None, [])
-    return Shown(evidence, record, changes(at_asking, evidence) if at_asking else [])
+    return Shown(evidence, record, changes_since_asking(request, evidence))
 
 
 def present(request: ReleaseRequest) -> Evidence:
@@ -51,6 +50,12 @@ def stored(event: RequestEvent) -> Evidence:
 def to_json(evidence: Evidence) -> Any:
     """Return the evidence as plain values, in the form that events store and the API sends."""
     return msgspec.to_builtins(evidence)
+
+
+def changes_since_asking(request: ReleaseRequest, evidence: Evidence) -> list[str]:
+    """Say how the evidence differs from that which the request was made on."""
+    asking = request.events.filter(kind=EventKind.ASKED, evidence__isnull=False).first()
+    return changes(stored(asking), evidence) if asking else []
 
 
 def changes(earlier: Evidence, later: Evidence) -> list[str]:

@@ -108,6 +108,10 @@ class ReleaseRequest(Labelled):
         return {name: Policy.from_json(self.policies.get(name, {})) for name in sorted(self.holders)}
 
     @property
+    def approvals_needed(self) -> int:
+        return max(policy.approvals for policy in self.policy_by_name.values())
+
+    @property
     def summary(self) -> str:
         others = ", ".join(str(number) for number in self.holders.get(self.name, []) if number != self.version)
         if self.kind == Kind.STAGE:

@@ -10,6 +10,7 @@ from registry.policy.example_checks import check_examples
 from registry.policy.results import Finding, Result, State, worst
 from registry.policy.reviewers import current_actor
 from registry.policy.rules import Check, ExamplesCheck, MetricCheck, NoWorseCheck, Policy, TagCheck, ThresholdCheck
+from registry.policy.wording import format_beside, format_pair
 from tracking.leaderboard.metric_names import direction_from_name
 from tracking.leaderboard.verdicts import Outcome, Score, flaw, judge
 
@@ -19,14 +20,18 @@ def run_checks(request: ReleaseRequest, evidence: Evidence) -> list[Result]:
     policy = request.policy_by_name.get(request.name)
     if policy is None or evidence.after is None:
         return []
-    return [Result(str(check), *_run(check, request, evidence, evidence.after)) for check in policy.checks]
+    side = evidence.after
+    needs_holder = any(isinstance(check, NoWorseCheck | ExamplesCheck) for check in policy.checks)
+    against = _with_last_holder(request, evidence, side) if needs_holder else evidence
+    return [Result(str(check), *_run(check, request, side, against)) for check in policy.checks]
 
 
-def _run(check: Check, request: ReleaseRequest, evidence: Evidence, side: Side) -> Finding:
+def _run(check: Check, request: ReleaseRequest, side: Side, against: Evidence | str) -> Finding:
+    """Run one check. `against` is the comparison with the holder, or why there is none."""
     if isinstance(check, TagCheck):
         return _tag(check, request, side)
     if isinstance(check, ExamplesCheck):
-        if isinstance(against := _with_last_holder(request, evidence, side), str):
+        if isinstance(against, str):
             return State.CANNOT_SAY, against
         holder = against.before.version if against.before else None
         return check_examples(check, against.evaluations, side.version, holder)
@@ -34,7 +39,7 @@ def _run(check: Check, request: ReleaseRequest, evidence: Evidence, side: Side) 
         return State.CANNOT_SAY, _why_missing(check, side)
     if isinstance(check, ThresholdCheck):
         return worst(_threshold(check, side, figure) for figure in figures)
-    return _no_worse(check, request, evidence, side)
+    return _no_worse(check, request, side, against)
 
 
 def _tag(check: TagCheck, request: ReleaseRequest, side: Side) -> Finding:
@@ -73,14 +78,15 @@ def _is_newer(token: Token, check: TagCheck, request: ReleaseRequest) -> bool:
 def _threshold(check: ThresholdCheck, side: Side, figure: Figure) -> Finding:
     if doubt := _doubt(side, figure):
         return State.CANNOT_SAY, doubt
-    return State.PASSED if check.allows(figure.number) else State.FAILED, f"It is {_value(figure)}."
+    value = format_beside(figure.number, [each for each in (check.at_least, check.at_most) if each is not None])
+    return State.PASSED if check.allows(figure.number) else State.FAILED, f"It is {value}{_on_data(figure)}."
 
 
-def _no_worse(check: NoWorseCheck, request: ReleaseRequest, evidence: Evidence, side: Side) -> Finding:
+def _no_worse(check: NoWorseCheck, request: ReleaseRequest, side: Side, against: Evidence | str) -> Finding:
     new = _figures(check, side)
     if doubt := next(filter(None, (_doubt(side, figure) for figure in new)), ""):
         return State.CANNOT_SAY, doubt
-    if isinstance(against := _with_last_holder(request, evidence, side), str):
+    if isinstance(against, str):
         return State.CANNOT_SAY, against
     if (before := against.before) is None:
         return State.PASSED, f"There is no other holder of {request.label} to compare with."
@@ -102,15 +108,16 @@ def _against_holder(check: NoWorseCheck, figure: Figure, holder: Side, rows: lis
         return State.CANNOT_SAY, doubt
     higher_is_better = check.better == "higher" if check.better else direction_from_name(check.key)
     outcome = judge(Score(figure.number), Score(old.number), higher_is_better).outcome
-    shown = next((row.verdict for row in rows if (row.before, row.after) == (old, figure)), None)
-    if any(row.reason == OTHER_EXAMPLES for row in rows if (row.before, row.after) == (old, figure)):
+    shown = next((row for row in rows if (row.before, row.after) == (old, figure)), None)
+    if shown and shown.reason == OTHER_EXAMPLES:
         return State.CANNOT_SAY, f"The datasets have one digest, but {OTHER_EXAMPLES}."
     if outcome == Outcome.CANNOT_SAY:
         return State.CANNOT_SAY, "Neither the check nor the metric's name says whether higher or lower is better."
-    if not check.better and shown != outcome:
+    if not check.better and not (shown and shown.verdict == outcome):
         return State.CANNOT_SAY, "The metric's name and its experiments disagree on which way is better."
     state = State.FAILED if outcome == Outcome.WORSE else State.PASSED
-    return state, f"It is {_value(figure)}, and version {holder.version} has {old.value}."
+    now, was = format_pair(figure.number, old.number)
+    return state, f"It is {now}{_on_data(figure)}, and version {holder.version} has {was}."
 
 
 def _with_last_holder(request: ReleaseRequest, evidence: Evidence, side: Side) -> Evidence | str:
@@ -153,11 +160,12 @@ def _doubt(side: Side, figure: Figure) -> str:
         reason = "the candidate that logged it has not finished"
     if not reason and figure.is_data_unclear:
         reason = UNCLEAR_DATA
-    return f"Version {side.version} has {_value(figure)}, but {reason}." if reason else ""
+    value = figure.value if isinstance(figure.value, str) else format_beside(figure.value)
+    return f"Version {side.version} has {value}{_on_data(figure)}, but {reason}." if reason else ""
 
 
-def _value(figure: Figure) -> str:
-    return f"{figure.value} on {_data(figure)}" if figure.data else str(figure.value)
+def _on_data(figure: Figure) -> str:
+    return f" on {_data(figure)}" if figure.data else ""
 
 
 def _data(figure: Figure) -> str:

@@ -4,6 +4,7 @@ from protocol.errors import shorten
 from registry.evidence.evaluations import Evaluated
 from registry.policy.results import Finding, State, worst
 from registry.policy.rules import ExamplesCheck
+from registry.policy.wording import format_pair
 from traces.evaluations.changes import Change
 from tracking.leaderboard.metric_names import direction_from_name
 
@@ -36,10 +37,8 @@ def _on_dataset(check: ExamplesCheck, evaluated: Evaluated, version: int, holder
     worse = change.fell if sign > 0 else change.rose
     lowest, highest = sorted(sign * bound for bound in change.bounds)
     allowed = -check.margin - _ROUNDING * max(abs(change.before or 0), check.margin)
-    figures = (
-        f"Over {change.pairs:,} examples{where} it is {change.after:.4g}, "
-        f"and version {holder} has {change.before:.4g}; {worse:,} got worse."
-    )
+    new, old = format_pair(change.after or 0.0, change.before or 0.0, as_percent=change.is_rate)
+    figures = f"Over {change.pairs:,} examples{where} it is {new}, and version {holder} has {old}; {worse:,} got worse."
     if highest < allowed or (check.regressions is not None and worse > check.regressions):
         return State.FAILED, figures
     missing = change.lost + change.gained

@@ -7,6 +7,7 @@ from registry.evidence.comparison import Evidence
 from registry.models import EventKind, ReleaseRequest, RequestEvent, Status
 from registry.policy import checks, reviewers
 from registry.policy.results import Result, from_json, not_passed
+from registry.policy.wording import first_few
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,16 @@ class Progress:
 
 def progress_of(request: ReleaseRequest, shown: reviews.Shown) -> Progress:
     """Return how a waiting request stands now, or how a closed one stood."""
-    needed = max(policy.approvals for policy in request.policy_by_name.values())
-    # Someone who approves again replaces their earlier approval.
-    latest = {each.user_id: each for each in request.events.filter(kind=EventKind.APPROVED)}
-    events = sorted(latest.values(), key=lambda each: each.pk)
-    if request.status != Status.PENDING or shown.evidence is None:
-        approvals = [Approval(each, request.lapsed.get(str(each.user_id), "")) for each in events]
-        return Progress(needed, approvals, from_json(shown.record.checks) if shown.record else [])
-    results = checks.run_checks(request, shown.evidence)
-    approvals = [Approval(each, _why_lapsed(request, each, shown.evidence, results)) for each in events]
-    return Progress(needed, approvals, results)
+    if request.status == Status.PENDING and shown.evidence:
+        return present_progress(request, shown.evidence, checks.run_checks(request, shown.evidence))
+    approvals = [Approval(each, request.lapsed.get(str(each.user_id), "")) for each in _approvals(request)]
+    return Progress(request.approvals_needed, approvals, from_json(shown.record.checks) if shown.record else [])
+
+
+def present_progress(request: ReleaseRequest, evidence: Evidence, results: list[Result]) -> Progress:
+    """Return how a waiting request stands, given its present evidence and the results of its checks."""
+    approvals = [Approval(each, _why_lapsed(request, each, evidence, results)) for each in _approvals(request)]
+    return Progress(request.approvals_needed, approvals, results)
 
 
 def named_approvers_left(request: ReleaseRequest, progress: Progress) -> list[str] | None:
@@ -60,13 +61,18 @@ def named_approvers_left(request: ReleaseRequest, progress: Progress) -> list[st
     return left if named else None
 
 
+def _approvals(request: ReleaseRequest) -> list[RequestEvent]:
+    """Return each person's latest approval, the oldest first."""
+    latest = {each.user_id: each for each in request.events.filter(kind=EventKind.APPROVED)}
+    return sorted(latest.values(), key=lambda each: each.pk)
+
+
 def _why_lapsed(request: ReleaseRequest, event: RequestEvent, evidence: Evidence, results: list[Result]) -> str:
     actor = reviewers.current_actor(request.project, event.user_id, event.token_id)
     if actor is None or reviewers.why_not_review(actor, request):
         return f"{event.author} may no longer approve this."
     if changes := reviews.changes(reviews.stored(event), evidence):
-        more = f" And {len(changes) - 1} more." if len(changes) > 1 else ""
-        return f"What they saw has changed. {changes[0]}{more}"
+        return f"What they saw has changed. {first_few(changes, 1)}"
     if from_json(event.checks) != results:
         return "The checks have changed since."
     return ""

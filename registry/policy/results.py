@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-MAX_NAMED_VALUES = 5
+from registry.policy.wording import first_few
 
 
 class State(StrEnum):
@@ -40,5 +40,4 @@ def worst(findings: Iterable[Finding]) -> Finding:
     found = list(findings)
     state = min((state for state, _ in found), key=[State.FAILED, State.CANNOT_SAY, State.PASSED].index)
     reasons = list(dict.fromkeys(reason for each, reason in found if each == state))
-    more = f" And {len(reasons) - MAX_NAMED_VALUES} more." if len(reasons) > MAX_NAMED_VALUES else ""
-    return state, " ".join(reasons[:MAX_NAMED_VALUES]) + more
+    return state, first_few(reasons)

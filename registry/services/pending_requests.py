@@ -14,7 +14,7 @@ from registry.services import changes, guards, request_news
 def draft(
     actor: Actor, model: Model, kind: Kind, name: str, version: Version | None, *, is_rollback: bool, comment: str
 ) -> ReleaseRequest:
-    """Return an unsaved request, for the holders and policies as they are now. The caller holds the model's lock."""
+    """Return an unsaved request, for the holders and policies as they are now."""
     request = ReleaseRequest(
         project=actor.project,
         model=model,

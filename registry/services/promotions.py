@@ -6,8 +6,8 @@ from projects.actors import Actor
 from protocol.errors import InvalidParameter, shorten
 from protocol.paths import clean_path, join
 from registry import selectors
-from registry.models import Model, ReleaseRequest, Version
-from registry.services import models, release_requests, sources, versions
+from registry.models import Kind, Model, ReleaseRequest, Version
+from registry.services import aliases, guards, models, release_requests, sources, versions
 from tracking import selectors as tracking
 from tracking.models import Candidate, LoggedModel
 
@@ -40,9 +40,13 @@ def promote(
     model = models.create_model(actor, model) if isinstance(model, str) else model
     tags = {Version.SEMVER_TAG: semver} if semver else {}
     version = versions.create_version(actor, model, source=source, description=description, tags=tags)
-    if alias:
-        check_has_files(version, "alias")
-    return version, release_requests.set_alias_or_ask(actor, version, alias) if alias else None
+    if not alias:
+        return version, None
+    check_has_files(version, "alias")
+    if guards.is_protected(version.model, Kind.ALIAS, alias):
+        return version, release_requests.create_request(actor, version.model, Kind.ALIAS, alias, version)
+    aliases.set_alias(actor, version, alias)
+    return version, None
 
 
 def register_again(actor: Actor, version: Version) -> Version:

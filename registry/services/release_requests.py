@@ -10,18 +10,16 @@ from protocol import limits
 from protocol.errors import Conflict, InvalidParameter, PermissionDenied, missing_value, shorten
 from registry import digests, history, labels, selectors
 from registry.evidence import reviews
-from registry.evidence.comparison import Evidence
 from registry.models import EventKind, Kind, Model, ReleaseRequest, Stage, Status, Version
-from registry.policy.progress import Progress, progress_of
-from registry.policy.results import Result
+from registry.policy.basis import Basis, read_basis, refresh_basis
+from registry.policy.progress import Progress, present_progress
+from registry.policy.results import not_passed
 from registry.policy.reviewers import why_not_review
-from registry.services import aliases, guards, models, pending_requests, request_news, stages, versions
+from registry.policy.wording import first_few
+from registry.services import aliases, guards, models, pending_requests, request_news, stages
 from registry.services.request_events import add_event
 
-MAX_NAMED_CHANGES = 5
 
-
-@write_transaction()
 def create_request(
     actor: Actor,
     model: Model,
@@ -38,29 +36,35 @@ def create_request(
 
     If the same change already waits, the comment is added to that request, which is returned with `was_waiting` set.
     """
-    model = models.get_for_update(actor, model)
-    version = versions.get_for_update(actor, version) if version else None
-    if version and version.model_id != model.pk:
-        raise Version.not_found(model.name, version.number)
+    actor.require(Role.DEVELOPER)
     name, comment = labels.check_label(kind, name), limits.check_text("comment", comment, limits.COMMENT)
-    request = pending_requests.draft(actor, model, kind, name, version, is_rollback=is_rollback, comment=comment)
-    request.archive_existing = archive_existing
-    _check_request(request, version)
-    _check_digest(request, digest)
-    waiting = selectors.waiting_requests(model)
-    if same := waiting.filter(kind=kind, name=request.name, version=request.version, archive_existing=archive_existing):
-        return _ask_again(actor, same[0], comment, is_rollback)
-    if waiting.count() >= limits.PENDING_REQUESTS:
-        raise InvalidParameter(f"At most {limits.PENDING_REQUESTS} requests of a model can wait. Withdraw some first.")
-    request.number = next_number(actor.project.pk, "request")
-    request.save()
-    add_event(actor, request, EventKind.ASKED, comment, reviews.present(request))
-    pending_requests.record(actor, Action.REQUEST_CREATED, request, comment)
-    request_news.tell_reviewers(actor, request)
+
+    def draft(model: Model) -> ReleaseRequest:
+        wanted = version.reload(model) if version else None
+        request = pending_requests.draft(actor, model, kind, name, wanted, is_rollback=is_rollback, comment=comment)
+        request.archive_existing = archive_existing
+        _check_request(request, wanted)
+        _check_digest(request, digest)
+        return request
+
+    basis = read_basis(draft(model))
+    with write_transaction():
+        request = draft(models.get_for_update(actor, model))
+        waiting = selectors.waiting_requests(request.model)
+        if same := waiting.filter(kind=kind, name=name, version=request.version, archive_existing=archive_existing):
+            return _ask_again(actor, same[0], comment, is_rollback)
+        if waiting.count() >= limits.PENDING_REQUESTS:
+            raise InvalidParameter(
+                f"At most {limits.PENDING_REQUESTS} requests of a model can wait. Withdraw some first."
+            )
+        request.number = next_number(actor.project.pk, "request")
+        request.save()
+        add_event(actor, request, EventKind.ASKED, comment, refresh_basis(request, basis))
+        pending_requests.record(actor, Action.REQUEST_CREATED, request, comment)
+        request_news.tell_reviewers(actor, request)
     return request
 
 
-@write_transaction()
 def approve(
     actor: Actor, request: ReleaseRequest, *, comment: str = "", digest: str = "", evidence_id: str = ""
 ) -> ReleaseRequest:
@@ -69,54 +73,37 @@ def approve(
     `digest` is that of the files which they have checked, and `evidence_id` names the figures and tags. Without it,
     those must be as they were when the request was made.
     """
-    request = _get_for_update(actor, request, comment, why_not_review(actor, request))
-    _check_digest(request, digest)
-    if reason := pending_requests.why_outdated(request):
-        raise Conflict(f"Request {request.number} is outdated. {reason} Ask again.")
-    version = selectors.find_version(request.model, request.version)
-    if version and request.digest and digests.digest_of(version.package_id) != request.digest:
-        raise Conflict(f"The files of {version} are not those of request {request.number}. Run `shortlist verify`.")
-    shown = reviews.shown(request)
-    if shown.changes and not evidence_id:
-        raise _changed_since_asking(request, shown.changes)
-    _check_seen(request, shown.evidence, evidence_id)
-    is_repeat = progress_of(request, shown).has_approved(actor.user_id)
-    if not is_repeat:
-        add_event(actor, request, EventKind.APPROVED, comment, shown.evidence)
-    progress = progress_of(request, shown)
-    if progress.not_passed:
-        raise _checks_not_passed(request, progress.not_passed)
-    # A repeat completes the release if an approval that had lapsed counts again.
-    if is_repeat and not progress.is_approved:
-        raise Conflict(f"You have already approved request {request.number}. It waits for others.")
-    if progress.is_approved:
-        _release(actor, request, version, progress, comment)
-    else:
-        counts = {"approvals": len(progress.counted), "needed": progress.needed}
-        pending_requests.record(actor, Action.REQUEST_PARTLY_APPROVED, request, comment, **counts)
-        request_news.tell_of_lapses(request, progress)
+    basis = read_basis(request)
+    with write_transaction():
+        request = _get_for_update(actor, request, comment, why_not_review(actor, request))
+        basis = refresh_basis(request, basis)
+        _check_digest(request, digest)
+        _check_approvable(request, basis, evidence_id)
+        is_repeat = present_progress(request, basis.evidence, basis.results).has_approved(actor.user_id)
+        if not is_repeat:
+            add_event(actor, request, EventKind.APPROVED, comment, basis)
+        progress = present_progress(request, basis.evidence, basis.results)
+        # A repeat, too, completes the release if an approval that had lapsed counts again.
+        if progress.is_approved:
+            _release(actor, request, progress, comment)
+        elif is_repeat:
+            raise Conflict(f"You have already approved request {request.number}. It waits for others.")
+        else:
+            counts = {"approvals": len(progress.counted), "needed": progress.needed}
+            pending_requests.record(actor, Action.REQUEST_PARTLY_APPROVED, request, comment, **counts)
+            request_news.tell_of_lapses(request, progress)
     return request
 
 
-def _release(actor: Actor, request: ReleaseRequest, version: Version | None, progress: Progress, comment: str) -> None:
-    """Close a request that has its approvals, and make its change."""
-    request.lapsed = {str(each.event.user_id): each.why_lapsed for each in progress.approvals if each.why_lapsed}
-    several = {"approvers": [each.author for each in progress.counted]} if progress.needed > 1 else {}
-    pending_requests.close(actor, request, Status.APPROVED, comment, **several)
-    origin = {"request": request.number, "requester": request.author} | _rollback_details(request.is_rollback)
-    if request.kind == Kind.ALIAS:
-        aliases.move(actor, request.model, request.name, version, **origin)
-    elif version:
-        stages.move(actor, version, Stage(request.name), request.archive_existing, **origin)
-    pending_requests.close_outdated(actor, request.model)
-
-
-@write_transaction()
 def reject(actor: Actor, request: ReleaseRequest, *, comment: str = "", evidence_id: str = "") -> ReleaseRequest:
     """Close a request without its change, and store what the reviewer saw, which `evidence_id` may name."""
-    request = _get_for_update(actor, request, comment, why_not_review(actor, request))
-    add_event(actor, request, EventKind.REJECTED, comment, _check_seen(request, reviews.present(request), evidence_id))
-    pending_requests.close(actor, request, Status.REJECTED, comment)
+    basis = read_basis(request)
+    with write_transaction():
+        request = _get_for_update(actor, request, comment, why_not_review(actor, request))
+        basis = refresh_basis(request, basis)
+        _check_seen(request, basis, evidence_id)
+        add_event(actor, request, EventKind.REJECTED, comment, basis)
+        pending_requests.close(actor, request, Status.REJECTED, comment)
     return request
 
 
@@ -129,24 +116,18 @@ def withdraw(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> Rel
     return request
 
 
-@write_transaction()
-def set_alias_or_ask(actor: Actor, version: Version, alias: str, *, is_rollback: bool = False) -> ReleaseRequest | None:
-    """Set an alias. If it is protected, ask for it and return the request."""
-    if guards.is_protected(models.get_for_update(actor, version.model), Kind.ALIAS, alias):
-        return create_request(actor, version.model, Kind.ALIAS, alias, version, is_rollback=is_rollback)
-    aliases.set_alias(actor, version, alias, **_rollback_details(is_rollback))
-    return None
-
-
-@write_transaction()
 def roll_back(actor: Actor, model: Model, alias: str, *, to: Version | None = None) -> Version | ReleaseRequest:
     """Give the alias back to the last other version that had it, or if it is protected, ask for that.
 
     `to` is the version that the caller expects. With it, a call that is repeated does not roll forward again.
     """
-    model = models.get_for_update(actor, model)
-    version = history.previous_holder(model, labels.check_settable_alias(alias), expected=to)
-    return set_alias_or_ask(actor, version, alias, is_rollback=True) or version
+    with write_transaction():
+        model = models.get_for_update(actor, model)
+        version = history.previous_holder(model, labels.check_settable_alias(alias), expected=to)
+        if not guards.is_protected(model, Kind.ALIAS, alias):
+            aliases.set_alias(actor, version, alias, rollback=True)
+            return version
+    return create_request(actor, model, Kind.ALIAS, alias, version, is_rollback=True)
 
 
 def may_withdraw(actor: Actor, request: ReleaseRequest) -> bool:
@@ -171,6 +152,22 @@ def _get_for_update(actor: Actor, request: ReleaseRequest, comment: str, refusal
     return request
 
 
+def _release(actor: Actor, request: ReleaseRequest, progress: Progress, comment: str) -> None:
+    """Close a request that has its approvals, and make its change."""
+    request.lapsed = {str(each.event.user_id): each.why_lapsed for each in progress.approvals if each.why_lapsed}
+    several = {"approvers": [each.author for each in progress.counted]} if progress.needed > 1 else {}
+    pending_requests.close(actor, request, Status.APPROVED, comment, **several)
+    version = selectors.find_version(request.model, request.version)
+    origin: dict[str, Any] = {"request": request.number, "requester": request.author}
+    if request.is_rollback:
+        origin["rollback"] = True
+    if request.kind == Kind.ALIAS:
+        aliases.move(actor, request.model, request.name, version, **origin)
+    elif version:
+        stages.move(actor, version, Stage(request.name), request.archive_existing, **origin)
+    pending_requests.close_outdated(actor, request.model)
+
+
 def _ask_again(actor: Actor, request: ReleaseRequest, comment: str, is_rollback: bool) -> ReleaseRequest:
     """Add someone's wish to the request that waits. A repeated call, with nothing new to say, adds nothing."""
     if is_rollback and not request.is_rollback:
@@ -185,39 +182,37 @@ def _ask_again(actor: Actor, request: ReleaseRequest, comment: str, is_rollback:
             raise InvalidParameter(
                 f"{request} already waits for this, and has been asked for {limits.REQUEST_REPEATS} more times."
             )
-        add_event(actor, request, EventKind.ASKED_AGAIN, comment, None)
+        add_event(actor, request, EventKind.ASKED_AGAIN, comment)
         pending_requests.record(actor, Action.REQUEST_REPEATED, request, comment)
     request.was_waiting = True
     return request
 
 
-def _check_seen(request: ReleaseRequest, evidence: Evidence | None, evidence_id: str) -> Evidence | None:
-    """Return the evidence, unless the reviewer says that they saw another."""
-    if evidence and evidence_id.strip() not in ("", evidence.id):
+def _check_approvable(request: ReleaseRequest, basis: Basis, evidence_id: str) -> None:
+    """Refuse a request that is outdated, whose files or figures are not those that were seen, or that fails a check."""
+    if reason := pending_requests.why_outdated(request):
+        raise Conflict(f"Request {request.number} is outdated. {reason} Ask again.")
+    version = selectors.find_version(request.model, request.version)
+    if version and request.digest and digests.digest_of(version.package_id) != request.digest:
+        raise Conflict(f"The files of {version} are not those of request {request.number}. Run `shortlist verify`.")
+    if not evidence_id.strip() and (changes := reviews.changes_since_asking(request, basis.evidence)):
+        raise Conflict(
+            f"Things have changed since request {request.number} was made. {first_few(changes)} "
+            "Approve it on its page, or read release-requests/get and pass its evidence_id."
+        )
+    _check_seen(request, basis, evidence_id)
+    if unmet := [f"{each.check}: {each.state}. {each.reason}" for each in not_passed(basis.results)]:
+        cause = f"Request {request.number} cannot be approved until its checks pass."
+        raise Conflict(f"{cause} {first_few(unmet)}").on_pages(cause)
+
+
+def _check_seen(request: ReleaseRequest, basis: Basis, evidence_id: str) -> None:
+    """Refuse if the reviewer says that they saw other evidence."""
+    if evidence_id.strip() not in ("", basis.evidence.id):
         raise Conflict(
             f"What request {request.number} shows has changed since you read it, so it still waits. "
             "Read it as it is now, and decide again."
         )
-    return evidence
-
-
-def _changed_since_asking(request: ReleaseRequest, changes: list[str]) -> Conflict:
-    more = f" And {len(changes) - MAX_NAMED_CHANGES} more." if len(changes) > MAX_NAMED_CHANGES else ""
-    return Conflict(
-        f"Things have changed since request {request.number} was made. {' '.join(changes[:MAX_NAMED_CHANGES])}{more} "
-        "Approve it on its page, or read release-requests/get and pass its evidence_id."
-    )
-
-
-def _checks_not_passed(request: ReleaseRequest, results: list[Result]) -> Conflict:
-    named = " ".join(f"{each.check}: {each.state}. {each.reason}" for each in results[:MAX_NAMED_CHANGES])
-    more = f" And {len(results) - MAX_NAMED_CHANGES} more." if len(results) > MAX_NAMED_CHANGES else ""
-    cause = f"Request {request.number} cannot be approved until its checks pass."
-    return Conflict(f"{cause} {named}{more}").on_pages(cause)
-
-
-def _rollback_details(is_rollback: bool) -> dict[str, Any]:
-    return {"rollback": True} if is_rollback else {}
 
 
 def _check_request(request: ReleaseRequest, version: Version | None) -> None:
@@ -227,6 +222,8 @@ def _check_request(request: ReleaseRequest, version: Version | None) -> None:
         raise InvalidParameter(labels.ARCHIVING).about("archive_existing_versions")
     if not request.holders:
         raise InvalidParameter(f"This changes nothing that {request.model} protects, so it needs no request.")
+    if request.is_rollback:
+        history.previous_holder(request.model, request.name, expected=version)
     held = request.holders.get(request.name, [])
     if version is None:
         if not held:

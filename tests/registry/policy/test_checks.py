@@ -61,7 +61,8 @@ def assert_decides(api, reviewer, check, state, reason):
     [
         ({"": 0.8}, {}, "passed", "It is 0.8."),
         ({"": 0.7999999999999999}, {}, "failed", "It is 0.7999999999999999."),
-        ({"": 85}, {}, "failed", "It is 85.0."),
+        ({"": 85}, {}, "failed", "It is 85."),
+        ({"": 14 / 15}, {}, "passed", "It is 0.9333."),
         ({"train:a": 0.99, "test:b": 0.5}, {}, "failed", "0.5 on test (b)"),
         ({"": "NaN"}, {}, "cannot say", "NaN or infinite"),
         ({"": "Infinity"}, {}, "cannot say", "NaN or infinite"),

@@ -51,14 +51,14 @@ def evaluated(actor, version, values, questions="abcdefgh", **about):
 @pytest.mark.parametrize(
     ("values", "options", "state", "reason"),
     [
-        ([T, T, T, T], {}, "passed", "it is 1, and version 1 has 0.75; 0 got worse"),
+        ([T, T, T, T], {}, "passed", "it is 100%, and version 1 has 75%; 0 got worse"),
         ([F, T, T, T], {}, "passed", "1 got worse"),
         ([F, T, T, T], {"regressions": 0}, "failed", "1 got worse"),
-        ([F, T, T, F], {}, "failed", "it is 0.5"),
-        ([F, T, T, F], {"margin": 0.25}, "passed", "it is 0.5"),
+        ([F, T, T, F], {}, "failed", "it is 50%"),
+        ([F, T, T, F], {"margin": 0.25}, "passed", "it is 50%"),
         ([F, T, T, F], {"better": "lower"}, "passed", "0 got worse"),
         ([BROKEN, T, T, F], {}, "cannot say", "1 more have a value on one side only"),
-        ([BROKEN, T, T, T], {}, "passed", "Over 3 examples"),
+        ([BROKEN, T, T, T], {}, "passed", "Over 3 examples it is 100%, and version 1 has 66.7%"),
         ([BROKEN, T, T, T], {"regressions": 0}, "cannot say", "one side only"),
         ([T, T], {}, "cannot say", "did not score the same examples"),
         ([BROKEN] * 4, {}, "cannot say", "Version 2 has no finished evaluation with correct"),
@@ -79,11 +79,11 @@ def test_only_the_latest_finished_evaluation_of_that_version_alone_counts(actor,
     evaluated(actor, 2, [T, T], status="FAILED")
     mixed = [example(actor, {"q": q}, tags=linked(version)) for q, version in (("a", 1), ("b", 2))]
     evaluate(actor, mixed, correct=[T, T])
-    assert_decides(api, reviewer, EXAMPLES, "failed", "it is 0, and version 1 has 0.5")
+    assert_decides(api, reviewer, EXAMPLES, "failed", "it is 0%, and version 1 has 50%")
 
 
 @pytest.mark.parametrize(
-    ("made_them", "state", "reason"), [(True, "failed", "it is 0"), (False, "cannot say", "Version 2 has no finished")]
+    ("made_them", "state", "reason"), [(True, "failed", "it is 0%"), (False, "cannot say", "Version 2 has no finished")]
 )
 def test_a_prompt_that_the_run_loaded_counts_if_it_made_its_traces_and_they_name_none(
     actor, api, reviewer, prompt, made_them, state, reason
@@ -138,7 +138,7 @@ def test_a_score_that_only_people_gave_can_be_checked(actor, api, reviewer, prom
     for version in (1, 2):
         _, [trace] = evaluated(actor, version, [T])
         score(actor, trace, "helpful", version == 2, source_type="HUMAN")
-    assert_decides(api, reviewer, EXAMPLES | {"key": "helpful"}, "passed", "it is 1, and version 1 has 0")
+    assert_decides(api, reviewer, EXAMPLES | {"key": "helpful"}, "passed", "it is 100%, and version 1 has 0%")
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_an_evaluation_that_was_given_a_model_counts_without_a_figure(actor, api
         run = evaluate(actor, [example(actor, {"q": "a"}, metadata={records.MODEL_ID: model_id})], correct=[value])
         api.post("runs/log-inputs", run_id=run.eid, models=[{"model_id": model_id}])
     set_alias(api, 1)
-    assert_decides(api, reviewer, EXAMPLES, "failed", "it is 0, and version 1 has 1")
+    assert_decides(api, reviewer, EXAMPLES, "failed", "it is 0%, and version 1 has 100%")
 
 
 def test_a_run_that_evaluated_two_models_is_the_evaluation_of_neither(actor, api, run_id, reviewer):
@@ -215,7 +215,7 @@ def test_a_holder_that_was_never_evaluated_gives_no_pass(actor, api, reviewer, p
     ("questions", "check", "state", "reason"),
     [
         ("ab", EXAMPLES, "passed", "Over 2 examples on dataset"),
-        ("ab", NO_WORSE | {"key": "correct/mean", "better": "higher"}, "passed", "It is 1.0"),
+        ("ab", NO_WORSE | {"key": "correct/mean", "better": "higher"}, "passed", "It is 1 on"),
         ("ax", NO_WORSE | {"key": "correct/mean", "better": "higher"}, "cannot say", "did not score the same examples"),
     ],
 )
