@@ -1,16 +1,14 @@
 """Something to tell of, and its wording for an inbox, a chat and a webhook."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from django.conf import settings
-from django.utils import timezone
 
 from notifications.models import Topic
-from notifications.webhooks import chats
+from notifications.webhooks import chats, events
 from projects.models import Feature, Project
 from protocol.errors import shorten
 
@@ -81,9 +79,7 @@ class News:
             for item in self.items[:MAX_WEBHOOK_ITEMS]
         ]
         data = {"project": self.project.path, "title": self.title, "url": public_url(self.project, self.page)}
-        entity, action = EVENT.split(".")
-        envelope = {"entity": entity, "action": action, "timestamp": timezone.now().isoformat()}
-        return json.dumps({**envelope, "data": {**data, "count": len(self.items), "items": items}})
+        return events.build_envelope(EVENT, {**data, "count": len(self.items), "items": items})
 
 
 def example(project: Project, topic: Topic) -> News:

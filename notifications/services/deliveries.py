@@ -154,12 +154,12 @@ def _delivery_of(own: news.News, webhook: Webhook, **fields: Any) -> Delivery:
 
 def _stop_overtaken(delivered: Delivery) -> None:
     """Stop the retries of older news about the same alias or tag, which would make a receiver go back in time."""
-    if delivered.event != news.EVENT and (topic := events.topic_of(delivered.body)):
-        entity, name, *_ = topic
+    if delivered.event != news.EVENT and (target := events.target_of(delivered.body)):
+        entity, name, *_ = target
         older = _pending_deliveries().filter(
             webhook=delivered.webhook_id, pk__lt=delivered.pk, event__startswith=f"{entity}.", subject__startswith=name
         )
-        overtaken = [pk for pk, body in older.values_list("pk", "body") if events.topic_of(body) == topic]
+        overtaken = [pk for pk, body in older.values_list("pk", "body") if events.target_of(body) == target]
         for batch in batches(overtaken):
             webhooks.stop_pending(older.filter(pk__in=batch), "A later change was delivered first, so this is stale.")
 

@@ -56,9 +56,14 @@ def validate(events: Iterable[str]) -> list[str]:
 
 def build_body(event: str, facts: Mapping[str, object]) -> str:
     """Return the JSON that announces the event, with those of the facts that it holds."""
-    entity, action = event.split(".")
     data = {field: facts[field] for field in FIELDS[event]}
     data |= {field: facts[field] for field in _EXTRA_FIELDS if field in facts}
+    return build_envelope(event, data)
+
+
+def build_envelope(event: str, data: Mapping[str, object]) -> str:
+    """Return the JSON in which MLflow sends any event."""
+    entity, action = event.split(".")
     return json.dumps({"entity": entity, "action": action, "timestamp": timezone.now().isoformat(), "data": data})
 
 
@@ -69,7 +74,7 @@ def subject_of(body: str) -> str:
     return "".join(form.format(data[field]) for field, form in forms.items() if field in data)
 
 
-def topic_of(body: str) -> tuple[str, ...] | None:
+def target_of(body: str) -> tuple[str, ...] | None:
     """Return the alias or tag whose state a body gives, starting with its entity and its model's name."""
     event = json.loads(body)
     entity, data = event["entity"], event["data"]
