@@ -48,7 +48,7 @@ def test_the_client_is_told_how_to_ask_and_the_docs_commands_check_its_download(
     refusals = [line for line in refusals if line.startswith("refused PERMISSION_DENIED")]
     assert ["release-requests/create" in line for line in refusals] == [True] * 5 + [False] * 2
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/releases.md").read_text(), re.DOTALL)
-    helper, check, recompute, as_of, create, approve = blocks
+    helper, create, approve, as_of, check, recompute = blocks
 
     def shell(script, folder=".", **environment):
         variables = clean_environment(**live.environment | environment)
