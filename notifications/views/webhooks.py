@@ -14,7 +14,7 @@ from notifications.models import Delivery, DeliveryState, Topic, Webhook
 from notifications.services import deliveries, webhooks
 from notifications.webhooks import events
 from projects.actors import Actor
-from projects.models import Feature, Role
+from projects.models import Role
 from protocol.errors import NotFound
 from web.forms import MarkdownField, confirm, done, form_page, post_button, post_data
 from web.numbers import as_datetime, format_count
@@ -22,9 +22,10 @@ from web.pages import paginate, project_page
 
 BODY_FIELDS = ("body", "response_body")
 
-maintainer_page = project_page(Feature.REGISTRY, get=Role.MAINTAINER)
-maintainer_form = project_page(Feature.REGISTRY, get=Role.MAINTAINER, post=Role.MAINTAINER)
-maintainer_button = project_page(Feature.REGISTRY, get=None, post=Role.MAINTAINER)
+# They need no feature: with the registry off, a webhook still tells of runs.
+maintainer_page = project_page(get=Role.MAINTAINER)
+maintainer_form = project_page(get=Role.MAINTAINER, post=Role.MAINTAINER)
+maintainer_button = project_page(get=None, post=Role.MAINTAINER)
 
 
 class WebhookForm(forms.Form):

@@ -16,7 +16,7 @@ def api(method, route, /, **arguments):
 
 
 def page(method, url):
-    return Route(method, url, Role.MAINTAINER, features=(REGISTRY,))
+    return Route(method, url, Role.MAINTAINER)
 
 
 ROUTES = [
@@ -28,8 +28,8 @@ ROUTES = [
     api("POST", "/{webhook}/test"),
     *(page("GET", url) for url in (WEBHOOKS, WEBHOOK, f"{WEBHOOK}/deliveries/{{delivery_pk}}")),
     *(page("POST", f"{WEBHOOK}/{action}") for action in ("enable", "test", "deliveries/{delivery_pk}/send_again")),
-    *form(f"{WEBHOOKS}/new", Role.MAINTAINER, (REGISTRY,), **FIELDS, events=["prompt.created"]),
-    *form(f"{WEBHOOK}/edit", Role.MAINTAINER, (REGISTRY,), **FIELDS, events=["prompt.created"]),
-    *form(f"{WEBHOOK}/disable", Role.MAINTAINER, (REGISTRY,)),
-    *form(f"{WEBHOOK}/delete", Role.MAINTAINER, (REGISTRY,)),
+    *form(f"{WEBHOOKS}/new", Role.MAINTAINER, **FIELDS, events=["prompt.created"]),
+    *form(f"{WEBHOOK}/edit", Role.MAINTAINER, **FIELDS, events=["prompt.created"]),
+    *form(f"{WEBHOOK}/disable", Role.MAINTAINER),
+    *form(f"{WEBHOOK}/delete", Role.MAINTAINER),
 ]
