@@ -13,7 +13,7 @@ from typing import NamedTuple
 from django.db.models import Max, QuerySet
 
 from database.statements import batches
-from tracking.models import LoggedModelMetric, MetricSeries, ModelLink
+from tracking.models import LoggedModel, LoggedModelMetric, MetricSeries, ModelLink
 
 SYSTEM_PREFIX = "system/"
 
@@ -73,10 +73,12 @@ class ModelPoints:
                 if not link.is_copy:
                     self._named[point].add(model)
 
-        self._outputs: dict[tuple[str, int], int] = defaultdict(int)
+        self._eids = dict(LoggedModel.objects.filter(pk__in=model_ids).values_list("pk", "eid"))
+        self._outputs: dict[tuple[str, int], list[str]] = defaultdict(list)
         outputs = ModelLink.objects.filter(candidate__project=project_id, candidate__eid__in=self.run_ids)
-        for run_and_step in outputs.filter(is_output=True).values_list("candidate__eid", "step"):
-            self._outputs[run_and_step] += 1
+        outputs = outputs.filter(is_output=True).order_by("pk")
+        for run_id, step, eid in outputs.values_list("candidate__eid", "step", "model_id"):
+            self._outputs[run_id, step].append(eid)
 
     def scored_models(self, run_id: str, key: str) -> set[int]:
         """Return the logged models for which the run has logged this metric."""
@@ -111,20 +113,24 @@ class ModelPoints:
         return link.is_copy or (last.timestamp >= point.timestamp and not has_other_models)
 
     def _may_be_a_guess(self, link: Link, links: list[Link]) -> bool:
-        """Say whether the model got several values at a step at which another model of the run got none.
-
-        So looks a loop that logs a model and a score each time, and leaves it to the client to name the model.
-        """
+        """Say whether the client may have chosen this model, among several, for a value that named none."""
+        if link.dataset_name or link.dataset_digest:
+            return False
         run_id, step, key = link.point.run_id, link.point.step, link.point.key
-        values = {each.point.value for each in links if (each.point.run_id, each.point.step) == (run_id, step)}
-        if len(values) == 1 or link.dataset_name or link.dataset_digest:
+        outputs = self._outputs[run_id, step]
+        if len(outputs) < 2:
             return False
         scored = {
             min(models)
             for point, models in self._named.items()
             if len(models) == 1 and (point.run_id, point.step, point.key) == (run_id, step, key)
         }
-        return len(scored) < self._outputs[run_id, step]
+        if len({each.point.value for each in links if (each.point.run_id, each.point.step) == (run_id, step)}) > 1:
+            # So looks a loop that logs a model and a score each time: the first model gets them all.
+            return len(scored) < len(outputs)
+        # A model that came after the value has a copy of it. So one without was there, and may have been meant.
+        had_rivals = len(self._linked[link.point]) < len(outputs)
+        return had_rivals and len(scored) == 1 and outputs[0] == self._eids[link.model]
 
 
 def _newest_steps(links: QuerySet[LoggedModelMetric]) -> set[tuple[int, str, str, bool | None, int]]:

@@ -11,7 +11,7 @@ from registry.models import Version
 from registry.prompts import Template
 from registry.views.mlmodel import read_mlmodel
 from tracking.datasets import DatasetUse
-from tracking.leaderboard.verdicts import Outcome, Reason
+from tracking.leaderboard.verdicts import FAILED_STATUSES, Outcome, Reason
 from web.numbers import MISSING, format_column, format_number
 from web.word_diff import word_diff
 
@@ -136,6 +136,8 @@ def _notes(figure: Figure | None, *, with_data: bool) -> list[str]:
     if figure is None:
         return []
     notes = ["from the run"] if figure.origin == "run" else [f"at step {figure.step}"] if figure.step else []
+    if figure.run_status in FAILED_STATUSES:
+        notes.append(f"run {figure.run_status.lower()}")
     if with_data:
         more = f" and {len(figure.data) - 2} more" if len(figure.data) > 2 else ""
         notes.append(f"on {', '.join(map(str, figure.data[:2]))}{more}" if figure.data else "on data that is not named")

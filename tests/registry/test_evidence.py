@@ -104,6 +104,19 @@ def test_a_loop_that_names_no_model_never_shows_one_with_the_score_of_another(ap
     ]
 
 
+@pytest.mark.parametrize(
+    ("order", "scores"), [("AB-", [[], []]), ("A-B", [[1], []]), ("AB1", [[], [1]]), ("AB01", [[1], [1]])]
+)
+def test_one_value_after_several_models_is_not_taken_for_the_first_ones(api, order, scores):
+    run = Run(api)
+    for act in order:
+        run.log_model() if act.isalpha() else run.log(1, None if act == "-" else run.outputs[int(act)][0])
+
+    found = shown(*(version_of(api, model_id) for model_id, _ in run.outputs))
+
+    assert [[value for _, value, _ in own] for own in found] == scores
+
+
 def test_a_checkpoint_has_the_values_of_its_step(api):
     run = Run(api)
     for step in (1, 2, 3):
@@ -218,7 +231,9 @@ def test_where_there_is_no_verdict_the_record_has_the_reason(api, reviewer, deve
     [(verdict, why)] = verdicts(api)
     assert verdict == "cannot say"
     assert reason in why
-    assert f"No verdict: {why}" in cells_of(developer.get(url))[1][3]
+    *_, own, change = cells_of(developer.get(url))[1]
+    assert f"No verdict: {why}" in change
+    assert ("run failed" in own) == (reason == "failed")
 
 
 def test_one_click_on_a_request_says_which_way_is_better(api, developer):
