@@ -39,9 +39,11 @@ def remind(news: News, user_id: int) -> None:
         _tell_one(user, news)
 
 
-def settle(project: Project, topic: Topic, path: str) -> None:
-    """Mark as read, and mail no more, the messages about a page that no longer need anyone."""
+def settle(project: Project, topic: Topic, path: str, *, user_id: int | None = None) -> None:
+    """Mark as read, and mail no more, the messages about a page that no longer need anyone, or this one user."""
     settled = Message.objects.filter(project=project, topic=topic, page=page_of(path))
+    if user_id:
+        settled = settled.filter(user=user_id)
     settled.update(is_read=True)
     Mail.objects.filter(message__in=settled, due_ms__isnull=False).delete()
 

@@ -53,6 +53,7 @@ def acknowledge(actor: Actor, request: ReleaseRequest, *, comment: str = "") -> 
     if not emergencies.has_acknowledged(actor, request):
         add_event(actor, request, EventKind.ACKNOWLEDGED, comment)
         pending_requests.record(actor, Action.REQUEST_ACKNOWLEDGED, request, comment)
+        request_news.settle_for(actor, request)
     return request
 
 

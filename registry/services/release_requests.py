@@ -91,6 +91,7 @@ def approve(
         else:
             counts = {"approvals": len(progress.counted), "needed": progress.needed}
             pending_requests.record(actor, Action.REQUEST_PARTLY_APPROVED, request, comment, **counts)
+            request_news.settle_for(actor, request)
             request_news.tell_of_lapses(request, progress)
     return request
 

@@ -47,6 +47,12 @@ def tell_outcome(actor: Actor, request: ReleaseRequest) -> None:
     inboxes.tell(news, list(filter(None, people)), except_user=None if is_outdated else actor.user_id)
 
 
+def settle_for(actor: Actor, request: ReleaseRequest) -> None:
+    """Mark the request's call as read for someone who has answered it, while others still have to."""
+    topic = Topic.RELEASE_EMERGENCY if request.status == Status.EMERGENCY else Topic.RELEASE_WAITS
+    inboxes.settle(request.project, topic, request.get_absolute_url(), user_id=actor.user_id)
+
+
 def _those_who_may(why_not: Callable[[Actor, ReleaseRequest], str], request: ReleaseRequest) -> list[int]:
     """Return the ids of those with a role in the project, or named by a policy, to whom `why_not` has no objection."""
     named = {pk for policy in request.policy_by_name.values() for pk in policy.approver_ids}

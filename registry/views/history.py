@@ -71,9 +71,7 @@ def roll_back(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespons
         outcome = release_requests.roll_back(actor, model, alias, to=expected)
         if isinstance(outcome, Version):
             return done(request, f"@{alias} loads version {outcome.number} again.", back)
-        if outcome.was_waiting:
-            return done(request, already_asked(outcome), outcome.get_absolute_url())
-        return done(request, f"@{alias} is protected. It goes back once this is approved.", outcome.get_absolute_url())
+        return done(request, asked_message(actor, outcome), outcome.get_absolute_url())
 
     return post_button(request, save, RollBackForm, back=back)
 
@@ -89,10 +87,13 @@ def roll_back_context(model: Model) -> dict[str, Any]:
     }
 
 
-def already_asked(asked: ReleaseRequest, comment: str = "") -> str:
-    """Return the message for someone who asked for a change that was already waiting."""
+def asked_message(actor: Actor, asked: ReleaseRequest, comment: str = "") -> str:
+    """Return the message for someone who has just asked for a change, which may have been waiting already."""
+    if not asked.was_waiting:
+        return "Nothing changes until this is approved. Those who may review it are told in their inbox."
+    who = "You have" if asked.user_id == actor.user_id else f"{asked.author} has"
     kept = " Your comment is on it." if comment else ""
-    return f"{asked.author} has already asked for this, so there is no second request.{kept}"
+    return f"{who} already asked for this, so there is no second request.{kept}"
 
 
 def _holders_on_day(actor: Actor, model: Model, day: date, alias: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The pages that change a protection's policy, add a check to it, and roll back in an emergency."""
 
+import re
 from typing import Any
 from urllib.parse import urlencode
 
@@ -26,7 +27,7 @@ def edit(request: HttpRequest, actor: Actor, **address: Any) -> HttpResponse:
     def save(comment: str, **changed: Any) -> HttpResponse:
         policy = policies.get_for_update(actor, model, *label).rules
         if "approvers" in changed:
-            changed["approvers"] = policies.find_approvers(changed["approvers"].replace(",", " ").split(), policy)
+            changed["approvers"] = policies.find_approvers(re.findall(r"[^\s,;]+", changed["approvers"]), policy)
         if "checks" in changed:
             changed["checks"] = tuple(each for each in policy.checks if each.id in changed["checks"])
         policies.set_policy(actor, model, *label, replace(policy, **changed), comment=comment)

@@ -28,7 +28,7 @@ from registry.views.base import (
     versions_of,
 )
 from registry.views.forms import LiftForm, ProtectForm, RequestForm
-from registry.views.history import already_asked, roll_back_context
+from registry.views.history import asked_message, roll_back_context
 from web.forms import Save, done, form_page, post_data
 from web.pages import paginate
 
@@ -147,8 +147,7 @@ def new_request(request: HttpRequest, actor: Actor, **address: Any) -> HttpRespo
             archive_existing=archive_existing_versions,
             comment=comment,
         )
-        sent = f"Send this page to {'its approvers' if made.policies else 'a second person, who can approve it'}."
-        return done(request, already_asked(made, comment) if made.was_waiting else sent, made.get_absolute_url())
+        return done(request, asked_message(actor, made, comment), made.get_absolute_url())
 
     initial = request.GET.dict() | ({"version": RequestForm.REMOVE} if "remove" in request.GET else {})
     versions = versions_of(actor, model)

@@ -90,6 +90,7 @@ def _policy_context(actor: Actor, asked: ReleaseRequest, progress: Progress) -> 
         "approvers_left": left,
         "has_too_few_approvers": left is not None and len(left) < missing,
         "may_approve": not progress.not_passed and (progress.is_approved or not has_approved),
+        "allows_emergency": asked.is_rollback and asked.policy_by_name[asked.name].emergency_rollback,
         "is_last_approval": missing <= 1,
         "acknowledgements": asked.events.filter(kind=EventKind.ACKNOWLEDGED),
         "may_acknowledge": asked.status == Status.EMERGENCY and may_acknowledge(actor, asked),

@@ -10,7 +10,7 @@ from tests.support.api import assert_refused
 from tests.support.factories import make_registered_version
 from tests.support.notifications import titles
 from tests.support.pages import Tab, client_of, html_of, submit, text_of
-from tests.support.releases import api_as, ask, protect
+from tests.support.releases import api_as, ask, protect, set_policy
 from tests.support.webhooks import make_webhook
 
 INBOX = "/users/notifications"
@@ -35,6 +35,12 @@ def test_those_who_may_review_are_asked_and_whoever_asked_hears_the_outcome(api,
     team[1].post(f"release-requests/{route}", request_id=request, comment="Thanks")
     assert [unread(each) for each in team] == [[f"m: bo {verb}: Give @champion to version 1"], [], [], []]
     assert (team[0].user.inbox.get().lines, titles(team[1].user)) == (["Thanks"], [ASKS])
+
+
+def test_an_approval_that_is_not_the_last_marks_only_its_authors_message_as_read(api, team):
+    set_policy(api, approvals=2)
+    team[1].post("release-requests/approve", request_id=ask(team[0], alias="champion", version="1"))
+    assert [unread(each) for each in team] == [[], [], [ASKS], []]
 
 
 def test_the_inbox_leads_to_the_request_and_forgets_a_project_that_one_has_left(actor, team):

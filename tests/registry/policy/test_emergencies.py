@@ -59,6 +59,7 @@ def test_it_moves_the_alias_at_once_and_is_never_called_approved(api, actor, all
     make_webhook(actor, ["model_version_alias.created"])
     waiting = api.post("registered-models/roll-back", name="m", alias="champion")["release_request"]["request_id"]
     assert aliases(api) == {"champion": 3}
+    assert "can make an emergency rollback" in page(maintainer.user, f"/requests/{waiting}")
 
     made = roll_back(maintainer, version=2).json()["release_request"]
 
@@ -76,9 +77,11 @@ def test_it_moves_the_alias_at_once_and_is_never_called_approved(api, actor, all
 
 
 def test_the_approvers_are_notified_with_the_reason(allowed, reviewer, maintainer):
-    roll_back(maintainer)
+    made = roll_back(maintainer).json()["release_request"]
     told = Message.objects.filter(topic="release.emergency")
     assert list(told.values_list("user", "lines")) == [(reviewer.user.pk, ["It is down."])]
+    reviewer.post(ACKNOWLEDGE, request_id=made["request_id"])
+    assert told.get().is_read
 
 
 def test_it_takes_a_maintainer_in_person_a_reason_and_the_expected_version(api, allowed, reviewer, maintainer):

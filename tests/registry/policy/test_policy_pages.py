@@ -27,7 +27,7 @@ def stored():
 
 def test_a_maintainer_builds_a_policy_and_takes_a_check_off_with_a_reason(base, client, reviewer):
     edit, add = f"{base}/protections/policy?alias=champion", f"{base}/protections/checks/new?alias=champion&check="
-    Tab(client, edit).send(approvals=2, approvers="@reviewer, maintainer")
+    Tab(client, edit).send(approvals=2, approvers="@Reviewer; maintainer,")
     submit(client, f"{add}tag", key="<i>tests", value="passed")
     submit(client, f"{add}threshold", key="auc", dataset="test", at_least="0.9")
     page = text_of(submit(client, f"{add}no_worse", key="rmse", better="lower"))

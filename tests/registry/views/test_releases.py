@@ -119,7 +119,7 @@ def test_one_click_rolls_back_and_a_second_does_not_roll_forward(actor, version,
     assert "may have just moved" in submit(developer, f"{url}/aliases/roll_back", alias="champion", version=1)
 
     protections.protect(actor, version.model, Kind.ALIAS, "champion")
-    assert "once this is approved" in submit(developer, f"{url}/aliases/roll_back", alias="champion", version=2)
+    assert "until this is approved" in submit(developer, f"{url}/aliases/roll_back", alias="champion", version=2)
     assert champion(version) == 1
 
 
