@@ -44,6 +44,7 @@ def promote(
         return version, None
     check_has_files(version, "alias")
     if guards.is_protected(version.model, Kind.ALIAS, alias):
+        # This compares inside the transaction, so that a refused request leaves no version behind.
         return version, release_requests.create_request(actor, version.model, Kind.ALIAS, alias, version)
     aliases.set_alias(actor, version, alias)
     return version, None
