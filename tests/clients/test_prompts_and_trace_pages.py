@@ -65,7 +65,7 @@ def test_a_new_prompt_is_compared_with_the_old_one_and_its_release_is_held_back(
     asked = api.post("release-requests/create", **label, version=2)["release_request"]
 
     assert [each["state"] for each in asked["checks"]] == ["failed"]
-    assert "Over 5 examples on dataset it is 0.6, and version 1 has 0.8; 2 got worse" in asked["checks"][0]["reason"]
+    assert "Over 5 examples on dataset it is 60%, and version 1 has 80%; 2 got worse" in asked["checks"][0]["reason"]
     browser.sign_in(live.instance.url)
     page.goto(re.findall(r"http\S+evaluation-runs\?selectedRunUuid=\w+", printed)[-1])
     page.get_by_role("link", name="2 failed").click()
