@@ -5,7 +5,6 @@ would otherwise report on an empty instance, or change the schema under a runnin
 """
 
 import sqlite3
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -13,24 +12,28 @@ from pathlib import Path
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection
-from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 
 from database import requirements, tables, vacuum
+from database.transactions import write_transaction
 from operations import nodes, progress, upgrades
+from operations.models import Fact
 from tracking.series import conversion
-
-Plan = list[tuple[Migration, bool]]
 
 
 def require_instance(*, may_start: bool = False, may_be_older: bool = False) -> None:
     """Refuse unless there is an instance of this release. With `may_start`, make one if there is none."""
     with _explained_failures():
         if has_instance():
-            if (_missing_migrations() or conversion.is_needed()) and not may_be_older:
+            if _missing_migrations() and not may_be_older:
                 raise ImproperlyConfigured(
                     f"{describe_database()} is from an older Shortlist than this one, {settings.RELEASE}. To upgrade "
                     "it, make a backup with the older one, stop its server, and run `shortlist migrate` or `serve`."
+                )
+            if not may_be_older and conversion.is_needed():
+                raise ImproperlyConfigured(
+                    f"{describe_database()} is not fully upgraded: its metrics are still to be converted. "
+                    "Unless that is going on now, run `shortlist migrate` or `serve`."
                 )
         elif may_start:
             upgrade_instance()
@@ -46,37 +49,45 @@ def upgrade_instance(check: Callable[[], None] = lambda: None) -> None:
     """Start an instance or upgrade it, if need be. If `check` raises on the upgraded one, it stays as it was."""
     with schema_change() as plan:
         if plan and upgrades.applied_migrations():
-            upgrades.migrate()
+            with progress.bar("Upgrading tables", len(plan), " steps") as bar:
+                upgrades.migrate(on_applied=bar.update)
             check()
         elif plan:
             upgrades.create_tables(plan)
-    convert_points()
+    finish_upgrade()
 
 
-def convert_points() -> None:
-    """Finish an upgrade from 0.1.0. This takes long, so it is outside the migrations, and goes on where it stopped.
+def finish_upgrade() -> None:
+    """Convert the metrics of 0.1.0, and make SQLite's file one that can shrink, where either is still to do.
 
-    It then lets SQLite's file shrink, which for a new one takes no time.
+    This takes long, so it is outside the migrations, and goes on where it stopped.
     """
-    with _explained_failures(), nodes.setup_lock():
+    with _explained_failures(), nodes.setup_lock(on_wait=_say_waiting):
         if conversion.is_needed():
+            progress.say("Converting the metrics of 0.1.0. If this is stopped, the next start goes on with it.")
             with progress.bar("Converting metrics", conversion.remaining(), " points") as bar:
                 for converted in conversion.convert():
                     bar.update(converted)
+        if Fact.value_of(Fact.CONVERTING_BACKUP):
+            with write_transaction():
+                Fact.objects.filter(name=Fact.CONVERTING_BACKUP).delete()
         if vacuum.needs_rewrite() and not nodes.is_any_serving(grace=0):
             vacuum.rewrite(say=progress.say)
 
 
 @contextmanager
-def schema_change() -> Iterator[Plan]:
+def schema_change() -> Iterator[upgrades.Plan]:
     """Give the missing migrations to a block that applies them, alone and all or not at all. SQLite is copied first."""
     with _explained_failures():
         _make_data_folder()
-        with nodes.setup_lock():
+        with nodes.setup_lock(on_wait=_say_waiting):
             plan = _missing_migrations()
             if plan and upgrades.applied_migrations():
                 if nodes.is_any_serving():
                     raise ImproperlyConfigured("The database needs an upgrade, but a server uses it. Stop that first.")
+                progress.say(
+                    f"Upgrading the tables to Shortlist {settings.RELEASE}. If this is stopped, they stay as they were."
+                )
                 _copy_sqlite_file()
             with tables.schema_transaction():
                 yield plan
@@ -96,7 +107,7 @@ def describe_database() -> str:
     return f"The PostgreSQL database {name} at {host}"
 
 
-def _missing_migrations() -> Plan:
+def _missing_migrations() -> upgrades.Plan:
     """Return the migrations that the database lacks. One that is too new, or will not do at all, is refused."""
     requirements.check_database()
     executor = MigrationExecutor(connection)
@@ -115,7 +126,7 @@ def _make_data_folder() -> None:
         settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise ImproperlyConfigured(f"The data folder (SHORTLIST_DATA_DIR) cannot be made: {error}") from None
-    print(f"Made the data folder {settings.DATA_DIR}", file=sys.stderr)
+    progress.say(f"Made the data folder {settings.DATA_DIR}")
 
 
 def _copy_sqlite_file() -> None:
@@ -123,7 +134,7 @@ def _copy_sqlite_file() -> None:
     if connection.vendor != "sqlite":
         return
     copy, draft = (Path(f"{_sqlite_file()}.{suffix}") for suffix in ("before-upgrade", "copying"))
-    print(f"Upgrading the database. Its old state is kept in {copy}, until you delete that.", file=sys.stderr)
+    progress.say(f"The old database is kept in {copy}, until you delete that.")
     try:
         draft.unlink(missing_ok=True)
         draft.touch(mode=0o600)
@@ -134,6 +145,10 @@ def _copy_sqlite_file() -> None:
         raise ImproperlyConfigured(f"Nothing was upgraded, since the database cannot be copied: {error}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _say_waiting() -> None:
+    progress.say("Waiting for another process, which is starting, upgrading or restoring this instance.")
 
 
 def _sqlite_file() -> Path:

@@ -18,6 +18,8 @@ class Fact(models.Model):
     """The number of rows in each table after the first start."""
     RESTORING = "restoring"
     """The backup of a restore that has not finished."""
+    CONVERTING_BACKUP = "converting_backup"
+    """When the backup was made whose rows are restored, but whose metrics are not all converted yet."""
     SECRET_KEY = "secret_key"
     """A fingerprint of the key of the node that started last."""
 

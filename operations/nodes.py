@@ -4,7 +4,7 @@ Each node holds a shared lock while it lives, so that a killed one counts as gon
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from django.conf import settings
@@ -23,9 +23,9 @@ _held = ExitStack()
 
 
 @contextmanager
-def setup_lock() -> Iterator[None]:
+def setup_lock(on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Exclude the other processes on this data folder, and the other nodes on this database."""
-    with file_lock(settings.DATA_DIR / "setup.lock"), process_lock("setup"):
+    with file_lock(settings.DATA_DIR / "setup.lock", on_wait=on_wait), process_lock("setup", on_wait=on_wait):
         yield
 
 

@@ -1,1 +1,1 @@
-"""The routes that list, make, change and remove projects."""
+"""The routes for projects, and for their usage, quotas and retention rules."""

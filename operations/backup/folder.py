@@ -121,7 +121,7 @@ def backed_up_models(models: dict[str, type[Model]]) -> dict[str, type[Model]]:
     return {table: model for table, model in models.items() if model._meta.app_label not in APPS_LEFT_OUT}
 
 
-def backed_up_migrations() -> set[upgrades.Migration]:
+def backed_up_migrations() -> set[upgrades.MigrationKey]:
     return {(app, name) for app, name in upgrades.applied_migrations() if app not in APPS_LEFT_OUT}
 
 

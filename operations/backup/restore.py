@@ -13,8 +13,7 @@ from django.db import IntegrityError
 
 from database import tables
 from database.transactions import write_transaction
-from notifications.services import mails
-from notifications.services.deliveries import pause_after_restore
+from notifications.services import deliveries, mails
 from operations import gate, instance, nodes, progress, upgrades
 from operations.backup.folder import (
     Backup,
@@ -34,6 +33,7 @@ from packages_app.storage import blob_storage
 from projects.models import Project
 from projects.services import rechecks
 from protocol.errors import Conflict
+from tracking.series import conversion
 from tracking.services import watching
 
 
@@ -43,38 +43,61 @@ def restore_backup(root: Path) -> Manifest:
     manifest = backup.read_manifest()
     if unknown := upgrades.unknown_migration(manifest.migrations):
         raise too_new_error(manifest, f"the migration {unknown}")
+    if _is_converting(manifest):
+        gate.upgrade_instance()
+        return manifest
     gate.upgrade_instance(check=_check_empty)
     with files_lock(shared=False):
         _check_empty()
-        for name, table in manifest.tables.items():
-            backup.check(backup.table(name), table.sha256)
-        backup.check(backup.index, manifest.files.sha256)
-        lost, size = manifest.files.lost, manifest.files.bytes
-        BlobChecker("Checking", backup.storage).run(backup.blobs(lost), size, _refuse)
-        blob_storage().check()
-        identity = ownership.own_identity()
-        if not (is_owner := ownership.settle_ownership() is ownership.Ownership.OWNED):
-            BlobChecker("Files", blob_storage()).run(backup.blobs(lost), size, _refuse_to_write)
-
-        with write_transaction():
-            Fact(Fact.RESTORING, str(root)).save()
-        if is_owner:
-            BlobChecker("Files", backup.storage, blob_storage()).run(backup.blobs(lost), size, _refuse)
-        with nodes.setup_lock(), tables.schema_transaction():
-            tables.lock_tables(tables.models_by_table(apps))
-            # A server that was left running may have taken writes meanwhile.
-            _check_empty()
-            _replace_tables(backup, manifest)
-            # Both are facts about the original. With its identity, this copy would own the original's storage.
-            Fact.objects.filter(name=Fact.SECRET_KEY).delete()
-            identity.save()
-            pause_after_restore()
-            rules.pause_after_restore()
-            mails.waiting().delete()
-            watching.forget_after_restore()
-            rechecks.forget_after_restore()
-        gate.convert_points()
+        _check_backup(backup, manifest)
+        _restore_files(backup, manifest)
+        _restore_database(backup, manifest)
+        gate.finish_upgrade()
     return manifest
+
+
+def _is_converting(manifest: Manifest) -> bool:
+    """Return whether a restore of this very backup was stopped while it converted the metrics."""
+    return gate.has_instance() and Fact.value_of(Fact.CONVERTING_BACKUP) == manifest.created_at.isoformat()
+
+
+def _check_backup(backup: Backup, manifest: Manifest) -> None:
+    for name, table in manifest.tables.items():
+        backup.check(backup.table(name), table.sha256)
+    backup.check(backup.index, manifest.files.sha256)
+    BlobChecker("Checking", backup.storage).run(backup.blobs(manifest.files.lost), manifest.files.bytes, _refuse)
+
+
+def _restore_files(backup: Backup, manifest: Manifest) -> None:
+    """Mark the instance as being restored, and copy the files. A storage that is another's must have them already."""
+    blobs, size = backup.blobs(manifest.files.lost), manifest.files.bytes
+    blob_storage().check()
+    if not (is_owner := ownership.settle_ownership() is ownership.Ownership.OWNED):
+        BlobChecker("Files", blob_storage()).run(blobs, size, _refuse_to_write)
+    with write_transaction():
+        Fact(Fact.RESTORING, str(backup.root)).save()
+    if is_owner:
+        BlobChecker("Files", backup.storage, blob_storage()).run(blobs, size, _refuse)
+
+
+def _restore_database(backup: Backup, manifest: Manifest) -> None:
+    """Replace all rows in one transaction, and hold back what a copy must not do in the original's name."""
+    identity = ownership.own_identity()
+    with nodes.setup_lock(), tables.schema_transaction():
+        tables.lock_tables(tables.models_by_table(apps))
+        # A server that was left running may have taken writes meanwhile.
+        _check_empty()
+        _replace_tables(backup, manifest)
+        # Both are facts about the original. With its identity, this copy would own the original's storage.
+        Fact.objects.filter(name=Fact.SECRET_KEY).delete()
+        identity.save()
+        deliveries.pause_after_restore()
+        rules.pause_after_restore()
+        mails.waiting().delete()
+        watching.forget_after_restore()
+        rechecks.forget_after_restore()
+        if conversion.is_needed():
+            Fact(Fact.CONVERTING_BACKUP, manifest.created_at.isoformat()).save()
 
 
 def _check_empty() -> None:

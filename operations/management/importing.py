@@ -11,11 +11,10 @@ from tqdm import tqdm
 
 from imports.report import Report
 from operations.management.base import MaintenanceCommand
+from operations.progress import SECONDS_BETWEEN_LOG_LINES
 from packages_app.services.ownership import check_storage_matches_database, writable_storage
 from packages_app.storage import blob_storage
 from projects.actors import Actor
-
-SECONDS_BETWEEN_LOG_LINES = 10
 
 
 class ImportCommand(MaintenanceCommand):

@@ -9,7 +9,7 @@ from django.core.management.base import CommandError
 
 from config import environment
 from tests.support.api import ok
-from tests.support.commands import assert_fails, assert_verify_passes, command
+from tests.support.commands import assert_fails, assert_verify_passes, command, run_until_killed
 from tests.support.instance import LiveProject
 from tests.support.processes import wait_until
 from tests.support.released import as_release_left_it
@@ -107,6 +107,7 @@ def test_any_other_storage_of_a_release_takes_files_but_loses_none_until_it_is_c
     record = json.loads((instance.folder / "release/record.json").read_text())
     project = LiveProject(instance, record["project"], None, record["token"])
 
+    run_until_killed(instance, "migrate", at="tracking.series.conversion.execute", call=1)
     assert "shortlist claim_storage" in instance.run("migrate").stderr
 
     instance.start("--workers=1")

@@ -1,14 +1,18 @@
 import pytest
 
 from operations.projects import remove_project
-from operations.purge import purge
+from operations.purge import empty_trash, purge
 from packages_app.models import Package
+from projects.models import Role
 from protocol.errors import InvalidParameter
-from registry.models import Model, Version
+from registry.models import Model, ReleaseRequest, Version
+from tests.registry.policy.test_example_checks import add_prompt, evaluated
 from tests.support.api import as_dict
 from tests.support.database import stored_rows
 from tests.support.factories import make_trace, make_trained_candidate, upload_files
+from tests.support.pages import client_of, html_of, person, text_of
 from tests.support.registry import files_of, register
+from tests.support.releases import api_as, approve, ask, protect, read, set_alias
 from tests.support.traces import log
 from traces.models import Assessment, Span, SpanAttribute, Trace, TraceLink, TraceTag
 from tracking.models import Candidate, Experiment, LoggedModel
@@ -113,3 +117,21 @@ def test_a_removed_project_takes_its_traces_and_no_others(actor, other_api):
 
     assert Trace.objects.get().eid == other
     assert not any(table.objects.exists() for table in (TraceTag, TraceLink, Span, SpanAttribute, Assessment, Package))
+
+
+def test_an_approved_request_keeps_its_evidence_when_the_evaluations_are_purged(api, actor):
+    add_prompt(api, "m")
+    set_alias(api, 1)
+    protect(api, alias="champion")
+    evaluations = [evaluated(actor, number, values)[0] for number, values in ((1, [True, True]), (2, [True, False]))]
+    approve(api_as(actor, "reviewer"), made := ask(api, alias="champion", version="2"))
+    before = read(api, made)
+    assert before["evidence"]["evaluations"][0]["result"]
+    for evaluation in evaluations:
+        candidates.delete_candidate(actor, evaluation.eid)
+
+    assert empty_trash(actor).purged == 2
+
+    assert read(api, made) == before
+    page = client_of(person(actor, Role.DEVELOPER)).get(ReleaseRequest.objects.get().get_absolute_url())
+    assert "correct" in text_of(html_of(page))

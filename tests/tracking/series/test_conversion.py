@@ -1,8 +1,8 @@
 import math
-
-import pytest
+import shutil
 
 from tests.support.commands import assert_fails, assert_verify_passes, rows_of, run_until_killed
+from tests.support.processes import ROOT
 from tests.support.released import as_release_left_it
 from tests.support.series import history
 from tracking.models import Candidate, MetricPoint, MetricSeries
@@ -41,17 +41,24 @@ def test_rows_become_chunks_in_steps_that_end_anywhere(api, monkeypatch):
     assert list(check.series_faults()) == []
 
 
-@pytest.mark.parametrize("command", ["migrate", "restore"])
-def test_an_upgrade_that_is_killed_halfway_goes_on_at_the_next_start(make_instance, command):
-    instance = old = as_release_left_it(make_instance(empty=True))
-    points = len(rows_of(old.folder / "release/backup", "tracking_metricpoint"))
-    arguments = [command]
-    if command == "restore":
-        instance, arguments = make_instance(empty=True), [command, old.folder / "release/backup"]
+def test_an_upgrade_that_is_killed_halfway_goes_on_at_the_next_start(make_instance):
+    instance = as_release_left_it(make_instance(empty=True))
+    points = len(rows_of(instance.folder / "release/backup", "tracking_metricpoint"))
 
-    run_until_killed(instance, *arguments, at="tracking.series.conversion.execute", call=1)
+    run_until_killed(instance, "migrate", at="tracking.series.conversion.execute", call=1)
 
-    assert_fails(instance.run("backup", instance.folder / "backup", check=False), "run `shortlist migrate` or `serve`")
+    assert_fails(instance.run("backup", instance.folder / "backup", check=False), "is not fully upgraded")
     assert "Converting metrics: 100%" in instance.start().log
     assert instance.shell(ALL_POINTS) == f"0 {points}"
     assert_verify_passes(instance)
+
+
+def test_a_restore_that_is_killed_while_it_converts_is_finished_by_the_next(make_instance, tmp_path):
+    shutil.unpack_archive(ROOT / "tests/promises/releases/0.1.0.tar.xz", tmp_path)
+    instance, backup = make_instance(), tmp_path / "backup"
+    run_until_killed(instance, "restore", backup, at="tracking.series.conversion.execute", call=1)
+
+    assert "Restored the backup" in instance.run("restore", backup).stderr
+
+    assert instance.shell(ALL_POINTS) == f"0 {len(rows_of(backup, 'tracking_metricpoint'))}"
+    assert_fails(instance.run("restore", backup, check=False), "This instance is in use")
