@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -65,10 +66,13 @@ def log_requests(get_response: Handler) -> Handler:
 
 def _write_text_line(request: HttpRequest, request_id: str, status: int, milliseconds: float) -> None:
     # In the format of the other lines. A LogRecord would be a tenth of the work of a small request.
-    sys.stderr.write(
+    line = (
         f"{datetime.now(UTC).isoformat(' ', 'milliseconds')[:23].replace('.', ',')} INFO {request_id} "
         f"{request.META.get('REMOTE_ADDR')} {request.method} {_loggable(request.path)} {status} {milliseconds:.0f}ms\n"
     )
+    # The log may be full, or its terminal closed. The work is done by now, and a 500 would have the client repeat it.
+    with suppress(OSError):
+        sys.stderr.write(line)
 
 
 def _write_json_line(request: HttpRequest, request_id: str, status: int, milliseconds: float) -> None:

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 import requests
@@ -134,3 +135,10 @@ def test_long_lines_of_several_processes_stay_whole_in_a_pipe():
     lines = run_captured("import os\nos.fork(); os.fork()\nfor _ in range(20): print('x' * 200_000)")
 
     assert [len(line["message"]) for line in lines] == [200_000] * 80
+
+
+def test_a_log_that_cannot_be_written_fails_no_request(api, monkeypatch, caplog):
+    caplog.set_level("INFO", "shortlist.requests")
+    with Path(os.devnull).open() as unwritable:
+        monkeypatch.setattr(sys, "stderr", unwritable)
+        assert api.run(api.new_run())["info"]["status"] == "RUNNING"
