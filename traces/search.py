@@ -9,10 +9,10 @@ from django.db.models.functions import Coalesce, NullIf
 from projects.models import Project
 from protocol.errors import shorten
 from protocol.filters import Group, Term, parse_filter
+from protocol.floats import as_number
 from traces import records
 from traces.models import Assessment, Span, SpanAttribute, TraceLink, TraceMetadata, TraceTag
 from traces.scores.search import Scores, evaluation_id, in_session_of
-from tracking.models.base import as_number
 from tracking.search.compiler import Schema
 from tracking.search.fields import PRESENCE, Number, Pairs, Related, Text, UnsupportedSearch
 

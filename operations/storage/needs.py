@@ -1,6 +1,6 @@
 """What no retention rule may touch: all that a version came from or was judged by, and what people have marked."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -10,6 +10,7 @@ from projects.models import Project
 from registry.evidence.evaluation_runs import possible_evaluations_of_prompts
 from registry.models import Version
 from tracking.models import Artifact, ArtifactUse, Candidate, LoggedModel, LoggedModelMetric, ModelLink
+from tracking.nesting import descendants
 
 KEEP_TAG = "shortlist.keep"
 
@@ -38,7 +39,7 @@ def needed_by(project: Project, versions: QuerySet[Version]) -> dict[type[Source
     found |= _keys(ArtifactUse.objects.filter(artifact__in=artifact_keys), "candidate")
     found |= _keys(possible_evaluations_of_prompts(project, versions))
 
-    new = found = with_descendants(found)
+    new = found = {*found, *descendants(found)}
     while new:
         linked = ModelLink.objects.filter(candidate__in=new).values("model_id")
         models = project.logged_models.filter(Q(candidate__in=new) | Q(eid__in=linked))
@@ -49,14 +50,6 @@ def needed_by(project: Project, versions: QuerySet[Version]) -> dict[type[Source
         new = (makers | _keys(Candidate.objects.filter(pk__in=new), "parent")) - found
         found = found | new
     return {Candidate: found, LoggedModel: model_keys, Artifact: artifact_keys}
-
-
-def with_descendants(keys: Collection[int]) -> set[int]:
-    """Return the keys of these candidates and of all that are nested below them."""
-    found = new = set(keys)
-    while new := _keys(Candidate.objects.filter(parent__in=new)) - found:
-        found = found | new
-    return found
 
 
 def with_ancestors(keys: Iterable[int]) -> set[int]:

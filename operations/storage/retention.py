@@ -27,6 +27,7 @@ from traces.evaluations.reading import evaluations_among
 from traces.models import Assessment, Trace
 from traces.services.deletion import drop_traces
 from tracking.models import Artifact, Candidate, Experiment, LoggedModel, Status
+from tracking.nesting import descendants
 
 ENDED_STATUSES = (Status.FINISHED.value, Status.FAILED.value, Status.KILLED.value)
 # MLflow's evaluators give their run one of these.
@@ -85,7 +86,7 @@ class Selection(ABC):
     def _in_use(self) -> set[int]:
         """Return the candidates that a version needs or that are running, and those nested below a running one."""
         running = self.project.candidates.active().exclude(status__in=ENDED_STATUSES).values_list("pk", flat=True)
-        return needs.needed_by(self.project, Version.objects.all())[Candidate] | needs.with_descendants(running)
+        return needs.needed_by(self.project, Version.objects.all())[Candidate] | {*running, *descendants(running)}
 
 
 class OldCandidates(Selection):

@@ -8,13 +8,13 @@ from django.db.models.functions import Coalesce
 from database.statements import batches
 from operations.verify.references import finding
 from projects.models import Counter
+from protocol.floats import as_number
 from registry.models import Model, ReleaseRequest, Version
 from traces import records, values
 from traces.models import Assessment, Score, Span, SpanAttribute, Trace, TraceTag
 from traces.scores.rule import Scored, scores_by_trace
 from traces.services import assessments
 from tracking.models import Candidate, DatasetInput, Experiment, LoggedModelParam, MetricFrame, MetricSeries, Param
-from tracking.models.base import as_number
 from tracking.series import check
 
 

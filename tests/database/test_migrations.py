@@ -93,7 +93,7 @@ def test_a_renamed_model_plain_sql_and_a_required_column_work_on_a_new_database(
 
     first_start.run("create_project", "team/new")
     first_start.run("create_token", "--project", "team/new")
-    migrated.run("migrate")
+    migrated.run("migrate", "--run-syncdb")  # With an option of Django's, it takes Django's ordinary way.
 
     assert first_start.shell(STATE) == "0 {7} made by SQL\nThe history cannot be changed."
     assert json.loads(first_start.shell(DESCRIBE)) == json.loads(migrated.shell(DESCRIBE))

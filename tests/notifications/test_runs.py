@@ -17,9 +17,9 @@ from tests.support.pages import person
 from tests.support.releases import api_as
 from tests.support.webhooks import make_webhook
 from tracking import jobs
-from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate, RunEvent
 from tracking.services import candidates, notices, run_news, watching
+from tracking.silence import find_silent
 
 
 @pytest.fixture

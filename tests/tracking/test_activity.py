@@ -10,8 +10,8 @@ from django.utils import timezone
 from projects.models import Role
 from tests.support.factories import add_candidate
 from tests.support.pages import signed_in, submit
-from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
+from tracking.silence import find_silent
 
 
 @pytest.fixture

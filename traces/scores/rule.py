@@ -14,7 +14,7 @@ from django.db.models import QuerySet, TextChoices
 from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce, Left
 
-from tracking.models.base import as_number
+from protocol.floats import as_number
 
 TEXT_CHARS = 100
 LARGEST = 1e150

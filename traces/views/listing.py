@@ -17,8 +17,7 @@ from traces.scores.search import Scores, counting, evaluation_id, having
 from traces.search import schema
 from traces.views.tags import STATES
 from tracking.models import Candidate, Experiment
-from tracking.views.filter_box import explain
-from tracking.views.search_box import SearchBox
+from tracking.views.search_box import SearchBox, explain
 from web.numbers import format_number
 
 PERIODS = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(days=7), "month": timedelta(days=30)}

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
+from protocol.floats import as_number
 from tracking.analysis.distributions import f_tail
-from tracking.models.base import as_number
 
 SIGNIFICANCE = 0.05
 MIN_FREEDOM = 6

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from protocol.floats import as_number
 from tracking.leaderboard.figures import params_of, values_of
 from tracking.leaderboard.objectives import Objective
-from tracking.models.base import as_number
 
 
 class Brush(NamedTuple):

@@ -8,7 +8,7 @@ import msgspec
 
 from tracking.leaderboard.metric_names import direction_from_name
 
-TAG_PREFIX = "shortlist.defined."
+DEFINITION_PREFIX = "shortlist.defined."
 
 
 class Definition(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -24,9 +24,9 @@ class Definitions:
     def __init__(self, tags: Mapping[str, str]) -> None:
         self.by_name: dict[str, Definition] = {}
         for tag, text in tags.items():
-            if tag.startswith(TAG_PREFIX):
+            if tag.startswith(DEFINITION_PREFIX):
                 with suppress(msgspec.DecodeError, RecursionError):
-                    self.by_name[tag.removeprefix(TAG_PREFIX)] = msgspec.json.decode(text, type=Definition)
+                    self.by_name[tag.removeprefix(DEFINITION_PREFIX)] = msgspec.json.decode(text, type=Definition)
         self._patterns = sorted((name for name in self.by_name if name.endswith("*")), key=len, reverse=True)
 
     def of(self, key: str) -> Definition:

@@ -7,7 +7,7 @@ from hashlib import sha256
 from protocol import limits
 from tracking.leaderboard.metric_names import direction_from_name
 
-TAG_PREFIX = "shortlist.direction."
+DIRECTION_PREFIX = "shortlist.direction."
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ class Directions:
 
 def direction_tag(key: str) -> str:
     """Return the key of the experiment tag that keeps this metric's direction. One that is too long ends in a hash."""
-    tag = TAG_PREFIX + key
+    tag = DIRECTION_PREFIX + key
     return tag if len(tag) <= limits.KEY else f"{tag[: limits.KEY - 17]}.{sha256(key.encode()).hexdigest()[:16]}"
 
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from protocol.filters import Sort
-from protocol.floats import nearly_equal
+from protocol.floats import as_number, nearly_equal
 from tracking.leaderboard.figures import params_of, values_of
 from tracking.leaderboard.ranking import Ranking, sort_by_value
 from tracking.leaderboard.standings import Data, Standings
 from tracking.leaderboard.verdicts import UNFINISHED_STATUSES, flaw
 from tracking.models import Status
-from tracking.models.base import as_number
 
 
 class Spread(NamedTuple):

@@ -7,9 +7,8 @@ from functools import cached_property
 
 from django.db.models import Q
 
-from tracking.leaderboard.definitions import TAG_PREFIX as DEFINED_PREFIX
-from tracking.leaderboard.definitions import Definitions
-from tracking.leaderboard.directions import TAG_PREFIX, Directions, direction_tag, direction_word, parse_direction
+from tracking.leaderboard.definitions import DEFINITION_PREFIX, Definitions
+from tracking.leaderboard.directions import DIRECTION_PREFIX, Directions, direction_tag, direction_word, parse_direction
 from tracking.leaderboard.metric_names import MAX_READ_NAMES, direction_from_name, is_result, sort_by_relevance
 from tracking.models import Experiment, ExperimentTag
 from tracking.sql import leaderboard as sql
@@ -87,7 +86,7 @@ class Goals:
 
     @cached_property
     def _chosen(self) -> Directions:
-        parsed = {tag: parse_direction(text) for tag, text in self.tags.items() if tag.startswith(TAG_PREFIX)}
+        parsed = {tag: parse_direction(text) for tag, text in self.tags.items() if tag.startswith(DIRECTION_PREFIX)}
         chosen = {tag: maximize for tag, maximize in parsed.items() if maximize is not None}
         return Directions(self._defined_directions | chosen)
 
@@ -127,7 +126,7 @@ class Goals:
 def goals_of(experiments: Sequence[Experiment]) -> dict[int, Goals]:
     """Return each experiment's goals, by primary key."""
     tags: defaultdict[int, dict[str, str]] = defaultdict(dict)
-    wanted = Q(key__in=[*TAGS, OPTUNA_TAG]) | Q(key__startswith=TAG_PREFIX) | Q(key__startswith=DEFINED_PREFIX)
+    wanted = Q(key__in=[*TAGS, OPTUNA_TAG]) | Q(key__startswith=DIRECTION_PREFIX) | Q(key__startswith=DEFINITION_PREFIX)
     for pk, key, value in ExperimentTag.objects.filter(wanted, owner__in=experiments).values_list(
         "owner", "key", "value"
     ):

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from protocol.errors import InvalidParameter, shorten
+from protocol.floats import as_number
 from tracking.media.delimited import read_table
-from tracking.models.base import as_number
 
 MAX_BYTES = 64 * 1024**2
 MAX_CELLS = 5_000_000

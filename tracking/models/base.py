@@ -1,13 +1,9 @@
 """The abstract models that tracking, traces and the registry share."""
 
-import re
-
 from django.db import models
 
 from database.fields import ByteOrderedText, now_ms
 from protocol import limits
-
-_NUMBER = re.compile(r"\s*[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)\s*", re.I | re.ASCII)
 
 
 class KeyValue(models.Model):
@@ -30,11 +26,6 @@ class KeyValueNumber(KeyValue):
 
     class Meta(KeyValue.Meta):
         abstract = True
-
-
-def as_number(value: str) -> float | None:
-    """Return the number that a value spells, or None. Unlike float(), it reads no `1_0`, `nan` or other scripts."""
-    return float(value) if len(value) < 100 and _NUMBER.fullmatch(value) else None
 
 
 class Lifecycle(models.Model):

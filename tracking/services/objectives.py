@@ -7,8 +7,7 @@ import msgspec
 from database.transactions import write_transaction
 from projects.actors import Actor
 from protocol import limits
-from tracking.leaderboard.definitions import TAG_PREFIX as DEFINED_PREFIX
-from tracking.leaderboard.definitions import Definition
+from tracking.leaderboard.definitions import DEFINITION_PREFIX, Definition
 from tracking.leaderboard.directions import direction_tag, direction_word, parse_direction
 from tracking.leaderboard.objectives import DIRECTION_TAG, METRIC_TAG, SUMMARY_TAG, goals_for
 from tracking.models import Experiment
@@ -41,5 +40,5 @@ def set_experiment_objective(
 @write_transaction()
 def define_metrics(actor: Actor, experiment: Experiment, definitions: Mapping[str, Definition]) -> None:
     """Keep what a script says about its metrics, by their names. The latest word counts."""
-    tags = {DEFINED_PREFIX + name: msgspec.json.encode(each).decode() for name, each in definitions.items()}
+    tags = {DEFINITION_PREFIX + name: msgspec.json.encode(each).decode() for name, each in definitions.items()}
     set_experiment_tags(actor, experiment, tags)

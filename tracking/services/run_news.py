@@ -15,9 +15,9 @@ from notifications.services import inboxes
 from projects import selectors as projects
 from projects.models import User
 from protocol.errors import shorten
-from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate, RunEvent, Status
 from tracking.services import watching
+from tracking.silence import find_silent
 
 MINUTE = 60_000
 # The gap between one trial's end and the next one's start.

@@ -10,7 +10,8 @@ from django.utils import timezone
 from database.statements import batches
 from database.transactions import locked, write_transaction
 from notifications.models import Topic
-from tracking.leaderboard import metric_names, silence
+from tracking import silence
+from tracking.leaderboard import metric_names
 from tracking.models import Candidate, Experiment, Pace, RunEvent, Status
 from tracking.sql import leaderboard as sql
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from database.statements import insert
+from protocol.floats import as_number
 from tracking.models import KeyValue, KeyValueNumber
-from tracking.models.base import as_number
 
 
 def insert_tags(table: type[KeyValue], owner_id: int, tags: Mapping[str, str], *, replace: bool) -> None:

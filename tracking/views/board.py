@@ -31,6 +31,7 @@ from tracking.nesting import SHOWN_GENERATIONS, descendants
 from tracking.selectors import Scope
 from tracking.sql import leaderboard as sql
 from tracking.views import filter_box
+from tracking.views.search_box import explain
 from tracking.workspace.view import View
 
 PAGE_SIZE = 50
@@ -71,7 +72,7 @@ class Board:
         try:
             self._filtered = filter_box.matching(self.filter, self.candidates)
         except InvalidParameter as error:
-            self._filtered, self.problem = self.candidates.none(), filter_box.explain(self.filter, error)
+            self._filtered, self.problem = self.candidates.none(), explain(self.filter, error)
 
     @cached_property
     def matching(self) -> QuerySet[Candidate]:

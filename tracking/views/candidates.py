@@ -17,10 +17,10 @@ from tracking.artifacts import used_by
 from tracking.datasets import datasets_used
 from tracking.leaderboard.metric_names import sort_by_relevance
 from tracking.leaderboard.objectives import Goals
-from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
 from tracking.series.summaries import exact_series
 from tracking.services import candidates as services
+from tracking.silence import find_silent
 from tracking.sql import leaderboard as sql
 from tracking.views.board import children_board
 from tracking.views.forms import NOTES_TAG, NameAndNotesForm, developer_form, name_and_notes

@@ -9,8 +9,8 @@ from django.db.models import Q, QuerySet
 
 from database.patterns import contains
 from protocol import limits
-from protocol.errors import InvalidParameter, shorten
-from protocol.filters import Field, FilterError, quote_field, quote_value
+from protocol.errors import shorten
+from protocol.filters import Field, quote_field, quote_value
 from tracking.leaderboard.ranking import SCHEMA, Ranking
 from tracking.models import Candidate, CandidateTag, MetricSeries, Param, Status
 from tracking.views.search_box import Hint, SearchBox
@@ -23,14 +23,6 @@ _BOX = SearchBox(SCHEMA, lambda text: Q(contains("name", text)) | Q(eid=text), {
 def is_comparison(text: str) -> bool:
     """Return whether the text is a filter that works, and not plain words."""
     return _BOX.is_filter(text, Candidate.objects.all())
-
-
-def explain(text: str, error: InvalidParameter) -> str:
-    """Say what is wrong with a filter, and where in it."""
-    if not isinstance(error, FilterError):
-        return str(error)
-    rest = text[error.position :]
-    return f"{f'At “{shorten(rest, 30)}”' if rest else 'The filter ends too early'}: {error.reason}"
 
 
 def matching(text: str, candidates: QuerySet[Candidate]) -> QuerySet[Candidate]:

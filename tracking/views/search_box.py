@@ -10,7 +10,7 @@ from django.db.models import Model, Q, QuerySet
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
 from protocol.filters import FilterError, Term, parse_filter, quote_value, terms
-from tracking.models.base import as_number
+from protocol.floats import as_number
 from tracking.search.compiler import Schema
 
 Row = TypeVar("Row", bound=Model)
@@ -114,6 +114,14 @@ class SearchBox:
             return True
         operator = _OPERATOR.match(rest)
         return bool(operator and (operator[1] or word in {*self.schema.attributes, *self.schema.aliases}))
+
+
+def explain(text: str, error: InvalidParameter) -> str:
+    """Say what is wrong with a filter, and where in it."""
+    if not isinstance(error, FilterError):
+        return str(error)
+    rest = text[error.position :]
+    return f"{f'At “{shorten(rest, 30)}”' if rest else 'The filter ends too early'}: {error.reason}"
 
 
 def _looser_comparisons(term: Term) -> Iterator[tuple[str, str]]:

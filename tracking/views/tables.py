@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from django.utils.safestring import SafeString, mark_safe
 
 from protocol.filters import Field, Sort
+from protocol.floats import as_number
 from tracking.leaderboard.figures import figures_of, params_of, values_of
 from tracking.leaderboard.groups import Group, Spread
-from tracking.leaderboard.silence import find_silent
 from tracking.models import Candidate
-from tracking.models.base import as_number
+from tracking.silence import find_silent
 from tracking.views.board import Board
 from tracking.views.cells import NAME_WIDTH, colour_of, shorten_apart, stand_in_cell, text_cells
 from web.numbers import format_column, format_number

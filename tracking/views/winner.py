@@ -8,9 +8,9 @@ from protocol.filters import quote_value
 from tracking.analysis.lead import lead_of
 from tracking.leaderboard.figures import is_seed, params_of
 from tracking.leaderboard.groups import Group
-from tracking.leaderboard.silence import find_silent
 from tracking.leaderboard.verdicts import Outcome, Reason, judge
 from tracking.models import Candidate, Experiment
+from tracking.silence import find_silent
 from tracking.views.board import Board
 from tracking.views.cells import shorten_apart
 from tracking.views.filter_box import is_comparison

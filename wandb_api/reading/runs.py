@@ -2,9 +2,9 @@
 
 import json
 
-from tracking.leaderboard.silence import lost_heartbeat
 from tracking.models import Candidate, Status
 from tracking.series.summaries import exact_series
+from tracking.silence import lost_heartbeat
 from wandb_api.models import Run
 from wandb_api.runs import run_of
 from wandb_api.values import Object

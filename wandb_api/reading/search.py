@@ -15,11 +15,11 @@ from database.fields import Milliseconds
 from protocol import limits
 from protocol.errors import InvalidParameter, shorten
 from protocol.filters import Field, Literal, Sort, Term
-from tracking.leaderboard.silence import lost_heartbeat
 from tracking.leaderboard.verdicts import UNFINISHED_STATUSES
 from tracking.models import Candidate, CandidateTag, Param
 from tracking.search.fields import CountingMetrics, Number, Pairs, Related, Searchable, Text, UnsupportedSearch
 from tracking.search.schemas import CANDIDATES
+from tracking.silence import lost_heartbeat
 from tracking.workspace.patterns import compile_exact
 from wandb_api import runs
 from wandb_api.reading.runs import CRASHED, STATES

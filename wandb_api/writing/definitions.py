@@ -6,7 +6,7 @@ import msgspec
 
 from projects.actors import Actor
 from protocol import limits
-from tracking.leaderboard.definitions import TAG_PREFIX, Definition
+from tracking.leaderboard.definitions import DEFINITION_PREFIX, Definition
 from tracking.leaderboard.metric_names import direction_from_name
 from tracking.leaderboard.objectives import goals_for
 from tracking.models import Experiment
@@ -87,5 +87,5 @@ def _goal(name: str, record: Object) -> Definition:
 
 def _key(name: Any) -> str:
     """Return the name of a metric, or nothing if no tag could have it. The client escapes the dots in it."""
-    is_fit = isinstance(name, str) and name.isprintable() and len(TAG_PREFIX + name) <= limits.KEY
+    is_fit = isinstance(name, str) and name.isprintable() and len(DEFINITION_PREFIX + name) <= limits.KEY
     return name.replace("\\.", ".") if is_fit else ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
 
-from tracking.models.base import as_number
+from protocol.floats import as_number
 from tracking.views.cells import shorten_apart
 from web.numbers import format_number
 

@@ -7,11 +7,11 @@ from typing import ClassVar
 
 from django import forms
 
+from protocol.floats import as_number
 from tracking.analysis.importance import Trial, analyse
 from tracking.analysis.pareto import front
 from tracking.leaderboard.figures import Keys, params_of, values_of
 from tracking.leaderboard.metric_names import is_result
-from tracking.models.base import as_number
 from tracking.views.board import DEFAULT_PARAM_COLUMNS, Board
 from tracking.views.panels.axes import Scale, number_axis, param_axis, percent
 from tracking.views.panels.base import Data, Empty, Panel, choice, named
