@@ -30,7 +30,8 @@ class Part:
         # Paused, so that it removes nothing, however late this is opened.
         rule = api.post("retention-rules/create", kind="traces", days=3650)["rule"]
         api.patch("retention-rules/update", rule_id=rule["rule_id"], is_paused=True)
-        self.pages = {"/users/notifications": ["champion"], "/team/vision/-/settings/members?page=1": ["auditors"]}
+        # Not the inbox, whose messages expire.
+        self.pages = {"/team/vision/-/settings/members?page=1": ["auditors"]}
 
     def read(self):
         api = self.api

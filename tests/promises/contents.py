@@ -83,6 +83,7 @@ class Contents:
         visitor = Visitor(instance, "owner", PASSWORD)
         self.parts = [part.Part(instance, self.api, visitor) for part in (training, evaluations, company)]
         self.pages = PAGES | {path: words for part in self.parts for path, words in part.pages.items()}
+        visitor.assert_finds(self.pages)
 
     def leave_work(self, instance):
         """Gives the jobs something to do, once the server has stopped. Doing it changes no answer."""

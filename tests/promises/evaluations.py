@@ -32,7 +32,7 @@ class Part:
         self.pages = {
             f"{ML}/datasets": ["questions"],
             self.dataset.page: ["Because."],
-            f"{ML}/candidates/{api.run(self.run)['info']['iid']}/traces": ["polite", "66.7%"],
+            f"{ML}/candidates/{api.run(self.run)['info']['iid']}/traces": ["polite", "2 of 3"],
             "/team/vision/-/settings/prices": ["own-1"],
         }
 

@@ -8,6 +8,7 @@ from html import unescape
 import requests
 
 from tests.support.instance import LiveProject
+from tests.support.pages import text_of
 
 
 def answer(instance, token, method, url, body):
@@ -43,6 +44,11 @@ class Visitor:
         response = self.session.get(self.url + path, allow_redirects=False)
         assert response.status_code == 200, path
         return unescape(response.text)
+
+    def assert_finds(self, words_by_page):
+        for path, words in words_by_page.items():
+            text = self.read(path)
+            assert [each for each in words if each not in text] == [], (path, text_of(text))
 
     def submit(self, path, **fields):
         """Post the page's last form, and return the address that it leads to."""

@@ -42,10 +42,7 @@ def assert_whole(instance, release):
     record = json.loads((release / "record.json").read_text())
     for token, method, url, body, then in record["calls"]:
         assert as_far_as(then, answer(instance, token, method, url, body)) == then, f"{method} {url} {body}"
-    visitor = Visitor(instance, *record["sign_in"])
-    for path, words in record["pages"].items():
-        text = visitor.read(path)
-        assert [each for each in words if each not in text] == [], path
+    Visitor(instance, *record["sign_in"]).assert_finds(record["pages"])
     assert_verify_passes(instance)
 
     # An import remembers what it brought, and no number is used twice.

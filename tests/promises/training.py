@@ -35,8 +35,8 @@ class Part:
             view: ["By seed"],
             live: ["A live report", "What we found."],
             frozen: ["A frozen report", "What we found."],
-            f"{frozen}/panels/0": ["bright-sky-1"],
-            f"{frozen}/panels/1": ["samples"],
+            f"{frozen}/panels/0?as=body": ["bright-sky-1"],
+            f"{frozen}/panels/1?as=csv": ["A sample"],
         }
 
     def read(self):
