@@ -77,10 +77,6 @@ class Figures(Struct, frozen=True):
     why_left_out: str = ""
     datasets: list[DatasetUse] = []
 
-    @property
-    def has_run_values(self) -> bool:
-        return any(figure.origin == "run" for figure in self.metrics)
-
 
 def figures_of(versions: Sequence[Version]) -> list[Figures]:
     """Return the figures of each of these versions of one project, in a fixed number of queries."""
