@@ -1,4 +1,8 @@
-"""From an empty instance to a model with an alias, in a real browser, with no console error and no axe violation."""
+"""From an empty instance to a model with an alias, in a real browser, with no console error and no axe violation.
+
+In the pass on PostgreSQL, that is two nodes with S3, behind nginx with a path prefix. An address that loses the prefix
+gets nginx's 404, which is a console error.
+"""
 
 import re
 from urllib.parse import parse_qs, urlsplit
@@ -6,20 +10,37 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import open_browser
-from tests.support.instance import LiveProject
-
-pytestmark = pytest.mark.once
+from tests.support.browser import Browser, open_browser
+from tests.support.instance import ADMIN_PASSWORD, LiveProject
+from tests.support.migrated import migrated_database
+from tests.support.proxy import ProxiedProject, Site
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def demo(make_module_instance):
+def demo(request, make_module_instance, cluster_of_this_pass, tmp_path_factory):
     """The project that `demo` has filled beside a running server."""
-    instance = make_module_instance().start()
-    assert instance.run("demo").stdout == "http://127.0.0.1:8000/demo/-/ml/experiments\n"
-    return LiveProject(instance, 2, "demo", instance.run("create_token", "--project", "demo").stdout.strip())
+
+    def fill(instance, url):
+        assert instance.run("demo").stdout == f"{url}/demo/-/ml/experiments\n"
+        return 2, "demo", instance.run("create_token", "--project", "demo").stdout.strip()
+
+    if not cluster_of_this_pass:
+        instance = make_module_instance().start()
+        yield LiveProject(instance, *fill(instance, "http://127.0.0.1:8000"))
+        return
+    site = Site(migrated_database(cluster_of_this_pass), request.getfixturevalue("s3").new_storage_url())
+    nodes = [make_module_instance(**site.settings).start("--workers=1") for _ in range(2)]
+    with site.before(nodes, tmp_path_factory.mktemp("nginx")):
+        yield ProxiedProject(site, *fill(nodes[0], site.url))
+
+
+@pytest.fixture(autouse=True)
+def axe_in_one_pass(cluster_of_this_pass, monkeypatch):
+    """Axe is slow, and the pages are the same in both passes."""
+    if cluster_of_this_pass:
+        monkeypatch.setattr(Browser, "check_accessibility", lambda browser: browser.page.wait_for_load_state())
 
 
 def menu(page, name):
@@ -107,7 +128,7 @@ def test_a_printed_link_leads_through_sign_in_to_a_chart_that_follows_the_run(de
     log(range(10))
     page.goto(f"{demo.environment['MLFLOW_TRACKING_URI']}/#/experiments/0/runs/{run_id}")
     page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(demo.instance.environment["SHORTLIST_ADMIN_PASSWORD"])
+    page.get_by_label("Password").fill(ADMIN_PASSWORD)
     page.keyboard.press("Enter")
     hover_at_the_end()
     expect(page.locator(".tip")).to_contain_text("9.5")
@@ -229,7 +250,8 @@ def test_brushing_a_sweep_filters_its_table_and_two_tables_are_joined(demo, brow
     browser.check_accessibility()
 
 
-def test_pages_that_were_opened_before_anything_was_logged_follow_the_run(live, browser):
+def test_pages_that_were_opened_before_anything_was_logged_follow_the_run(demo, browser):
+    live = demo.instance.new_project()
     api, page = live.api(), browser.page
     browser.sign_in(live.instance.url)
     page.goto(f"{live.instance.url}/{live.path}/-/ml/experiments/0")

@@ -1,9 +1,12 @@
 """A full disk, and a database or a storage that goes away: a 503, and then recovery with no restart."""
 
+import io
 import random
+import re
 import resource
 import subprocess
 import sys
+import zipfile
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -11,9 +14,10 @@ import requests
 
 from tests.support.api import assert_refused
 from tests.support.commands import assert_fails, assert_verify_passes
-from tests.support.migrated import copy_data_folder
+from tests.support.migrated import copy_data_folder, migrated_database
 from tests.support.postgresql import PostgreSQL
 from tests.support.processes import clean_environment, wait_until, workers
+from tests.support.proxy import Site
 from tests.support.s3 import S3Server
 from tests.support.writers import Writers
 
@@ -162,3 +166,40 @@ def test_s3_goes_down_in_mid_upload_and_the_real_client_gets_through_afterwards(
         instance.run("gc")
         assert not unfinished()
         assert_verify_passes(instance)
+
+
+@pytest.mark.once
+def test_s3_goes_down_under_a_zip_and_an_upload_form_behind_the_proxy(make_instance, postgresql, tmp_path_factory):
+    # More than the sockets on the way can hold, so that the zip is still being read from S3 when that stops.
+    contents = {name: random.Random(name).randbytes(24 * 1024**2) for name in ("a", "b")}
+    with S3Server(tmp_path_factory.mktemp("s3")) as s3:
+        site = Site(migrated_database(postgresql), s3.new_storage_url())
+        node = make_instance(**site.settings).start("--workers=1")
+        with site.before([node], tmp_path_factory.mktemp("nginx")):
+            project, browser = site.new_project(), site.signed_in_session()
+            api, page = project.api(), f"{site.url}/{project.path}/-/ml/candidates/1"
+            api.new_run()
+            for name, content in contents.items():
+                api.upload(f"candidate:1/{name}", content)
+            form = browser.get(f"{page}/upload").text
+            fields = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form)) | {"replace": "on"}
+
+            def send_form():
+                files = [("uploads", (name, b"new")) for name in ("a", "c")]
+                return browser.post(f"{page}/upload", fields, files=files, headers={"Referer": page})
+
+            chunks = browser.get(f"{page}/artifacts?download", stream=True).iter_content(65536)
+            received = [next(chunks)]
+            s3.stop()
+            with pytest.raises(requests.exceptions.ChunkedEncodingError):
+                received.extend(chunks)
+            assert not zipfile.is_zipfile(io.BytesIO(b"".join(received)))
+            assert "The file storage is unavailable" in send_form().text
+            assert api.names("candidate:1") == ["a", "b"]
+
+            s3.start()
+            with zipfile.ZipFile(io.BytesIO(browser.get(f"{page}/artifacts?download").content)) as whole:
+                assert {name: whole.read(name) for name in whole.namelist()} == contents
+            assert "Uploaded 2 files" in send_form().text
+            assert [api.download(f"candidate:1/{name}") for name in ("a", "c")] == [b"new", b"new"]
+        assert_verify_passes(node)

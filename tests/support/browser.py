@@ -43,7 +43,9 @@ def open_browser(**context):
     executable = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=executable, args=OFFLINE)
-        browser = Browser(chromium.new_context(**{"viewport": {"width": 1440, "height": 900}, **context}).new_page())
+        # The tests' proxy has a certificate of their own making.
+        defaults = {"viewport": {"width": 1440, "height": 900}, "ignore_https_errors": True}
+        browser = Browser(chromium.new_context(**defaults | context).new_page())
         yield browser
         chromium.close()
     assert not browser.errors, "\n".join(browser.errors)

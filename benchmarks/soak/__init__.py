@@ -1,0 +1,1 @@
+"""Two nodes under steady use and repeated kills. `python -m benchmarks.soak` runs it."""
