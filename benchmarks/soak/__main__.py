@@ -1,6 +1,6 @@
 """Two nodes on PostgreSQL and S3 behind nginx, under steady use and repeated kills. It exits non-zero on a fault.
 
-    python -m benchmarks.soak [--minutes 30]
+python -m benchmarks.soak [--minutes 30]
 """
 
 import argparse
@@ -39,7 +39,9 @@ def start_site(stack: ExitStack, folder: Path) -> Any:
         (folder / name).mkdir()
     database = stack.enter_context(PostgreSQL(durable=True)).new_database()
     site = Site(database, stack.enter_context(S3Server(folder / "s3")).new_storage_url())
-    both = [Instance(folder / f"node{n}", **site.settings, SHORTLIST_WEBHOOK_ALLOWED_NETWORKS="127.0.0.1") for n in (1, 2)]
+    both = [
+        Instance(folder / f"node{n}", **site.settings, SHORTLIST_WEBHOOK_ALLOWED_NETWORKS="127.0.0.1") for n in (1, 2)
+    ]
     for node in both:
         stack.callback(node.kill)
         nodes.start(node)

@@ -27,7 +27,7 @@ def start(node: Any) -> None:
 
 def kill_in_turn(nodes: list[Any], spared: int, every: float, stop: threading.Event) -> list[Kill]:
     """Kill the second node, a worker of the first, and a worker of the second, in turn, until `stop` is set."""
-    kills = []
+    kills: list[Kill] = []
     for node, is_whole in itertools.cycle([(nodes[1], True), (nodes[0], False), (nodes[1], False)]):
         if stop.wait(every):
             break

@@ -7,7 +7,7 @@ import itertools
 import tempfile
 from pathlib import Path
 
-import wandb
+import wandb  # type: ignore[import-not-found]
 
 from benchmarks.soak.users import KEYS, STEPS, STOP_FILE, Report, content, paced_steps, values
 
