@@ -73,7 +73,6 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Any:
         """Load the application once, in the arbiter, and prepare for the forks."""
-        _tune_allocator()
         adapt_gunicorn()
         application = import_string(settings.WSGI_APPLICATION)
         get_resolver().check()  # Imports every view, and compiles every route, before the fork.
@@ -94,8 +93,11 @@ def close_connections() -> None:
     blob_storage().disconnect()
 
 
-def _tune_allocator() -> None:
-    """Make glibc use one heap. With one for each thread, each would keep the memory of its largest request."""
+def tune_allocator() -> None:
+    """Make glibc use one heap. With one for each thread, each would keep the memory of its largest request.
+
+    Call it before any thread starts, as those of PostgreSQL's pool do: their heaps would stay, and be used again.
+    """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_ARENA_MAX, 1)

@@ -29,6 +29,7 @@ class Command(ShortlistCommand):
     def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
         if workers < 1:
             raise CommandError("--workers must be at least 1.")
+        server.tune_allocator()
         # The port comes first: if it is taken, an older server may be running, and nothing must be upgraded under it.
         host = host.strip().strip("[]")
         try:
