@@ -70,7 +70,8 @@ def zipped(request: HttpRequest, name: str, files: Mapping[str, PackageFile]) ->
     response: HttpResponseBase = HttpResponse()
     if request.method != "HEAD":
         chunks = _zip(request, files)
-        next(chunks)  # Takes the slot while a refusal can still be sent. Closing the response gives it back.
+        # Takes the slot and opens the first file while a refusal can still be sent. Closing the response undoes both.
+        next(chunks)
         response = StreamingHttpResponse(chunks)
     response["Content-Type"] = "application/zip"
     response["Content-Disposition"] = content_disposition_header(as_attachment=True, filename=f"{name}.zip") or ""
@@ -93,16 +94,19 @@ class _Pipe(io.IOBase):
 
 
 def _zip(request: HttpRequest, files: Mapping[str, PackageFile]) -> Iterator[bytes]:
-    """Yield the bytes of the zip. It is not compressed: weights and images hardly shrink."""
+    """Yield b"" once it can begin, and then the zip. That is not compressed: weights and images hardly shrink."""
     pipe, lease = _Pipe(), ReadLease([file.blob for file in files.values()])
     with transfer(request):
-        yield b""
+        if not files:
+            yield b""
         with zipfile.ZipFile(pipe, "w") as archive:
-            for path, file in files.items():
+            for index, (path, file) in enumerate(files.items()):
                 info = zipfile.ZipInfo(path, max(file.uploaded_at.timetuple()[:6], (1980, 1, 1, 0, 0, 0)))
                 info.file_size, info.external_attr = file.blob.size, 0o100644 << 16
                 source = blob_storage().read(file.blob.key, 0, file.blob.size)
                 with closing(source), archive.open(info, "w") as member:
+                    if index == 0:
+                        yield b""
                     while chunk := source.read(CHUNK_BYTES):
                         lease.renew()
                         member.write(chunk)

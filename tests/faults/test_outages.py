@@ -172,6 +172,8 @@ def test_s3_goes_down_in_mid_upload_and_the_real_client_gets_through_afterwards(
 def test_s3_goes_down_under_a_zip_and_an_upload_form_behind_the_proxy(make_instance, postgresql, tmp_path_factory):
     # More than the sockets on the way can hold, so that the zip is still being read from S3 when that stops.
     contents = {name: random.Random(name).randbytes(24 * 1024**2) for name in ("a", "b")}
+    # More than the proxy takes of any other form.
+    uploads = {"a": b"new", "c": bytes(33 * 1024**2)}
     with S3Server(tmp_path_factory.mktemp("s3")) as s3:
         site = Site(migrated_database(postgresql), s3.new_storage_url())
         node = make_instance(**site.settings).start("--workers=1")
@@ -185,7 +187,7 @@ def test_s3_goes_down_under_a_zip_and_an_upload_form_behind_the_proxy(make_insta
             fields = dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form)) | {"replace": "on"}
 
             def send_form():
-                files = [("uploads", (name, b"new")) for name in ("a", "c")]
+                files = [("uploads", each) for each in uploads.items()]
                 return browser.post(f"{page}/upload", fields, files=files, headers={"Referer": page})
 
             chunks = browser.get(f"{page}/artifacts?download", stream=True).iter_content(65536)
@@ -194,12 +196,13 @@ def test_s3_goes_down_under_a_zip_and_an_upload_form_behind_the_proxy(make_insta
             with pytest.raises(requests.exceptions.ChunkedEncodingError):
                 received.extend(chunks)
             assert not zipfile.is_zipfile(io.BytesIO(b"".join(received)))
-            assert "The file storage is unavailable" in send_form().text
+            for refused in (browser.get(f"{page}/artifacts?download"), send_form()):
+                assert (refused.status_code, "The file storage is unavailable" in refused.text) == (503, True)
             assert api.names("candidate:1") == ["a", "b"]
 
             s3.start()
             with zipfile.ZipFile(io.BytesIO(browser.get(f"{page}/artifacts?download").content)) as whole:
                 assert {name: whole.read(name) for name in whole.namelist()} == contents
             assert "Uploaded 2 files" in send_form().text
-            assert [api.download(f"candidate:1/{name}") for name in ("a", "c")] == [b"new", b"new"]
+            assert {name: api.download(f"candidate:1/{name}") for name in uploads} == uploads
         assert_verify_passes(node)

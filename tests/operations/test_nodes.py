@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -16,7 +15,8 @@ from tests.support.api import assert_refused, ok
 from tests.support.commands import assert_verify_passes
 from tests.support.instance import ADMIN_PASSWORD
 from tests.support.migrated import migrated_database
-from tests.support.processes import ROOT, clean_environment, free_port, kill_group, program, wait_until
+from tests.support.processes import clean_environment, free_port, wait_until
+from tests.support.proxy import nginx
 
 CLIENT = """
 import filecmp, itertools, pathlib, mlflow
@@ -32,35 +32,6 @@ for folder in ("before", "after"):
     assert filecmp.cmp(copy, "weights a.bin", shallow=False)
 pathlib.Path("result").write_text(f"{run.info.run_id} {step}")
 """
-
-
-@contextmanager
-def nginx(folder, port, nodes):
-    """Gives the certificate."""
-    site = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)[1]
-    for documented, here in {
-        "10.0.0.11:8000": f"127.0.0.1:{nodes[0].port}",
-        "10.0.0.12:8000": f"127.0.0.1:{nodes[1].port}",
-        "listen 443": f"listen 127.0.0.1:{port}",
-        "/etc/ssl/shortlist": str(folder),
-    }.items():
-        assert documented in site
-        site = site.replace(documented, here)
-    scratch = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {scratch}\n{site} }}"
-    )
-    certificate = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1", "-out", "fullchain.pem"]
-    key = ["-newkey", "rsa:2048", "-nodes", "-keyout", "privkey.pem"]
-    subprocess.run(
-        [program("openssl"), "req", "-x509", *certificate, *key], cwd=folder, check=True, capture_output=True
-    )
-    command = [program("nginx", also_in=["/usr/sbin"]), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-    process = subprocess.Popen(command, start_new_session=True)
-    try:
-        yield str(folder / "fullchain.pem")
-    finally:
-        kill_group(process)
 
 
 @pytest.mark.once
