@@ -52,10 +52,13 @@ class _Others:
         """Yield a step, a time and some of its values."""
         media = self.media.filter(Q() if keys is None else Q(key__in=keys), step__in=steps)
         found: Iterator[tuple[int, int, Object]] = chain(
-            ((each.step, each.timestamp, {each.key: _value(each)}) for each in media.order_by("timestamp").iterator()),
+            (
+                (each.step, each.timestamp, {each.key: _value(each)})
+                for each in media.order_by("timestamp", "pk").iterator()
+            ),
             (
                 (each.step, each.timestamp, json.loads(each.values))
-                for each in self.stored.filter(step__in=steps).order_by("timestamp").iterator(100)
+                for each in self.stored.filter(step__in=steps).order_by("timestamp", "pk").iterator(100)
             ),
         )
         size = 0
