@@ -20,13 +20,11 @@ def descendants(
     """
     among = Candidate.objects.all() if among is None else among
     root_of = {key: key for key in keys}
-    found: dict[int, int] = {}
     parents, depth = list(root_of), 0
     while parents and depth != generations:
         pairs = among.filter(parent__in=parents).order_by().values_list("pk", "parent")
         # Two clients that race can make each other's run their parent.
         children = {pk: root_of[parent] for pk, parent in pairs if pk not in root_of}
         root_of |= children
-        found |= children
         parents, depth = list(children), depth + 1
-    return found
+    return {key: root for key, root in root_of.items() if key != root}

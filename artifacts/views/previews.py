@@ -12,6 +12,7 @@ from typing import Any
 from packages_app.api.transfers import read_first_bytes
 from packages_app.models import PackageFile
 from protocol.errors import Refusal, shorten
+from protocol.text import encodable
 from tracking.media.delimited import read_table
 
 TEXT_BYTES = 256 * 1024
@@ -151,8 +152,3 @@ def _cells(row: Iterable[Any], width: int) -> list[str]:
     texts = (cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False) for cell in islice(row, width))
     cells = [encodable(shorten(text.strip())) for text in texts]
     return cells + [""] * (width - len(cells))
-
-
-def encodable(text: str) -> str:
-    """Replace lone surrogates, which JSON can spell and no page can hold."""
-    return text.encode(errors="replace").decode()

@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from artifacts.views.previews import encodable
 from database.patterns import contains
 from projects.actors import Actor
 from projects.models import Feature
+from protocol.text import encodable
 from registry import selectors as registry
 from tracking import artifacts, selectors
 from tracking.models import Artifact

@@ -6,14 +6,14 @@ from datetime import timedelta
 from django.db.models import Q, QuerySet
 
 from database.fields import now_ms
-from database.transactions import locked, write_transaction
+from database.transactions import write_transaction
 from notifications import selectors
 from notifications.models import Channel, Mail, Message, Topic, Watch
 from notifications.news import News, page_of
 from notifications.services import deliveries, mails
 from projects import selectors as projects
 from projects.models import Action, Project, User
-from projects.services import history
+from projects.services import history, locks
 
 MESSAGES_KEPT = timedelta(days=90)
 
@@ -70,7 +70,7 @@ def choose(user: User, channels: Mapping[Topic, Channel], watched: Collection[Pr
 
 
 def lock_choices(user: User) -> None:
-    locked(User.objects.filter(pk=user.pk)).first()
+    locks.lock_user(user)
 
 
 def _set_watched(user: User, watched: Collection[Project]) -> list[str]:

@@ -10,6 +10,7 @@ from packages_app.api.transfers import read_first_bytes
 from packages_app.selectors import Tree
 from protocol.errors import InvalidParameter, Refusal, shorten
 from protocol.paths import join
+from protocol.text import encodable
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 5000
@@ -98,4 +99,4 @@ def _mapping(value: Any) -> dict[str, Any]:
 
 def _text(value: Any) -> str:
     """Return a string fit for a page. Lists and mappings, which YAML's anchors can make huge, become empty."""
-    return shorten(value).encode(errors="replace").decode() if isinstance(value, str) else ""
+    return encodable(shorten(value)) if isinstance(value, str) else ""

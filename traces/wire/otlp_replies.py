@@ -3,6 +3,7 @@
 import msgspec
 
 from protocol.errors import Refusal
+from protocol.text import encodable
 from traces.wire.otlp import PROTOBUF
 
 # gRPC's codes, by HTTP status. Any other is UNKNOWN.
@@ -27,7 +28,7 @@ def success(content_type: str, rejected_spans: int = 0, message: str = "") -> by
 
 def status(content_type: str, refusal: Refusal) -> bytes:
     """Return the refusal as a google.rpc.Status."""
-    code, message = _CODES.get(refusal.status, _UNKNOWN), str(refusal).encode(errors="replace").decode()
+    code, message = _CODES.get(refusal.status, _UNKNOWN), encodable(str(refusal))
     if content_type != PROTOBUF:
         return msgspec.json.encode({"code": code, "message": message})
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTracePartialSuccess

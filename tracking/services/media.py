@@ -12,6 +12,7 @@ from projects.actors import Actor
 from protocol import limits
 from protocol.errors import missing_value
 from protocol.paths import clean_path
+from protocol.text import encodable
 from tracking.media import histograms, names
 from tracking.media.terminal import MAX_LINE
 from tracking.models import Candidate, ConsoleLine, Media, MediaKind
@@ -107,4 +108,4 @@ def log_console(actor: Actor, run_id: str, first: int, lines: Sequence[str]) -> 
 
 def _storable(text: str) -> str:
     """Return a line without what no database holds. A long one is cut, and a progress bar keeps its last state."""
-    return (text[-MAX_LINE:] if "\r" in text else text[:MAX_LINE]).replace("\0", "").encode(errors="replace").decode()
+    return encodable((text[-MAX_LINE:] if "\r" in text else text[:MAX_LINE]).replace("\0", ""))
